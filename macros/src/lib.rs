@@ -1,0 +1,1 @@
+//! The procedural macros of `offload`. Use them through that crate.

@@ -1,0 +1,138 @@
+//! Sequences and pointers of the standard library.
+//!
+//! Each is listed by name, never through `Deref`: a type with an `Index` of its own must not pass
+//! as the slice that it derefs to.
+
+use super::{Capture, DeviceCopy, DeviceData, HostArray, Leaf, Leaves};
+use offload_kernels_gen::types::{Rank, Shape, Ty};
+use std::{
+    cell::{Ref, RefMut},
+    ops::Deref,
+    ptr::slice_from_raw_parts,
+    rc::Rc,
+    sync::{Arc, MutexGuard, RwLockReadGuard, RwLockWriteGuard},
+};
+
+// SAFETY: a slice of values is an array; any other is a table that lists each entry.
+unsafe impl<T: Capture> Capture for [T] {
+    fn shape() -> Shape {
+        match T::shape() {
+            Shape::Value(element) if T::VALUE => Shape::Array { element, rank: Rank::Slice },
+            entry => Shape::Table(Box::new(entry)),
+        }
+    }
+
+    #[inline]
+    unsafe fn collect(this: *const Self, leaves: &mut Leaves) {
+        let first = this.cast::<T>();
+        if T::VALUE {
+            return leaves.0.push(Leaf::Array(HostArray::of_slice(first, this.len())));
+        }
+        leaves.0.push(Leaf::Table(this.len()));
+        for at in 0..this.len() {
+            // SAFETY: the entries of a live slice are live.
+            unsafe { T::collect(first.add(at), leaves) }
+        }
+    }
+}
+
+// SAFETY: it is described as the slice that it holds.
+unsafe impl<T: Capture> Capture for Vec<T> {
+    fn shape() -> Shape {
+        <[T]>::shape()
+    }
+
+    #[inline]
+    unsafe fn collect(this: *const Self, leaves: &mut Leaves) {
+        // SAFETY: the vector is live. `as_ptr` makes no reference to its elements.
+        unsafe {
+            let vector = &*this;
+            <[T]>::collect(slice_from_raw_parts(vector.as_ptr(), vector.len()), leaves);
+        }
+    }
+}
+
+// SAFETY: an array of values is a value whose elements lie as a slice's; any other is a table.
+unsafe impl<T: Capture, const N: usize> Capture for [T; N] {
+    const VALUE: bool = T::VALUE;
+
+    fn shape() -> Shape {
+        match <[T]>::shape() {
+            Shape::Array { element, .. } => Shape::Value(Ty::Array(Arc::new(element), N)),
+            table => table,
+        }
+    }
+
+    #[inline]
+    unsafe fn collect(this: *const Self, leaves: &mut Leaves) {
+        if T::VALUE {
+            return leaves.0.push(Leaf::Fixed(HostArray::of_slice(this.cast::<T>(), N)));
+        }
+        // SAFETY: the array is live.
+        unsafe { <[T]>::collect(this, leaves) }
+    }
+}
+
+impl<T: DeviceCopy, const N: usize> DeviceCopy for [T; N] {}
+impl<T: Capture, const N: usize> DeviceData for [T; N] {}
+impl<T: Capture> DeviceData for [T] {}
+impl<T: Capture> DeviceData for Vec<T> {}
+
+/// A pointer whose target can be reached without making a reference to it, where that matters.
+pub trait Pointer {
+    /// What it points to.
+    type Target: ?Sized;
+
+    /// The address of the target.
+    ///
+    /// # Safety
+    ///
+    /// `this` must point to a live value.
+    unsafe fn target(this: *const Self) -> *const Self::Target;
+}
+
+macro_rules! pointers {
+    ($($ty:ty, writable: $writable:literal, |$this:ident| $target:expr;)*) => {$(
+        impl<T: ?Sized> Pointer for $ty {
+            type Target = T;
+
+            #[inline]
+            unsafe fn target($this: *const Self) -> *const T {
+                // SAFETY: the pointer is live. References and boxes have the layout of a raw pointer.
+                unsafe { $target }
+            }
+        }
+
+        // SAFETY: it is described as its target.
+        unsafe impl<T: Capture + ?Sized> Capture for $ty {
+            fn shape() -> Shape {
+                T::shape()
+            }
+
+            #[inline]
+            unsafe fn collect(this: *const Self, leaves: &mut Leaves) {
+                let first = leaves.0.len();
+                // SAFETY: the target of a live pointer is live.
+                unsafe { T::collect(Self::target(this), leaves) }
+                if !$writable {
+                    leaves.freeze_from(first);
+                }
+            }
+        }
+
+        impl<T: DeviceData + ?Sized> DeviceData for $ty {}
+    )*};
+}
+
+pointers! {
+    &T, writable: false, |this| *this;
+    &mut T, writable: true, |this| *this.cast::<*const T>();
+    Box<T>, writable: true, |this| *this.cast::<*const T>();
+    Rc<T>, writable: false, |this| Rc::as_ptr(&*this);
+    Arc<T>, writable: false, |this| Arc::as_ptr(&*this);
+    Ref<'_, T>, writable: false, |this| Deref::deref(&*this);
+    RwLockReadGuard<'_, T>, writable: false, |this| Deref::deref(&*this);
+    RefMut<'_, T>, writable: true, |this| Deref::deref(&*this);
+    MutexGuard<'_, T>, writable: true, |this| Deref::deref(&*this);
+    RwLockWriteGuard<'_, T>, writable: true, |this| Deref::deref(&*this);
+}

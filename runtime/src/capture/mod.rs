@@ -1,0 +1,241 @@
+//! What a loop can capture and a clause can name, and how it is taken apart into leaves.
+
+mod containers;
+#[cfg(feature = "ndarray")]
+mod ndarrays;
+mod values;
+
+pub use containers::Pointer;
+pub use values::Described;
+
+use offload_kernels_gen::types::{MAX_RANK, Shape, Ty};
+use std::{any::TypeId, fmt::Write, ptr};
+
+/// A value that can be an array element or live in a kernel: a number, `bool`, `Complex`, or a
+/// tuple, fixed array or derived type of these. It is also the bound for generic code.
+///
+/// ```
+/// #[derive(Clone, Copy, offload::DeviceCopy)]
+/// struct Particle {
+///     position: [f32; 3],
+///     alive: bool,
+/// }
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be copied to a device",
+    note = "add `#[derive(Clone, Copy, offload::DeviceCopy)]` to it, or bound it by `offload::DeviceCopy`"
+)]
+pub trait DeviceCopy: Copy + Send + Sync + 'static + Capture + Described {}
+
+/// An array, or a struct that holds arrays, which clauses and loops can use whole.
+///
+/// ```
+/// #[derive(offload::DeviceData)]
+/// struct Patch {
+///     width: usize,
+///     cells: Vec<f64>,
+/// }
+/// ```
+pub trait DeviceData: Capture {}
+
+/// A type that is a value, an array, or a struct or table of these.
+///
+/// # Safety
+///
+/// `shape` and `collect` must describe the type's memory truly, and agree with each other.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be used in an offloaded loop or a data clause",
+    note = "derive `offload::DeviceCopy` for a `Copy` struct or enum, or `offload::DeviceData` for a struct that holds arrays",
+    note = "arrays are slices, `Vec`, `Box<[T]>`, fixed arrays, `ndarray` arrays and views, and `offload::Field`"
+)]
+pub unsafe trait Capture {
+    /// Whether it is a `DeviceCopy` value, so that a sequence of it is an array and not a table.
+    const VALUE: bool = false;
+
+    /// Its description.
+    fn shape() -> Shape;
+
+    /// Adds its leaves, in the order in which `shape` lists them.
+    ///
+    /// It takes a pointer so that an array's address keeps the right to write, if it had it.
+    ///
+    /// # Safety
+    ///
+    /// `this` must point to a live value.
+    unsafe fn collect(this: *const Self, leaves: &mut Leaves);
+}
+
+/// The type of the value `T`.
+pub fn value_ty<T: Capture + ?Sized>() -> Ty {
+    match T::shape() {
+        Shape::Value(ty) => ty,
+        _ => unreachable!("only a `DeviceCopy` type is asked for its value's type"),
+    }
+}
+
+/// An array in host memory.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct HostArray {
+    /// The address of the element whose subscripts are all zero.
+    pub base: *mut u8,
+    pub element: TypeId,
+    pub element_size: usize,
+    pub element_ty: fn() -> Ty,
+    pub rank: usize,
+    /// Extents; those beyond `rank` are 1.
+    pub shape: [usize; MAX_RANK],
+    /// Strides in elements, of either sign or zero; those beyond `rank` are 0.
+    pub strides: [isize; MAX_RANK],
+    /// False if it was reached through a shared reference or a read-only view.
+    pub writable: bool,
+    /// The state of the `Field` that owns it, or null.
+    pub field: *const (),
+}
+
+impl HostArray {
+    #[inline]
+    pub(crate) fn of_slice<T: Capture>(base: *const T, len: usize) -> Self {
+        Self {
+            base: base.cast_mut().cast(),
+            element: typeid::of::<T>(),
+            element_size: size_of::<T>(),
+            element_ty: value_ty::<T>,
+            rank: 1,
+            shape: [len, 1, 1, 1, 1, 1],
+            strides: [1, 0, 0, 0, 0, 0],
+            writable: true,
+            field: ptr::null(),
+        }
+    }
+
+    /// The number of elements.
+    pub(crate) fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+}
+
+/// One piece of a captured place.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Leaf {
+    /// A value, by its address.
+    Value(*const u8),
+    /// A fixed array of values: a value to a loop that only reads it, unless it is present.
+    Fixed(HostArray),
+    Array(HostArray),
+    /// A table of this many entries, whose leaves follow.
+    Table(usize),
+}
+
+impl Leaf {
+    pub(crate) fn array(&self) -> Option<&HostArray> {
+        match self {
+            Self::Fixed(array) | Self::Array(array) => Some(array),
+            Self::Value(_) | Self::Table(_) => None,
+        }
+    }
+}
+
+/// The leaves of one or more places, depth first.
+#[derive(Default)]
+pub struct Leaves(pub(crate) Vec<Leaf>);
+
+impl Leaves {
+    /// Adds a value.
+    #[inline]
+    pub fn value<T>(&mut self, value: *const T) {
+        self.0.push(Leaf::Value(value.cast()));
+    }
+
+    /// Marks the arrays from leaf `first` on as read-only.
+    #[inline]
+    fn freeze_from(&mut self, first: usize) {
+        for leaf in &mut self.0[first..] {
+            if let Leaf::Fixed(array) | Leaf::Array(array) = leaf {
+                array.writable = false;
+            }
+        }
+    }
+}
+
+/// A place with its type erased, as generated code hands it over.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    collect: &'a dyn Collect,
+}
+
+/// A pointer to a place.
+pub trait Collect {
+    /// The description of the place.
+    fn shape(&self) -> Shape;
+
+    /// Adds the leaves of the place.
+    ///
+    /// # Safety
+    ///
+    /// The place must be live.
+    unsafe fn collect(&self, leaves: &mut Leaves);
+}
+
+impl<T: Capture + ?Sized> Collect for *const T {
+    fn shape(&self) -> Shape {
+        T::shape()
+    }
+
+    unsafe fn collect(&self, leaves: &mut Leaves) {
+        // SAFETY: the caller promises that the place is live.
+        unsafe { T::collect(*self, leaves) }
+    }
+}
+
+impl<'a> Place<'a> {
+    /// Erases the type of the place behind `pointer`.
+    ///
+    /// # Safety
+    ///
+    /// The place must stay live for `'a`. If the runtime is asked to write it, nothing else may
+    /// use it meanwhile.
+    #[inline]
+    pub unsafe fn new<T: Capture + ?Sized>(pointer: &'a *const T) -> Self {
+        Self { collect: pointer }
+    }
+
+    pub(crate) fn shape(self) -> Shape {
+        self.collect.shape()
+    }
+
+    #[inline]
+    pub(crate) fn collect(self, leaves: &mut Leaves) {
+        // SAFETY: `new` was promised that the place is live.
+        unsafe { self.collect.collect(leaves) }
+    }
+
+    /// The name of each leaf, such as `boxes[3].data`, if the place is called `name`.
+    pub(crate) fn leaf_names(self, name: &str) -> Vec<String> {
+        fn walk(shape: &Shape, name: &mut String, leaves: &[Leaf], names: &mut Vec<String>) {
+            let own = name.len();
+            match shape {
+                Shape::Value(_) | Shape::Array { .. } => names.push(name.clone()),
+                Shape::Struct(fields) => {
+                    for (field, shape) in fields {
+                        _ = write!(name, ".{field}");
+                        walk(shape, name, leaves, names);
+                        name.truncate(own);
+                    }
+                }
+                Shape::Table(entry) => {
+                    let Leaf::Table(len) = leaves[names.len()] else { return };
+                    names.push(name.clone());
+                    for at in 0..len {
+                        _ = write!(name, "[{at}]");
+                        walk(entry, name, leaves, names);
+                        name.truncate(own);
+                    }
+                }
+            }
+        }
+        let (mut leaves, mut names) = (Leaves::default(), Vec::new());
+        self.collect(&mut leaves);
+        walk(&self.shape(), &mut name.to_owned(), &leaves.0, &mut names);
+        names
+    }
+}

@@ -1,0 +1,141 @@
+//! The built-in values: numbers, complex numbers and tuples.
+
+use super::{Capture, DeviceCopy, Leaves, value_ty};
+use offload_kernels_gen::types::{Layout, Scalar, Shape, Tuple, Ty};
+use std::{marker::PhantomData, mem::offset_of, sync::Arc};
+
+/// The type of an expression in a kernel.
+#[diagnostic::on_unimplemented(
+    message = "a value of type `{Self}` cannot exist in an offloaded loop",
+    note = "values are integers and floats of up to 64 bits, `bool`, `Complex`, `Option`, tuples, fixed arrays, and types that derive `offload::DeviceCopy`"
+)]
+pub trait Described {
+    /// Its description.
+    fn ty() -> Ty;
+}
+
+macro_rules! value {
+    ($([$($generics:tt)*] $ty:ty => $description:expr;)*) => {$(
+        impl<$($generics)*> Described for $ty {
+            fn ty() -> Ty {
+                $description
+            }
+        }
+
+        // SAFETY: the description has this type's layout, and the one leaf is its address.
+        unsafe impl<$($generics)*> Capture for $ty {
+            const VALUE: bool = true;
+
+            fn shape() -> Shape {
+                Shape::Value(Self::ty())
+            }
+
+            #[inline]
+            unsafe fn collect(this: *const Self, leaves: &mut Leaves) {
+                leaves.value(this);
+            }
+        }
+
+        impl<$($generics)*> DeviceCopy for $ty {}
+    )*};
+}
+
+value! {
+    [] bool => Ty::BOOL;
+    [] i8 => Ty::Scalar(Scalar::I8);
+    [] i16 => Ty::Scalar(Scalar::I16);
+    [] i32 => Ty::Scalar(Scalar::I32);
+    [] i64 => Ty::Scalar(Scalar::I64);
+    [] isize => Ty::Scalar(Scalar::Isize);
+    [] u8 => Ty::Scalar(Scalar::U8);
+    [] u16 => Ty::Scalar(Scalar::U16);
+    [] u32 => Ty::Scalar(Scalar::U32);
+    [] u64 => Ty::Scalar(Scalar::U64);
+    [] usize => Ty::USIZE;
+    [] f32 => Ty::Scalar(Scalar::F32);
+    [] f64 => Ty::Scalar(Scalar::F64);
+    [] () => Ty::tuple(Vec::new());
+    [T: Send + Sync + 'static] PhantomData<T> => Ty::tuple(Vec::new());
+}
+
+#[cfg(feature = "num-complex")]
+value! {
+    [T: DeviceCopy] num_complex::Complex<T> => match T::ty() {
+        Ty::Scalar(part) => Ty::Complex(part),
+        other => panic!("offload: the parts of a `Complex` must be built-in numbers, not `{other}`"),
+    };
+}
+
+impl<T: Described + ?Sized> Described for &T {
+    fn ty() -> Ty {
+        T::ty()
+    }
+}
+
+impl<T: Described + ?Sized> Described for &mut T {
+    fn ty() -> Ty {
+        T::ty()
+    }
+}
+
+impl<T: Described> Described for Option<T> {
+    fn ty() -> Ty {
+        Ty::Option(Arc::new(T::ty()))
+    }
+}
+
+impl<T: Described, const N: usize> Described for [T; N] {
+    fn ty() -> Ty {
+        Ty::Array(Arc::new(T::ty()), N)
+    }
+}
+
+macro_rules! tuples {
+    ($(($($item:ident $at:tt)+))*) => {$(
+        impl<$($item: Described),+> Described for ($($item,)+) {
+            fn ty() -> Ty {
+                Ty::tuple(vec![$($item::ty()),+])
+            }
+        }
+
+        // SAFETY: a tuple of values is one value with rustc's layout; any other lists its items.
+        unsafe impl<$($item: Capture),+> Capture for ($($item,)+) {
+            const VALUE: bool = $($item::VALUE)&&+;
+
+            fn shape() -> Shape {
+                if !Self::VALUE {
+                    return Shape::Struct(vec![$((stringify!($at), $item::shape())),+]);
+                }
+                let offsets = vec![$(offset_of!(Self, $at)),+];
+                let layout = Some(Layout { size: size_of::<Self>(), align: align_of::<Self>(), offsets });
+                Shape::Value(Ty::Tuple(Arc::new(Tuple { items: vec![$(value_ty::<$item>()),+], layout })))
+            }
+
+            #[inline]
+            unsafe fn collect(this: *const Self, leaves: &mut Leaves) {
+                if Self::VALUE {
+                    return leaves.value(this);
+                }
+                // SAFETY: the items of a live tuple are live.
+                unsafe { $($item::collect(&raw const (*this).$at, leaves);)+ }
+            }
+        }
+
+        impl<$($item: DeviceCopy),+> DeviceCopy for ($($item,)+) {}
+    )*};
+}
+
+tuples! {
+    (A 0)
+    (A 0 B 1)
+    (A 0 B 1 C 2)
+    (A 0 B 1 C 2 D 3)
+    (A 0 B 1 C 2 D 3 E 4)
+    (A 0 B 1 C 2 D 3 E 4 F 5)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10)
+    (A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11)
+}

@@ -1,0 +1,9 @@
+//! OpenACC for stable Rust.
+
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+mod capture;
+mod driver;
+
+pub use capture::{DeviceCopy, DeviceData};
