@@ -1,6 +1,53 @@
 //! The one trait behind which `cuda` and `emulated` differ.
 
-use std::ptr::NonNull;
+mod cache;
+mod cuda;
+mod emulated;
+#[cfg(test)]
+pub(crate) mod tests;
+
+pub use cuda::{NvrtcError, compile_with_nvrtc};
+
+use std::{fmt, ptr::NonNull};
+
+/// What the `cuda` device lacks. Each message says what to install.
+#[derive(Clone, Debug)]
+pub(crate) enum Missing {
+    Gpu(String),
+    Nvrtc(String),
+}
+
+impl fmt::Display for Missing {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let (Self::Gpu(message) | Self::Nvrtc(message)) = self;
+        out.write_str(message)
+    }
+}
+
+/// Opens a GPU.
+pub(crate) fn cuda(ordinal: usize) -> Result<Box<dyn Driver>, Missing> {
+    Ok(Box::new(cuda::Cuda::open(ordinal)?))
+}
+
+/// Opens the device that runs kernels on the CPU, in separate memory.
+pub(crate) fn emulated() -> Result<Box<dyn Driver>, String> {
+    Ok(Box::new(emulated::Emulated::open()?))
+}
+
+/// What this machine has for each device, and how to get what it lacks.
+pub(crate) fn report() -> Vec<(&'static str, String)> {
+    let mut lines = cuda::report();
+    lines.push(("C++ compiler", emulated::describe_compiler()));
+    lines.push(("kernel cache", cache::Cache::of_user().to_string()));
+    lines
+}
+
+/// The value of an environment variable without the spaces around it, unless it is blank.
+fn setting(name: &str) -> Option<std::ffi::OsString> {
+    let value = std::env::var_os(name)?;
+    let value = value.to_str().map_or_else(|| value.clone(), |text| text.trim().into());
+    (!value.is_empty()).then_some(value)
+}
 
 /// An address in device memory.
 pub(crate) type DevicePtr = u64;
@@ -32,6 +79,25 @@ pub(crate) struct Source<'a> {
     pub shared_bytes: u32,
 }
 
+/// The most parameters that a kernel can have. CUDA's 4 KB of them hold as many words.
+const MAX_PARAMETERS: usize = 512;
+
+impl Source<'_> {
+    fn check_limits(&self, device: &Properties) -> Result<(), String> {
+        let (name, count, bytes) = (self.name, self.parameters.len(), self.shared_bytes);
+        if count > MAX_PARAMETERS {
+            return Err(format!("`{name}` has {count} parameters; the limit is {MAX_PARAMETERS}"));
+        }
+        if bytes > device.shared_bytes {
+            let most = device.shared_bytes;
+            return Err(format!(
+                "`{name}` needs {bytes} bytes of shared memory; the limit is {most}"
+            ));
+        }
+        Ok(())
+    }
+}
+
 /// One launch.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Command<'a> {
@@ -48,6 +114,13 @@ pub(crate) struct Rows {
     pub height: usize,
     pub host_pitch: usize,
     pub device_pitch: usize,
+}
+
+impl Rows {
+    /// One run of `bytes`.
+    pub(crate) fn dense(bytes: usize) -> Self {
+        Self { width: bytes, height: 1, host_pitch: bytes, device_pitch: bytes }
+    }
 }
 
 /// What schedules need to know of a device.
