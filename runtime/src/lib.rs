@@ -5,5 +5,6 @@
 pub mod __private;
 mod capture;
 mod driver;
+mod transfer;
 
 pub use capture::{DeviceCopy, DeviceData};
