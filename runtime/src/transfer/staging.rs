@@ -17,8 +17,10 @@ use std::{
     thread,
 };
 
-/// Waking a thread costs as much as copying this many bytes.
+/// The driver's calls cost too much of a smaller piece's time.
 const SMALLEST_PIECE: usize = 256 << 10;
+/// A thread that copies less does not earn the time that it takes to wake.
+const SMALLEST_SHARE: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tuning {
@@ -30,8 +32,8 @@ pub(super) struct Tuning {
 impl Default for Tuning {
     fn default() -> Self {
         Self {
-            threads: thread::available_parallelism().map_or(1, NonZero::get).min(8),
-            piece: 4 << 20,
+            threads: thread::available_parallelism().map_or(1, NonZero::get).min(16),
+            piece: 2 << 20,
         }
     }
 }
@@ -140,20 +142,23 @@ impl Staging {
     ) {
         let Tuning { threads, piece: largest } = self.tuning;
         let bytes: usize = transfers.iter().map(|transfer| transfer.plan.bytes()).sum();
+        let threads = threads.min(bytes / SMALLEST_SHARE).max(1);
+        // Scattered elements fill a core's cache with their gaps, and leave less for its buffers.
+        let dense = transfers.iter().all(|transfer| transfer.plan.host.axes().is_empty());
+        let largest = if dense { largest } else { largest / 2 };
         // Several pieces for each thread, so that the bus starts early.
-        let piece = (bytes / (4 * threads)).next_power_of_two().max(SMALLEST_PIECE).min(largest);
+        let piece = (bytes / (8 * threads)).next_power_of_two().max(SMALLEST_PIECE).min(largest);
         let mut pieces = Vec::new();
         for (index, transfer) in transfers.iter().enumerate() {
             let bytes = transfer.plan.bytes();
             pieces.extend((0..bytes).step_by(piece).map(|at| (index, at..bytes.min(at + piece))));
         }
-        let helpers = threads.min(bytes / piece).saturating_sub(1);
-        if helpers > 0 && self.helpers.is_none() {
+        if threads > 1 && self.helpers.is_none() {
             let pool = ThreadPoolBuilder::new().thread_name(|at| format!("offload-copy-{at}"));
-            self.helpers = pool.num_threads(threads - 1).build().ok();
+            self.helpers = pool.num_threads(self.tuning.threads - 1).build().ok();
         }
         let mut own = self.take_pair();
-        let lent: Vec<_> = (0..helpers).map(|_| self.take_pair()).collect();
+        let lent: Vec<_> = (1..threads).map(|_| self.take_pair()).collect();
 
         let (driver, next) = (self.driver, AtomicUsize::new(0));
         let job = Arc::new(Job { driver, direction, stream, transfers, pieces, next });

@@ -153,7 +153,7 @@ fn small_arrays_move_exactly_their_elements() {
 
 #[test]
 fn large_arrays_move_exactly_their_elements() {
-    check_random_plans(0..24, &[200, 520], &[13, 14, 17], 3..4);
+    check_random_plans(0..24, &[200, 520, 1000], &[13, 14, 17], 3..4);
 }
 
 #[test]
