@@ -4,7 +4,16 @@
 #[path = "private.rs"]
 pub mod __private;
 mod capture;
+mod context;
+mod device;
 mod driver;
+mod memory;
+mod profile;
+mod queue;
 mod transfer;
 
 pub use capture::{DeviceCopy, DeviceData};
+pub use device::{Device, device, with_device};
+pub use memory::{Array, RawArray, copy, fill, host_data, update_device, update_host};
+pub use profile::{Profile, profile};
+pub use queue::wait;

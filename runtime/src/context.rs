@@ -1,0 +1,205 @@
+//! What the runtime keeps for each device, shared by all threads and never dropped.
+
+use crate::{
+    capture::HostArray,
+    device::Device,
+    driver::{self, Driver, Missing},
+    memory::{Assign, Pool, Presence, Table},
+    profile,
+    queue::{Queue, fault::Records},
+    transfer::Engine,
+};
+use std::{
+    fmt, iter,
+    sync::{
+        Mutex, MutexGuard, OnceLock, PoisonError,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
+
+/// The most contexts: a set of them is one word.
+pub(crate) const MAX_CONTEXTS: usize = 64;
+
+static CONTEXTS: [OnceLock<Result<&'static Context, Unavailable>>; MAX_CONTEXTS] =
+    [const { OnceLock::new() }; MAX_CONTEXTS];
+
+/// The contexts that have a driver.
+static REMOTE: AtomicU64 = AtomicU64::new(0);
+
+/// The contexts that have a driver and whose present table is not empty.
+static HOLDERS: AtomicU64 = AtomicU64::new(0);
+
+/// The positions of the bits that are set, from the lowest.
+pub(crate) fn members(mut set: u64) -> impl Iterator<Item = usize> {
+    iter::from_fn(move || {
+        let member = (set != 0).then(|| set.trailing_zeros() as usize)?;
+        set &= set - 1;
+        Some(member)
+    })
+}
+
+/// Why a device cannot be used.
+pub(crate) struct Unavailable {
+    device: Device,
+    reason: String,
+    /// Whether the GPU is there, and only NVRTC is missing.
+    pub has_gpu: bool,
+}
+
+impl fmt::Display for Unavailable {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "the device `{}` is not available: {}", self.device, self.reason)
+    }
+}
+
+/// One device.
+pub(crate) struct Context {
+    pub device: Device,
+    /// `None` on `cpu` and `serial`, which work in host memory.
+    pub driver: Option<&'static dyn Driver>,
+    /// Below `MAX_CONTEXTS`, and different for each context.
+    pub index: usize,
+    state: Mutex<State>,
+}
+
+/// All that a device's one lock guards. User code never runs while it is held.
+pub(crate) struct State {
+    pub table: Table,
+    pub index: usize,
+    remote: Option<Remote>,
+}
+
+/// What only a device with its own memory has.
+pub(crate) struct Remote {
+    pub driver: &'static dyn Driver,
+    pub pool: Pool,
+    pub engine: Engine,
+    pub queue: Queue,
+    pub faults: Records,
+    pub assign: Option<&'static Assign>,
+}
+
+// SAFETY: its raw pointers are pinned memory that it owns, and host addresses that it only compares.
+unsafe impl Send for State {}
+
+impl Context {
+    /// The context of `device`, which is opened on the first call.
+    pub(crate) fn open(device: Device) -> Result<&'static Self, &'static Unavailable> {
+        let index = match device {
+            Device::Cpu => 0,
+            Device::Serial => 1,
+            Device::Emulated => 2,
+            Device::Cuda(ordinal) => ordinal.saturating_add(3),
+        };
+        let missing = |reason, has_gpu| Unavailable { device, reason, has_gpu };
+        let Some(cell) = CONTEXTS.get(index) else {
+            let reason = format!("GPUs are numbered from 0 to at most {}", MAX_CONTEXTS - 4);
+            return Err(Box::leak(Box::new(missing(reason, false))));
+        };
+        let opened = cell.get_or_init(|| {
+            let driver = match device {
+                Device::Cpu | Device::Serial => None,
+                Device::Emulated => Some(driver::emulated().map_err(|why| missing(why, false))?),
+                Device::Cuda(ordinal) => Some(driver::cuda(ordinal).map_err(|why| match why {
+                    Missing::Gpu(why) => missing(why, false),
+                    Missing::Nvrtc(why) => missing(why, true),
+                })?),
+            };
+            Ok(Self::leak(device, index, driver.map(|driver| &*Box::leak(driver))))
+        });
+        opened.as_ref().copied()
+    }
+
+    /// As `open`, but a missing device is a panic.
+    pub(crate) fn of(device: Device) -> &'static Self {
+        Self::open(device).unwrap_or_else(|unavailable| panic!("offload: {unavailable}"))
+    }
+
+    /// A context of its own around `driver`, for a test that must not share one.
+    #[cfg(test)]
+    pub(crate) fn private(driver: &'static dyn Driver) -> &'static Self {
+        use std::sync::atomic::AtomicUsize;
+        static NEXT: AtomicUsize = AtomicUsize::new(MAX_CONTEXTS - 1);
+        let index = NEXT.fetch_sub(1, Relaxed);
+        let context = Self::leak(Device::Emulated, index, Some(driver));
+        assert!(CONTEXTS[index].set(Ok(context)).is_ok());
+        context
+    }
+
+    fn leak(device: Device, index: usize, driver: Option<&'static dyn Driver>) -> &'static Self {
+        profile::read_environment();
+        let remote = driver.map(|driver| Remote {
+            driver,
+            pool: Pool::new(driver),
+            engine: Engine::new(driver),
+            queue: Queue::new(driver),
+            faults: Records::default(),
+            assign: None,
+        });
+        if remote.is_some() {
+            REMOTE.fetch_or(1 << index, Relaxed);
+            crate::queue::exit::watch_process();
+        }
+        let state = Mutex::new(State { table: Table::default(), index, remote });
+        Box::leak(Box::new(Self { device, driver, index, state }))
+    }
+
+    /// The open contexts whose indices are in `set`.
+    pub(crate) fn among(set: u64) -> impl Iterator<Item = &'static Self> {
+        members(set).filter_map(|index| CONTEXTS[index].get()?.as_ref().ok().copied())
+    }
+
+    /// The open contexts that have memory of their own.
+    pub(crate) fn remote() -> impl Iterator<Item = &'static Self> {
+        Self::among(REMOTE.load(Relaxed))
+    }
+
+    /// Locks the device. A panic leaves the state whole, so it poisons nothing.
+    #[inline]
+    pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether a thread holds the lock now.
+    pub(crate) fn is_locked(&self) -> bool {
+        matches!(self.state.try_lock(), Err(std::sync::TryLockError::WouldBlock))
+    }
+
+    /// Whether any other device with memory of its own holds anything: one relaxed load.
+    #[inline]
+    pub(crate) fn others_hold_data(&self) -> bool {
+        HOLDERS.load(Relaxed) & !(1 << self.index) != 0
+    }
+
+    /// The other device with memory of its own that holds `array`, or part of it, unless this one
+    /// holds it too. The caller must hold no device's lock.
+    #[inline]
+    pub(crate) fn holder(&self, array: &HostArray) -> Option<&'static Self> {
+        if self.others_hold_data() { self.search_holders(array) } else { None }
+    }
+
+    fn search_holders(&self, array: &HostArray) -> Option<&'static Self> {
+        let holds = |context: &Self| !matches!(context.lock().find(array), Presence::Absent);
+        if holds(self) {
+            return None;
+        }
+        Self::among(HOLDERS.load(Relaxed) & !(1 << self.index)).find(|other| holds(other))
+    }
+}
+
+impl State {
+    #[inline]
+    pub(crate) fn remote(&mut self) -> &mut Remote {
+        self.remote.as_mut().expect("only a device with its own memory is given work")
+    }
+
+    /// Tells other devices whether this one holds anything. Called after entries come or go.
+    pub(crate) fn publish(&self) {
+        if self.remote.is_none() {
+        } else if self.table.is_empty() {
+            HOLDERS.fetch_and(!(1 << self.index), Relaxed);
+        } else {
+            HOLDERS.fetch_or(1 << self.index, Relaxed);
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! Which device a thread's loops run on.
+
+use crate::context::{Context, Unavailable};
+use std::{cell::Cell, env, fmt, str::FromStr, sync::OnceLock};
+
+/// Where offloaded loops run.
+///
+/// It parses from, and prints as, the values of `OFFLOAD_DEVICE`.
+///
+/// ```
+/// use offload::Device;
+///
+/// assert_eq!("cuda:1".parse(), Ok(Device::Cuda(1)));
+/// assert_eq!(Device::Emulated.to_string(), "emulated");
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Device {
+    /// The NVIDIA GPU with this number.
+    Cuda(usize),
+    /// All cores, in host memory.
+    Cpu,
+    /// The loop exactly as written.
+    Serial,
+    /// The generated kernels, run on the CPU in memory of their own.
+    Emulated,
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Cuda(ordinal) => out.pad(&format!("cuda:{ordinal}")),
+            Self::Cpu => out.pad("cpu"),
+            Self::Serial => out.pad("serial"),
+            Self::Emulated => out.pad("emulated"),
+        }
+    }
+}
+
+impl FromStr for Device {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let name = text.trim().to_ascii_lowercase();
+        let device = match name.split_once(':') {
+            Some((kind, ordinal)) if kind.trim() == "cuda" => {
+                ordinal.trim().parse().ok().map(Self::Cuda)
+            }
+            _ => match name.as_str() {
+                "cuda" => Some(Self::Cuda(0)),
+                "cpu" => Some(Self::Cpu),
+                "serial" => Some(Self::Serial),
+                "emulated" => Some(Self::Emulated),
+                _ => None,
+            },
+        };
+        device.ok_or_else(|| {
+            format!("{text:?} is not a device; use `cuda`, `cuda:N`, `cpu`, `serial` or `emulated`")
+        })
+    }
+}
+
+thread_local! {
+    static CHOSEN: Cell<Option<&'static Context>> = const { Cell::new(None) };
+}
+
+impl Context {
+    /// The context of this thread's device.
+    #[inline]
+    pub(crate) fn current() -> &'static Self {
+        CHOSEN.get().unwrap_or_else(choose_default)
+    }
+}
+
+#[cold]
+fn choose_default() -> &'static Context {
+    static DEFAULT: OnceLock<Result<&'static Context, String>> = OnceLock::new();
+    match DEFAULT.get_or_init(open_default) {
+        Ok(context) => {
+            CHOSEN.set(Some(context));
+            context
+        }
+        Err(reason) => panic!("offload: OFFLOAD_DEVICE: {reason}"),
+    }
+}
+
+fn open_default() -> Result<&'static Context, String> {
+    let asked = env::var_os("OFFLOAD_DEVICE").unwrap_or_default();
+    let asked = asked.to_string_lossy();
+    if !asked.trim().is_empty() {
+        return Context::open(asked.parse()?).map_err(Unavailable::to_string);
+    }
+    Context::open(Device::Cuda(0)).or_else(|unavailable| {
+        if unavailable.has_gpu {
+            eprintln!("offload: warning: running on `cpu`, because {unavailable}");
+        }
+        Ok(Context::of(Device::Cpu))
+    })
+}
+
+/// The device that this thread's loops run on.
+///
+/// That is the one given to [`with_device`], or else the one that `OFFLOAD_DEVICE` names, or else
+/// the first GPU, or else [`Device::Cpu`].
+///
+/// ```
+/// println!("running on {}", offload::device());
+/// ```
+///
+/// # Panics
+///
+/// If `OFFLOAD_DEVICE` names a device that is unknown or missing.
+pub fn device() -> Device {
+    Context::current().device
+}
+
+/// Runs `run` with `device` as this thread's device.
+///
+/// A loop whose arrays are present on another device still runs there.
+///
+/// ```
+/// use offload::{Device, device, with_device};
+///
+/// assert_eq!(with_device(Device::Serial, device), Device::Serial);
+/// ```
+///
+/// # Panics
+///
+/// If the device is missing. The message says what to install.
+pub fn with_device<R>(device: Device, run: impl FnOnce() -> R) -> R {
+    with_context(Context::of(device), run)
+}
+
+pub(crate) fn with_context<R>(context: &'static Context, run: impl FnOnce() -> R) -> R {
+    struct Restore(Option<&'static Context>);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            CHOSEN.set(self.0);
+        }
+    }
+
+    let _restore = Restore(CHOSEN.replace(Some(context)));
+    run()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::panic::catch_unwind;
+
+    #[test]
+    fn names_parse_as_people_type_them() {
+        assert_eq!("CUDA ".parse(), Ok(Device::Cuda(0)));
+        assert_eq!(" cuda: 3".parse(), Ok(Device::Cuda(3)));
+        assert_eq!("Serial\n".parse(), Ok(Device::Serial));
+        for wrong in ["gpu", "cuda:", "cuda:-1", "cpu:0"] {
+            assert!(wrong.parse::<Device>().unwrap_err().contains("`emulated`"));
+        }
+    }
+
+    #[test]
+    fn the_device_is_restored_after_a_panic() {
+        with_device(Device::Serial, || {
+            assert!(catch_unwind(|| with_device(Device::Cpu, || panic!("inside"))).is_err());
+            assert_eq!(device(), Device::Serial);
+        });
+    }
+
+    #[test]
+    fn a_missing_device_is_named() {
+        let payload = catch_unwind(|| with_device(Device::Cuda(1000), || ())).unwrap_err();
+        assert!(payload.downcast_ref::<String>().unwrap().contains("cuda:1000"));
+    }
+}

@@ -1,0 +1,339 @@
+//! `fill` and `copy`: whole-array assignment, done where the data is.
+
+use super::{
+    Array, DeviceArray, Request, Site,
+    update::{Located, arrays_of, assert_writable, locate, only_array},
+};
+use crate::{
+    capture::{DeviceData, HostArray},
+    context::State,
+    driver::{Command, Function, Source},
+    profile,
+    queue::{Kernel, Launch, Touch},
+};
+use offload_kernels_gen::types::{MAX_RANK, Ty};
+use std::{mem::MaybeUninit, ptr};
+
+const MAX_AXES: usize = MAX_RANK + 1;
+
+/// The largest element that travels in the kernel's parameters.
+const INLINE_BYTES: usize = 64;
+
+const BLOCK: u32 = 256;
+
+/// One axis of an assignment. Strides are in bytes.
+#[derive(Clone, Copy)]
+struct Axis {
+    extent: usize,
+    to: isize,
+    from: isize,
+}
+
+/// The axes from the innermost, which is over contiguous bytes, with those that continue each other
+/// joined.
+fn axes(array: &HostArray, to: &[isize; MAX_RANK], from: &[isize; MAX_RANK]) -> Vec<Axis> {
+    let size = array.element_size as isize;
+    let mut axes = vec![Axis { extent: array.element_size, to: 1, from: 1 }];
+    axes.extend((0..array.rank).filter(|&at| array.shape[at] > 1).map(|at| Axis {
+        extent: array.shape[at],
+        to: to[at] * size,
+        from: from[at] * size,
+    }));
+    axes[1..].sort_by_key(|axis| axis.to.abs());
+    axes.dedup_by(|outer, inner| {
+        let extent = inner.extent as isize;
+        let continues = outer.to == inner.to * extent && outer.from == inner.from * extent;
+        if continues {
+            inner.extent *= outer.extent;
+        }
+        continues
+    });
+    axes
+}
+
+/// The kernel of `assign.cu`, whose words are its `Assignment`.
+pub(crate) struct Assign {
+    function: Function,
+    most_blocks: u64,
+}
+
+impl Kernel for Assign {
+    fn site(&self) -> &'static Site {
+        &Site { file: "", line: 0, name: "fill and copy" }
+    }
+
+    fn capacity(&self) -> usize {
+        1
+    }
+
+    fn commands(&self, words: &[u64], _count: usize, issue: &mut dyn FnMut(&Command)) {
+        let blocks = words[3].div_ceil(BLOCK.into()).min(self.most_blocks) as u32;
+        let (grid, block) = ([blocks, 1, 1], [BLOCK, 1, 1]);
+        issue(&Command { function: self.function, grid, block, words });
+    }
+}
+
+/// What is assigned.
+enum Origin<'a> {
+    Array(&'a DeviceArray),
+    Value([u8; INLINE_BYTES]),
+}
+
+impl State {
+    fn assign_kernel(&mut self) -> &'static Assign {
+        let driver = self.remote().driver;
+        self.remote().assign.get_or_insert_with(|| {
+            let source = Source {
+                name: "offload_assign",
+                text: include_str!("assign.cu"),
+                parameters: &[0],
+                fast_math: false,
+                cooperative: false,
+                shared_bytes: 0,
+            };
+            let function = driver.compile(&source).unwrap_or_else(|log| {
+                panic!("offload: the kernel for `fill` and `copy` does not compile:\n{log}")
+            });
+            let most_blocks = 32 * u64::from(driver.properties().multiprocessors.max(1));
+            Box::leak(Box::new(Assign { function, most_blocks }))
+        })
+    }
+
+    /// Queues an assignment between arrays with the shape and element of `like`, which is not empty.
+    ///
+    /// # Safety
+    ///
+    /// Both must be allocated, and must not overlap.
+    unsafe fn assign(&mut self, like: &HostArray, to: &DeviceArray, origin: Origin) {
+        let (from, value, read) = match origin {
+            Origin::Array(from) => (*from, [0; INLINE_BYTES], from.touch(like, false)),
+            Origin::Value(value) => {
+                (DeviceArray::unlisted(0, [0; MAX_RANK]), value, Touch::default())
+            }
+        };
+        let mut axes = axes(like, &to.strides, &from.strides);
+        let mut multiples = 8 | to.ptr | from.ptr | axes[0].extent as u64;
+        axes[1..].iter().for_each(|axis| multiples |= (axis.to | axis.from) as u64);
+        let unit = 1 << multiples.trailing_zeros();
+        axes[0] = Axis { extent: axes[0].extent / unit as usize, to: unit, from: unit };
+        if axes[0].extent == 1 && axes.len() > 1 {
+            axes.remove(0);
+        }
+        let count = axes.iter().map(|axis| axis.extent as u64).product();
+        let mut words = vec![to.ptr, from.ptr, unit as u64, count, axes.len() as u64];
+        axes.resize(MAX_AXES, Axis { extent: 1, to: 0, from: 0 });
+        words.extend(axes.iter().map(|axis| axis.extent as u64));
+        words.extend(axes.iter().map(|axis| axis.to as u64));
+        words.extend(axes.iter().map(|axis| axis.from as u64));
+        words.extend(value.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)));
+
+        let (kernel, touches) = (self.assign_kernel(), [to.touch(like, true), read]);
+        profile::call(kernel.site(), count * unit as u64 * if from.ptr == 0 { 1 } else { 2 });
+        self.mark_written(to);
+        let (words, touches) = (&words[..], &touches[..]);
+        let launch = Launch { kernel, words, touches, hold: false, queue: None, may_fault: false };
+        // SAFETY: the words are an `Assignment` that stays within the two arrays.
+        unsafe { self.submit(launch) }
+    }
+}
+
+/// # Safety
+///
+/// Both must be live over `axes`, must not overlap, and `to` must be the caller's to write.
+unsafe fn assign_on_host(axes: &[Axis], to: *mut u8, from: *const u8) {
+    // SAFETY: every offset is within the axes.
+    unsafe {
+        match *axes {
+            [] => {}
+            [run] => ptr::copy_nonoverlapping(from, to, run.extent),
+            [run, outer] if outer.from == 0 && outer.to == run.extent as isize => {
+                ptr::copy_nonoverlapping(from, to, run.extent);
+                let (mut done, all) = (run.extent, run.extent * outer.extent);
+                // What is filled so far is the source, while it is small enough to stay in cache.
+                let mut piece = done;
+                while done < all {
+                    ptr::copy_nonoverlapping(to, to.add(done), piece.min(all - done));
+                    done += piece;
+                    piece = if done <= 1 << 14 { done } else { piece };
+                }
+            }
+            [ref inner @ .., outer] => {
+                for at in 0..outer.extent as isize {
+                    assign_on_host(inner, to.offset(at * outer.to), from.offset(at * outer.from));
+                }
+            }
+        }
+    }
+}
+
+/// Copies a value without its padding, which is not initialised.
+///
+/// # Safety
+///
+/// `from` must point to a value of `ty`.
+unsafe fn copy_fields(ty: &Ty, to: &mut [u8], from: *const u8) {
+    let parts: Vec<(Ty, usize)> = match ty {
+        Ty::Scalar(scalar) => {
+            // SAFETY: a scalar has no padding.
+            let bytes = unsafe { std::slice::from_raw_parts(from, scalar.size()) };
+            return to[..bytes.len()].copy_from_slice(bytes);
+        }
+        Ty::Array(element, len) => {
+            (0..*len).map(|at| (Ty::clone(element), at * element.size())).collect()
+        }
+        Ty::Enum(of) => {
+            // SAFETY: the discriminant lies first.
+            unsafe { copy_fields(&Ty::Scalar(of.tag), to, from) };
+            let tag = of.tag.read(to);
+            let variant = of.variants.iter().filter(|variant| of.tag.wrap(variant.tag) == tag);
+            variant
+                .flat_map(|it| it.fields.iter().map(|(_, ty)| ty.clone()).zip(of.offsets(it)))
+                .collect()
+        }
+        _ => ty.fields().into_iter().map(|(_, ty, at)| (ty, at)).collect(),
+    };
+    for (part, at) in parts {
+        // SAFETY: the value has this part at this offset.
+        unsafe { copy_fields(&part, &mut to[at..], from.add(at)) }
+    }
+}
+
+/// Sets every element of an array: on the device if it is present there, without waiting, and
+/// otherwise on the host.
+///
+/// ```
+/// let mut residual = vec![1.0f32; 6];
+/// offload::fill(&mut residual[..3], 0.0);
+/// assert_eq!(residual, [0.0, 0.0, 0.0, 1.0, 1.0, 1.0]);
+/// ```
+///
+/// # Panics
+///
+/// If the array is read-only, or only partly present.
+#[track_caller]
+pub fn fill<A: Array + ?Sized>(array: &mut A, value: A::Element) {
+    let site = Site::of_caller("fill");
+    // SAFETY: it comes from a reference.
+    let array = unsafe { only_array(&raw mut *array, &site) };
+    assert_writable(array.writable, &site);
+    if array.len() * array.element_size == 0 {
+        return;
+    }
+    let value = (&raw const value).cast::<u8>();
+    let located = locate(&array, Request::Overwrite, &site);
+    let Some(Located { context, copy: to }) = located else {
+        let axes = axes(&array, &array.strides, &[0; MAX_RANK]);
+        // SAFETY: the array is borrowed exclusively, and the value is one element.
+        return unsafe { assign_on_host(&axes, array.base, value) };
+    };
+    let mut bytes = vec![0; array.element_size.max(INLINE_BYTES)];
+    // SAFETY: the value is an element.
+    unsafe { copy_fields(&(array.element_ty)(), &mut bytes, value) };
+    let mut state = context.lock();
+    if let Ok(value) = bytes[..].try_into() {
+        // SAFETY: `to` is where the table has the array.
+        return unsafe { state.assign(&array, &to, Origin::Value(value)) };
+    }
+    let buffer = state.allocate(bytes.len(), "the value of fill(..)");
+    // SAFETY: the buffer holds one element, which strides of zero repeat.
+    unsafe {
+        state.upload_bytes(buffer.ptr, &bytes, &site, None);
+        state.assign(&array, &to, Origin::Array(&DeviceArray::unlisted(buffer.ptr, [0; MAX_RANK])));
+    }
+    state.release(buffer);
+}
+
+/// Assigns an array to another of the same shape, or each array of a struct to its counterpart.
+///
+/// Each side is used where it is: on the device if it is present there, and otherwise on the host.
+/// The fields of a struct that are not arrays are left alone.
+///
+/// ```
+/// let (mut old, new) = (vec![0; 3], [1, 2, 3]);
+/// offload::copy(&mut old, &new);
+/// assert_eq!(old, new);
+/// ```
+///
+/// # Panics
+///
+/// If the shapes or element types differ, if `to` is read-only, or if an array is only partly
+/// present.
+#[track_caller]
+pub fn copy<A: DeviceData + ?Sized, B: DeviceData + ?Sized>(to: &mut A, from: &B) {
+    let site = Site::of_caller("copy");
+    // SAFETY: both come from references.
+    let (targets, sources) = unsafe { (arrays_of(&raw mut *to), arrays_of(from)) };
+    assert!(
+        targets.len() == sources.len(),
+        "offload: {site}: `copy` was given {} arrays to assign to {}; they must be as many",
+        sources.len(),
+        targets.len(),
+    );
+    for (to, from) in targets.iter().zip(&sources) {
+        assert_writable(to.writable, &site);
+        let describe = |array: &HostArray| {
+            format!("{:?} of `{}`", &array.shape[..array.rank], (array.element_ty)())
+        };
+        assert!(
+            to.element == from.element && to.shape[..to.rank] == from.shape[..from.rank],
+            "offload: {site}: `copy` cannot assign an array {} to an array {}; shapes and element \
+             types must be equal",
+            describe(from),
+            describe(to),
+        );
+    }
+    for (to, from) in targets.iter().zip(&sources).filter(|(to, _)| to.len() * to.element_size > 0)
+    {
+        let source = locate(from, Request::Read, &site);
+        let target = locate(to, Request::Overwrite, &site);
+        // SAFETY: the borrows keep the two apart and live, and they are alike.
+        unsafe { copy_array((to, target.as_ref()), (from, source.as_ref()), &site) }
+    }
+}
+
+/// An array, and the device that holds it.
+type Side<'a> = (&'a HostArray, Option<&'a Located>);
+
+/// # Safety
+///
+/// The arrays must be live, alike and apart, and the first must be the caller's to write.
+unsafe fn copy_array((to, target): Side, (from, source): Side, site: &Site) {
+    // SAFETY: the caller's promise, and each temporary is made in the shape of the arrays.
+    unsafe {
+        match (target, source) {
+            (None, None) => {
+                assign_on_host(&axes(to, &to.strides, &from.strides), to.base, from.base);
+            }
+            (Some(target), Some(source)) if target.context.index == source.context.index => {
+                target.context.lock().assign(to, &target.copy, Origin::Array(&source.copy));
+            }
+            (Some(&Located { context, copy: target }), None) => {
+                let mut state = context.lock();
+                let (buffer, staged) = state.allocate_for(from, "the source of copy(..)");
+                state.upload(&staged, from, site, None);
+                state.assign(to, &target, Origin::Array(&staged));
+                state.release(buffer);
+            }
+            (None, Some(&Located { context, copy: source })) => {
+                let mut state = context.lock();
+                let (buffer, staged) = state.allocate_for(to, "the target of copy(..)");
+                state.assign(to, &staged, Origin::Array(&source));
+                state.download(&[(*to, staged)], site, None);
+                state.release(buffer);
+                drop(state);
+                context.raise();
+            }
+            (Some(_), Some(_)) => {
+                let mut bytes = Vec::<MaybeUninit<u8>>::with_capacity(to.len() * to.element_size);
+                let mut staged = HostArray { base: bytes.as_mut_ptr().cast(), ..*to };
+                let mut stride = 1;
+                for at in (0..to.rank).rev() {
+                    staged.strides[at] = stride;
+                    stride *= to.shape[at] as isize;
+                }
+                copy_array((&staged, None), (from, source), site);
+                copy_array((to, target), (&staged, None), site);
+            }
+        }
+    }
+}

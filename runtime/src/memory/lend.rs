@@ -1,0 +1,131 @@
+//! Lending device memory to other libraries.
+
+use super::{
+    Array, DeviceArray, Request, Site, absent_message,
+    update::{Located, locate, only_array},
+};
+use crate::{capture::HostArray, context::Context, device::Device};
+use std::{ffi::c_void, fmt, marker::PhantomData, ptr};
+
+/// An array as its device has it, lent by [`host_data`].
+///
+/// ```
+/// # offload::with_device(offload::Device::Cpu, || {
+/// let mut samples = vec![0.0f32; 64];
+/// offload::host_data(&mut samples, |data| {
+///     assert_eq!((data.len(), data.shape(), data.strides()), (64, &[64][..], &[1][..]));
+///     assert!(!data.is_empty() && !data.as_ptr().is_null() && data.stream().is_null());
+/// });
+/// # });
+/// ```
+#[derive(Clone, Copy)]
+pub struct RawArray<'a, T> {
+    host: &'a HostArray,
+    copy: &'a DeviceArray,
+    stream: usize,
+    element: PhantomData<*mut T>,
+}
+
+impl<T> RawArray<'_, T> {
+    /// The address of the element whose subscripts are all zero. Host code cannot read it on a GPU.
+    pub fn as_ptr(&self) -> *mut T {
+        ptr::with_exposed_provenance_mut(self.copy.ptr as usize)
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.host.len()
+    }
+
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The extent of each axis.
+    pub fn shape(&self) -> &[usize] {
+        &self.host.shape[..self.host.rank]
+    }
+
+    /// The stride of each axis in elements. The device's copy of a view has no gaps, so these may
+    /// differ from the host's.
+    pub fn strides(&self) -> &[isize] {
+        &self.copy.strides[..self.host.rank]
+    }
+
+    /// The `CUstream` that work on the array must be given to, or null where there is no GPU.
+    pub fn stream(&self) -> *mut c_void {
+        ptr::with_exposed_provenance_mut(self.stream)
+    }
+}
+
+impl<T> fmt::Debug for RawArray<'_, T> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_struct("RawArray")
+            .field("ptr", &self.as_ptr())
+            .field("shape", &self.shape())
+            .field("strides", &self.strides())
+            .field("stream", &self.stream())
+            .finish()
+    }
+}
+
+/// Lends the device's copy of a present array, to call cuBLAS, cuFFT or MPI.
+///
+/// Work that `call` gives to [`RawArray::stream`] runs after the loops before it and before those
+/// after it. For a library that takes no stream, call [`wait`](crate::wait) first. On `cpu` and
+/// `serial` the pointer is the host's, and on `emulated` host code can use it too.
+///
+/// ```
+/// # offload::with_device(offload::Device::Cpu, || {
+/// let mut counts = vec![0u32; 8];
+/// // SAFETY: on `cpu` the pointer is the host's, and the array has a first element.
+/// offload::host_data(&mut counts, |data| unsafe { data.as_ptr().write(7) });
+/// assert_eq!(counts[0], 7);
+/// # });
+/// ```
+///
+/// # Panics
+///
+/// If the device has memory of its own, and the array is not present.
+#[track_caller]
+pub fn host_data<A: Array + ?Sized, R>(
+    array: &mut A,
+    call: impl FnOnce(RawArray<A::Element>) -> R,
+) -> R {
+    let site = Site::of_caller("host_data");
+    // SAFETY: it comes from a reference.
+    let host = unsafe { only_array(&raw mut *array, &site) };
+    let lend = |copy: &DeviceArray, stream| {
+        call(RawArray { host: &host, copy, stream, element: PhantomData })
+    };
+    let located = locate(&host, Request::Lend, &site);
+    let Some(Located { context, copy }) = located else {
+        if Context::current().driver.is_some() && host.len() * host.element_size > 0 {
+            panic!("{}", absent_message("host_data(..)", &site));
+        }
+        return lend(&DeviceArray::unlisted(host.base.expose_provenance() as u64, host.strides), 0);
+    };
+    let order = || {
+        let mut state = context.lock();
+        state.mark_written(&copy);
+        state.stream_for(&[copy.touch(&host, true)], None)
+    };
+    let mut stream = order().0;
+    if !matches!(context.device, Device::Cuda(_)) {
+        context.finish(None);
+        stream = 0;
+    }
+    // The use is noted again afterwards, because an event may meanwhile have been recorded on the
+    // stream, ahead of the library's work.
+    let _afterwards = OnDrop(|| _ = order());
+    lend(&copy, stream)
+}
+
+struct OnDrop<F: FnMut()>(F);
+
+impl<F: FnMut()> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}

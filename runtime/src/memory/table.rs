@@ -1,0 +1,311 @@
+//! The present table: which host arrays have a copy on a device, and where.
+//!
+//! It compares host addresses and never reads or writes through them.
+
+use super::{
+    Buffer, Site,
+    layout::{self, Layout},
+};
+use crate::{capture::HostArray, driver::DevicePtr, queue::Touch};
+use offload_kernels_gen::types::{MAX_RANK, Ty};
+use std::{any::TypeId, cell::Cell, mem};
+
+/// The place of an entry in its table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Slot(u32);
+
+/// An array in device memory. Its shape is that of the host's array.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct DeviceArray {
+    /// The address of the element whose subscripts are all zero.
+    pub ptr: DevicePtr,
+    /// In elements.
+    pub strides: [isize; MAX_RANK],
+    /// Changes whenever its buffer is written. No two entries ever have the same.
+    pub version: u64,
+    /// `None` for an array that is empty or not in the table.
+    pub slot: Option<Slot>,
+}
+
+impl DeviceArray {
+    /// An array that is not in the table.
+    #[inline]
+    pub(crate) fn unlisted(ptr: DevicePtr, strides: [isize; MAX_RANK]) -> Self {
+        Self { ptr, strides, version: 0, slot: None }
+    }
+
+    /// A use of all of it, if `host` is the array that it is a copy of.
+    #[inline]
+    pub(crate) fn touch(&self, host: &HostArray, write: bool) -> Touch {
+        let (low, high) = layout::reach(host, &self.strides).unwrap_or_default();
+        let (start, end) = (self.ptr.wrapping_add_signed(low as i64), high as i64);
+        Touch { start, end: self.ptr.wrapping_add_signed(end), write }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Presence {
+    Present(DeviceArray),
+    /// It shares memory with an entry that does not hold all of it.
+    Partial,
+    Absent,
+}
+
+/// A host array and its copy.
+pub(crate) struct Mapping {
+    pub host: HostArray,
+    pub ptr: DevicePtr,
+    pub strides: [isize; MAX_RANK],
+    /// The memory of the copy, unless it is lent or is the host's own.
+    pub buffer: Option<Buffer>,
+    pub name: &'static str,
+    pub site: Site,
+}
+
+struct Entry {
+    mapping: Mapping,
+    layout: Layout,
+    version: u64,
+    /// Whether a launch or an assignment has written it.
+    has_results: bool,
+    /// The last other element type that was found to tile its own.
+    alias: Cell<Option<TypeId>>,
+}
+
+/// An entry's place in the order of addresses.
+struct Key {
+    low: usize,
+    high: usize,
+    /// The greatest `high` of this key and all before it.
+    reach: usize,
+    slot: Slot,
+}
+
+#[derive(Default)]
+pub(crate) struct Table {
+    /// Sorted by `low`. Entries share no byte, but the spans of interleaved ones overlap.
+    keys: Vec<Key>,
+    entries: Vec<Option<Entry>>,
+    references: Vec<usize>,
+    vacant: Vec<Slot>,
+    epoch: u64,
+    clock: u64,
+}
+
+impl Table {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.keys.is_empty()
+    }
+
+    /// Changes whenever entries come or go.
+    #[inline]
+    pub(crate) fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    #[inline]
+    fn entry(&self, slot: Slot) -> &Entry {
+        self.entries[slot.0 as usize].as_ref().expect("a slot in use has an entry")
+    }
+
+    pub(crate) fn mapping(&self, slot: Slot) -> &Mapping {
+        &self.entry(slot).mapping
+    }
+
+    pub(super) fn mappings(&self) -> impl Iterator<Item = &Mapping> {
+        self.keys.iter().map(|key| self.mapping(key.slot))
+    }
+
+    #[inline]
+    pub(crate) fn version(&self, slot: Slot) -> u64 {
+        self.entry(slot).version
+    }
+
+    #[inline]
+    pub(crate) fn find(&self, array: &HostArray) -> Presence {
+        let Some((low, high)) = layout::span(array) else {
+            return Presence::Present(DeviceArray::unlisted(0, array.strides));
+        };
+        let after = self.keys.partition_point(|key| key.low <= low);
+        if let Some(key) = self.keys[..after].last()
+            && high <= key.high
+            && let entry = self.entry(key.slot)
+            && entry.layout.is_dense()
+            && entry.mapping.host.element == array.element
+            && is_multiple(low - key.low, array.element_size)
+        {
+            let offset = array.base.addr().wrapping_sub(entry.mapping.host.base.addr());
+            let ptr = entry.mapping.ptr.wrapping_add(offset as u64);
+            let (version, slot) = (entry.version, Some(key.slot));
+            return Presence::Present(DeviceArray { ptr, strides: array.strides, version, slot });
+        }
+        self.search(array, low, high)
+    }
+
+    /// The keys that start before `before` and end after `after`.
+    fn spanning(&self, before: usize, after: usize) -> impl Iterator<Item = &Key> {
+        let keys = &self.keys[..self.keys.partition_point(|key| key.low < before)];
+        let reaching = keys.iter().rev().take_while(move |key| key.reach > after);
+        reaching.filter(move |key| key.high > after)
+    }
+
+    fn search(&self, array: &HostArray, low: usize, high: usize) -> Presence {
+        for &Key { slot, .. } in self.spanning(low + 1, high - 1) {
+            let entry = self.entry(slot);
+            if let Some((offset, strides)) = entry.locate(array) {
+                let ptr = entry.mapping.ptr.wrapping_add_signed(offset as i64);
+                let version = entry.version;
+                return Presence::Present(DeviceArray { ptr, strides, version, slot: Some(slot) });
+            }
+        }
+        if self.overlapping(array).is_some() { Presence::Partial } else { Presence::Absent }
+    }
+
+    /// An entry that shares a byte with `array`.
+    pub(crate) fn overlapping(&self, array: &HostArray) -> Option<&Mapping> {
+        let layout = Layout::new(array, &array.strides)?;
+        let mut entries = self.spanning(layout.high, layout.low).map(|key| self.entry(key.slot));
+        entries.find(|entry| entry.layout.meets(&layout)).map(|entry| &entry.mapping)
+    }
+
+    /// Enters an array that is absent, with one reference.
+    pub(crate) fn insert(&mut self, mapping: Mapping) -> Slot {
+        let layout =
+            Layout::new(&mapping.host, &mapping.strides).expect("an empty array is never absent");
+        let slot = self.vacant.pop().unwrap_or_else(|| {
+            self.entries.push(None);
+            self.references.push(0);
+            Slot(self.entries.len() as u32 - 1)
+        });
+        let at = self.keys.partition_point(|key| key.low <= layout.low);
+        self.keys.insert(at, Key { low: layout.low, high: layout.high, reach: 0, slot });
+        self.update_reach(at);
+        self.clock += 1;
+        let (version, alias) = (self.clock, Cell::new(None));
+        self.entries[slot.0 as usize] =
+            Some(Entry { mapping, layout, version, has_results: false, alias });
+        self.references[slot.0 as usize] = 1;
+        slot
+    }
+
+    pub(crate) fn retain(&mut self, slot: Slot) {
+        self.references[slot.0 as usize] += 1;
+    }
+
+    pub(super) fn references(&self, slot: Slot) -> usize {
+        self.references[slot.0 as usize]
+    }
+
+    /// Drops a reference, and with the last removes the entry and returns it.
+    pub(crate) fn release(&mut self, slot: Slot) -> Option<Mapping> {
+        self.references[slot.0 as usize] -= 1;
+        if self.references(slot) > 0 {
+            return None;
+        }
+        let at = self.position(slot);
+        self.keys.remove(at);
+        self.update_reach(at);
+        self.vacant.push(slot);
+        self.entries[slot.0 as usize].take().map(|entry| entry.mapping)
+    }
+
+    /// Makes the references to each of two entries refer to the other.
+    pub(super) fn exchange(&mut self, a: Slot, b: Slot) {
+        let (at_a, at_b) = (self.position(a), self.position(b));
+        (self.keys[at_a].slot, self.keys[at_b].slot) = (b, a);
+        self.entries.swap(a.0 as usize, b.0 as usize);
+        self.epoch += 1;
+    }
+
+    fn position(&self, slot: Slot) -> usize {
+        let low = self.entry(slot).layout.low;
+        self.keys.partition_point(|key| key.low < low)
+    }
+
+    fn update_reach(&mut self, from: usize) {
+        self.epoch += 1;
+        let mut reach = self.keys[..from].last().map_or(0, |key| key.reach);
+        for key in &mut self.keys[from..] {
+            reach = reach.max(key.high);
+            if mem::replace(&mut key.reach, reach) == reach {
+                break;
+            }
+        }
+    }
+
+    /// Gives the entry a new version. `is_result` is false for a copy of what the host has.
+    #[inline]
+    pub(super) fn mark_written(&mut self, slot: Option<Slot>, is_result: bool) {
+        if let Some(entry) = slot.and_then(|slot| self.entries[slot.0 as usize].as_mut()) {
+            self.clock += 1;
+            entry.version = self.clock;
+            entry.has_results |= is_result;
+        }
+    }
+
+    pub(super) fn has_results(&self, slot: Slot) -> bool {
+        self.entry(slot).has_results
+    }
+}
+
+/// Whether two descriptions are of the same elements under the same subscripts.
+#[inline]
+pub(super) fn is_same_array(a: &HostArray, b: &HostArray) -> bool {
+    a.base == b.base && a.element == b.element && a.shape == b.shape && a.strides == b.strides
+}
+
+#[inline]
+fn is_multiple(offset: usize, size: usize) -> bool {
+    if size.is_power_of_two() { offset & (size - 1) == 0 } else { offset.is_multiple_of(size) }
+}
+
+impl Entry {
+    fn locate(&self, array: &HostArray) -> Option<(isize, [isize; MAX_RANK])> {
+        if is_same_array(array, &self.mapping.host) {
+            return Some((0, self.mapping.strides));
+        }
+        self.layout.locate(array).filter(|_| self.holds_values_of(array))
+    }
+
+    /// Whether the bytes of `array`, which are all among its own, are values of that array's type.
+    /// They are not if the address has been given to another array since.
+    fn holds_values_of(&self, array: &HostArray) -> bool {
+        let host = &self.mapping.host;
+        let offset = array.base.addr() - self.layout.low;
+        let is_known = host.element == array.element || self.alias.get() == Some(array.element);
+        let is_aligned = is_multiple(offset, array.element_size.min(host.element_size));
+        if is_known && is_aligned {
+            return true;
+        }
+        let (own, unit) = ((host.element_ty)(), innermost((array.element_ty)()));
+        if innermost(own.clone()) == unit {
+            self.alias.set(Some(array.element));
+            return is_multiple(offset, unit.size());
+        }
+        let Some((low, high)) = layout::span(array) else { return true };
+        has_run(&own, (low - self.layout.low) % host.element_size, high - low, &unit)
+    }
+}
+
+/// What `ty` is a run of.
+fn innermost(ty: Ty) -> Ty {
+    match ty {
+        Ty::Array(element, _) => innermost(Ty::clone(&element)),
+        Ty::Complex(part) => Ty::Scalar(part),
+        other => other,
+    }
+}
+
+/// Whether these bytes of a `ty` lie in one field that is a run of `unit`.
+fn has_run(ty: &Ty, offset: usize, bytes: usize, unit: &Ty) -> bool {
+    let inner = innermost(ty.clone());
+    if offset + bytes > ty.size() {
+        return false;
+    }
+    let offset = offset % inner.size();
+    if inner == *unit {
+        return offset == 0;
+    }
+    let mut fields = inner.fields().into_iter();
+    fields.any(|(_, field, at)| at <= offset && has_run(&field, offset - at, bytes, unit))
+}

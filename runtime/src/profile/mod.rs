@@ -1,0 +1,161 @@
+//! Where the time and the bytes went: `profile`, `OFFLOAD_PROFILE` and `OFFLOAD_TRACE`.
+
+mod ledger;
+mod nvtx;
+mod report;
+mod scope;
+mod timer;
+mod trace;
+
+pub(crate) use report::Bytes;
+pub(crate) use scope::{Scope, Visit, is_on, observer, visit};
+pub(crate) use timer::Timer;
+
+use crate::{memory::Site, queue::wait};
+use ledger::{Ledger, Row, Shared};
+use std::{
+    env, fmt,
+    io::{self, Write},
+    sync::{Once, OnceLock},
+    time::{Duration, Instant},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Direction {
+    ToDevice,
+    ToHost,
+}
+
+/// What one thread's offloaded code did during a call of [`profile`].
+///
+/// It prints as a table with a row for each source line, followed by advice.
+///
+/// ```
+/// let profile = offload::profile(|| ());
+/// assert_eq!((profile.launches(), profile.bytes_to_device(), profile.bytes_to_host()), (0, 0, 0));
+/// println!("{profile}");
+/// ```
+#[derive(Clone)]
+pub struct Profile(Ledger);
+
+impl Profile {
+    /// The number of kernel launches, after merging. On `cpu` and `serial`, of loops run.
+    pub fn launches(&self) -> u64 {
+        self.0.total().launches
+    }
+
+    /// The bytes copied to a device.
+    pub fn bytes_to_device(&self) -> u64 {
+        self.0.total().to_device
+    }
+
+    /// The bytes copied from a device.
+    pub fn bytes_to_host(&self) -> u64 {
+        self.0.total().to_host
+    }
+}
+
+impl fmt::Display for Profile {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(out)
+    }
+}
+
+impl fmt::Debug for Profile {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_struct("Profile")
+            .field("launches", &self.launches())
+            .field("bytes_to_device", &self.bytes_to_device())
+            .field("bytes_to_host", &self.bytes_to_host())
+            .finish_non_exhaustive()
+    }
+}
+
+/// Runs `run`, waits for its work, and returns what it launched and moved on this thread.
+///
+/// Calls may be nested. Each launch is timed, which costs a little, so measure the time of a whole
+/// run outside of it.
+///
+/// ```
+/// let mut cells = vec![0.0; 100];
+/// let profile = offload::profile(|| offload::update_host(&mut cells));
+/// assert_eq!(profile.bytes_to_host(), 0);
+/// ```
+pub fn profile<R>(run: impl FnOnce() -> R) -> Profile {
+    read_environment();
+    let ledger = Shared::default();
+    let watch = scope::watch(ledger.clone());
+    drop(run());
+    wait();
+    drop(watch);
+    Profile(ledger.lock().clone())
+}
+
+/// The ledger of the whole process, if `OFFLOAD_PROFILE` asks for it.
+static PROCESS: OnceLock<Shared> = OnceLock::new();
+
+/// Turns the profile and the trace of the process on, if the environment asks for them.
+pub(crate) fn read_environment() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let asked = env::var_os("OFFLOAD_PROFILE").unwrap_or_default();
+        match asked.to_string_lossy().trim().to_ascii_lowercase().as_str() {
+            "" | "0" | "false" | "off" | "no" => {}
+            "1" | "true" | "on" | "yes" => _ = PROCESS.set(Shared::default()),
+            _ => eprintln!("offload: warning: OFFLOAD_PROFILE={asked:?} is ignored; use 1 or 0"),
+        }
+        if trace::start() | PROCESS.get().is_some() {
+            scope::watch_process();
+            crate::queue::exit::watch_process();
+        }
+    });
+}
+
+/// Prints the table and writes the trace, once the devices have finished.
+pub(crate) fn report_process() {
+    if let Some(ledger) = PROCESS.get() {
+        _ = writeln!(io::stderr(), "\noffload: profile\n{}", *ledger.lock());
+    }
+    trace::finish();
+}
+
+#[inline]
+fn record(site: &Site, change: impl Fn(&mut Row)) {
+    if let Some(scope) = Scope::current() {
+        scope.record(site, &change);
+    }
+}
+
+/// Counts one run of a loop, which reads and writes this many bytes.
+#[inline]
+pub(crate) fn call(site: &Site, bytes_touched: u64) {
+    record(site, |row| {
+        row.calls += 1;
+        row.counts.touched = row.counts.touched.saturating_add(bytes_touched);
+    });
+}
+
+/// Counts a loop that has just run on the host as one launch. `call` is called for it too.
+pub(crate) fn host_run(site: &Site, time: Duration) {
+    record(site, |row| {
+        row.counts.launches += 1;
+        row.counts.kernel_time += time;
+    });
+    trace::on_host(site, "loop", Instant::now() - time, time);
+}
+
+/// Notes that a loop or region copies an array, either way, because it was not present. This feeds
+/// the advice alone: the transfer counts its own bytes.
+pub(crate) fn implicit_copy(site: &Site, name: &str, bytes: u64) {
+    record(site, |row| row.copied(name, bytes));
+}
+
+/// Says which schedule was applied to a loop, or why one was not. Each text is shown once.
+pub(crate) fn note(site: &Site, text: String) {
+    record(site, |row| row.notes.add(&text));
+}
+
+/// Says how a loop could be made faster. Each text is shown once.
+pub(crate) fn advise(site: &Site, text: String) {
+    record(site, |row| row.advice.add(&text));
+}

@@ -1,0 +1,273 @@
+//! The launch queue. It holds small launches back to merge them, and keeps the order of any two
+//! pieces of work that conflict. Work that does not conflict may pass other work.
+
+pub(crate) mod exit;
+pub(crate) mod fault;
+mod graph;
+mod lanes;
+mod outlet;
+mod ranges;
+
+pub(crate) use ranges::Touch;
+
+use crate::{
+    context::{Context, State},
+    driver::{Command, Driver, Stream},
+    memory::Site,
+    profile::{self, Scope, Timer},
+};
+use lanes::lane_of;
+use outlet::{Outlet, Route};
+use ranges::Accesses;
+use std::{cell::Cell, ptr};
+
+/// The most batches that are open at once.
+const OPEN_BATCHES: usize = 16;
+
+/// A compiled loop, as the queue sees it. Its methods are called with the device locked.
+pub(crate) trait Kernel: Sync {
+    fn site(&self) -> &'static Site;
+
+    /// The most launches in one batch.
+    fn capacity(&self) -> usize;
+
+    /// Issues the commands that run `count` independent launches, whose words lie back to back and
+    /// are all equally many.
+    fn commands(&self, words: &[u64], count: usize, issue: &mut dyn FnMut(&Command));
+}
+
+/// One run of a kernel.
+#[derive(Clone, Copy)]
+pub(crate) struct Launch<'a> {
+    pub kernel: &'static dyn Kernel,
+    pub words: &'a [u64],
+    /// All the device memory that it uses, temporaries included, apart from the fault record.
+    pub touches: &'a [Touch],
+    /// Whether it may be held back, to go out with others.
+    pub hold: bool,
+    /// `None` is the queue of the enclosing `async` region, or else the default.
+    pub queue: Option<i64>,
+    pub may_fault: bool,
+}
+
+/// What the regions that a thread is in say about its launches.
+#[derive(Clone, Copy)]
+pub(crate) struct Defaults {
+    pub queue: Option<i64>,
+    pub graph: Option<&'static Site>,
+}
+
+thread_local! {
+    pub(crate) static DEFAULTS: Cell<Defaults> =
+        const { Cell::new(Defaults { queue: None, graph: None }) };
+
+    /// The contexts that this thread has given work to.
+    static USED: Cell<u64> = const { Cell::new(0) };
+}
+
+#[inline]
+fn route_of(queue: Option<i64>) -> Route {
+    let defaults = DEFAULTS.get();
+    Route { lane: lane_of(queue.or(defaults.queue)), graph: defaults.graph }
+}
+
+/// Launches of one kernel that do not conflict with each other.
+struct Batch {
+    kernel: &'static dyn Kernel,
+    route: Route,
+    scope: Option<Scope>,
+    /// The profile that counts it. Launches that different profiles count stay apart.
+    observer: usize,
+    words_each: usize,
+    count: usize,
+    capacity: usize,
+    words: Vec<u64>,
+    accesses: Accesses,
+}
+
+pub(crate) struct Queue {
+    /// In the order in which they will go out.
+    open: Vec<Batch>,
+    /// The storage of batches that have gone out.
+    spare: Vec<(Vec<u64>, Accesses)>,
+    outlet: Outlet,
+}
+
+impl Queue {
+    pub(crate) fn new(driver: &'static dyn Driver) -> Self {
+        Self { open: Vec::new(), spare: Vec::new(), outlet: Outlet::new(driver) }
+    }
+
+    #[inline]
+    fn hold(&mut self, launch: &Launch, route: Route) {
+        let observer = profile::observer();
+        let own = self.open.iter().rposition(|batch| {
+            ptr::addr_eq(batch.kernel, launch.kernel)
+                && batch.route == route
+                && batch.observer == observer
+                && batch.words_each == launch.words.len()
+        });
+        // Joining a batch passes all those behind it.
+        let at = match own {
+            Some(at) if !self.open[at..].iter().any(|b| b.accesses.conflicts(launch.touches)) => at,
+            _ => self.reopen(own, launch, route, observer),
+        };
+        let batch = &mut self.open[at];
+        batch.words.extend_from_slice(launch.words);
+        batch.accesses.add(launch.touches);
+        batch.count += 1;
+        if batch.count >= batch.capacity {
+            self.flush_first(at + 1);
+        }
+    }
+
+    /// Sends out the kernel's batch `own`, and opens another behind all others.
+    fn reopen(
+        &mut self,
+        own: Option<usize>,
+        launch: &Launch,
+        route: Route,
+        observer: usize,
+    ) -> usize {
+        self.flush_first(own.map_or(usize::from(self.open.len() == OPEN_BATCHES), |at| at + 1));
+        let (words, accesses) = self.spare.pop().unwrap_or_default();
+        self.open.push(Batch {
+            kernel: launch.kernel,
+            route,
+            scope: Scope::current(),
+            observer,
+            words_each: launch.words.len(),
+            count: 0,
+            capacity: launch.kernel.capacity(),
+            words,
+            accesses,
+        });
+        self.open.len() - 1
+    }
+
+    fn send(&mut self, launch: &Launch, route: Route) {
+        self.flush_conflicts(launch.touches);
+        let (touches, scope) = (launch.touches.iter().copied(), Scope::current());
+        self.outlet.issue(launch.kernel, launch.words, 1, touches, route, scope.as_ref());
+    }
+
+    fn flush_first(&mut self, batches: usize) {
+        for _ in 0..batches {
+            let Batch { kernel, route, scope, count, mut words, mut accesses, .. } =
+                self.open.remove(0);
+            self.outlet.issue(kernel, &words, count, accesses.touches(), route, scope.as_ref());
+            words.clear();
+            accesses.clear();
+            self.spare.push((words, accesses));
+        }
+    }
+
+    /// Sends out the last batch that `is_due`, and those before it.
+    fn flush_through(&mut self, is_due: impl Fn(&Batch) -> bool) {
+        self.flush_first(self.open.iter().rposition(is_due).map_or(0, |at| at + 1));
+    }
+
+    /// Sends out the held launches that conflict with `touches`.
+    pub(crate) fn flush_conflicts(&mut self, touches: &[Touch]) {
+        self.flush_through(|batch| batch.accesses.conflicts(touches));
+    }
+
+    /// Gives the device all work of the set `lanes` that was held or recorded.
+    fn flush_lanes(&mut self, lanes: u64) {
+        self.flush_through(|batch| lanes & 1 << batch.route.lane != 0);
+        self.outlet.replay();
+    }
+
+    /// Gives the device all work of `graph` regions.
+    pub(crate) fn flush_graphs(&mut self) {
+        self.flush_through(|batch| batch.route.graph.is_some());
+        self.outlet.replay();
+    }
+
+    /// Waits, with the device locked, until it has nothing left to do.
+    pub(crate) fn drain(&mut self) {
+        self.flush_lanes(u64::MAX);
+        self.outlet.synchronize();
+    }
+
+    pub(crate) fn timer(&mut self) -> &mut Timer {
+        &mut self.outlet.timer
+    }
+}
+
+impl State {
+    /// Queues a launch.
+    ///
+    /// # Safety
+    ///
+    /// The words must fit the kernel, and it must use no memory outside its touches, which are
+    /// allocated now.
+    #[inline]
+    pub(crate) unsafe fn submit(&mut self, launch: Launch) {
+        let route = route_of(launch.queue);
+        USED.set(USED.get() | 1 << self.index);
+        if launch.may_fault {
+            fault::expect(self.index, route.lane);
+        }
+        let queue = &mut self.remote().queue;
+        if launch.hold { queue.hold(&launch, route) } else { queue.send(&launch, route) }
+    }
+
+    /// The stream of `queue`, ordered after all earlier work that conflicts with `touches`. The
+    /// caller gives it work with those touches before it unlocks the device.
+    pub(crate) fn stream_for(&mut self, touches: &[Touch], queue: Option<i64>) -> Stream {
+        USED.set(USED.get() | 1 << self.index);
+        let lane = route_of(queue).lane;
+        let queue = &mut self.remote().queue;
+        queue.flush_conflicts(touches);
+        queue.outlet.replay();
+        queue.outlet.lanes.enter(lane, touches.iter().copied())
+    }
+}
+
+impl Context {
+    /// Waits for the set `lanes`, without keeping other threads from the device meanwhile.
+    fn synchronize(&self, lanes: u64) {
+        let Some(driver) = self.driver else { return };
+        let marks: Vec<_> = {
+            let mut state = self.lock();
+            let queue = &mut state.remote().queue;
+            queue.flush_lanes(lanes);
+            queue.outlet.lanes.marks(lanes).collect()
+        };
+        marks.iter().for_each(|mark| driver.synchronize(mark.stream));
+        fault::finished(self.index, lanes);
+        let mut state = self.lock();
+        let outlet = &mut state.remote().queue.outlet;
+        marks.into_iter().for_each(|mark| outlet.lanes.reached(mark));
+        outlet.timer.collect();
+    }
+
+    /// Waits for `queue`, then panics if a kernel of this thread has faulted. The caller must not
+    /// hold the lock.
+    pub(crate) fn finish(&self, queue: Option<i64>) {
+        self.synchronize(1 << route_of(queue).lane);
+        self.raise();
+    }
+}
+
+/// Waits for all queued work.
+///
+/// It is needed only for timing: a launch returns at once, and transfers and reductions wait by
+/// themselves.
+///
+/// ```
+/// let start = std::time::Instant::now();
+/// // Offloaded loops go here.
+/// offload::wait();
+/// println!("{:?}", start.elapsed());
+/// ```
+///
+/// # Panics
+///
+/// If a kernel that this thread launched has panicked.
+pub fn wait() {
+    let contexts = USED.get() | 1 << Context::current().index;
+    Context::among(contexts).for_each(|context| context.synchronize(u64::MAX));
+    Context::among(contexts).for_each(Context::raise);
+}
