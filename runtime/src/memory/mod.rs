@@ -7,6 +7,8 @@ mod motion;
 mod pool;
 mod region;
 mod table;
+#[cfg(test)]
+mod tests;
 mod unmap;
 mod update;
 

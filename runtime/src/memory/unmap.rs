@@ -58,10 +58,10 @@ impl Region {
         arrays.retain(|named| named.array.field.is_null());
         let mut state = self.context.lock();
         let is_unchanged = arrays.len() == self.held.len()
-            && arrays
-                .iter()
-                .zip(&self.held)
-                .all(|(now, held)| is_same_array(&now.array, &held.named.array));
+            && arrays.iter().zip(&self.held).all(|(now, held)| {
+                is_same_array(&now.array, &held.named.array)
+                    && matches!(state.find(&now.array), Presence::Present(_))
+            });
         if !is_unchanged {
             self.follow_swaps(&mut state, &arrays, clauses)?;
         }
@@ -116,7 +116,7 @@ impl Region {
             };
             let is_whole = state.table.mapping(slot).host.len() == named.array.len();
             if last.contains(&held.slot) {
-                if !is_whole || slot == held.slot {
+                if !is_whole {
                     return Err(moved(named.name(clauses).to_string()));
                 }
                 trades.push((held.slot, slot));

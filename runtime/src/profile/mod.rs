@@ -4,6 +4,8 @@ mod ledger;
 mod nvtx;
 mod report;
 mod scope;
+#[cfg(test)]
+mod tests;
 mod timer;
 mod trace;
 

@@ -7,6 +7,8 @@ mod graph;
 mod lanes;
 mod outlet;
 mod ranges;
+#[cfg(test)]
+pub(crate) mod tests;
 
 pub(crate) use ranges::Touch;
 

@@ -1,0 +1,4 @@
+#[cfg(feature = "ndarray")]
+mod assign;
+mod regions;
+mod table;
