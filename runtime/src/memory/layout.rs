@@ -11,6 +11,10 @@ const MAX_AXES: usize = MAX_RANK + 1;
 /// `None` if it has no bytes.
 #[inline]
 pub(super) fn reach(array: &HostArray, strides: &[isize; MAX_RANK]) -> Option<(isize, isize)> {
+    if array.rank == 1 && strides[0] == 1 {
+        let bytes = array.shape[0] * array.element_size;
+        return (bytes != 0).then_some((0, bytes as isize));
+    }
     let (mut low, mut high) = (0, 1);
     for (&extent, &stride) in array.shape.iter().zip(strides).take(array.rank) {
         let far = extent.checked_sub(1)? as isize * stride;

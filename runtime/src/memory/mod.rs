@@ -51,7 +51,7 @@ impl fmt::Display for Site {
 
 impl State {
     /// Looks an array up in the present table. On `cpu` its copy is the array itself.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find(&self, array: &HostArray) -> Presence {
         self.table.find(array)
     }

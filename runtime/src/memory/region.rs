@@ -60,16 +60,31 @@ pub(super) struct Named {
 impl Named {
     /// The arrays of the clauses, apart from the empty ones, which are always present.
     pub(super) fn all(clauses: &[Clause]) -> Vec<Self> {
-        let (mut leaves, mut all) = (Leaves::default(), Vec::with_capacity(clauses.len()));
-        for (clause, &Clause { motion, name, place }) in clauses.iter().enumerate() {
+        let mut all = Vec::with_capacity(clauses.len());
+        Self::for_each(clauses, |array, clause, leaf| {
+            let Clause { motion, name: clause_name, .. } = clauses[clause];
+            all.push(Self { array: *array, motion, clause_name, clause, leaf });
+        });
+        all
+    }
+
+    /// Visits the same arrays, each with the number of its clause and of its leaf there.
+    #[inline]
+    pub(super) fn for_each(clauses: &[Clause], mut visit: impl FnMut(&HostArray, usize, usize)) {
+        thread_local! {
+            static SPARE: Cell<Leaves> = const { Cell::new(Leaves(Vec::new())) };
+        }
+        let mut leaves = SPARE.try_with(Cell::take).unwrap_or_default();
+        for (clause, Clause { place, .. }) in clauses.iter().enumerate() {
             leaves.0.clear();
             place.collect(&mut leaves);
-            all.extend(leaves.0.iter().enumerate().filter_map(|(leaf, found)| {
-                let array = *found.array().filter(|array| array.len() * array.element_size > 0)?;
-                Some(Self { array, motion, clause_name: name, clause, leaf })
-            }));
+            for (leaf, found) in leaves.0.iter().enumerate() {
+                if let Some(array) = found.array().filter(|it| it.len() * it.element_size > 0) {
+                    visit(array, clause, leaf);
+                }
+            }
         }
-        all
+        _ = SPARE.try_with(|spare| spare.set(leaves));
     }
 
     pub(super) fn bytes(&self) -> usize {
@@ -172,18 +187,21 @@ impl Region {
     }
 
     fn map(&mut self, mut arrays: Vec<Named>, clauses: &[Clause]) {
-        for named in arrays.extract_if(.., |named| !named.array.field.is_null()) {
-            route_field(self.context, &named.array, Request::Enter(named.motion), self.site);
-        }
+        arrays.retain(|named| {
+            if !named.array.field.is_null() {
+                route_field(self.context, &named.array, Request::Enter(named.motion), self.site);
+            }
+            named.array.field.is_null()
+        });
         if arrays.is_empty() {
             return;
         }
         self.held.reserve(arrays.len());
         let mut state = self.context.lock();
         let mut missing = Vec::new();
-        for named in arrays {
+        for named in &arrays {
             match state.find(&named.array) {
-                Presence::Present(found) => self.hold(&mut state, named, found),
+                Presence::Present(found) => self.hold(&mut state, named, found.slot),
                 _ => missing.push(named),
             }
         }
@@ -196,7 +214,7 @@ impl Region {
             let name = || named.name(clauses).to_string();
             let (copy, needs_upload) = match state.find(&named.array) {
                 Presence::Present(found) => {
-                    self.hold(&mut state, named, found);
+                    self.hold(&mut state, named, found.slot);
                     (found, named.motion.uploads() && zeroed.contains(&found.slot))
                 }
                 Presence::Absent if named.motion != Motion::Present => {
@@ -217,15 +235,15 @@ impl Region {
         }
     }
 
-    fn hold(&mut self, state: &mut State, named: Named, found: DeviceArray) {
-        if let Some(slot) = found.slot {
+    fn hold(&mut self, state: &mut State, named: &Named, slot: Option<Slot>) {
+        if let Some(slot) = slot {
             state.table.retain(slot);
-            self.held.push(Held { named, slot });
+            self.held.push(Held { named: *named, slot });
         }
     }
 
     /// Enters an absent array in the table, as zeros if its clause does not upload it.
-    fn create(&mut self, state: &mut State, named: Named, clauses: &[Clause]) -> DeviceArray {
+    fn create(&mut self, state: &mut State, named: &Named, clauses: &[Clause]) -> DeviceArray {
         let host = named.array;
         if named.motion.zeroes() {
             let element = (host.element_ty)();
@@ -246,7 +264,7 @@ impl Region {
         let (name, site) = (named.clause_name, *self.site);
         let slot = state.table.insert(Mapping { host, ptr, strides, buffer, name, site });
         state.publish();
-        self.held.push(Held { named, slot });
+        self.held.push(Held { named: *named, slot });
         if named.motion.zeroes() && self.context.driver.is_some() {
             let whole = copy.touch(&host, true);
             // SAFETY: the entry owns this memory.

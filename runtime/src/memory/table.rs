@@ -79,6 +79,11 @@ struct Key {
     /// The greatest `high` of this key and all before it.
     reach: usize,
     slot: Slot,
+    /// What finding part of a dense entry needs, so that a launch does not wait for the entry's
+    /// cache line: its element, and the distance from each host address to the device's.
+    is_dense: bool,
+    element: TypeId,
+    shift: u64,
 }
 
 #[derive(Default)]
@@ -118,10 +123,10 @@ impl Table {
 
     #[inline]
     pub(crate) fn version(&self, slot: Slot) -> u64 {
-        self.entry(slot).version
+        self.entries[slot.0 as usize].as_ref().map_or(0, |entry| entry.version)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find(&self, array: &HostArray) -> Presence {
         let Some((low, high)) = layout::span(array) else {
             return Presence::Present(DeviceArray::unlisted(0, array.strides));
@@ -129,14 +134,12 @@ impl Table {
         let after = self.keys.partition_point(|key| key.low <= low);
         if let Some(key) = self.keys[..after].last()
             && high <= key.high
-            && let entry = self.entry(key.slot)
-            && entry.layout.is_dense()
-            && entry.mapping.host.element == array.element
+            && key.is_dense
+            && key.element == array.element
             && is_multiple(low - key.low, array.element_size)
         {
-            let offset = array.base.addr().wrapping_sub(entry.mapping.host.base.addr());
-            let ptr = entry.mapping.ptr.wrapping_add(offset as u64);
-            let (version, slot) = (entry.version, Some(key.slot));
+            let ptr = key.shift.wrapping_add(array.base.addr() as u64);
+            let (version, slot) = (self.version(key.slot), Some(key.slot));
             return Presence::Present(DeviceArray { ptr, strides: array.strides, version, slot });
         }
         self.search(array, low, high)
@@ -149,6 +152,7 @@ impl Table {
         reaching.filter(move |key| key.high > after)
     }
 
+    #[inline(never)]
     fn search(&self, array: &HostArray, low: usize, high: usize) -> Presence {
         for &Key { slot, .. } in self.spanning(low + 1, high - 1) {
             let entry = self.entry(slot);
@@ -178,7 +182,10 @@ impl Table {
             Slot(self.entries.len() as u32 - 1)
         });
         let at = self.keys.partition_point(|key| key.low <= layout.low);
-        self.keys.insert(at, Key { low: layout.low, high: layout.high, reach: 0, slot });
+        let (low, high, is_dense) = (layout.low, layout.high, layout.is_dense());
+        let shift = mapping.ptr.wrapping_sub(mapping.host.base.addr() as u64);
+        let element = mapping.host.element;
+        self.keys.insert(at, Key { low, high, reach: 0, slot, is_dense, element, shift });
         self.update_reach(at);
         self.clock += 1;
         let (version, alias) = (self.clock, Cell::new(None));

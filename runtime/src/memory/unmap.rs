@@ -12,6 +12,7 @@ use crate::{
 };
 use std::{
     collections::BTreeSet,
+    mem,
     panic::{AssertUnwindSafe, catch_unwind},
     thread,
 };
@@ -54,22 +55,34 @@ impl Region {
         if !self.maps {
             return Ok(());
         }
-        let mut arrays = Named::all(clauses);
-        arrays.retain(|named| named.array.field.is_null());
         let mut state = self.context.lock();
-        let is_unchanged = arrays.len() == self.held.len()
-            && arrays.iter().zip(&self.held).all(|(now, held)| {
-                is_same_array(&now.array, &held.named.array)
-                    && matches!(state.find(&now.array), Presence::Present(_))
-            });
-        if !is_unchanged {
+        if !self.is_plain_exit(&state, clauses) {
+            let mut arrays = Named::all(clauses);
+            arrays.retain(|named| named.array.field.is_null());
             self.follow_swaps(&mut state, &arrays, clauses)?;
-        }
-        if self.context.driver.is_some() && arrays.iter().any(Named::comes_back) {
-            self.download(&mut state, &arrays);
+            if self.context.driver.is_some() {
+                self.download(&mut state, &arrays);
+            }
         }
         self.release(&mut state);
         Ok(())
+    }
+
+    /// Whether the clauses name what they did, and outer regions keep all of it. This is the usual
+    /// end of a nested region, and allocates nothing.
+    fn is_plain_exit(&self, state: &State, clauses: &[Clause]) -> bool {
+        const FEW: usize = 32;
+        let (mut held, mut is_plain) = (self.held.iter(), self.held.len() <= FEW);
+        Named::for_each(clauses, |array, _, _| {
+            is_plain = is_plain
+                && (!array.field.is_null()
+                    || held.next().is_some_and(|held| {
+                        let ours = self.held.iter().filter(|other| other.slot == held.slot);
+                        is_same_array(array, &held.named.array)
+                            && state.table.references(held.slot) > ours.count()
+                    }));
+        });
+        is_plain && held.next().is_none()
     }
 
     /// Checks that the arrays that the clauses name now are those that were mapped, in any order.
@@ -162,7 +175,7 @@ impl Region {
     }
 
     fn release(&mut self, state: &mut State) {
-        self.held.drain(..).rev().for_each(|held| state.unmap(held.slot));
+        mem::take(&mut self.held).iter().rev().for_each(|held| state.unmap(held.slot));
     }
 
     /// Unmaps what is left, and gives the thread its state back.

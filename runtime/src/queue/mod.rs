@@ -87,6 +87,17 @@ struct Batch {
     accesses: Accesses,
 }
 
+impl Batch {
+    #[inline]
+    fn empty_into(&mut self, outlet: &mut Outlet) {
+        let (touches, scope) = (self.accesses.touches(), self.scope.as_ref());
+        outlet.issue(self.kernel, &self.words, self.count, touches, self.route, scope);
+        self.count = 0;
+        self.words.clear();
+        self.accesses.clear();
+    }
+}
+
 pub(crate) struct Queue {
     /// In the order in which they will go out.
     open: Vec<Batch>,
@@ -124,6 +135,7 @@ impl Queue {
     }
 
     /// Sends out the kernel's batch `own`, and opens another behind all others.
+    #[inline(never)]
     fn reopen(
         &mut self,
         own: Option<usize>,
@@ -131,6 +143,11 @@ impl Queue {
         route: Route,
         observer: usize,
     ) -> usize {
+        if let (Some(0), [only]) = (own, &mut self.open[..]) {
+            only.empty_into(&mut self.outlet);
+            only.scope = Scope::current();
+            return 0;
+        }
         self.flush_first(own.map_or(usize::from(self.open.len() == OPEN_BATCHES), |at| at + 1));
         let (words, accesses) = self.spare.pop().unwrap_or_default();
         self.open.push(Batch {
@@ -155,12 +172,9 @@ impl Queue {
 
     fn flush_first(&mut self, batches: usize) {
         for _ in 0..batches {
-            let Batch { kernel, route, scope, count, mut words, mut accesses, .. } =
-                self.open.remove(0);
-            self.outlet.issue(kernel, &words, count, accesses.touches(), route, scope.as_ref());
-            words.clear();
-            accesses.clear();
-            self.spare.push((words, accesses));
+            let mut batch = self.open.remove(0);
+            batch.empty_into(&mut self.outlet);
+            self.spare.push((batch.words, batch.accesses));
         }
     }
 

@@ -15,24 +15,39 @@ pub(crate) struct Touch {
 struct Ranges(Vec<(DevicePtr, DevicePtr)>);
 
 impl Ranges {
-    #[inline]
+    #[inline(always)]
     fn meets(&self, start: DevicePtr, end: DevicePtr) -> bool {
         let (Some(first), Some(last)) = (self.0.first(), self.0.last()) else { return false };
         if start >= last.1 || end <= first.0 {
             return false;
         }
-        self.0[self.0.partition_point(|range| range.1 <= start)].0 < end
+        self.0[self.first_ending_after(start)].0 < end
     }
 
     #[inline]
+    fn first_ending_after(&self, address: DevicePtr) -> usize {
+        match self.0.len() {
+            // Most sets hold one range for each array, and a scan is then faster than bisection.
+            ..8 => self.0.iter().take_while(|range| range.1 <= address).count(),
+            _ => self.0.partition_point(|range| range.1 <= address),
+        }
+    }
+
+    #[inline(always)]
     fn insert(&mut self, start: DevicePtr, end: DevicePtr) {
         match self.0.last_mut() {
-            Some(last) if start < last.0 => self.insert_within(start, end),
+            Some(last) if start < last.0 => {
+                let around = self.0[self.first_ending_after(start)];
+                if start < around.0 || around.1 < end {
+                    self.insert_within(start, end);
+                }
+            }
             Some(last) if start <= last.1 => last.1 = last.1.max(end),
             _ => self.0.push((start, end)),
         }
     }
 
+    #[inline(never)]
     fn insert_within(&mut self, start: DevicePtr, end: DevicePtr) {
         let at = self.0.partition_point(|range| range.1 < start);
         let joined = self.0[at..].iter().take_while(|range| range.0 <= end).count();
