@@ -126,12 +126,6 @@ pub(super) fn finished(context: usize, lanes: u64) {
     });
 }
 
-/// Whether this thread has launches that may fault and that it has not waited for.
-#[inline]
-pub(crate) fn any_unchecked() -> bool {
-    THREAD.with(|thread| thread.unchecked.get() != 0)
-}
-
 /// Waits for this thread's launches that may fault, and takes the message of the first that did.
 /// The caller must hold no device's lock.
 pub(crate) fn settle() -> Option<String> {

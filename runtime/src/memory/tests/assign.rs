@@ -127,3 +127,13 @@ fn host_data_is_ordered_between_loops() {
         assert_eq!(column.to_vec(), [3, 3, 3, 3, 21]);
     });
 }
+
+#[test]
+fn nvrtc_compiles_the_kernel() {
+    match driver::compile_with_nvrtc(include_str!("../assign.cu"), false) {
+        Err(driver::NvrtcError::Missing(why)) if std::env::var_os("CI").is_none() => {
+            eprintln!("skipped: {why}");
+        }
+        cubin => assert!(cubin.unwrap().starts_with(b"\x7fELF")),
+    }
+}
