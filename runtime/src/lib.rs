@@ -7,6 +7,7 @@ mod capture;
 mod context;
 mod device;
 mod driver;
+mod field;
 mod memory;
 mod profile;
 mod queue;
@@ -14,6 +15,8 @@ mod transfer;
 
 pub use capture::{DeviceCopy, DeviceData};
 pub use device::{Device, device, with_device};
+#[cfg(feature = "ndarray")]
+pub use field::{Field, FieldView, FieldViewMut};
 pub use memory::{Array, RawArray, copy, fill, host_data, update_device, update_host};
 pub use profile::{Profile, profile};
 pub use queue::wait;

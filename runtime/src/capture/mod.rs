@@ -89,7 +89,7 @@ pub(crate) struct HostArray {
     /// False if it was reached through a shared reference or a read-only view.
     pub writable: bool,
     /// The state of the `Field` that owns it, or null.
-    pub field: *const (),
+    pub field: *const crate::field::FieldState,
 }
 
 impl HostArray {

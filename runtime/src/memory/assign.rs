@@ -5,7 +5,7 @@ use super::{
     update::{Located, arrays_of, assert_writable, locate, only_array},
 };
 use crate::{
-    capture::{DeviceData, HostArray},
+    capture::{DeviceCopy, DeviceData, HostArray, value_ty},
     context::State,
     driver::{Command, Function, Source},
     profile,
@@ -219,28 +219,67 @@ pub fn fill<A: Array + ?Sized>(array: &mut A, value: A::Element) {
     if array.len() * array.element_size == 0 {
         return;
     }
-    let value = (&raw const value).cast::<u8>();
     let located = locate(&array, Request::Overwrite, &site);
     let Some(Located { context, copy: to }) = located else {
-        let axes = axes(&array, &array.strides, &[0; MAX_RANK]);
         // SAFETY: the array is borrowed exclusively, and the value is one element.
-        return unsafe { assign_on_host(&axes, array.base, value) };
+        return unsafe { fill_on_host(&array, (&raw const value).cast()) };
     };
-    let mut bytes = vec![0; array.element_size.max(INLINE_BYTES)];
-    // SAFETY: the value is an element.
-    unsafe { copy_fields(&(array.element_ty)(), &mut bytes, value) };
-    let mut state = context.lock();
-    if let Ok(value) = bytes[..].try_into() {
-        // SAFETY: `to` is where the table has the array.
-        return unsafe { state.assign(&array, &to, Origin::Value(value)) };
+    // SAFETY: `to` is where the table has the array.
+    unsafe { context.lock().fill(&array, &to, &bytes_of(&value), &site) }
+}
+
+/// The bytes of a value, with zeros for its padding.
+pub(crate) fn bytes_of<T: DeviceCopy>(value: &T) -> Vec<u8> {
+    let mut bytes = vec![0; size_of::<T>()];
+    // SAFETY: it is a value of that type.
+    unsafe { copy_fields(&value_ty::<T>(), &mut bytes, ptr::from_ref(value).cast()) };
+    bytes
+}
+
+/// # Safety
+///
+/// The array must be the caller's to write, and `value` must point to an element outside it.
+pub(crate) unsafe fn fill_on_host(array: &HostArray, value: *const u8) {
+    if array.len() * array.element_size > 0 {
+        // SAFETY: the caller's promise.
+        unsafe { assign_on_host(&axes(array, &array.strides, &[0; MAX_RANK]), array.base, value) }
     }
-    let buffer = state.allocate(bytes.len(), "the value of fill(..)");
-    // SAFETY: the buffer holds one element, which strides of zero repeat.
-    unsafe {
-        state.upload_bytes(buffer.ptr, &bytes, &site, None);
-        state.assign(&array, &to, Origin::Array(&DeviceArray::unlisted(buffer.ptr, [0; MAX_RANK])));
+}
+
+impl State {
+    /// Queues the assignment of `value` to every element of `to`, which is a copy of `array`.
+    ///
+    /// # Safety
+    ///
+    /// `to` must be allocated, and `value` must be the bytes of an element.
+    pub(crate) unsafe fn fill(
+        &mut self,
+        array: &HostArray,
+        to: &DeviceArray,
+        value: &[u8],
+        site: &Site,
+    ) {
+        if array.len() * array.element_size == 0 {
+            return;
+        }
+        if value.len() <= INLINE_BYTES {
+            let mut inline = [0; INLINE_BYTES];
+            inline[..value.len()].copy_from_slice(value);
+            // SAFETY: the caller's promise.
+            return unsafe { self.assign(array, to, Origin::Value(inline)) };
+        }
+        let buffer = self.allocate(value.len(), "the value of fill(..)");
+        // SAFETY: the buffer holds one element, which strides of zero repeat.
+        unsafe {
+            self.upload_bytes(buffer.ptr, value, site, None);
+            self.assign(
+                array,
+                to,
+                Origin::Array(&DeviceArray::unlisted(buffer.ptr, [0; MAX_RANK])),
+            );
+        }
+        self.release(buffer);
     }
-    state.release(buffer);
 }
 
 /// Assigns an array to another of the same shape, or each array of a struct to its counterpart.

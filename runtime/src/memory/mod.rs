@@ -12,7 +12,7 @@ mod tests;
 mod unmap;
 mod update;
 
-pub(crate) use assign::Assign;
+pub(crate) use assign::{Assign, bytes_of, fill_on_host};
 pub use assign::{copy, fill};
 pub use lend::{RawArray, host_data};
 pub(crate) use pool::{Buffer, Pool};
@@ -20,7 +20,7 @@ pub use region::{Clause, Motion, Region};
 pub(crate) use table::{DeviceArray, Mapping, Presence, Slot, Table};
 pub use update::{Array, update_device, update_host};
 
-use crate::{capture::HostArray, context::Context, context::State};
+use crate::{capture::HostArray, context::State, field::route_field};
 use std::{fmt, panic::Location};
 
 /// A directive in the user's source.
@@ -107,15 +107,4 @@ pub(crate) enum Request {
     Overwrite,
     /// It is lent by `host_data`.
     Lend,
-}
-
-/// Readies the `Field` that owns `array` for `request`, and says where that is to be done: on a
-/// device with its own memory, or else in host memory. No device's lock is held.
-fn route_field(
-    _context: &'static Context,
-    _array: &HostArray,
-    request: Request,
-    site: &Site,
-) -> Option<(&'static Context, DeviceArray)> {
-    unreachable!("{site}: {request:?} of a field, and no type describes itself as one")
 }

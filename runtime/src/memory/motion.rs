@@ -28,7 +28,7 @@ impl State {
     }
 
     /// Runs `run` on a stream that is ordered for `touches`, and counts `bytes` in the profile.
-    fn transfer(
+    pub(crate) fn transfer(
         &mut self,
         touches: &[Touch],
         (direction, bytes): (Direction, usize),

@@ -189,7 +189,7 @@ impl Region {
     fn map(&mut self, mut arrays: Vec<Named>, clauses: &[Clause]) {
         arrays.retain(|named| {
             if !named.array.field.is_null() {
-                route_field(self.context, &named.array, Request::Enter(named.motion), self.site);
+                route_field(self.context, &named.array, Request::Enter(named.motion));
             }
             named.array.field.is_null()
         });

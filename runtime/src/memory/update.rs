@@ -92,7 +92,7 @@ impl Drop for Located {
 pub(super) fn locate(array: &HostArray, request: Request, site: &Site) -> Option<Located> {
     let current = Context::current();
     if !array.field.is_null() {
-        let (context, copy) = route_field(current, array, request, site)?;
+        let (context, copy) = route_field(current, array, request)?;
         return Some(Located { context, copy: DeviceArray { slot: None, ..copy } });
     }
     let context = current.holder(array).unwrap_or(current);

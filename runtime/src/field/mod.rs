@@ -1,0 +1,22 @@
+//! Arrays that know which of their copies are fresh.
+
+#[cfg(feature = "ndarray")]
+mod array;
+#[cfg(feature = "ndarray")]
+mod gang;
+#[cfg(feature = "ndarray")]
+mod host;
+#[cfg(feature = "ndarray")]
+mod lend;
+#[cfg(feature = "ndarray")]
+mod make;
+mod request;
+mod state;
+mod storage;
+#[cfg(all(test, feature = "ndarray"))]
+mod tests;
+
+#[cfg(feature = "ndarray")]
+pub use array::{Field, FieldView, FieldViewMut};
+pub(crate) use request::route_field;
+pub(crate) use state::{Access, FieldState};
