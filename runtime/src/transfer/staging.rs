@@ -17,10 +17,10 @@ use std::{
     thread,
 };
 
-/// The driver's calls cost too much of a smaller piece's time.
-const SMALLEST_PIECE: usize = 256 << 10;
-/// A thread that copies less does not earn the time that it takes to wake.
-const SMALLEST_SHARE: usize = 1 << 20;
+/// Threads take turns at the driver's calls, and with smaller pieces those leave the bus idle.
+const SHARED_PIECE: usize = 1 << 20;
+/// One thread by itself does better to start the bus early.
+const LONE_PIECE: usize = 256 << 10;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tuning {
@@ -142,12 +142,13 @@ impl Staging {
     ) {
         let Tuning { threads, piece: largest } = self.tuning;
         let bytes: usize = transfers.iter().map(|transfer| transfer.plan.bytes()).sum();
-        let threads = threads.min(bytes / SMALLEST_SHARE).max(1);
+        let threads = threads.min(bytes / SHARED_PIECE).max(1);
         // Scattered elements fill a core's cache with their gaps, and leave less for its buffers.
         let dense = transfers.iter().all(|transfer| transfer.plan.host.axes().is_empty());
         let largest = if dense { largest } else { largest / 2 };
+        let smallest = if threads > 1 { SHARED_PIECE } else { LONE_PIECE };
         // Several pieces for each thread, so that the bus starts early.
-        let piece = (bytes / (8 * threads)).next_power_of_two().max(SMALLEST_PIECE).min(largest);
+        let piece = (bytes / (8 * threads)).next_power_of_two().max(smallest).min(largest);
         let mut pieces = Vec::new();
         for (index, transfer) in transfers.iter().enumerate() {
             let bytes = transfer.plan.bytes();
@@ -162,8 +163,8 @@ impl Staging {
 
         let (driver, next) = (self.driver, AtomicUsize::new(0));
         let job = Arc::new(Job { driver, direction, stream, transfers, pieces, next });
-        // SAFETY: no piece is larger than a buffer, and this waits below for every helper.
         let work = |job: &Job, pair: &mut Pair| {
+            // SAFETY: no piece is larger than a buffer, and this waits below for every helper.
             panic::catch_unwind(AssertUnwindSafe(|| unsafe { job.work(pair) }))
         };
         // A channel and not a scope: a thread of rayon's that waits on a scope runs other jobs.
