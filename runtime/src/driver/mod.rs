@@ -116,6 +116,7 @@ pub(crate) struct Rows {
     pub device_pitch: usize,
 }
 
+#[cfg(test)]
 impl Rows {
     /// One run of `bytes`.
     pub(crate) fn dense(bytes: usize) -> Self {

@@ -48,7 +48,7 @@ impl FieldState {
         access: Access,
         queue: Option<i64>,
     ) -> DeviceArray {
-        if access != Access::Write {
+        if access != Access::Write || !(self.array.element_ty)().zero_is_valid() {
             self.approach(context);
         }
         let mut state = context.lock();

@@ -12,7 +12,9 @@ mod tests;
 mod unmap;
 mod update;
 
-pub(crate) use assign::{Assign, bytes_of, fill_on_host};
+#[cfg(feature = "ndarray")]
+pub(crate) use assign::bytes_of;
+pub(crate) use assign::{Assign, fill_on_host};
 pub use assign::{copy, fill};
 pub use lend::{RawArray, host_data};
 pub(crate) use pool::{Buffer, Pool};
