@@ -175,3 +175,16 @@ fn a_graph_is_reused_then_updated_then_rebuilt() {
         assert_eq!(run(&[0, 1, 1], 13), (3, 1, 6));
     });
 }
+
+#[test]
+fn a_queue_remembers_work_from_before_its_oldest_event() {
+    on_mock(0, |mock| {
+        for w in 0..30 {
+            submit(0, w, &[plane(w, true)], false, Some(1));
+            submit(0, 100 + w, &[plane(w, false)], false, Some(2));
+        }
+        submit(0, 200, &[plane(0, false)], false, Some(3));
+        let log = mock.log();
+        assert!(log.steps[&0].precedes(&log.steps[&200]) && log.events() < 15);
+    });
+}
