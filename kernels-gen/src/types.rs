@@ -307,6 +307,23 @@ impl Ty {
         self.size_and_align().1
     }
 
+    /// Whether `test` holds for it or for any type inside it.
+    pub fn any(&self, test: &impl Fn(&Ty) -> bool) -> bool {
+        test(self)
+            || match self {
+                Self::Array(element, _) => element.any(test),
+                Self::Enum(of) => {
+                    of.variants.iter().flat_map(|it| &it.fields).any(|(_, ty)| ty.any(test))
+                }
+                _ => self.fields().iter().any(|(_, ty, _)| ty.any(test)),
+            }
+    }
+
+    /// Whether it is or holds an enum.
+    pub fn holds_enum(&self) -> bool {
+        self.any(&|ty| matches!(ty, Self::Enum(_)))
+    }
+
     /// Whether bytes that are all zero are a value of this type.
     pub fn zero_is_valid(&self) -> bool {
         match self {

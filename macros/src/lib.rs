@@ -1,1 +1,113 @@
 //! The procedural macros of `offload`. Use them through that crate.
+
+mod derive;
+mod host;
+mod launch;
+mod probes;
+mod region;
+mod routine;
+
+use offload_kernels_gen::syntax::{Directive, Errors, Target};
+use proc_macro::TokenStream;
+use proc_macro_crate::{FoundCrate, crate_name};
+use proc_macro2::{Ident, Span};
+use quote::{ToTokens, quote};
+use syn::{DeriveInput, Item, parse_macro_input};
+
+/// The path of the runtime crate, under whatever name the user depends on it.
+fn runtime_crate() -> proc_macro2::TokenStream {
+    let name = match crate_name("offload-rs") {
+        Ok(FoundCrate::Name(renamed)) if renamed != "offload_rs" => renamed,
+        _ => "offload".into(),
+    };
+    let name = Ident::new(&name, Span::call_site());
+    quote!(::#name)
+}
+
+/// The path of the one module through which generated code reaches the runtime.
+fn runtime() -> proc_macro2::TokenStream {
+    let runtime = runtime_crate();
+    quote!(#runtime::__private)
+}
+
+/// Lints that the copies of the user's code would only repeat, or that are about our own code.
+fn quiet() -> proc_macro2::TokenStream {
+    quote! {
+        #[allow(
+            warnings, unused, unreachable_code, arithmetic_overflow, unconditional_panic, overflowing_literals,
+            clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction
+        )]
+    }
+}
+
+/// The `offload` crate documents the directives.
+#[proc_macro_attribute]
+pub fn offload(clauses: TokenStream, item: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    let clauses = proc_macro2::TokenStream::from(clauses);
+    let Ok(mut parsed) = syn::parse::<Item>(item.clone()) else {
+        // rustc has more to say about code that does not parse than we do.
+        return item;
+    };
+    let is_routine =
+        Directive::parse(clauses.clone(), &mut Errors::default()).target == Target::Routine;
+    let mut companions = quote!();
+    match &mut parsed {
+        Item::Fn(_) | Item::Impl(_) | Item::Trait(_) if is_routine => {
+            Directive::parse(clauses, &mut errors);
+            companions = routine::expand(&mut parsed, &mut errors);
+        }
+        Item::Fn(function) => {
+            host::expand_marked(
+                clauses,
+                &mut function.attrs,
+                &function.sig,
+                &mut function.block,
+                &mut errors,
+            );
+        }
+        Item::Impl(_) | Item::Trait(_) => {
+            if !clauses.is_empty() {
+                let help = "write a bare `#[offload]` here, and the clauses on a loop or a `fn`";
+                errors.at(
+                    &clauses,
+                    "these clauses do not apply to a whole `impl` or `trait`",
+                    help,
+                );
+            }
+            host::expand_members(&mut parsed, &mut errors);
+        }
+        _ => errors.between(
+            (Span::call_site(), Span::call_site()),
+            "`#[offload]` cannot stand on this item",
+            "put it on a `fn` or an `impl`; for a type, write `#[derive(offload::DeviceCopy)]`",
+        ),
+    }
+    [parsed.into_token_stream(), companions, errors.into_tokens()]
+        .into_iter()
+        .collect::<proc_macro2::TokenStream>()
+        .into()
+}
+
+/// Makes a `Copy` struct or enum a value that kernels can hold and arrays can be made of.
+#[proc_macro_derive(DeviceCopy)]
+pub fn device_copy(input: TokenStream) -> TokenStream {
+    derive::device_copy(parse_macro_input!(input as DeriveInput))
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
+}
+
+/// Makes a struct that holds arrays usable whole, in clauses, loops and routines.
+#[proc_macro_derive(DeviceData)]
+pub fn device_data(input: TokenStream) -> TokenStream {
+    derive::device_data(parse_macro_input!(input as DeriveInput))
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
+}
+
+/// For the runtime alone: the traits through which built-in types answer the typed copy's probes.
+#[doc(hidden)]
+#[proc_macro]
+pub fn probe_traits(_: TokenStream) -> TokenStream {
+    probes::traits().into()
+}

@@ -1,0 +1,197 @@
+//! One analysis with many uses: the footprint of a launch.
+//!
+//! With the sizes and integer scalars of a launch in hand, every subscript is an affine form over
+//! the loop counters and other symbols. That proves bounds and independence, and tells the
+//! schedule how each access moves through memory. The runtime keeps the findings under the few
+//! words that they depend on, so a repeated launch does none of this.
+#![allow(missing_docs)]
+
+mod initialisation;
+mod races;
+mod solver;
+mod space;
+mod values;
+mod walk;
+
+pub use initialisation::is_large_array;
+
+use crate::{
+    program::{ArrayId, Expr, Op, Origin, Program, Stmt, VarId, each_stmt},
+    types::Ty,
+};
+
+#[derive(Clone, Debug)]
+pub struct Findings {
+    /// For each check, whether the kernel must make it.
+    pub unproved: Vec<bool>,
+    /// For each parallel loop, the most iterations that do anything, if the host can know.
+    pub extents: Vec<Option<u64>>,
+    pub triangles: Vec<Triangle>,
+    /// For each access, how it moves.
+    pub motions: Vec<Option<Motion>>,
+    /// For each array, what is reached of it.
+    pub reach: Vec<Reach>,
+    /// For each private `vec!`, by its array, the greatest length, if the host can know.
+    pub scratch: Vec<Option<u64>>,
+    /// Private arrays whose initial value is never read.
+    pub never_read: Vec<VarId>,
+    /// About how many statements one iteration runs.
+    pub work: u64,
+    /// An array to which threads on the host would hold overlapping references, one of them mutable.
+    pub shares_references: Option<String>,
+}
+
+/// Only counters of `inner` below `base + slope * (counter of outer)` do anything.
+#[derive(Clone, Copy, Debug)]
+pub struct Triangle {
+    pub inner: usize,
+    pub outer: usize,
+    pub base: i128,
+    pub slope: i128,
+}
+
+/// An access's offset in elements: `first`, plus a step for each count of each parallel loop.
+#[derive(Clone, Debug)]
+pub struct Motion {
+    pub array: ArrayId,
+    pub first: i128,
+    pub steps: Vec<i128>,
+    /// Whether nothing else enters the offset.
+    pub regular: bool,
+    pub stores: bool,
+    /// How often one iteration makes it.
+    pub trips: u64,
+}
+
+/// The least and greatest offsets, in elements, that may be read and written.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Reach {
+    pub read: Option<(i64, i64)>,
+    pub written: Option<(i64, i64)>,
+}
+
+impl Findings {
+    fn empty(program: &Program) -> Self {
+        Self {
+            unproved: vec![false; program.checks.len()],
+            extents: Vec::new(),
+            triangles: Vec::new(),
+            motions: vec![None; program.access_lines.len()],
+            reach: vec![Reach::default(); program.arrays.len()],
+            scratch: vec![Some(0); program.arrays.len()],
+            never_read: Vec::new(),
+            work: 0,
+            shares_references: None,
+        }
+    }
+
+    /// The number of iterations, at most, if the host can know it.
+    pub fn iterations(&self) -> Option<u64> {
+        if self.extents.first() == Some(&Some(0)) {
+            return Some(0);
+        }
+        self.extents.iter().try_fold(1u64, |all, extent| Some(all.saturating_mul((*extent)?)))
+    }
+}
+
+/// Analyses the launches of one program.
+pub struct Analysis {
+    relevant: Vec<bool>,
+    /// The words of a launch that the findings depend on, each with the bits that matter.
+    pub key: Vec<(usize, u64)>,
+}
+
+/// Adds the variables whose values `expr` hands on exactly. Loads and floats hand on none.
+fn sources(expr: &Expr, found: &mut Vec<VarId>) {
+    match expr.op {
+        _ if matches!(&expr.ty, Ty::Scalar(scalar) | Ty::Complex(scalar) if scalar.is_float()) => {}
+        Op::Load(_) => {}
+        Op::Var(var) => found.push(var),
+        _ => expr.args.iter().for_each(|arg| sources(arg, found)),
+    }
+}
+
+impl Analysis {
+    /// Finds the variables that can reach a subscript, a bound, a condition or a check.
+    ///
+    /// Overflow checks do not count, or every integer would, and no finding could be used twice.
+    pub fn of(program: &Program) -> Self {
+        let (mut open, mut made_of) = (Vec::new(), vec![Vec::new(); program.vars.len()]);
+        let nest = &program.nest;
+        nest.levels
+            .iter()
+            .map(|level| &level.count)
+            .chain(&nest.guard)
+            .for_each(|expr| sources(expr, &mut open));
+        let mut subscripts = |expr: &Expr| {
+            expr.each(&mut |part| match part.op {
+                Op::Load(_) | Op::Element => {
+                    part.args[1..].iter().for_each(|subscript| sources(subscript, &mut open))
+                }
+                Op::Select => sources(&part.args[0], &mut open),
+                _ => {}
+            });
+        };
+        nest.each_expr(&mut subscripts);
+        program.reductions.iter().for_each(|reduction| subscripts(&reduction.start));
+        for block in nest.blocks() {
+            each_stmt(block, &mut |stmt| match stmt {
+                Stmt::Let(var, Some(value)) => sources(value, &mut made_of[*var]),
+                Stmt::Assign(place, value) => place
+                    .root()
+                    .as_var()
+                    .into_iter()
+                    .for_each(|var| sources(value, &mut made_of[var])),
+                Stmt::Check(_, holds, _) if !matches!(holds.op, Op::Fits(_)) => {
+                    sources(holds, &mut open)
+                }
+                Stmt::If(..) | Stmt::For(_) => {
+                    stmt.exprs().into_iter().for_each(|expr| sources(expr, &mut open))
+                }
+                _ => {}
+            });
+        }
+        let laid_out = |var: &VarId| program.vars[*var].origin != Origin::Local;
+        open.extend(
+            program
+                .arrays
+                .iter()
+                .flat_map(|array| array.extents.iter().chain(&array.strides))
+                .copied()
+                .filter(laid_out),
+        );
+        let mut relevant = vec![false; program.vars.len()];
+        while let Some(var) = open.pop() {
+            if !std::mem::replace(&mut relevant[var], true) {
+                open.append(&mut made_of[var]);
+            }
+        }
+        let mut masks = vec![0u64; program.words];
+        for (var, _) in program.vars.iter().zip(&relevant).filter(|(_, relevant)| **relevant) {
+            let Origin::Parameter(word) = var.origin else { continue };
+            var.ty.for_each_scalar(8 * word, &mut |offset, scalar| {
+                masks[offset / 8] |= if scalar.is_float() {
+                    0
+                } else {
+                    u64::MAX >> (64 - scalar.bits()) << (offset % 8 * 8)
+                };
+            });
+        }
+        Self {
+            relevant,
+            key: masks.into_iter().enumerate().filter(|(_, mask)| *mask != 0).collect(),
+        }
+    }
+
+    /// The findings for a launch with these words, or why its iterations may race.
+    pub fn run(&self, program: &Program, words: &[u64]) -> Result<Findings, String> {
+        let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+        let mut walk = walk::Walk::new(program, &self.relevant, &bytes);
+        walk.nest();
+        walk.prove_independence()?;
+        Ok(Findings {
+            never_read: initialisation::never_read(program, &self.relevant, &bytes),
+            ..walk.findings
+        })
+    }
+}

@@ -1,0 +1,210 @@
+//! Proves that no iteration touches an element that another writes.
+
+use super::{
+    space::{Form, Symbol},
+    values::Known,
+    walk::{Touch, Visit, Walk},
+};
+use crate::program::Stmt;
+use std::collections::HashSet;
+
+/// Two accesses that may meet in iterations that first differ in one counter.
+struct Collision<'v> {
+    visits: [&'v Visit; 2],
+    counter: Symbol,
+    system: Vec<Form>,
+    paths: Vec<Form>,
+    /// Whether the solver found that they do, rather than giving up.
+    solved: bool,
+}
+
+fn conflicts(first: Touch, second: Touch) -> bool {
+    let changes = |touch| !matches!(touch, Touch::Read | Touch::Lent { mutable: false });
+    (changes(first) || changes(second))
+        && !(first == second && matches!(first, Touch::Atomic | Touch::Result))
+}
+
+impl Walk<'_> {
+    /// Whether `second`, in a later step of `counter` than `first`, may reach the same element.
+    fn collision<'v>(
+        &self,
+        first: &'v Visit,
+        second: &'v Visit,
+        counter: Symbol,
+    ) -> Option<Collision<'v>> {
+        let twin = |form: &Form| form.renamed(&|symbol| self.space.twin(symbol, counter));
+        let mut system = vec![Form::of(counter).below(&twin(&Form::of(counter)))];
+        for (own, other) in first.subscripts.iter().zip(&second.subscripts) {
+            let (ranges, difference) =
+                ([own, other].map(|form| self.space.range(form)), twin(other).minus(own));
+            let by_counter_alone = matches!(difference.terms[..], [(a, by), (_, back)] if a == counter && by == -back && difference.coefficient(self.space.twin(counter, counter)) == back);
+            if ranges[0].1 < ranges[1].0
+                || ranges[1].1 < ranges[0].0
+                || by_counter_alone
+                    && (difference.constant == 0
+                        || difference.constant % difference.terms[0].1 != 0)
+            {
+                return None;
+            }
+            system.extend(own.equals(&twin(other)));
+        }
+        let paths: Vec<Form> =
+            first.path.iter().cloned().chain(second.path.iter().map(twin)).collect();
+        let answer = self.space.solvable(system.clone(), &paths, counter);
+        (answer != Some(false)).then_some(Collision {
+            visits: [first, second],
+            counter,
+            system,
+            paths,
+            solved: answer.is_some(),
+        })
+    }
+
+    fn first_collision<'v>(
+        &self,
+        visits: &[&'v Visit],
+        wanted: impl Fn(&Visit, &Visit) -> bool,
+    ) -> Option<Collision<'v>> {
+        let moves =
+            |counter: &Symbol| self.space.symbols[*counter].low < self.space.symbols[*counter].high;
+        let pairs =
+            visits.iter().flat_map(|&first| visits.iter().map(move |&second| (first, second)));
+        pairs
+            .filter(|(first, second)| conflicts(first.touch, second.touch) && wanted(first, second))
+            .find_map(|(first, second)| {
+                let lane = first.lane.filter(|_| first.lane == second.lane);
+                self.counters
+                    .iter()
+                    .copied()
+                    .chain(lane)
+                    .filter(moves)
+                    .find_map(|counter| self.collision(first, second, counter))
+            })
+    }
+
+    /// Proves each written array free of races, and notes whether the host's references are apart too.
+    pub(super) fn prove_independence(&mut self) -> Result<(), String> {
+        let mut shares_references = None;
+        for (id, array) in self.program.arrays.iter().enumerate().filter(|(_, array)| array.written)
+        {
+            let mut seen = HashSet::new();
+            let distinct = self.visits.iter().filter(|visit| {
+                visit.array == id
+                    && seen.insert((&visit.subscripts, &visit.path, visit.touch, visit.lane))
+            });
+            let visits: Vec<&Visit> = distinct.collect();
+            let lends = |visit: &Visit| matches!(visit.touch, Touch::Lent { .. });
+            if !array.independent
+                && let Some(collision) =
+                    self.first_collision(&visits, |a, b| !lends(a) && !lends(b))
+            {
+                return Err(self.describe(&collision));
+            }
+            // Under a claim, only a reference to more than the elements that it touches is in doubt.
+            let is_run = |visit: &Visit| lends(visit) && (!array.independent || visit.run);
+            if shares_references.is_none()
+                && self.first_collision(&visits, |a, b| is_run(a) || is_run(b)).is_some()
+            {
+                shares_references = Some(array.name.clone());
+            }
+        }
+        self.findings.shares_references = shares_references;
+        Ok(())
+    }
+
+    /// The least value that `form` takes in `system`, which is then fixed to it.
+    fn fix(
+        &self,
+        collision: &Collision,
+        system: &mut Vec<Form>,
+        form: &Form,
+        (mut low, mut high): (i128, i128),
+    ) -> Option<i128> {
+        while low < high {
+            let middle = low + (high - low) / 2;
+            let at_most = [&system[..], &[form.negated().offset(middle)]].concat();
+            if self.space.solvable(at_most, &collision.paths, collision.counter)? {
+                high = middle
+            } else {
+                low = middle + 1
+            }
+        }
+        system.extend(form.equals(&low.into()));
+        Some(low)
+    }
+
+    /// Whether the solver knows all that restricts a symbol, so that its solutions are real.
+    fn is_exact(&self, symbol: Symbol) -> bool {
+        let definition = &self.space.symbols[symbol];
+        !definition.opaque && (definition.anchor == symbol + 1 || !definition.facts.is_empty())
+    }
+
+    /// Two iterations that collide, by the user's index variables.
+    fn witness(&self, collision: &Collision) -> Option<[String; 2]> {
+        let mut forms = collision.visits.iter().flat_map(|visit| &visit.subscripts);
+        let is_exact = |form: &Form| form.terms.iter().all(|term| self.is_exact(term.0));
+        (collision.solved && forms.all(is_exact) && self.counters.contains(&collision.counter))
+            .then_some(())?;
+        let indices = self.program.nest.levels.iter().map(|level| {
+            let step_of = |var: usize| {
+                self.program.vars[level.counter].name.strip_suffix("_step")
+                    == Some(&self.program.vars[var].name)
+            };
+            let var = level.inside.iter().find_map(|stmt| {
+                if let Stmt::Let(var, _) = *stmt {
+                    Some(var).filter(|&var| step_of(var))
+                } else {
+                    None
+                }
+            });
+            let var = var
+                .filter(|&var| matches!(self.vars[var], Known::Integer(_)))
+                .unwrap_or(level.counter);
+            if let Known::Integer(form) = &self.vars[var] {
+                Some((&self.program.vars[var].name, form))
+            } else {
+                None
+            }
+        });
+        let (indices, mut system) =
+            (indices.collect::<Option<Vec<_>>>()?, collision.system.clone());
+        let [first, second] = [usize::MAX, collision.counter].map(|shared| {
+            let each = indices.iter().map(|(name, form)| {
+                let own = form.renamed(&|symbol| self.space.twin(symbol, shared));
+                Some(format!(
+                    "{name} = {}",
+                    self.fix(collision, &mut system, &own, self.space.range(form))?
+                ))
+            });
+            each.collect::<Option<Vec<_>>>().map(|each| format!("({})", each.join(", ")))
+        });
+        Some([first?, second?])
+    }
+
+    fn describe(&self, collision: &Collision) -> String {
+        let [first, second] = collision.visits;
+        let name = &self.program.arrays[first.array].name;
+        let verb = |visit: &Visit| match visit.touch {
+            Touch::Read => "reads",
+            Touch::Atomic => "updates",
+            Touch::Result => "reduces into",
+            _ => "writes",
+        };
+        let (does, also) = (
+            format!("{} (line {})", verb(first), first.line),
+            format!("{} (line {})", verb(second), second.line),
+        );
+        let problem = match self.witness(collision) {
+            Some([one, other]) => format!(
+                "iteration {one} {does} an element of `{name}` that iteration {other} {also}"
+            ),
+            None => format!(
+                "it cannot be proved that no iteration {does} an element of `{name}` that another {also}"
+            ),
+        };
+        format!(
+            "{problem}; nothing was written. Check the sizes and offsets, or write to a second array; \
+             for an update add `atomic({name})`, and if they never meet, `unsafe(independent({name}))`"
+        )
+    }
+}

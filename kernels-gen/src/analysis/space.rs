@@ -1,0 +1,310 @@
+//! Affine forms over symbols, and what is known about the symbols.
+
+use super::solver::{self, Row};
+use std::collections::HashMap;
+
+pub(super) type Symbol = usize;
+
+/// Limits magnitudes, so that sums and differences of forms cannot overflow.
+const LARGEST: i128 = 1 << 100;
+/// The steps that one question can take.
+const BUDGET: usize = 4000;
+
+/// `constant + Σ coefficient · symbol`. As a constraint it says that this is at least zero.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Form {
+    pub(super) constant: i128,
+    /// In order of the symbols, with no coefficient of zero.
+    pub(super) terms: Vec<(Symbol, i128)>,
+}
+
+impl From<i128> for Form {
+    fn from(constant: i128) -> Self {
+        Self { constant, terms: Vec::new() }
+    }
+}
+
+impl Form {
+    pub(super) fn of(symbol: Symbol) -> Self {
+        Self { constant: 0, terms: vec![(symbol, 1)] }
+    }
+
+    pub(super) fn value(&self) -> Option<i128> {
+        self.terms.is_empty().then_some(self.constant)
+    }
+
+    pub(super) fn coefficient(&self, symbol: Symbol) -> i128 {
+        self.terms.iter().find(|term| term.0 == symbol).map_or(0, |term| term.1)
+    }
+
+    pub(super) fn plus(&self, other: &Self) -> Self {
+        let mut terms = [&self.terms[..], &other.terms].concat();
+        terms.sort_by_key(|term| term.0);
+        terms.dedup_by(|later, earlier| {
+            earlier.1 += if later.0 == earlier.0 { later.1 } else { 0 };
+            later.0 == earlier.0
+        });
+        terms.retain(|term| term.1 != 0);
+        Self { constant: self.constant + other.constant, terms }
+    }
+
+    pub(super) fn negated(&self) -> Self {
+        Self {
+            constant: -self.constant,
+            terms: self.terms.iter().map(|&(symbol, by)| (symbol, -by)).collect(),
+        }
+    }
+
+    pub(super) fn minus(&self, other: &Self) -> Self {
+        self.plus(&other.negated())
+    }
+
+    pub(super) fn offset(&self, by: i128) -> Self {
+        Self { constant: self.constant + by, terms: self.terms.clone() }
+    }
+
+    pub(super) fn times(&self, factor: i128) -> Option<Self> {
+        let scale = |by: i128| by.checked_mul(factor).filter(|product| product.abs() < LARGEST);
+        let terms = self
+            .terms
+            .iter()
+            .filter(|_| factor != 0)
+            .map(|&(symbol, by)| Some((symbol, scale(by)?)));
+        Some(Self { constant: scale(self.constant)?, terms: terms.collect::<Option<_>>()? })
+    }
+
+    /// The constraint that it is less than `other`.
+    pub(super) fn below(&self, other: &Self) -> Self {
+        other.minus(self).offset(-1)
+    }
+
+    /// The constraints that it equals `other`.
+    pub(super) fn equals(&self, other: &Self) -> Vec<Self> {
+        vec![self.minus(other), other.minus(self)]
+    }
+
+    pub(super) fn renamed(&self, rename: &impl Fn(Symbol) -> Symbol) -> Self {
+        let mut terms: Vec<_> =
+            self.terms.iter().map(|&(symbol, by)| (rename(symbol), by)).collect();
+        terms.sort_unstable();
+        Self { constant: self.constant, terms }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Definition {
+    pub(super) low: i128,
+    pub(super) high: i128,
+    /// Its value follows from those of the symbols below this one.
+    pub(super) anchor: Symbol,
+    /// Whether it stands for something that the host cannot know, such as an element of an array.
+    pub(super) opaque: bool,
+    /// Constraints that hold wherever it occurs.
+    pub(super) facts: Vec<Form>,
+    /// If there are any, one of these sets of constraints holds.
+    pub(super) cases: Vec<Vec<Form>>,
+}
+
+/// Names a pure function of forms, so that equal calls get one symbol.
+pub(super) type Key = (&'static str, usize, Vec<Form>);
+
+#[derive(Default)]
+pub(super) struct Space {
+    pub(super) symbols: Vec<Definition>,
+    numbered: HashMap<Key, Symbol>,
+}
+
+impl Space {
+    /// A symbol that can take any value in the range, unrelated to all before it.
+    pub(super) fn free(&mut self, (low, high): (i128, i128), opaque: bool) -> Symbol {
+        let symbol = self.symbols.len();
+        self.symbols.push(Definition {
+            low,
+            high,
+            anchor: symbol + 1,
+            opaque,
+            ..Definition::default()
+        });
+        symbol
+    }
+
+    /// The symbol for a pure function. `define` is called only for a new one.
+    pub(super) fn function(
+        &mut self,
+        key: Key,
+        range: (i128, i128),
+        define: impl FnOnce(&Form, &mut Definition),
+    ) -> Form {
+        if let Some(&symbol) = self.numbered.get(&key) {
+            return Form::of(symbol);
+        }
+        let inputs = || key.2.iter().flat_map(|form| &form.terms).map(|term| &self.symbols[term.0]);
+        let (anchor, opaque) =
+            (inputs().map(|it| it.anchor).max().unwrap_or(0), inputs().any(|it| it.opaque));
+        let (symbol, mut definition) = (
+            self.symbols.len(),
+            Definition { low: range.0, high: range.1, anchor, opaque, ..Definition::default() },
+        );
+        define(&Form::of(symbol), &mut definition);
+        self.symbols.push(definition);
+        self.numbered.insert(key, symbol);
+        Form::of(symbol)
+    }
+
+    pub(super) fn is_opaque(&self, form: &Form) -> bool {
+        form.terms.iter().any(|term| self.symbols[term.0].opaque)
+    }
+
+    /// Bounds on a form that hold on every path.
+    pub(super) fn range(&self, form: &Form) -> (i128, i128) {
+        self.range_with(form, |symbol| (self.symbols[symbol].low, self.symbols[symbol].high))
+    }
+
+    fn range_with(&self, form: &Form, of: impl Fn(Symbol) -> (i128, i128)) -> (i128, i128) {
+        let sum = form.terms.iter().try_fold(
+            (form.constant, form.constant),
+            |(low, high), &(symbol, by)| {
+                let (least, most) = of(symbol);
+                let (a, b) = (least.checked_mul(by)?, most.checked_mul(by)?);
+                Some((low.checked_add(a.min(b))?, high.checked_add(a.max(b))?))
+            },
+        );
+        // Beyond the limit a bound says nothing, and stays out of every type's range.
+        let (low, high) = sum.unwrap_or((-LARGEST, LARGEST));
+        (low.max(-LARGEST).min(LARGEST), high.max(-LARGEST).min(LARGEST))
+    }
+
+    /// Bounds on a form that use the simplest constraints of `path`.
+    pub(super) fn range_on(&self, form: &Form, path: &[Form]) -> (i128, i128) {
+        let (mut low, mut high) = self.range_with(form, |symbol| {
+            let own = path
+                .iter()
+                .filter(|constraint| matches!(constraint.terms[..], [(only, _)] if only == symbol));
+            own.fold(
+                (self.symbols[symbol].low, self.symbols[symbol].high),
+                |(low, high), constraint| match constraint.terms[0].1 {
+                    by @ 1.. => (low.max(-constraint.constant.div_euclid(by)), high),
+                    by => (low, high.min(constraint.constant.div_euclid(-by))),
+                },
+            )
+        });
+        for constraint in
+            path.iter().filter(|constraint| constraint.terms.len() == form.terms.len())
+        {
+            low = form.minus(constraint).value().map_or(low, |bound| low.max(bound));
+            high = form.plus(constraint).value().map_or(high, |bound| high.min(bound));
+        }
+        (low, high)
+    }
+
+    /// Whether `extra` can hold where `path` does. In doubt it can.
+    pub(super) fn possible(&self, path: &[Form], extra: &[Form]) -> bool {
+        let mut open = Vec::new();
+        for constraint in extra {
+            match self.range(constraint) {
+                (_, ..0) => return false,
+                (0.., _) => {}
+                _ => open.push(constraint.clone()),
+            }
+        }
+        open.is_empty() || self.solvable(open, path, usize::MAX) != Some(false)
+    }
+
+    /// The second iteration's twin of a symbol, in a question about two that agree on all below `shared`.
+    pub(super) fn twin(&self, symbol: Symbol, shared: Symbol) -> Symbol {
+        if self.symbols[symbol].anchor <= shared { symbol } else { symbol + self.symbols.len() }
+    }
+
+    /// Solves `system` with those of `related` and of the symbols' facts that bear on it.
+    pub(super) fn solvable(
+        &self,
+        system: Vec<Form>,
+        related: &[Form],
+        shared: Symbol,
+    ) -> Option<bool> {
+        self.split(system, related.to_vec(), shared, &[], &mut { BUDGET })
+    }
+
+    fn split(
+        &self,
+        mut system: Vec<Form>,
+        mut related: Vec<Form>,
+        shared: Symbol,
+        decided: &[Symbol],
+        budget: &mut usize,
+    ) -> Option<bool> {
+        let (count, given) = (self.symbols.len(), (system.clone(), related.clone()));
+        let copy = |form: &Form, of: Symbol| {
+            if of < count {
+                form.clone()
+            } else {
+                form.renamed(&|symbol| self.twin(symbol, shared))
+            }
+        };
+        let (mut symbols, mut read) = (Vec::new(), 0);
+        while read < system.len() {
+            for (symbol, _) in system[read].terms.clone() {
+                if !symbols.contains(&symbol) {
+                    symbols.push(symbol);
+                    system.extend(
+                        self.symbols[symbol % count].facts.iter().map(|fact| copy(fact, symbol)),
+                    );
+                    system.extend(
+                        related.extract_if(.., |constraint| constraint.coefficient(symbol) != 0),
+                    );
+                }
+            }
+            read += 1;
+        }
+        // A constraint on `i % 2` bears on `i` through the facts of the quotient.
+        let bears = |constraint: &Form| {
+            let mut facts = constraint.terms.iter().flat_map(|term| {
+                self.symbols[term.0 % count].facts.iter().map(move |fact| copy(fact, term.0))
+            });
+            facts.any(|fact| fact.terms.iter().any(|term| symbols.contains(&term.0)))
+        };
+        if let Some(at) = related.iter().position(bears) {
+            let mut related = given.1;
+            let joined = related
+                .iter()
+                .position(|it| it.terms.iter().all(|term| !symbols.contains(&term.0)) && bears(it))
+                .unwrap_or(at);
+            let system = [given.0, vec![related.swap_remove(joined)]].concat();
+            return self.split(system, related, shared, decided, budget);
+        }
+        for &symbol in &symbols {
+            let Definition { low, high, .. } = self.symbols[symbol % count];
+            system.extend([Form::of(symbol).offset(-low), Form::of(symbol).negated().offset(high)]);
+        }
+        let row = |form: &Form| {
+            symbols
+                .iter()
+                .map(|&symbol| form.coefficient(symbol))
+                .chain([form.constant])
+                .collect::<Row>()
+        };
+        let answer = solver::solvable(system.iter().map(row).collect(), budget);
+        let undecided = symbols.iter().find(|symbol| {
+            !self.symbols[*symbol % count].cases.is_empty() && !decided.contains(symbol)
+        });
+        let (Some(true), Some(&symbol)) = (answer, undecided) else { return answer };
+        for case in &self.symbols[symbol % count].cases {
+            let system = given
+                .0
+                .iter()
+                .cloned()
+                .chain(case.iter().map(|constraint| copy(constraint, symbol)))
+                .collect();
+            if self.split(
+                system,
+                given.1.clone(),
+                shared,
+                &[decided, &[symbol]].concat(),
+                budget,
+            )? {
+                return Some(true);
+            }
+        }
+        Some(false)
+    }
+}

@@ -1,0 +1,468 @@
+//! Walks a program once with the sizes of a launch, and collects its footprint.
+
+use super::{
+    Findings, Motion, Reach, Triangle,
+    space::{Form, Space, Symbol},
+    values::{Cases, Known, integer},
+};
+use crate::program::{
+    ArrayId, Expr, For, Home, Label, Op, Origin, Program, Stmt, VarId, each_stmt,
+};
+use std::rc::Rc;
+
+/// The trips that are assumed of a loop whose length only the device knows.
+const USUAL_TRIPS: u64 = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Touch {
+    Read,
+    Write,
+    Atomic,
+    /// The element that takes a reduction's result.
+    Result,
+    Lent {
+        mutable: bool,
+    },
+}
+
+/// An access to an array that the kernel writes.
+#[derive(Clone, PartialEq)]
+pub(super) struct Visit {
+    pub(super) array: ArrayId,
+    pub(super) touch: Touch,
+    /// Table entries, subscripts, then fields and elements within the element.
+    pub(super) subscripts: Vec<Form>,
+    pub(super) path: Rc<[Form]>,
+    /// The counter of the `vector` loop that it is in.
+    pub(super) lane: Option<Symbol>,
+    /// Whether it stands for any element of a slice.
+    pub(super) run: bool,
+    pub(super) line: u32,
+}
+
+/// Where several paths meet: the variables that they assign, and what each has made of them.
+struct Meeting {
+    label: Option<Label>,
+    vars: Vec<VarId>,
+    path_len: usize,
+    arrivals: Vec<(Vec<Known>, Vec<Form>)>,
+}
+
+pub(super) struct Walk<'a> {
+    pub(super) program: &'a Program,
+    pub(super) space: Space,
+    pub(super) vars: Vec<Known>,
+    /// The constraints that hold at the current statement.
+    pub(super) path: Vec<Form>,
+    /// Counts that equal the second form wherever they are not zero.
+    pub(super) counts: Vec<(Form, Form)>,
+    pub(super) counters: Vec<Symbol>,
+    pub(super) visits: Vec<Visit>,
+    pub(super) findings: Findings,
+    meetings: Vec<Meeting>,
+    lane: Option<Symbol>,
+    /// How often one iteration runs the current statement.
+    trips: u64,
+    /// Set while the subscripts of a mere reference are evaluated.
+    lending: bool,
+}
+
+/// The variables that a block assigns to.
+pub(super) fn assigned(blocks: &[&[Stmt]]) -> Vec<VarId> {
+    let mut vars = Vec::new();
+    blocks.iter().for_each(|block| {
+        each_stmt(block, &mut |stmt| {
+            vars.extend(stmt.target().and_then(|place| place.root().as_var()))
+        })
+    });
+    vars.sort_unstable();
+    vars.dedup();
+    vars
+}
+
+impl<'a> Walk<'a> {
+    pub(super) fn new(program: &'a Program, relevant: &[bool], bytes: &[u8]) -> Self {
+        let findings = Findings::empty(program);
+        let mut walk = Self {
+            program,
+            space: Space::default(),
+            vars: vec![Known::Nothing; program.vars.len()],
+            path: Vec::new(),
+            counts: Vec::new(),
+            counters: Vec::new(),
+            visits: Vec::new(),
+            findings,
+            meetings: Vec::new(),
+            lane: None,
+            trips: 1,
+            lending: false,
+        };
+        for (id, var) in program.vars.iter().enumerate().filter(|(id, _)| relevant[*id]) {
+            walk.vars[id] = match &var.origin {
+                Origin::Parameter(word) => Known::read(&var.ty, &bytes[8 * word..]),
+                Origin::Constant(table) => walk.value(table),
+                Origin::Local => continue,
+            };
+        }
+        walk
+    }
+
+    /// Adds what follows from `cases` to the path, or says that none can hold.
+    pub(super) fn assume(&mut self, cases: &Cases) -> bool {
+        let mut possible = cases.iter().filter(|case| self.space.possible(&self.path, case));
+        match (possible.next(), possible.next()) {
+            (Some(only), None) => self.path.extend(
+                only.iter().filter(|constraint| self.space.range(constraint).0 < 0).cloned(),
+            ),
+            (first, _) => return first.is_some(),
+        }
+        true
+    }
+
+    /// Declares the counter of a loop and assumes that it runs, or says that it never does.
+    fn enter_loop(&mut self, var: VarId, start: &Form, end: &Form) -> Option<Symbol> {
+        let (low, high) =
+            (self.space.range_on(start, &self.path).0, self.space.range_on(end, &self.path).1);
+        let counter = (low < high).then(|| self.space.free((low, high - 1), false))?;
+        self.vars[var] = Known::Integer(Form::of(counter));
+        self.assume(&vec![vec![Form::of(counter).minus(start), Form::of(counter).below(end)]])
+            .then_some(())?;
+        for (count, distance) in std::mem::take(&mut self.counts) {
+            if !self.space.possible(&self.path, &[count.negated()]) {
+                self.path.push(distance.minus(&count));
+            }
+        }
+        Some(counter)
+    }
+
+    pub(super) fn nest(&mut self) {
+        let nest = &self.program.nest;
+        let mut live = self.block(&nest.setup);
+        for reduction in self
+            .program
+            .reductions
+            .iter()
+            .filter(|reduction| live && reduction.start.access().is_some())
+        {
+            self.access(&reduction.start, Touch::Result);
+        }
+        for level in &nest.levels {
+            let count = if live { self.integer(&level.count) } else { 0.into() };
+            let most = self.space.range_on(&count, &self.path).1.clamp(0, u64::MAX.into()) as u64;
+            self.findings.extents.push(Some(most).filter(|_| !self.space.is_opaque(&count)));
+            let counter = live.then(|| self.enter_loop(level.counter, &0.into(), &count)).flatten();
+            self.counters.extend(counter);
+            live = counter.is_some() && self.block(&level.inside);
+        }
+        if let Some(guard) = nest.guard.as_ref().filter(|_| live) {
+            let cases = self.value(guard).cases();
+            live = self.assume(&cases[0]);
+        }
+        // A check in the header must be reached even if the loops inside it are empty.
+        if self.findings.unproved.contains(&true) {
+            self.findings
+                .extents
+                .iter_mut()
+                .flatten()
+                .for_each(|extent| *extent = (*extent).max(1));
+        } else if live {
+            self.narrow_extents();
+        } else if !self.findings.extents.contains(&None) {
+            self.findings.extents[0] = Some(0);
+        }
+        if live {
+            self.block(&nest.body);
+        }
+    }
+
+    /// Makes bounds of the constraints on the counters, whether a head or a guard gave them.
+    fn narrow_extents(&mut self) {
+        for (inner, &counter) in self.counters.iter().enumerate() {
+            let most = self.space.range_on(&Form::of(counter), &self.path).1;
+            self.findings.extents[inner]
+                .iter_mut()
+                .for_each(|extent| *extent = (*extent).min((most + 1) as u64));
+            for constraint in
+                self.path.iter().filter(|it| it.terms.len() == 2 && it.coefficient(counter) == -1)
+            {
+                let slopes =
+                    self.counters.iter().map(|&other| constraint.coefficient(other)).enumerate();
+                let outer = slopes.filter(|&(outer, slope)| outer != inner && slope.abs() == 1);
+                self.findings.triangles.extend(outer.map(|(outer, slope)| Triangle {
+                    inner,
+                    outer,
+                    base: constraint.constant + 1,
+                    slope,
+                }));
+            }
+        }
+    }
+
+    /// Walks a block, and says whether its end can be reached.
+    fn block(&mut self, block: &[Stmt]) -> bool {
+        block.iter().all(|stmt| self.stmt(stmt))
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) -> bool {
+        self.findings.work = self.findings.work.saturating_add(
+            if matches!(stmt, Stmt::Let(..) | Stmt::Assign(..)) { self.trips } else { 0 },
+        );
+        match stmt {
+            Stmt::Let(var, value) => {
+                self.vars[*var] = value.as_ref().map_or(Known::Nothing, |value| self.value(value));
+            }
+            Stmt::Assign(place, value) => {
+                let value = self.value(value);
+                self.assign(place, value);
+            }
+            Stmt::Check(id, holds, _) => {
+                let cases = self.value(holds).cases();
+                if cases[1].iter().any(|case| self.space.possible(&self.path, case)) {
+                    self.findings.unproved[*id] = true;
+                    stmt.exprs()[1..].iter().for_each(|reported| _ = self.value(reported));
+                    return self.assume(&cases[0]);
+                }
+            }
+            Stmt::If(condition, then, otherwise) => {
+                let cases = self.value(condition).cases();
+                self.open(None, &[then, otherwise]);
+                let at = self.meetings.len() - 1;
+                let before: Vec<Known> =
+                    self.meetings[at].vars.iter().map(|&var| self.vars[var].clone()).collect();
+                for (case, branch) in cases.iter().zip([then, otherwise]) {
+                    if self.assume(case) && self.block(branch) {
+                        self.arrive(at);
+                    }
+                    self.path.truncate(self.meetings[at].path_len);
+                    self.meetings[at]
+                        .vars
+                        .iter()
+                        .zip(&before)
+                        .for_each(|(&var, known)| self.vars[var] = known.clone());
+                }
+                return self.close();
+            }
+            Stmt::Block(label, body) => {
+                self.open(Some(*label), &[body]);
+                if self.block(body) {
+                    self.arrive(self.meetings.len() - 1);
+                }
+                return self.close();
+            }
+            Stmt::For(it) => self.counted(it),
+            Stmt::Loop(_, body) => self.repeated(body, USUAL_TRIPS, |this| _ = this.block(body)),
+            Stmt::Break(label) => {
+                self.meetings
+                    .iter()
+                    .rposition(|meeting| meeting.label == Some(*label))
+                    .into_iter()
+                    .for_each(|at| self.arrive(at));
+                return false;
+            }
+            Stmt::Continue(_) => return false,
+            Stmt::Atomic { place, value, old, .. } => {
+                self.value(value);
+                self.access(place, Touch::Atomic);
+                old.iter().for_each(|&old| self.vars[old] = Known::Nothing);
+            }
+            Stmt::Push(_, _, value) => _ = self.value(value),
+            // What the outermost head borrows, the calling thread holds alone.
+            Stmt::Lend(place, mutable)
+                if !self.counters.is_empty()
+                    && place.access().is_some_and(|it| self.program.arrays[it.array].written) =>
+            {
+                self.lending = true;
+                self.access(place, Touch::Lent { mutable: *mutable });
+                self.lending = false;
+            }
+            Stmt::Lend(..) | Stmt::Comment(_) => {}
+        }
+        true
+    }
+
+    fn open(&mut self, label: Option<Label>, blocks: &[&[Stmt]]) {
+        self.meetings.push(Meeting {
+            label,
+            vars: assigned(blocks),
+            path_len: self.path.len(),
+            arrivals: Vec::new(),
+        });
+    }
+
+    fn arrive(&mut self, at: usize) {
+        let meeting = &mut self.meetings[at];
+        meeting.arrivals.push((
+            meeting.vars.iter().map(|&var| self.vars[var].clone()).collect(),
+            self.path[meeting.path_len..].to_vec(),
+        ));
+    }
+
+    fn close(&mut self) -> bool {
+        let Some(Meeting { vars, path_len, arrivals, .. }) = self.meetings.pop() else {
+            return false;
+        };
+        self.path.truncate(path_len);
+        for (at, var) in vars.into_iter().enumerate() {
+            let values: Vec<_> =
+                arrivals.iter().map(|(values, path)| (&values[at], &path[..])).collect();
+            self.vars[var] = self.merge(&self.program.vars[var].ty, &values);
+        }
+        if let [(_, only)] = &arrivals[..] {
+            self.path.extend_from_slice(only);
+        }
+        !arrivals.is_empty()
+    }
+
+    /// Walks a loop's body once, knowing nothing of what it assigns.
+    fn repeated(&mut self, body: &[Stmt], trips: u64, walk: impl FnOnce(&mut Self)) {
+        let (vars, before) = (assigned(&[body]), (self.path.len(), self.trips, self.lane));
+        vars.iter().for_each(|&var| self.vars[var] = Known::Nothing);
+        self.trips = self.trips.saturating_mul(trips);
+        walk(self);
+        self.path.truncate(before.0);
+        (self.trips, self.lane) = (before.1, before.2);
+        vars.iter().for_each(|&var| self.vars[var] = Known::Nothing);
+    }
+
+    fn counted(&mut self, it: &For) {
+        let (start, end) = (self.integer(&it.start), self.integer(&it.end));
+        let trips = end.minus(&start);
+        let trips = if self.space.is_opaque(&trips) {
+            USUAL_TRIPS
+        } else {
+            self.space.range(&trips).1.clamp(0, 1 << 40) as u64
+        };
+        self.repeated(&it.body, trips, |this| {
+            if let Some(counter) = this.enter_loop(it.var, &start, &end) {
+                this.lane = it.vector.as_ref().map(|_| counter).or(this.lane);
+                this.block(&it.body);
+            }
+        });
+    }
+
+    fn assign(&mut self, place: &Expr, value: Known) {
+        match place.op {
+            _ if place.access().is_some() => _ = self.access(place, Touch::Write),
+            Op::Var(var) => self.vars[var] = value,
+            _ => {
+                let at = match place.op {
+                    Op::Field(at) => Some(at),
+                    Op::Element => {
+                        self.integer(&place.args[1]).value().and_then(|at| usize::try_from(at).ok())
+                    }
+                    _ => None,
+                };
+                let whole = match (self.value(&place.args[0]), at) {
+                    (Known::Parts(parts), Some(at)) if at < parts.len() => {
+                        Known::Parts([&parts[..at], &[value], &parts[at + 1..]].concat().into())
+                    }
+                    _ => Known::Nothing,
+                };
+                self.assign(&place.args[0], whole);
+            }
+        }
+    }
+
+    /// The subscripts that lead to a place, and whether they tell it from its neighbours all the way.
+    fn subscripts(&mut self, place: &Expr) -> (Vec<Form>, bool) {
+        if let Op::Load(access) = place.op {
+            let lending = std::mem::take(&mut self.lending);
+            self.value(&place.args[0]);
+            let forms = place.args[1..=access.entries + access.rank]
+                .iter()
+                .map(|subscript| self.integer(subscript))
+                .collect();
+            self.lending = lending;
+            return (forms, true);
+        }
+        let (mut forms, whole) = self.subscripts(&place.args[0]);
+        let own = match place.op {
+            Op::Field(at) => Some((at as i128).into()),
+            Op::Element => Some(self.integer(&place.args[1])),
+            _ => None,
+        };
+        let whole = whole && own.is_some();
+        forms.extend(own.filter(|_| whole));
+        (forms, whole)
+    }
+
+    /// Records an access to memory, and gives what a read of it is known to be.
+    pub(super) fn access(&mut self, place: &Expr, touch: Touch) -> Known {
+        let Some(access) = place.access() else { return Known::Nothing };
+        let ((subscripts, whole), array) =
+            (self.subscripts(place), &self.program.arrays[access.array]);
+        if let Home::Scratch(len) = &array.home {
+            let len = self.integer(len);
+            let most = Some(self.space.range_on(&len, &self.path).1.max(0) as u64)
+                .filter(|_| !self.space.is_opaque(&len));
+            let scratch = &mut self.findings.scratch[access.array];
+            *scratch = scratch.zip(most).map(|(before, most)| before.max(most));
+            return Known::Nothing;
+        }
+        if !self.lending {
+            let strides: Vec<_> = place
+                .root()
+                .subscripts_and_strides()
+                .1
+                .iter()
+                .map(|stride| self.integer(stride).value())
+                .collect();
+            let own = subscripts[access.entries..].iter().zip(strides);
+            let offset = own.into_iter().try_fold(Form::default(), |sum, (subscript, stride)| {
+                Some(sum.plus(&subscript.times(stride?)?))
+            });
+            self.note_reach(access.array, access.id, offset, touch);
+        }
+        if array.written {
+            let (line, run) = (
+                self.program.access_lines[access.id],
+                self.lending && place.any(&|part| part.op == Op::Call("any_below")),
+            );
+            self.visits.push(Visit {
+                array: access.array,
+                touch,
+                subscripts,
+                path: self.path[..].into(),
+                lane: self.lane,
+                run,
+                line,
+            });
+            return Known::Nothing;
+        }
+        let Some(scalar) = integer(&place.ty).filter(|_| whole) else { return Known::Nothing };
+        Known::Integer(self.space.function(
+            ("load", access.array, subscripts),
+            scalar.range(),
+            |_, definition| definition.opaque = true,
+        ))
+    }
+
+    fn note_reach(&mut self, array: ArrayId, id: usize, offset: Option<Form>, touch: Touch) {
+        let (low, high) = offset
+            .as_ref()
+            .map_or((i128::MIN, i128::MAX), |offset| self.space.range_on(offset, &self.path));
+        let (low, high) = (
+            low.clamp(i64::MIN.into(), i64::MAX.into()) as i64,
+            high.clamp(i64::MIN.into(), i64::MAX.into()) as i64,
+        );
+        let Reach { read, written } = &mut self.findings.reach[array];
+        let hull = if touch == Touch::Read { read } else { written };
+        *hull = Some(hull.map_or((low, high), |(least, most)| (least.min(low), most.max(high))));
+        if let Some(offset) = offset {
+            let steps: Vec<i128> = (0..self.program.nest.levels.len())
+                .map(|level| self.counters.get(level).map_or(0, |&it| offset.coefficient(it)))
+                .collect();
+            let regular = offset.terms.iter().all(|term| self.counters.contains(&term.0));
+            let motion = Motion {
+                array,
+                first: offset.constant,
+                steps,
+                regular,
+                stores: touch != Touch::Read,
+                trips: self.trips,
+            };
+            let stored = self.findings.motions[id].as_ref().is_some_and(|earlier| earlier.stores);
+            self.findings.motions[id] = Some(Motion { stores: stored || motion.stores, ..motion });
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! The part of the prelude that a kernel uses.
+
+const PRELUDE: &str = include_str!("prelude.cuh");
+
+const SCALARS: [(&str, &str); 13] = [
+    ("unsigned char", "u8"),
+    ("unsigned short", "u16"),
+    ("unsigned", "u32"),
+    ("unsigned long long", "u64"),
+    ("unsigned long long", "usize"),
+    ("signed char", "i8"),
+    ("short", "i16"),
+    ("int", "i32"),
+    ("long long", "i64"),
+    ("long long", "isize"),
+    ("__int128", "i128"),
+    ("float", "f32"),
+    ("double", "f64"),
+];
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|char: char| !char.is_ascii_alphanumeric() && char != '_')
+}
+
+/// The definitions that `text` needs, and whether its threads meet at barriers or shuffles.
+pub(super) fn needed_by(text: &str) -> (String, bool) {
+    let named = |text: &'_ str| {
+        text.split("rs::")
+            .skip(1)
+            .filter_map(|rest| words(rest).next().map(String::from))
+            .collect::<Vec<_>>()
+    };
+    let (mut wanted, mut sections) = (named(text), Vec::new());
+    // A section uses only those above it.
+    for (name, section) in PRELUDE
+        .split("//# ")
+        .skip(1)
+        .filter_map(|section| section.split_once('\n'))
+        .collect::<Vec<_>>()
+        .into_iter()
+        .rev()
+    {
+        if wanted.iter().any(|known| known == name) {
+            wanted.extend(named(section));
+            sections.insert(0, section);
+        }
+    }
+    let sections = sections.concat();
+    let used: std::collections::HashSet<&str> = words(text).chain(words(&sections)).collect();
+    let mut prelude: String = SCALARS
+        .iter()
+        .filter(|(_, name)| used.contains(name))
+        .map(|(native, name)| format!("typedef {native} {name};\n"))
+        .collect();
+    if !sections.is_empty() {
+        prelude += &format!("\nnamespace rs {{\n{sections}}}\n");
+    }
+    (
+        prelude,
+        ["__syncthreads", "__syncwarp", "__shfl_sync", "__any_sync"]
+            .iter()
+            .any(|meeting| used.contains(meeting)),
+    )
+}

@@ -1,0 +1,147 @@
+//! Reductions: a private accumulator for each thread, then a fixed tree over warps and blocks.
+
+use super::Emitter;
+use crate::{
+    ir::Reduce,
+    program::{Expr, Op, Reduction},
+    schedule::Extra,
+    types::Ty,
+};
+
+impl Emitter {
+    /// Calls `write` for each number in a value, with the subscripts and fields that lead to it.
+    pub(super) fn each_leaf(&mut self, ty: &Ty, write: &mut dyn FnMut(&mut Self, &str, &Ty)) {
+        match ty {
+            Ty::Scalar(_) | Ty::Complex(_) => write(self, "", ty),
+            Ty::Array(element, len) => {
+                let at = self.names.fresh("at");
+                self.braces(format!("for (int {at} = 0; {at} < {len}; ++{at})"), |this| {
+                    this.each_leaf(element, &mut |this, path, leaf| {
+                        write(this, &format!("[{at}]{path}"), leaf)
+                    });
+                });
+            }
+            _ => {
+                for (_, name, field, _) in self.stored_fields(ty) {
+                    self.each_leaf(&field, &mut |this, path, leaf| {
+                        write(this, &format!(".{name}{path}"), leaf)
+                    });
+                }
+            }
+        }
+    }
+
+    /// The value that changes nothing. For a sum of floats that is negative zero.
+    pub(super) fn identity(&mut self, op: Reduce, leaf: &Ty) -> String {
+        let parts = if op == Reduce::Product { [1.0, 0.0] } else { [-0.0; 2] };
+        let value = match leaf {
+            Ty::Complex(part) => Expr::new(
+                Op::Aggregate,
+                parts.map(|value| Expr::number(value, *part)).into(),
+                leaf.clone(),
+            ),
+            _ => Expr::number(parts[0], leaf.scalar().unwrap_or(crate::types::Scalar::I32)),
+        };
+        self.expr(&value)
+    }
+
+    fn reductions(&self) -> Vec<(usize, Reduction)> {
+        self.program
+            .reductions
+            .iter()
+            .cloned()
+            .enumerate()
+            .filter(|(_, reduction)| !reduction.scan)
+            .collect()
+    }
+
+    fn restart(&mut self, reduction: &Reduction) {
+        let (name, ty) =
+            (self.var(reduction.accumulator), self.program.vars[reduction.accumulator].ty.clone());
+        if reduction.op.is_idempotent() {
+            let start = self.expr(&reduction.start);
+            return self.line(format!("{name} = {start};"));
+        }
+        self.each_leaf(&ty, &mut |this, path, leaf| {
+            let identity = this.identity(reduction.op, leaf);
+            this.line(format!("{name}{path} = {identity};"));
+        });
+    }
+
+    pub(super) fn begin_reductions(&mut self) {
+        for (_, reduction) in self.reductions() {
+            self.block(&[crate::program::Stmt::Let(reduction.accumulator, None)]);
+            self.restart(&reduction);
+        }
+    }
+
+    /// Writes `into = into op from` for each number.
+    fn combine(&mut self, reduction: &Reduction, into: &str, from: &str) {
+        let (op, ty) = (reduction.op, self.program.vars[reduction.accumulator].ty.clone());
+        self.each_leaf(&ty, &mut |this, path, _| {
+            this.line(format!("{into}{path} = rs::{op:?}::of({into}{path}, {from}{path});"))
+        });
+    }
+
+    fn block_totals(&mut self) {
+        for (_, reduction) in self.reductions() {
+            let (op, name, ty) = (
+                reduction.op,
+                self.var(reduction.accumulator),
+                self.program.vars[reduction.accumulator].ty.clone(),
+            );
+            self.each_leaf(&ty, &mut |this, path, _| {
+                this.line(format!("{name}{path} = rs::block_total<rs::{op:?}>({name}{path});"))
+            });
+        }
+    }
+
+    /// Each block stores its share, and the last to finish combines the shares in their order.
+    pub(super) fn finish_reductions(&mut self) {
+        let reductions = self.reductions();
+        if reductions.is_empty() {
+            return;
+        }
+        let [shares_type, shares, block] =
+            ["Shares", "shares", "block"].map(|name| self.names.fresh(name));
+        let names: Vec<String> =
+            reductions.iter().map(|(_, reduction)| self.var(reduction.accumulator)).collect();
+        let types: Vec<Ty> = reductions
+            .iter()
+            .map(|(_, reduction)| self.program.vars[reduction.accumulator].ty.clone())
+            .collect();
+        let fields: String = names
+            .iter()
+            .zip(&types)
+            .map(|(name, ty)| format!(" {} {name};", self.ty(ty)))
+            .collect();
+        let partials = self.extra(Extra::Partials);
+        self.block_totals();
+        self.line(format!("struct {shares_type} {{{fields} }}* const {shares} = ({shares_type}*)({partials} + {});", super::PARTIALS_OFFSET / 4));
+        self.line(format!(
+            "if (threadIdx.x == 0) {shares}[blockIdx.x] = {{{}}};",
+            names.join(", ")
+        ));
+        self.line(format!("if (!rs::is_last_block({partials})) return;"));
+        reductions.iter().for_each(|(_, reduction)| self.restart(reduction));
+        self.braces(
+            format!("for (u32 {block} = threadIdx.x; {block} < gridDim.x; {block} += blockDim.x)"),
+            |this| {
+                reductions.iter().zip(&names).for_each(|((_, reduction), name)| {
+                    this.combine(reduction, name, &format!("{shares}[{block}].{name}"))
+                });
+            },
+        );
+        self.block_totals();
+        self.line("if (threadIdx.x != 0) return;");
+        for ((at, reduction), name) in reductions.iter().zip(&names) {
+            if reduction.input.is_some() {
+                let result = self.extra(Extra::Result(*at));
+                self.line(format!("*{result} = {name};"));
+            } else {
+                let element = self.expr(&reduction.start);
+                self.combine(reduction, &element, name);
+            }
+        }
+    }
+}

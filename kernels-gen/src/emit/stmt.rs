@@ -1,0 +1,460 @@
+//! Statements and jumps.
+
+use super::{Emitter, expr::Binds};
+use crate::{
+    ir::{Binary, Unary},
+    program::{Expr, For, Label, Op, Stmt, VarId, any_stmt},
+    schedule::{Extra, Stages, keep_needed},
+    types::{Scalar, Ty},
+};
+
+/// A construct that jumps can name, while its inside is written.
+pub(super) struct Target {
+    label: Label,
+    is_loop: bool,
+    /// The C++ labels for `continue` and `break`, once a `goto` needs them.
+    gotos: [Option<String>; 2],
+}
+
+impl Emitter {
+    pub(super) fn line(&mut self, text: impl AsRef<str>) {
+        self.lines.push(text.as_ref().into());
+    }
+
+    /// The lines that `write` writes, taken back out.
+    fn captured(&mut self, write: impl FnOnce(&mut Self)) -> Vec<String> {
+        let start = self.lines.len();
+        write(self);
+        self.lines.split_off(start)
+    }
+
+    fn indented(&mut self, lines: Vec<String>) {
+        self.lines.extend(lines.into_iter().map(|line| format!("  {line}")));
+    }
+
+    /// Writes `head { ... }`.
+    pub(super) fn braces(&mut self, head: impl AsRef<str>, write: impl FnOnce(&mut Self)) {
+        let inside = self.captured(write);
+        self.line(format!("{} {{", head.as_ref()).trim_start());
+        self.indented(inside);
+        self.line("}");
+    }
+
+    /// Writes a loop under `head`, or a plain block if there is none, that jumps can name by `label`.
+    pub(super) fn target(
+        &mut self,
+        label: Label,
+        head: Option<&str>,
+        write: impl FnOnce(&mut Self),
+    ) {
+        self.targets.push(Target { label, is_loop: head.is_some(), gotos: [None, None] });
+        let inside = self.captured(write);
+        let [next, done] = self.targets.pop().map(|target| target.gotos).unwrap_or_default();
+        match (head, next) {
+            // A `goto` may leave declarations behind, but not pass them.
+            (Some(head), Some(next)) => self.braces(head, |this| {
+                this.braces("", |this| this.lines.extend(inside));
+                this.line(format!("{next}:;"));
+            }),
+            (_, next) => {
+                self.braces(head.unwrap_or_default(), |this| this.lines.extend(inside));
+                self.lines.extend(next.map(|next| format!("{next}:;")));
+            }
+        }
+        self.lines.extend(done.map(|done| format!("{done}:;")));
+    }
+
+    /// The statement that continues or breaks `label`. With no such target, that ends the thread.
+    pub(super) fn jump(&mut self, label: Label, breaks: bool) -> String {
+        let Some(at) = self.targets.iter().rposition(|target| target.label == label) else {
+            return "return;".into();
+        };
+        if self.targets.iter().rposition(|target| target.is_loop) == Some(at) {
+            return if breaks { "break;" } else { "continue;" }.into();
+        }
+        let name = self.targets[at].gotos[usize::from(breaks)]
+            .get_or_insert_with(|| self.names.fresh(if breaks { "done" } else { "next" }));
+        format!("goto {name};")
+    }
+
+    /// Ends the iteration unless `holds`.
+    pub(super) fn require(&mut self, holds: &Expr) {
+        let (fails, leave) =
+            (self.expr(&holds.negated()), self.jump(self.program.nest.label, false));
+        self.line(format!("if ({fails}) {leave}"));
+    }
+
+    pub(super) fn declare(&mut self, var: VarId, value: &str) {
+        let declared = self.program.vars[var].clone();
+        let (ty, name) = (self.ty(&declared.ty), self.var(var));
+        self.line(format!(
+            "{}{ty} {name} = {value};",
+            if declared.mutable { "" } else { "const " }
+        ));
+    }
+
+    pub(super) fn block(&mut self, block: &[Stmt]) {
+        block.iter().for_each(|stmt| self.stmt(stmt));
+    }
+
+    /// Whether every thread of a warp runs the current statement, for one iteration.
+    fn is_replicated(&self) -> bool {
+        self.lane.is_some() && self.vector_loop.is_none()
+    }
+
+    /// Writes an effect that must happen once for an iteration. Around a store, the warp waits.
+    fn once(&mut self, text: String, stores: bool) {
+        match self.lane.clone().filter(|_| self.is_replicated()) {
+            Some(lane) if stores => self.lines.extend([
+                "__syncwarp();".into(),
+                format!("if ({lane} == 0) {text}"),
+                "__syncwarp();".into(),
+            ]),
+            Some(lane) => self.line(format!("if ({lane} == 0) {text}")),
+            None => self.line(text),
+        }
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) {
+        match stmt {
+            Stmt::Let(var, value) if self.variant.in_shared.contains(var) => {
+                self.shared_array(*var, value.as_ref())
+            }
+            Stmt::Let(var, Some(value)) => {
+                let value = self.expr(value);
+                self.declare(*var, &value);
+            }
+            Stmt::Let(var, None) => {
+                let ty = self.program.vars[*var].ty.clone();
+                let line = format!("{} {};", self.ty(&ty), self.var(*var));
+                self.line(line);
+            }
+            Stmt::Assign(place, value) => self.assign(place, value),
+            Stmt::Check(id, holds, values) => self.check(*id, holds, values),
+            Stmt::If(condition, then, otherwise) if then.is_empty() => {
+                self.branch("if", &condition.negated(), otherwise, then)
+            }
+            Stmt::If(condition, then, otherwise) => self.branch("if", condition, then, otherwise),
+            Stmt::For(it) if it.vector.is_some() && self.lane.is_some() => self.vector(it),
+            Stmt::For(it) => self.counted(it),
+            Stmt::Loop(label, body) => match &body[..] {
+                [Stmt::If(ends, then, otherwise), rest @ ..]
+                    if otherwise.is_empty()
+                        && matches!(then[..], [Stmt::Break(to)] if to == *label) =>
+                {
+                    let head = format!("while ({})", self.expr(&ends.negated()));
+                    self.target(*label, Some(&head), |this| this.block(rest));
+                }
+                _ => self.target(*label, Some("while (true)"), |this| this.block(body)),
+            },
+            Stmt::Block(label, body) => self.target(*label, None, |this| this.block(body)),
+            Stmt::Break(label) | Stmt::Continue(label) => {
+                let jump = self.jump(*label, matches!(stmt, Stmt::Break(_)));
+                self.line(jump);
+            }
+            Stmt::Atomic { op, place, value, old } => self.atomic(*op, place, value, *old),
+            Stmt::Push(vector, nth, value) => {
+                let (records, pushed, pushes) = (
+                    self.extra(Extra::Records(*vector)),
+                    self.extra(Extra::Pushed(*vector)),
+                    self.program.appends[*vector].pushes,
+                );
+                let order = if pushes == 1 {
+                    self.position.clone()
+                } else {
+                    format!("{} * {pushes} + {nth}", self.position)
+                };
+                let push = format!(
+                    "{records}[atomicAdd({pushed}, 1ull)] = {{{order}, {}}};",
+                    self.expr(value)
+                );
+                self.once(push, false);
+            }
+            Stmt::Comment(routine) => self.line(format!("// {}", super::names::member(routine))),
+            Stmt::Lend(..) => {}
+        }
+    }
+
+    fn shared_array(&mut self, var: VarId, value: Option<&Expr>) {
+        let Ty::Array(element, len) = self.program.vars[var].ty.clone() else { return };
+        let before = self
+            .variant
+            .in_shared
+            .iter()
+            .take_while(|other| **other != var)
+            .map(|&other| self.program.vars[other].ty.size().div_ceil(8));
+        let (threads, words) = (self.variant.threads as usize, before.sum::<usize>());
+        let (ty, name) = (self.ty(&element), self.var(var));
+        self.line(format!("const rs::Interleaved<{ty}, {threads}> {name}{{({ty}*)(shared_pool + {}) + threadIdx.x + blockDim.x * threadIdx.y}};", words * threads));
+        if let Some(value) = value {
+            let (at, value) = (
+                self.names.fresh("at"),
+                self.expr(&value.args.first().cloned().unwrap_or(Expr::zero(Ty::clone(&element)))),
+            );
+            self.line(format!("for (int {at} = 0; {at} < {len}; ++{at}) {name}[{at}] = {value};"));
+        }
+    }
+
+    fn assign(&mut self, place: &Expr, value: &Expr) {
+        let compound = match value.op {
+            Op::Binary(op)
+                if value.args[0] == *place
+                    && place.ty.scalar().is_some()
+                    && !op.is_comparison()
+                    && !matches!(op, Binary::And | Binary::Or) =>
+            {
+                Some(op).filter(|&op| Self::is_native(op, &value.args))
+            }
+            _ => None,
+        };
+        let text = match compound {
+            Some(op) => {
+                format!("{} {}= {};", self.expr(place), op.symbol(), self.expr(&value.args[1]))
+            }
+            None => format!("{} = {};", self.expr(place), self.expr(value)),
+        };
+        let shared = place.access().is_some_and(|access| self.program.is_shared(&access));
+        let accumulates = self
+            .program
+            .reductions
+            .iter()
+            .any(|reduction| place.root().as_var() == Some(reduction.accumulator));
+        if shared || accumulates { self.once(text, shared) } else { self.line(text) }
+    }
+
+    fn check(&mut self, id: usize, holds: &Expr, values: &[Expr]) {
+        if self.silent {
+            return self.require(holds);
+        }
+        let fail = |this: &mut Self| {
+            let values = values.iter().map(|value| {
+                if value.scalar().is_float() {
+                    format!(", rs::to_bits({})", this.expr(value))
+                } else {
+                    format!(", {}", this.expr(value))
+                }
+            });
+            let values: String = values.collect();
+            let call = format!(
+                "rs::fail({}, {}, {id}{values});",
+                this.extra(Extra::Fault),
+                this.extra(Extra::Ticket)
+            );
+            this.line(call);
+            let leave = match this.vector_loop.clone() {
+                Some((label, failed)) => format!("{failed} = true; {}", this.jump(label, true)),
+                None => this.jump(this.program.nest.label, false),
+            };
+            this.line(leave);
+        };
+        if holds.constant() == Some(0) {
+            return fail(self);
+        }
+        let head = format!("if ({})", self.expr(&holds.unary(Unary::Not)));
+        self.braces(head, fail);
+    }
+
+    fn branch(&mut self, keyword: &str, condition: &Expr, then: &[Stmt], otherwise: &[Stmt]) {
+        let head = format!("{keyword} ({})", self.expr(condition));
+        if let ([Stmt::Break(_) | Stmt::Continue(_)], [], "if") = (then, otherwise, keyword) {
+            let jump = self.captured(|this| this.block(then)).concat();
+            return self.line(format!("{head} {jump}"));
+        }
+        self.braces(head, |this| this.block(then));
+        if !otherwise.is_empty() {
+            self.lines.pop();
+        }
+        match otherwise {
+            [] => {}
+            [Stmt::If(condition, then, otherwise)] if !then.is_empty() => {
+                self.branch("} else if", condition, then, otherwise)
+            }
+            _ => self.braces("} else", |this| this.block(otherwise)),
+        }
+    }
+
+    fn counted(&mut self, it: &For) {
+        let (ty, var, start, end) = (
+            it.start.ty.to_string(),
+            self.var(it.var),
+            self.expr(&it.start),
+            self.operand(&it.end, Binds::Sum, true),
+        );
+        if self.prefetching(it, &start, &end) {
+            return;
+        }
+        self.target(
+            it.label,
+            Some(&format!("for ({ty} {var} = {start}; {var} < {end}; ++{var})")),
+            |this| this.block(&it.body),
+        );
+    }
+
+    /// Writes an inner loop in groups of steps whose loads are all issued before the first is used.
+    ///
+    /// Few threads fit beside private arrays in shared memory, so each must have many loads in flight.
+    fn prefetching(&mut self, it: &For, start: &str, end: &str) -> bool {
+        let steps = self.variant.prefetch;
+        let nested = any_stmt(&it.body, &|stmt| {
+            matches!(
+                stmt,
+                Stmt::For(_)
+                    | Stmt::Loop(..)
+                    | Stmt::Break(_)
+                    | Stmt::Continue(_)
+                    | Stmt::Check(..)
+            )
+        });
+        if self.variant.in_shared.is_empty() || steps == 0 || nested || it.start.ty != Ty::USIZE {
+            return false;
+        }
+        let stages = Stages::of(&self.program, &it.body);
+        let loads: Vec<&Expr> = stages
+            .loads
+            .iter()
+            .filter(|load| {
+                load.access().is_some_and(|access| !self.program.arrays[access.array].written)
+            })
+            .collect();
+        if loads.is_empty() {
+            return false;
+        }
+        let (group, step) =
+            (self.names.fresh("group"), self.program.add_var("step", Ty::USIZE, false));
+        self.var_names.push(None);
+        let step_name = self.var(step);
+        let staged: Vec<(Expr, Expr)> = loads
+            .iter()
+            .map(|&load| {
+                (
+                    load.clone(),
+                    self.stage(load, "next", steps, false).element(&self.program.var(step)),
+                )
+            })
+            .collect();
+        let mut fetch: Vec<Stmt> =
+            it.body.iter().filter(|stmt| matches!(stmt, Stmt::Let(..))).cloned().collect();
+        fetch.extend(staged.iter().map(|(load, value)| Stmt::Assign(value.clone(), load.clone())));
+        keep_needed(
+            &mut [&mut fetch],
+            &staged.iter().filter_map(|(_, value)| value.root().as_var()).collect(),
+        );
+        let each_step = |this: &mut Self, first: &str, body: &[Stmt]| {
+            this.line("#pragma unroll");
+            this.braces(
+                format!("for (usize {step_name} = 0; {step_name} < {steps}; ++{step_name})"),
+                |this| {
+                    this.declare(it.var, &format!("{first} + {step_name}"));
+                    let var = this.var(it.var);
+                    this.braces(format!("if ({var} < {end})"), |this| this.block(body));
+                },
+            );
+        };
+        each_step(self, start, &fetch);
+        self.braces(
+            format!("for (usize {group} = {start}; {group} < {end}; {group} += {steps})"),
+            |this| {
+                let current = staged.iter().map(|(load, next)| {
+                    let current = this.stage(load, "now", steps, false);
+                    this.assign(&current, next.root());
+                    (load.clone(), current.element(&next.args[1]))
+                });
+                let current: Vec<_> = current.collect();
+                each_step(this, &format!("{group} + {steps}"), &fetch);
+                each_step(this, &group, &stages.with_loads(&it.body, &current));
+            },
+        );
+        true
+    }
+
+    /// Declares the registers that hold one access's elements for several points.
+    pub(super) fn stage(&mut self, access: &Expr, role: &str, points: u32, pack: bool) -> Expr {
+        let array = access.access().map_or("", |access| {
+            self.program.arrays[access.array].name.rsplit('.').next().unwrap_or_default()
+        });
+        let var = self.program.add_var(
+            &format!("{array}_{role}"),
+            Ty::Array(access.ty.clone().into(), points as usize),
+            true,
+        );
+        self.var_names.push(None);
+        let line = format!(
+            "rs::{}<{}, {points}> {};",
+            if pack { "Pack" } else { "Array" },
+            self.ty(&access.ty),
+            self.var(var)
+        );
+        self.line(line);
+        self.program.var(var)
+    }
+
+    fn vector(&mut self, it: &For) {
+        let (lane, reduced) =
+            (self.lane.clone().unwrap_or_default(), it.vector.clone().unwrap_or_default());
+        for &(op, var) in reduced.iter().filter(|(op, _)| !op.is_idempotent()) {
+            let (name, ty) = (self.var(var), self.program.vars[var].ty.clone());
+            self.each_leaf(&ty, &mut |this, path, leaf| {
+                let identity = this.identity(op, leaf);
+                this.line(format!("if ({lane} != 0) {name}{path} = {identity};"));
+            });
+        }
+        let (checks, stores) = (
+            any_stmt(&it.body, &|stmt| matches!(stmt, Stmt::Check(..))),
+            any_stmt(&it.body, &|stmt| stmt.target().is_some_and(|place| place.access().is_some())),
+        );
+        let failed = self.names.fresh("failed");
+        self.lines.extend(checks.then(|| format!("bool {failed} = false;")));
+        self.lines.extend(stores.then(|| "__syncwarp();".into()));
+        let (var, end) = (self.var(it.var), self.operand(&it.end, Binds::Sum, true));
+        self.vector_loop = Some((it.label, failed.clone()));
+        self.target(
+            it.label,
+            Some(&format!("for (usize {var} = {lane}; {var} < {end}; {var} += 32)")),
+            |this| this.block(&it.body),
+        );
+        self.vector_loop = None;
+        self.lines.extend(stores.then(|| "__syncwarp();".into()));
+        if checks {
+            let leave = self.jump(self.program.nest.label, false);
+            self.line(format!("if (__any_sync(~0u, {failed})) {leave}"));
+        }
+        for (op, var) in reduced {
+            let (name, ty) = (self.var(var), self.program.vars[var].ty.clone());
+            self.each_leaf(&ty, &mut |this, path, _| {
+                this.line(format!("{name}{path} = rs::warp_total<rs::{op:?}>({name}{path});"))
+            });
+        }
+    }
+
+    fn atomic(&mut self, op: Binary, place: &Expr, value: &Expr, old: Option<VarId>) {
+        let (op, value) = if op == Binary::Sub {
+            (Binary::Add, value.unary(Unary::Neg))
+        } else {
+            (op, value.clone())
+        };
+        let (scalar, at, value) = (place.scalar(), self.expr(place), self.expr(&value));
+        let name = format!("{op:?}").replace("Bit", "");
+        let extremum = matches!(op, Binary::Min | Binary::Max);
+        let call = match scalar {
+            Scalar::F32 if op == Binary::Add && !self.program.fast_math => {
+                format!("rs::add_atomically(&{at}, {value})")
+            }
+            _ if scalar.size() < 4 || scalar.is_float() && extremum => format!(
+                "rs::update<rs::{}, {}>(&{at}, {value})",
+                name.replace("Add", "Sum"),
+                scalar.name()
+            ),
+            _ => {
+                let native =
+                    if extremum || scalar.is_float() { scalar } else { scalar.unsigned() }.name();
+                format!("atomic{name}(({native}*)&{at}, {native}({value}))")
+            }
+        };
+        let Some(old) = old else { return self.once(call + ";", true) };
+        let value = match self.lane.clone().filter(|_| self.is_replicated()) {
+            Some(lane) => format!("rs::from_lane({0}({lane} == 0 ? {call} : 0), 0)", scalar.name()),
+            None => call,
+        };
+        self.declare(old, &value);
+    }
+}

@@ -1,0 +1,387 @@
+//! The untyped IR: a loop or routine as the macro saw it, with names resolved.
+//!
+//! It is stored in the user's binary. Whatever needs a type refers to a [`Fact`] by number.
+#![allow(missing_docs)]
+
+use crate::types::{Scalar, Ty};
+use serde::{Deserialize, Serialize};
+
+/// The number of a [`Fact`].
+pub type Slot = usize;
+/// An index into [`Unit::locals`].
+pub type Local = usize;
+/// Names a loop or block that `break` can leave.
+pub type Label = usize;
+
+/// A loop nest, a `serial` block or a routine.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Unit {
+    pub name: String,
+    pub locals: Vec<Binding>,
+    /// The source line of each [`Expr::at`].
+    pub lines: Vec<u32>,
+    /// A routine's parameters.
+    pub parameters: Vec<(Pat, Passing)>,
+    pub body: Expr,
+    pub clauses: Clauses,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Binding {
+    pub name: String,
+    pub mutable: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Passing {
+    Value,
+    Shared,
+    Mutable,
+}
+
+/// What a loop's directive says. Arrays are named by their field path, without subscripts.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Clauses {
+    pub captures: Vec<String>,
+    pub present: Vec<String>,
+    pub default_present: bool,
+    pub independent: Vec<String>,
+    pub reductions: Vec<Reduction>,
+    /// The vectors of `append`, each with the fact that gives its element type.
+    pub appends: Vec<(String, Slot)>,
+    pub fast_math: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Reduction {
+    pub name: String,
+    pub op: Reduce,
+    pub scan: bool,
+    /// The variable or array element that receives the result.
+    pub target: Expr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Reduce {
+    Sum,
+    Product,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+}
+
+impl Reduce {
+    /// Whether counting a value twice changes nothing, so that every thread can start from it.
+    pub fn is_idempotent(self) -> bool {
+        matches!(self, Self::Min | Self::Max | Self::And | Self::Or)
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Expr {
+    pub kind: Kind,
+    /// Its position: an index into [`Unit::lines`], and at build time into a table of spans.
+    pub at: usize,
+}
+
+/// A scalar type that the source spells out, or that rustc is asked for.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Typed {
+    Known(Scalar),
+    Asked(Slot),
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub enum Kind {
+    #[default]
+    Unit,
+    Bool(bool),
+    Integer(i128, Typed),
+    /// Its decimal digits, which are rounded once, to the type.
+    Float(String, Typed),
+    DebugAssertions,
+    Constant(String, Slot),
+    Local(Local),
+    Capture(usize),
+    /// The running value of a reduction or scan.
+    Accumulator(usize),
+    /// Operators carry the fact that says whether a routine implements them.
+    Unary(Unary, Box<Expr>, Option<Slot>),
+    Binary(Binary, Box<[Expr; 2]>, Option<Slot>),
+    Assign(Box<[Expr; 2]>),
+    Compound(Binary, Box<[Expr; 2]>, Option<Slot>),
+    /// An update of a place by a value, which gives the old value if `fetch`.
+    Atomic {
+        op: Binary,
+        operands: Box<[Expr; 2]>,
+        fetch: bool,
+    },
+    Push(usize, Box<Expr>),
+    Cast(Box<Expr>, Typed),
+    Borrow(Box<Expr>, bool),
+    Deref(Box<Expr>),
+    Field(Box<Expr>, String),
+    Index(Box<[Expr; 2]>),
+    Range {
+        start: Option<Box<Expr>>,
+        end: Option<Box<Expr>>,
+        inclusive: bool,
+    },
+    Tuple(Vec<Expr>),
+    Array(Vec<Expr>),
+    /// `[value; len]`.
+    Repeat(Box<[Expr; 2]>),
+    /// `vec![value; len]`.
+    Scratch(Box<[Expr; 2]>),
+    Some(Box<Expr>),
+    None(Slot),
+    Try(Box<Expr>),
+    Construct {
+        ty: Slot,
+        name: String,
+        fields: Vec<(String, Expr)>,
+        rest: Option<Box<Expr>>,
+    },
+    /// A function or method; a receiver is the first argument. With no fact it is a built-in.
+    Call {
+        name: String,
+        callee: Option<Slot>,
+        args: Vec<Expr>,
+    },
+    Closure(Vec<Pat>, Box<Expr>),
+    CallClosure(Local, Vec<Expr>),
+    Block(Option<Label>, Vec<Expr>),
+    /// A statement: `let pattern = value else diverge;`.
+    Let {
+        pattern: Pat,
+        value: Option<Box<Expr>>,
+        diverge: Option<Box<Expr>>,
+    },
+    /// `let pattern = value` in a condition.
+    Matches(Pat, Box<Expr>),
+    If(Box<[Expr; 3]>),
+    Match(Box<Expr>, Vec<Arm>),
+    For {
+        label: Label,
+        role: Role,
+        pattern: Pat,
+        head: Box<Expr>,
+        body: Box<Expr>,
+    },
+    /// `while`; a `loop` has the condition `true`.
+    While(Label, Box<[Expr; 2]>),
+    Break(Label, Box<Expr>),
+    Continue(Label),
+    Return(Box<Expr>),
+    /// Panics unless the condition holds. The arguments go between the pieces of the message.
+    Assert {
+        condition: Box<Expr>,
+        pieces: Vec<String>,
+        args: Vec<Expr>,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Role {
+    Sequential,
+    Parallel,
+    Vector(Vec<(Reduce, Local)>),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Arm {
+    pub pattern: Pat,
+    pub guard: Option<Expr>,
+    pub body: Expr,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Pat {
+    Wild,
+    Bind(Local, Passing, Box<Pat>),
+    Deref(Box<Pat>),
+    /// A number, whose type is that of the value it is matched against, or a constant.
+    Equals(Box<Expr>),
+    Range {
+        start: Option<Box<Expr>>,
+        end: Option<Box<Expr>>,
+        inclusive: bool,
+    },
+    /// A tuple, array, tuple struct or variant; the second list follows a `..`.
+    Items(Option<String>, Vec<Pat>, Option<Vec<Pat>>),
+    Fields(String, Vec<(String, Pat)>),
+    Or(Vec<Pat>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Unary {
+    Neg,
+    Not,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Binary {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    BitAnd,
+    BitOr,
+    BitXor,
+    Shl,
+    Shr,
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+    And,
+    Or,
+    /// These two occur only in atomic updates.
+    Min,
+    Max,
+}
+
+impl Binary {
+    pub fn is_comparison(self) -> bool {
+        matches!(self, Self::Eq | Self::Ne | Self::Lt | Self::Le | Self::Gt | Self::Ge)
+    }
+
+    /// How Rust and C++ both spell it.
+    pub fn symbol(self) -> &'static str {
+        const SYMBOLS: [&str; 20] = [
+            "+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "==", "!=", "<", "<=", ">", ">=",
+            "&&", "||", "min", "max",
+        ];
+        SYMBOLS[self as usize]
+    }
+}
+
+/// What rustc answered to one question about a unit.
+pub enum Fact {
+    Type(Ty),
+    Constant(Ty, Vec<u8>),
+    /// The length of a fixed array.
+    Length(usize),
+    /// A call or operator that is built in, with the type of a call's result if that is simple.
+    BuiltIn(Option<Ty>),
+    /// The host's own `==` on the bytes of two values, to check that it compares field by field.
+    Equality(unsafe fn(*const u8, *const u8) -> bool),
+    Routine(Describe),
+    /// A call that no kernel can make, and why.
+    Refused(String),
+}
+
+/// Describes one instance of a unit. Its address tells instances apart.
+pub type Describe = fn() -> Description;
+
+/// A unit and the facts about one instance of it.
+pub struct Description {
+    /// The encoded [`Unit`].
+    pub ir: &'static [u8],
+    pub file: &'static str,
+    /// Whether its crate was built with `debug_assertions`.
+    pub debug: bool,
+    pub facts: Vec<Fact>,
+}
+
+impl Unit {
+    pub fn encode(&self) -> Vec<u8> {
+        postcard::to_allocvec(self).expect("a vector can hold any unit")
+    }
+
+    pub fn decode(bytes: &[u8]) -> Self {
+        postcard::from_bytes(bytes).expect("the macros and the runtime are of one version")
+    }
+}
+
+impl Expr {
+    /// The expressions directly inside it, in the order of evaluation.
+    pub fn children(&self) -> Vec<&Expr> {
+        use Kind::*;
+        match &self.kind {
+            Unit | Bool(_) | Integer(..) | Float(..) | DebugAssertions | Constant(..)
+            | Local(_) | Capture(_) | Accumulator(_) | None(_) | Continue(_) => Vec::new(),
+            Unary(_, one, _)
+            | Push(_, one)
+            | Cast(one, _)
+            | Borrow(one, _)
+            | Deref(one)
+            | Field(one, _)
+            | Some(one)
+            | Try(one)
+            | Closure(_, one)
+            | Matches(_, one)
+            | Break(_, one)
+            | Return(one) => vec![one],
+            Binary(_, two, _)
+            | Assign(two)
+            | Compound(_, two, _)
+            | Atomic { operands: two, .. }
+            | Index(two)
+            | Repeat(two)
+            | Scratch(two)
+            | While(_, two) => two.iter().collect(),
+            If(three) => three.iter().collect(),
+            Tuple(many)
+            | Array(many)
+            | Call { args: many, .. }
+            | CallClosure(_, many)
+            | Block(_, many) => many.iter().collect(),
+            Range { start: first, end: second, .. } | Let { value: first, diverge: second, .. } => {
+                first.iter().chain(second).map(|one| &**one).collect()
+            }
+            Construct { fields, rest, .. } => {
+                fields.iter().map(|(_, value)| value).chain(rest.as_deref()).collect()
+            }
+            Match(value, arms) => {
+                let arms = arms.iter().flat_map(|arm| arm.guard.iter().chain([&arm.body]));
+                [&**value].into_iter().chain(arms).collect()
+            }
+            For { head, body, .. } => vec![head, body],
+            Assert { condition, args, .. } => [&**condition].into_iter().chain(args).collect(),
+        }
+    }
+
+    /// Whether `test` holds for it or anything inside it.
+    pub fn any(&self, test: &impl Fn(&Expr) -> bool) -> bool {
+        test(self) || self.children().into_iter().any(|child| child.any(test))
+    }
+
+    /// What a place starts from: `a` for `a[i].x`.
+    pub fn root(&self) -> &Expr {
+        match &self.kind {
+            Kind::Field(base, _) | Kind::Deref(base) => base.root(),
+            Kind::Index(parts) => parts[0].root(),
+            _ => self,
+        }
+    }
+}
+
+impl Pat {
+    /// Calls `visit` with each variable that it binds.
+    pub fn for_each_local(&self, visit: &mut impl FnMut(Local)) {
+        match self {
+            Self::Wild | Self::Equals(_) | Self::Range { .. } => {}
+            Self::Bind(local, _, inner) => {
+                visit(*local);
+                inner.for_each_local(visit);
+            }
+            Self::Deref(inner) => inner.for_each_local(visit),
+            Self::Items(_, front, back) => {
+                front
+                    .iter()
+                    .chain(back.iter().flatten())
+                    .for_each(|item| item.for_each_local(visit));
+            }
+            Self::Fields(_, fields) => {
+                fields.iter().for_each(|(_, item)| item.for_each_local(visit))
+            }
+            Self::Or(cases) => cases.iter().for_each(|case| case.for_each_local(visit)),
+        }
+    }
+}

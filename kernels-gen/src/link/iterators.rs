@@ -1,0 +1,451 @@
+//! Iterators. All but `filter` have a count and can give any item, so a loop over one is counted.
+
+use super::{
+    Linked, Linker,
+    values::{Join, Value, View},
+};
+use crate::{
+    ir::{self, Binary, Reduce},
+    program::{Expr, For, Label, Op, Stmt},
+    types::{Scalar, Ty},
+};
+
+#[derive(Clone)]
+pub(super) enum Iter {
+    Range {
+        start: Expr,
+        end: Expr,
+        inclusive: bool,
+    },
+    /// Over an array; the flag says whether its items are mutable.
+    Over(View, Walk, bool),
+    Zip(Box<Iter>, Box<Iter>),
+    Enumerate(Box<Iter>),
+    Rev(Box<Iter>),
+    StepBy(Box<Iter>, Expr),
+    Skip(Box<Iter>, Expr),
+    Take(Box<Iter>, Expr),
+    Copied(Box<Iter>),
+    Map(Box<Iter>, Value),
+    Filter(Box<Iter>, Value),
+}
+
+#[derive(Clone)]
+pub(super) enum Walk {
+    Elements,
+    Indexed,
+    Outer,
+    /// The flag says whether a short last chunk is left out.
+    Chunks(Expr, bool),
+    Windows(Expr),
+}
+
+/// What a loop does with an item. It can leave the loop by the label.
+type Visit<'v, L> = &'v mut dyn FnMut(&mut L, Value, Label) -> Linked<()>;
+
+/// The number of integers from `start` up to `end`, or through it.
+fn distance(start: &Expr, end: &Expr, inclusive: bool) -> Expr {
+    let narrow = start.scalar().size() < 8;
+    match (start.constant(), end.constant()) {
+        (Some(start), Some(end)) => Expr::integer(
+            (end - start + i128::from(inclusive)).clamp(0, u64::MAX.into()),
+            Scalar::Usize,
+        ),
+        (Some(0), _) if !start.scalar().is_signed() && (!inclusive || narrow) => {
+            end.cast(Scalar::Usize).plus(&Expr::usize(inclusive.into()))
+        }
+        _ => Expr::call(
+            if inclusive { "count_through" } else { "count" },
+            vec![start.clone(), end.clone()],
+            Ty::USIZE,
+        ),
+    }
+}
+
+fn steps(count: &Expr, step: &Expr) -> Expr {
+    match (count.constant(), step.constant()) {
+        (Some(count), Some(step @ 1..)) => Expr::integer((count + step - 1) / step, Scalar::Usize),
+        _ => Expr::call("div_ceil", vec![count.clone(), step.clone()], Ty::USIZE),
+    }
+}
+
+impl Iter {
+    /// The number of its items, unless it filters.
+    pub(super) fn count(&self) -> Option<Expr> {
+        Some(match self {
+            Self::Range { start, end, inclusive } => distance(start, end, *inclusive),
+            Self::Over(view, Walk::Elements | Walk::Indexed, _) => view.len(),
+            Self::Over(view, Walk::Outer, _) => view.axes[0].1.clone(),
+            Self::Over(view, Walk::Chunks(size, true), _) => view.len().binary(Binary::Div, size),
+            Self::Over(view, Walk::Chunks(size, false), _) => steps(&view.len(), size),
+            Self::Over(view, Walk::Windows(size), _) => distance(size, &view.len(), true),
+            Self::Zip(first, second) => first.count()?.binary(Binary::Min, &second.count()?),
+            Self::Enumerate(inner)
+            | Self::Rev(inner)
+            | Self::Copied(inner)
+            | Self::Map(inner, _) => inner.count()?,
+            Self::StepBy(inner, step) => steps(&inner.count()?, step),
+            Self::Skip(inner, skipped) => distance(skipped, &inner.count()?, false),
+            Self::Take(inner, taken) => inner.count()?.binary(Binary::Min, taken),
+            Self::Filter(..) => return None,
+        })
+    }
+
+    /// Whether its items are its counter, so that both can have one name.
+    pub(super) fn counts_itself(&self) -> bool {
+        match self {
+            Self::Range { start, .. } => start.constant() == Some(0) && start.ty == Ty::USIZE,
+            other => matches!(other, Self::Enumerate(_)),
+        }
+    }
+}
+
+impl<'a> Linker<'a> {
+    pub(super) fn iterator(&mut self, value: Value) -> Linked<Iter> {
+        match self.settle("bound", value)? {
+            Value::Iter(iter) => Ok(*iter),
+            Value::Range(Some(start), end, inclusive)
+                if start.ty.scalar().is_some_and(Scalar::is_integer) =>
+            {
+                let end = end.unwrap_or(Expr::integer(start.scalar().range().1, start.scalar()));
+                Ok(Iter::Range { start, end, inclusive })
+            }
+            other => match self.sequence_method("into_iter", &other, &[])? {
+                Value::Iter(iter) => Ok(*iter),
+                _ => self.unknown("into_iter", "this type"),
+            },
+        }
+    }
+
+    fn count(&self, iter: &Iter) -> Linked<Expr> {
+        iter.count().map_or_else(|| self.refuse("after `filter`, a kernel has only `map`, `filter`, `copied` and the methods that end a chain; write a `for` loop"), Ok)
+    }
+
+    /// The item of an array's iterator at these subscripts.
+    pub(super) fn item_at(
+        &mut self,
+        view: &View,
+        walk: &Walk,
+        subscripts: Vec<Expr>,
+        mutable: bool,
+    ) -> Linked {
+        let element = self.element_ref(view, &subscripts, mutable)?;
+        let mut subscripts: Vec<Value> = subscripts.into_iter().map(Value::Data).collect();
+        Ok(match walk {
+            Walk::Indexed if subscripts.len() == 1 => {
+                Value::Tuple(vec![subscripts.remove(0), element])
+            }
+            Walk::Indexed => Value::Tuple(vec![Value::Tuple(subscripts), element]),
+            _ => element,
+        })
+    }
+
+    pub(super) fn item(&mut self, iter: &Iter, at: &Expr) -> Linked {
+        Ok(match iter {
+            Iter::Range { start, .. } => Value::Data(start.plus(&at.cast(start.scalar()))),
+            Iter::Over(view, walk @ (Walk::Elements | Walk::Indexed), mutable) => {
+                let subscripts = self.unravel(view, at);
+                self.item_at(view, walk, subscripts, *mutable)?
+            }
+            Iter::Over(view, Walk::Outer, _) => Value::View(view.without_axis(0, at)),
+            Iter::Over(view, Walk::Windows(size), _) => Value::View(view.part(at, size.clone())),
+            Iter::Over(view, Walk::Chunks(size, exact), _) => {
+                let start = at.times(size);
+                let len = if *exact {
+                    size.clone()
+                } else {
+                    self.declare("len", size.binary(Binary::Min, &view.len().minus(&start)), false)
+                };
+                Value::View(view.part(&start, len))
+            }
+            Iter::Zip(first, second) => {
+                let first = self.item(first, at)?;
+                Value::Tuple(vec![self.settle("item", first)?, self.item(second, at)?])
+            }
+            Iter::Enumerate(inner) => {
+                Value::Tuple(vec![Value::Data(at.clone()), self.item(inner, at)?])
+            }
+            Iter::Rev(inner) => {
+                let last = self.keep("last", self.count(inner)?.minus(&Expr::usize(1)));
+                self.item(inner, &last.minus(at))?
+            }
+            Iter::StepBy(inner, step) => self.item(inner, &at.times(step))?,
+            Iter::Skip(inner, skipped) => self.item(inner, &at.plus(skipped))?,
+            Iter::Take(inner, _) | Iter::Filter(inner, _) => self.item(inner, at)?,
+            Iter::Copied(inner) => self.item(inner, at)?.dereferenced(),
+            Iter::Map(inner, closure) => {
+                let item = self.item(inner, at)?;
+                self.apply(closure, vec![item])?
+            }
+        })
+    }
+
+    /// Runs `visit` for each number below `count`.
+    pub(super) fn count_up(
+        &mut self,
+        count: &Expr,
+        visit: &mut dyn FnMut(&mut Self, Expr) -> Linked<()>,
+    ) -> Linked<()> {
+        let range = Iter::Range {
+            start: Expr::usize(0),
+            end: self.keep("count", count.clone()),
+            inclusive: false,
+        };
+        self.each(&range, "at", Some(ir::Label::MAX), None, &mut |this, at, _| {
+            visit(this, this.data(&at)?)
+        })
+    }
+
+    /// Makes a loop over `iter`, whose first variable is called `name`.
+    pub(super) fn each(
+        &mut self,
+        iter: &Iter,
+        name: &str,
+        source: Option<ir::Label>,
+        vector: Option<&[(Reduce, ir::Local)]>,
+        visit: Visit<Self>,
+    ) -> Linked<()> {
+        match iter {
+            Iter::Filter(inner, keeps) => {
+                return self.each(inner, name, source, vector, &mut |this, item, label| {
+                    let item = this.settle("item", item)?;
+                    let kept = this.apply(keeps, vec![item.clone()])?;
+                    this.branch(
+                        this.data(&kept)?,
+                        |this| visit(this, item, label).map(|()| Value::UNIT),
+                        |_| Ok(Value::UNIT),
+                    )
+                    .map(drop)
+                });
+            }
+            Iter::Map(inner, closure) if inner.count().is_none() => {
+                return self.each(inner, name, source, vector, &mut |this, item, label| {
+                    this.apply(closure, vec![item]).and_then(|item| visit(this, item, label))
+                });
+            }
+            Iter::Copied(inner) if inner.count().is_none() => {
+                return self.each(inner, name, source, vector, &mut |this, item, label| {
+                    visit(this, item.dereferenced(), label)
+                });
+            }
+            _ => {}
+        }
+        let plain = match iter {
+            Iter::Range { start, end, inclusive: false } if vector.is_none() => {
+                Some((start.clone(), end.clone()))
+            }
+            _ => None,
+        };
+        let name = match name {
+            "" => "step".into(),
+            _ if plain.is_some() || iter.counts_itself() => name.to_owned(),
+            _ => format!("{name}_step"),
+        };
+        let (start, end) = match &plain {
+            Some(bounds) => bounds.clone(),
+            None => (Expr::usize(0), self.count(iter)?),
+        };
+        let end = if end.size > 3 { self.declare(&format!("{name}_end"), end, false) } else { end };
+        let var = self.program.add_var(&name, start.ty.clone(), false);
+        let reduced = vector.map(|reduced| self.enter_vector_loop(reduced)).transpose()?.flatten();
+        let (exit, (body, _)) = self.with_exit(source, |this, label| {
+            this.apart(|this| {
+                let counter = this.program.var(var);
+                let item =
+                    if plain.is_some() { Value::Data(counter) } else { this.item(iter, &counter)? };
+                visit(this, item, label)
+            })
+        })?;
+        let vector = reduced.filter(|_| self.leave_vector_loop());
+        self.emit(Stmt::For(Box::new(For { label: exit.label, var, start, end, body, vector })));
+        Ok(())
+    }
+
+    pub(super) fn iterator_method(
+        &mut self,
+        name: &str,
+        receiver: &Value,
+        args: &[Value],
+    ) -> Linked {
+        if let ("contains", Value::Range(start, end, inclusive)) = (name, receiver) {
+            let value = self.share("value", self.data(&args[0])?);
+            let above =
+                start.as_ref().map_or(Expr::bool(true), |start| start.binary(Binary::Le, &value));
+            let below = end.as_ref().map_or(Expr::bool(true), |end| {
+                value.binary(if *inclusive { Binary::Le } else { Binary::Lt }, end)
+            });
+            return Ok(Value::Data(above.and(&below)));
+        }
+        let inner = Box::new(self.iterator(receiver.clone())?);
+        let mut number = || Ok(self.keep(name, self.data(&args[0])?));
+        Ok(Value::Iter(Box::new(match name {
+            "into_iter" => *inner,
+            "enumerate" => Iter::Enumerate(inner),
+            "rev" => Iter::Rev(inner),
+            "copied" | "cloned" => Iter::Copied(inner),
+            "skip" => Iter::Skip(inner, number()?),
+            "take" => Iter::Take(inner, number()?),
+            "step_by" => {
+                let step = number()?;
+                self.check(
+                    step.binary(Binary::Ne, &Expr::usize(0)),
+                    "assertion failed: step != 0",
+                    &[],
+                );
+                Iter::StepBy(inner, step)
+            }
+            "zip" => Iter::Zip(inner, Box::new(self.iterator(args[0].clone())?)),
+            "map" => Iter::Map(inner, args[0].clone()),
+            "filter" => Iter::Filter(inner, args[0].clone()),
+            "len" => return self.count(&inner).map(Value::Data),
+            "is_empty" => {
+                return Ok(Value::Data(self.count(&inner)?.binary(Binary::Eq, &Expr::usize(0))));
+            }
+            _ => return self.consume(name, &inner, args),
+        })))
+    }
+
+    /// Links `step` as the body of a loop, after the declaration of the result that it first assigns.
+    fn accumulate(
+        &mut self,
+        iter: &Iter,
+        name: &str,
+        start: impl FnOnce(&Ty) -> Expr,
+        step: &mut dyn FnMut(
+            &mut Self,
+            &mut dyn FnMut(&mut Self, Ty) -> Expr,
+            Value,
+            Label,
+        ) -> Linked<()>,
+    ) -> Linked {
+        let (mut stmts, mut made) = (Vec::new(), None);
+        let mut result = |this: &mut Self, ty: Ty| {
+            let var = *made.get_or_insert_with(|| this.program.add_var(name, ty, true));
+            this.program.var(var)
+        };
+        self.within(&mut stmts, |this| {
+            this.each(iter, "", Some(ir::Label::MAX), None, &mut |this, item, label| {
+                step(this, &mut result, item, label)
+            })
+        })?;
+        let Some(var) = made else {
+            return self.refuse(format!("the items of this `{name}` always panic"));
+        };
+        self.emit(Stmt::Let(var, Some(start(&self.program.vars[var].ty))));
+        self.block.extend(stmts);
+        Ok(Value::Data(self.program.var(var)))
+    }
+
+    fn consume(&mut self, name: &str, iter: &Iter, args: &[Value]) -> Linked {
+        let some = |payload: Expr| Value::Maybe(Expr::bool(true), Box::new(Value::Data(payload)));
+        let none = |ty: &Ty| Expr::zero(ty.clone());
+        match name {
+            "for_each" => self
+                .each(iter, "", Some(ir::Label::MAX), None, &mut |this, item, _| {
+                    this.apply(&args[0], vec![item]).map(drop)
+                })
+                .map(|()| Value::UNIT),
+            "fold" => {
+                let (mut join, mut first) = (Join::default(), Vec::new());
+                self.within(&mut first, |this| this.give(&mut join, "folded", args[0].clone()))?;
+                self.declare_join(&join);
+                self.block.extend(first);
+                let folded = join.slots.unwrap_or(Value::UNIT);
+                self.each(iter, "", Some(ir::Label::MAX), None, &mut |this, item, _| {
+                    let next = this.apply(&args[1], vec![folded.clone(), item])?;
+                    this.store(&folded, next)
+                })?;
+                Ok(folded)
+            }
+            "sum" | "product" | "count" => {
+                let start = |ty: &Ty| match ty {
+                    Ty::Complex(part) => Expr::new(
+                        Op::Aggregate,
+                        [f64::from(name == "product"), 0.0]
+                            .map(|it| Expr::number(it, *part))
+                            .into(),
+                        ty.clone(),
+                    ),
+                    Ty::Scalar(scalar) => {
+                        Expr::number(if name == "product" { 1.0 } else { -0.0 }, *scalar)
+                    }
+                    _ => none(ty),
+                };
+                self.accumulate(iter, name, start, &mut |this, result, item, _| {
+                    let item = if name == "count" { Expr::usize(1) } else { this.data(&item)? };
+                    let total = result(this, item.ty.clone());
+                    let next = this.arithmetic(
+                        if name == "product" { Binary::Mul } else { Binary::Add },
+                        total.clone(),
+                        item,
+                    )?;
+                    this.assign(total, next)
+                })
+            }
+            "min" | "max" | "reduce" => {
+                self.accumulate(iter, name, none, &mut |this, result, item, _| {
+                    let item = this.keep("item", this.data(&item)?);
+                    let best = result(this, Ty::Option(item.ty.clone().into()));
+                    let combined = |this: &mut Self| match name {
+                        "reduce" => this.apply(
+                            &args[0],
+                            vec![Value::Data(best.field(1)), Value::Data(item.clone())],
+                        ),
+                        _ => {
+                            let better = this.arithmetic(
+                                if name == "min" { Binary::Lt } else { Binary::Ge },
+                                item.clone(),
+                                best.field(1),
+                            )?;
+                            Ok(Value::Data(better.select(&item, &best.field(1))))
+                        }
+                    };
+                    let next =
+                        this.branch(best.field(0), combined, |_| Ok(Value::Data(item.clone())))?;
+                    this.store(&Value::Data(best.clone()), some(this.data(&next)?))
+                })
+            }
+            "any" | "all" | "find" | "position" => {
+                let position = self.declare("position", Expr::usize(0), true);
+                let start = |ty: &Ty| if name == "all" { Expr::bool(true) } else { none(ty) };
+                self.accumulate(iter, name, start, &mut |this, result, item, label| {
+                    let item = this.settle("item", item)?;
+                    let holds = this.apply(&args[0], vec![item.clone()])?;
+                    let (holds, found) = match name {
+                        "any" => (this.data(&holds)?, Expr::bool(true)),
+                        "all" => (this.data(&holds)?.negated(), Expr::bool(false)),
+                        "find" => (this.data(&holds)?, this.data(&some(this.data(&item)?))?),
+                        _ => (this.data(&holds)?, this.data(&some(position.clone()))?),
+                    };
+                    let store = Stmt::Assign(result(this, found.ty.clone()), found);
+                    this.emit(Stmt::If(holds, vec![store, Stmt::Break(label)], Vec::new()));
+                    this.assign(position.clone(), position.plus(&Expr::usize(1)))
+                })
+            }
+            _ => self.unknown(name, "an iterator"),
+        }
+    }
+}
+
+impl Linker<'_> {
+    /// The variables that a `vector` loop reduces, unless it stands inside another.
+    fn enter_vector_loop(
+        &mut self,
+        reduced: &[(Reduce, ir::Local)],
+    ) -> Linked<Option<Vec<(Reduce, crate::program::VarId)>>> {
+        let mut vars = Vec::new();
+        for &(op, local) in reduced {
+            match &self.frames[self.frame].locals[local] {
+                Some(Value::Data(variable)) if let Some(var) = variable.as_var() => {
+                    vars.push((op, var))
+                }
+                _ => return self.refuse("a `vector` loop reduces only variables that hold values"),
+            }
+        }
+        Ok(self.sharing.enter_vector_loop(&self.program, &vars).then_some(vars))
+    }
+
+    fn leave_vector_loop(&mut self) -> bool {
+        self.sharing.leave_vector_loop()
+    }
+}

@@ -1,0 +1,291 @@
+//! Joins a loop's IR with rustc's facts and its routines into one typed [`Program`].
+//!
+//! It is a symbolic evaluator. References, slices, iterators and closures are its own values and
+//! leave no trace in the program, so that every access names its array and the analysis sees
+//! through every call.
+
+mod calls;
+mod control;
+mod expressions;
+mod inputs;
+mod iterators;
+mod nest;
+mod numbers;
+mod operators;
+mod options;
+mod patterns;
+mod sequences;
+mod values;
+
+use crate::{
+    ir::{self, Describe, Description, Fact},
+    program::{Check, Expr, Label, Op, Origin, Program, Stmt, VarId},
+    types::{Shape, Ty},
+};
+use std::collections::HashMap;
+use values::{Join, Value};
+
+/// The most statements of one kernel, after inlining.
+const MOST_STATEMENTS: usize = 200_000;
+/// The most bytes of variables that one thread can have.
+const MOST_PRIVATE_BYTES: usize = 256 << 10;
+/// How many values a failed check can report.
+const REPORTED_VALUES: usize = 4;
+
+/// Whether the field path `name` is `outer` or lies within it.
+pub fn covers(outer: &str, name: &str) -> bool {
+    name.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+/// What the captures of one launch add to their types.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Placement {
+    /// The inputs that are values but must be passed in memory, such as a present fixed array.
+    pub in_memory: Vec<usize>,
+    /// The rank of each array that has a dynamic number of dimensions.
+    pub ranks: Vec<usize>,
+}
+
+/// Why evaluation does not go on.
+enum Stop {
+    /// The code that follows is never reached.
+    Diverged,
+    /// This input is written, so it cannot be passed by value: link again.
+    NeedsMemory(usize),
+    Refused(String),
+}
+
+type Linked<T = Value> = Result<T, Stop>;
+
+/// One instance of a unit.
+struct Instance {
+    unit: ir::Unit,
+    description: Description,
+}
+
+/// One call of a unit.
+struct Frame<'a> {
+    instance: &'a Instance,
+    locals: Vec<Option<Value>>,
+}
+
+/// A loop, block or call that a jump can leave.
+struct Exit {
+    /// Its frame and its label there; a call has none.
+    source: (usize, Option<ir::Label>),
+    label: Label,
+    join: Join,
+    taken: bool,
+}
+
+struct Linker<'a> {
+    program: Program,
+    arena: &'a typed_arena::Arena<Instance>,
+    instances: HashMap<usize, &'a Instance>,
+    frames: Vec<Frame<'a>>,
+    frame: usize,
+    /// The routines that are being inlined, by the address of their IR.
+    calls: Vec<&'a Instance>,
+    closures: Vec<(usize, &'a [ir::Pat], &'a ir::Expr)>,
+    exits: Vec<Exit>,
+    labels: usize,
+    captures: Vec<Value>,
+    /// The input that each parameter variable belongs to.
+    input_of: HashMap<VarId, usize>,
+    block: Vec<Stmt>,
+    statements: usize,
+    line: u32,
+    sharing: nest::Sharing,
+}
+
+/// Links the loop that `describe` describes, for captures of these shapes.
+pub fn link(
+    describe: Describe,
+    shapes: &[Shape],
+    placement: &Placement,
+) -> Result<Program, String> {
+    let mut placement = placement.clone();
+    let arena = typed_arena::Arena::new();
+    loop {
+        let mut linker = Linker::new(&arena);
+        let instance = linker.instance(describe);
+        linker.frames.push(Frame { instance, locals: vec![None; instance.unit.locals.len()] });
+        linker.line = instance.unit.lines.get(instance.unit.body.at).copied().unwrap_or_default();
+        match linker.kernel(shapes, &placement) {
+            Ok(()) => return Ok(linker.program),
+            Err(Stop::NeedsMemory(input)) => placement.in_memory.push(input),
+            Err(Stop::Refused(reason)) => return Err(reason),
+            Err(Stop::Diverged) => {
+                return Err(linker.located("the head of this loop always panics"));
+            }
+        }
+    }
+}
+
+impl<'a> Linker<'a> {
+    fn new(arena: &'a typed_arena::Arena<Instance>) -> Self {
+        Self {
+            program: Program::default(),
+            arena,
+            instances: HashMap::new(),
+            frames: Vec::new(),
+            frame: 0,
+            calls: Vec::new(),
+            closures: Vec::new(),
+            exits: Vec::new(),
+            labels: 0,
+            captures: Vec::new(),
+            input_of: HashMap::new(),
+            block: Vec::new(),
+            statements: 0,
+            line: 0,
+            sharing: nest::Sharing::default(),
+        }
+    }
+
+    fn instance(&mut self, describe: Describe) -> &'a Instance {
+        self.instances.entry(describe as usize).or_insert_with(|| {
+            let description = describe();
+            for fact in &description.facts {
+                if let Fact::Type(ty) | Fact::Constant(ty, _) = fact
+                    && !self
+                        .program
+                        .host_types
+                        .iter()
+                        .any(|known| known == ty && known.host_layout().is_some())
+                    && ty.scalar().is_none()
+                {
+                    self.program.host_types.push(ty.clone());
+                }
+            }
+            self.arena.alloc(Instance { unit: ir::Unit::decode(description.ir), description })
+        })
+    }
+
+    fn current(&self) -> &'a Instance {
+        self.frames[self.frame].instance
+    }
+
+    fn fact(&self, slot: ir::Slot) -> &'a Fact {
+        &self.current().description.facts[slot]
+    }
+
+    fn debug(&self) -> bool {
+        self.current().description.debug
+    }
+
+    fn located(&self, reason: &str) -> String {
+        format!("offload: {}:{}: {reason}", self.current().description.file, self.line)
+    }
+
+    fn refuse<T>(&self, reason: impl AsRef<str>) -> Linked<T> {
+        Err(Stop::Refused(self.located(reason.as_ref())))
+    }
+
+    fn emit(&mut self, stmt: Stmt) {
+        self.statements += 1;
+        self.block.push(stmt);
+    }
+
+    fn within_limits(&self) -> Linked<()> {
+        if self.statements > MOST_STATEMENTS {
+            return self.refuse(format!("with its routines inlined, this loop has more than {MOST_STATEMENTS} statements; split it"));
+        }
+        Ok(())
+    }
+
+    /// Runs `link` with its statements going to the end of `block`.
+    fn within<T>(&mut self, block: &mut Vec<Stmt>, link: impl FnOnce(&mut Self) -> T) -> T {
+        std::mem::swap(&mut self.block, block);
+        let result = link(self);
+        std::mem::swap(&mut self.block, block);
+        result
+    }
+
+    /// Links a branch into a block of its own. It has no value if it diverges.
+    fn apart<T>(
+        &mut self,
+        link: impl FnOnce(&mut Self) -> Linked<T>,
+    ) -> Linked<(Vec<Stmt>, Option<T>)> {
+        let mut block = Vec::new();
+        match self.within(&mut block, link) {
+            Ok(value) => Ok((block, Some(value))),
+            Err(Stop::Diverged) => Ok((block, None)),
+            Err(other) => Err(other),
+        }
+    }
+
+    fn label(&mut self) -> Label {
+        self.labels += 1;
+        self.labels
+    }
+
+    fn declare(&mut self, name: &str, value: Expr, mutable: bool) -> Expr {
+        let var = self.program.add_var(name, value.ty.clone(), mutable);
+        self.emit(Stmt::Let(var, Some(value)));
+        self.program.var(var)
+    }
+
+    /// `value` as it is now, in a form that is cheap to use again.
+    fn keep(&mut self, name: &str, value: Expr) -> Expr {
+        if value.stable
+            && value.size <= 16
+            && (value.ty.scalar().is_some_and(|it| !it.is_float())
+                || value.is_place()
+                || value.size == 1)
+        {
+            return value;
+        }
+        self.declare(name, value, false)
+    }
+
+    /// `value` in a form that can be repeated before the next store.
+    fn share(&mut self, name: &str, value: Expr) -> Expr {
+        if value.size <= 24 { value } else { self.declare(name, value, false) }
+    }
+
+    /// Panics with `message` unless `holds`. Each `{}` in it stands for one of `values`.
+    fn check(&mut self, holds: Expr, message: &str, values: &[&Expr]) {
+        let pieces = message.split("{}").map(String::from).collect();
+        self.check_with(holds, pieces, values.iter().map(|&value| value.clone()).collect());
+    }
+
+    fn check_with(&mut self, holds: Expr, pieces: Vec<String>, values: Vec<Expr>) {
+        if holds.constant() != Some(1) {
+            let (file, line) = (self.current().description.file, self.line);
+            self.program.checks.push(Check {
+                file,
+                line,
+                pieces,
+                values: values.iter().map(Expr::scalar).collect(),
+            });
+            self.emit(Stmt::Check(self.program.checks.len() - 1, holds, values));
+        }
+    }
+
+    /// Notes that `place` is about to change, or says why it cannot.
+    fn write(&mut self, place: &Expr) -> Linked<()> {
+        match place.root().op {
+            Op::Load(access) => self.write_array(access.array),
+            Op::Var(var) if matches!(self.program.vars[var].origin, Origin::Parameter(_)) => Err(Stop::NeedsMemory(self.input_of[&var])),
+            Op::Var(var) if self.program.vars[var].mutable => self.write_variable(var),
+            _ if place.ty.size() == 0 => Ok(()),
+            _ => self.refuse("a kernel cannot follow this mutable reference; write to the variable or element itself"),
+        }
+    }
+
+    fn assign(&mut self, place: Expr, value: Expr) -> Linked<()> {
+        self.write(&place)?;
+        if place.ty.size() > 0 {
+            self.emit(Stmt::Assign(place, value));
+        }
+        Ok(())
+    }
+
+    fn ty(&self, slot: ir::Slot) -> Linked<Ty> {
+        match self.fact(slot) {
+            Fact::Type(ty) => Ok(ty.clone()),
+            _ => self.refuse("the type of this expression is unknown"),
+        }
+    }
+}

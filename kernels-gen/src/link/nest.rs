@@ -1,0 +1,310 @@
+//! The parallel loops of a kernel, its reductions, and what its threads share.
+
+use super::{
+    Linked, Linker, MOST_PRIVATE_BYTES, Placement,
+    iterators::{Iter, Walk},
+};
+use crate::{
+    ir::{self, Kind, Reduce, Role},
+    program::{Append, ArrayId, Expr, Home, Level, Op, Origin, Program, Reduction, Stmt, VarId},
+    types::{Scalar, Shape, Ty},
+};
+
+/// Which variables belong to one thread alone.
+#[derive(Default)]
+pub(super) struct Sharing {
+    /// The first variable of the innermost parallel loop's body, once it has begun.
+    body: Option<VarId>,
+    first_private_array: ArrayId,
+    vector: Option<VectorLoop>,
+}
+
+struct VectorLoop {
+    first_var: VarId,
+    first_array: ArrayId,
+    reduced: Vec<VarId>,
+    /// Whether it writes what each thread has a copy of, so that each must run all of it.
+    replicated: bool,
+}
+
+impl Sharing {
+    /// Begins a `vector` loop, unless it stands inside another.
+    pub(super) fn enter_vector_loop(
+        &mut self,
+        program: &Program,
+        reduced: &[(Reduce, VarId)],
+    ) -> bool {
+        let outermost =
+            self.vector.is_none() && !program.reductions.iter().any(|reduction| reduction.scan);
+        if outermost {
+            let reduced = reduced.iter().map(|&(_, var)| var).collect();
+            self.vector = Some(VectorLoop {
+                first_var: program.vars.len(),
+                first_array: program.arrays.len(),
+                reduced,
+                replicated: false,
+            });
+        }
+        outermost
+    }
+
+    /// Ends it, and says whether threads can share it.
+    pub(super) fn leave_vector_loop(&mut self) -> bool {
+        self.vector.take().is_some_and(|ended| !ended.replicated)
+    }
+}
+
+impl<'a> Linker<'a> {
+    fn is_accumulator(&self, var: VarId) -> bool {
+        self.program.reductions.iter().any(|reduction| reduction.accumulator == var)
+    }
+
+    /// Whether `value` is one thread's share of a reduction.
+    pub(super) fn is_partial(&self, value: &Expr) -> bool {
+        value.root().as_var().is_some_and(|var| {
+            self.program
+                .reductions
+                .iter()
+                .any(|reduction| reduction.accumulator == var && !reduction.scan)
+                || self.sharing.vector.as_ref().is_some_and(|vector| vector.reduced.contains(&var))
+        })
+    }
+
+    pub(super) fn write_variable(&mut self, var: VarId) -> Linked<()> {
+        if self.is_accumulator(var) {
+            return Ok(());
+        }
+        if self.sharing.body.is_some_and(|first| var < first) {
+            let name = &self.program.vars[var].name;
+            return self.refuse(format!("`{name}` is declared between collapsed loops, so the inner loop's iterations would race to write it; lower `collapse`"));
+        }
+        if let Some(vector) = &mut self.sharing.vector {
+            vector.replicated |= var < vector.first_var && !vector.reduced.contains(&var);
+        }
+        Ok(())
+    }
+
+    pub(super) fn write_array(&mut self, array: ArrayId) -> Linked<()> {
+        let name = &self.program.arrays[array].name;
+        match self.program.arrays[array].home {
+            Home::Table => return self.refuse(format!("a kernel can write the arrays in `{name}`, but not the values beside them; keep those in an array of their own")),
+            Home::Scratch(_) if array < self.sharing.first_private_array => {
+                return self.refuse(format!("`{name}` is declared between collapsed loops, so the inner loop's iterations would race to write it; lower `collapse`"));
+            }
+            Home::Scratch(_) => self.sharing.vector.iter_mut().for_each(|vector| vector.replicated |= array < vector.first_array),
+            _ if self.sharing.body.is_none() => return self.refuse(format!("only `let`s without stores can stand between collapsed loops, and this writes `{name}`")),
+            _ => {}
+        }
+        self.program.arrays[array].written = true;
+        Ok(())
+    }
+
+    pub(super) fn kernel(&mut self, shapes: &[Shape], placement: &Placement) -> Linked<()> {
+        let unit = &self.current().unit;
+        let program = &mut self.program;
+        (program.name, program.fast_math, program.default_present) =
+            (unit.name.clone(), unit.clauses.fast_math, unit.clauses.default_present);
+        self.program.debug = self.debug();
+        let inputs = self.declare_inputs(shapes, placement)?;
+        unit.clauses
+            .reductions
+            .iter()
+            .enumerate()
+            .try_for_each(|(at, reduction)| self.reduction(at, reduction))?;
+        for (name, element) in &unit.clauses.appends {
+            self.program.appends.push(Append {
+                name: name.clone(),
+                element: self.ty(*element)?,
+                pushes: 0,
+            });
+        }
+        self.level(&unit.body)?;
+        self.peel_guard();
+        let mut private = self
+            .program
+            .vars
+            .iter()
+            .filter(|var| var.origin == Origin::Local && var.ty.size() > 64);
+        if private
+            .try_fold(0usize, |sum, var| sum.checked_add(var.ty.size()))
+            .is_none_or(|sum| sum > MOST_PRIVATE_BYTES)
+        {
+            return self.refuse(format!("the variables of one iteration take more than {MOST_PRIVATE_BYTES} bytes; make the large arrays `vec![value; n]`"));
+        }
+        self.lay_out_inputs(&inputs)
+    }
+
+    fn reduction(&mut self, at: usize, clause: &'a ir::Reduction) -> Linked<()> {
+        let (start, name) = (self.eval_data(&clause.target)?, &clause.name);
+        let input = start.as_var().and_then(|var| self.input_of.get(&var).copied());
+        let mut suits = !clause.scan || input.is_some();
+        start.ty.for_each_scalar(0, &mut |_, scalar| {
+            suits &= match clause.op {
+                Reduce::And | Reduce::Or | Reduce::Xor => !scalar.is_float(),
+                Reduce::Sum | Reduce::Product => scalar != Scalar::Bool,
+                Reduce::Min | Reduce::Max => true,
+            }
+        });
+        if !suits || start.ty.holds_enum() || start.ty.size() == 0 {
+            return self.refuse(format!("this operator cannot combine `{name}`, a `{}`; a reduction takes numbers, and arrays and structs of them, and a scan a variable", start.ty));
+        }
+        let start = if input.is_none() {
+            match start.root().op {
+                Op::Load(access) if self.program.arrays[access.array].home != Home::Table => {
+                    self.program.arrays[access.array].written = true
+                }
+                _ => self.write(&start)?,
+            }
+            self.pin(&start, true)
+        } else {
+            start
+        };
+        let is_own = |arg: &ir::Expr| matches!(arg.kind, Kind::Accumulator(own) if own == at);
+        let wraps =
+            self.current().unit.body.any(
+                &|expr| matches!(&expr.kind, Kind::Call { args, .. } if args.iter().any(is_own)),
+            );
+        let widened = self.debug()
+            && clause.op == Reduce::Sum
+            && !clause.scan
+            && !wraps
+            && input.is_some()
+            && start.ty.scalar().is_some_and(Scalar::is_integer);
+        let ty = if widened { Ty::Scalar(Scalar::I128) } else { start.ty.clone() };
+        let accumulator = self.program.add_var(&name.replace("self.", ""), ty, true);
+        if let Some(var) = start.as_var() {
+            self.program.vars[var].name += "_start";
+        }
+        let reduction = Reduction {
+            name: name.clone(),
+            op: clause.op,
+            scan: clause.scan,
+            ty: start.ty.clone(),
+            accumulator,
+            start,
+            input,
+        };
+        self.program.reductions.push(reduction);
+        Ok(())
+    }
+
+    /// Ends the statements of the current level.
+    fn close_level(&mut self) {
+        let stmts = std::mem::take(&mut self.block);
+        let nest = &mut self.program.nest;
+        nest.levels.last_mut().map_or(&mut nest.setup, |level| &mut level.inside).extend(stmts);
+    }
+
+    fn open_level(&mut self, name: &str, count: Expr) -> Expr {
+        let count = if count.size > 3 {
+            self.declare(&format!("{}_count", name.trim_end_matches("_step")), count, false)
+        } else {
+            count
+        };
+        self.close_level();
+        let counter = self.program.add_var(name, Ty::USIZE, false);
+        self.program.nest.levels.push(Level { counter, count, inside: Vec::new() });
+        self.program.var(counter)
+    }
+
+    fn level(&mut self, nest: &'a ir::Expr) -> Linked<()> {
+        let Kind::For { role: Role::Parallel, label, pattern, head, body } = &nest.kind else {
+            self.open_level("once", Expr::usize(1));
+            return self.body(None, |this| this.eval(nest));
+        };
+        let head = self.eval(head)?;
+        let (iter, name) = (self.iterator(head)?, self.name_of(pattern));
+        let item = match (&iter, iter.count()) {
+            // Each axis is a level of its own, so that no thread divides to find its element.
+            (Iter::Over(view, walk @ (Walk::Elements | Walk::Indexed), mutable), _)
+                if view.axes.len() > 1 =>
+            {
+                let counters = view
+                    .axes
+                    .iter()
+                    .enumerate()
+                    .map(|(axis, (_, len))| self.open_level(&format!("axis{axis}"), len.clone()))
+                    .collect();
+                self.item_at(view, walk, counters, *mutable)?
+            }
+            (_, Some(count)) => {
+                let name = if name.is_empty() {
+                    "step".into()
+                } else if iter.counts_itself() {
+                    name.into()
+                } else {
+                    format!("{name}_step")
+                };
+                let counter = self.open_level(&name, count);
+                self.item(&iter, &counter)?
+            }
+            (_, None) => {
+                return self.refuse(
+                    "the head of a parallel loop cannot filter; skip iterations with `continue`",
+                );
+            }
+        };
+        match &body.kind {
+            Kind::Block(_, parts)
+                if let Some((inner, lets)) = parts.split_last()
+                    && matches!(inner.kind, Kind::For { role: Role::Parallel, .. }) =>
+            {
+                self.bind(pattern, item)?;
+                lets.iter().try_for_each(|local| self.eval(local).map(drop))?;
+                self.level(inner)
+            }
+            _ => self
+                .body(Some(*label), |this| this.bind(pattern, item).and_then(|()| this.eval(body))),
+        }
+    }
+
+    fn body(
+        &mut self,
+        label: Option<ir::Label>,
+        link: impl FnOnce(&mut Self) -> Linked,
+    ) -> Linked<()> {
+        self.close_level();
+        (self.sharing.body, self.sharing.first_private_array) =
+            (Some(self.program.vars.len()), self.program.arrays.len());
+        let (exit, (body, _)) = self.with_exit(label, |this, _| this.apart(link))?;
+        (self.program.nest.body, self.program.nest.label) = (body, exit.label);
+        Ok(())
+    }
+
+    /// Moves the index arithmetic at the top of the body, and a guard on it, into the header.
+    fn peel_guard(&mut self) {
+        let Program { nest, vars, .. } = &mut self.program;
+        let on_indices = |expr: &Expr| expr.stable && !expr.loads();
+        let is_index_work = |stmt: &Stmt| match stmt {
+            Stmt::Let(var, Some(value)) => {
+                !vars[*var].mutable
+                    && on_indices(value)
+                    && value.ty.scalar().is_some_and(|scalar| !scalar.is_float())
+            }
+            Stmt::Check(_, holds, _) => matches!(holds.op, Op::Fits(_)) && on_indices(holds),
+            _ => false,
+        };
+        let leading = nest.body.iter().take_while(|stmt| is_index_work(stmt)).count();
+        let moved: Vec<Stmt> = nest.body.drain(..leading).collect();
+        nest.levels
+            .last_mut()
+            .into_iter()
+            .for_each(|level| level.inside.extend(moved.iter().cloned()));
+        let label = nest.label;
+        match &mut nest.body[..] {
+            [Stmt::If(holds, then, otherwise)] if otherwise.is_empty() && on_indices(holds) => {
+                nest.guard = Some(holds.clone());
+                nest.body = std::mem::take(then);
+            }
+            [Stmt::If(skips, then, otherwise), ..]
+                if otherwise.is_empty()
+                    && on_indices(skips)
+                    && matches!(then[..], [Stmt::Continue(to)] if to == label) =>
+            {
+                nest.guard = Some(skips.negated());
+                nest.body.remove(0);
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,351 @@
+//! The typed program: one loop nest with its routines inlined and its references resolved.
+//!
+//! Expressions are pure and cannot fail. Whatever can panic is a [`Stmt::Check`] of its own, which
+//! the analysis removes if it proves it.
+#![allow(missing_docs)]
+
+mod expr;
+
+pub use expr::{Access, Expr, Node, Op, fold};
+
+use crate::{
+    ir::{Binary, Reduce},
+    types::{Scalar, Ty},
+};
+
+pub type VarId = usize;
+pub type ArrayId = usize;
+pub type Label = usize;
+
+#[derive(Clone, Debug)]
+pub struct Var {
+    pub name: String,
+    pub ty: Ty,
+    pub mutable: bool,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Origin {
+    Local,
+    /// A kernel parameter, whose bytes start at this word of a launch.
+    Parameter(usize),
+    /// A table that is part of the kernel's text.
+    Constant(Expr),
+}
+
+#[derive(Clone, Debug)]
+pub enum Stmt {
+    Let(VarId, Option<Expr>),
+    Assign(Expr, Expr),
+    /// Reports this check with these values, and ends the iteration, unless the condition holds.
+    Check(usize, Expr, Vec<Expr>),
+    If(Expr, Vec<Stmt>, Vec<Stmt>),
+    For(Box<For>),
+    Loop(Label, Vec<Stmt>),
+    Block(Label, Vec<Stmt>),
+    Break(Label),
+    Continue(Label),
+    Atomic {
+        op: Binary,
+        place: Expr,
+        value: Expr,
+        old: Option<VarId>,
+    },
+    /// A push to this vector, and which of the body's pushes to it this is.
+    Push(usize, usize, Expr),
+    /// The user's code holds a reference, mutable or not, to the place. Only the host cares.
+    Lend(Expr, bool),
+    Comment(String),
+}
+
+/// A loop from `start` up to `end` in steps of 1. Neither bound changes while it runs.
+#[derive(Clone, Debug)]
+pub struct For {
+    pub label: Label,
+    pub var: VarId,
+    pub start: Expr,
+    pub end: Expr,
+    pub body: Vec<Stmt>,
+    /// If the threads of a warp share it, the variables that they reduce.
+    pub vector: Option<Vec<(Reduce, VarId)>>,
+}
+
+/// One parallel loop, whose counter runs from 0.
+#[derive(Clone, Debug)]
+pub struct Level {
+    pub counter: VarId,
+    pub count: Expr,
+    /// What each iteration does before the next loop or the guard.
+    pub inside: Vec<Stmt>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Nest {
+    /// What is the same for every iteration.
+    pub setup: Vec<Stmt>,
+    pub levels: Vec<Level>,
+    /// A condition on the indices without which the body does nothing.
+    pub guard: Option<Expr>,
+    pub body: Vec<Stmt>,
+    /// The label that ends an iteration with `continue`.
+    pub label: Label,
+}
+
+#[derive(Clone, Debug)]
+pub struct Array {
+    /// Its field path in the user's code, without subscripts.
+    pub name: String,
+    pub element: Ty,
+    pub home: Home,
+    /// The variables of its address, extents and strides, unless it is in a table.
+    pub pointer: Option<VarId>,
+    pub extents: Vec<VarId>,
+    pub strides: Vec<VarId>,
+    pub read: bool,
+    pub written: bool,
+    pub independent: bool,
+    /// Whether a `present` clause names it.
+    pub required: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Home {
+    Captured,
+    /// A value or fixed array that is passed in memory, as an array of one element.
+    Whole,
+    /// The descriptors of a table's entries.
+    Table,
+    /// One array for each entry of a table.
+    InTable,
+    /// A private `vec!`: each thread has this many elements, interleaved with its neighbours'.
+    Scratch(Expr),
+}
+
+/// One leaf of the captures, in the order in which the runtime collects them.
+///
+/// An array's words are its address, its extents and, unless it is a slice, its strides. A table's
+/// are the address and the number of its descriptors.
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub kind: InputKind,
+    /// Where its words start, in a launch or a descriptor. Nothing if the kernel does not use it.
+    pub word: Option<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub enum InputKind {
+    /// A value of this many bytes.
+    Value(usize),
+    Array {
+        array: ArrayId,
+        rank: usize,
+        strided: bool,
+    },
+    Whole(ArrayId),
+    Table {
+        array: ArrayId,
+        entry: Vec<Input>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Reduction {
+    pub name: String,
+    pub op: Reduce,
+    pub scan: bool,
+    /// The type of the user's variable. The accumulator's is wider if overflow is checked.
+    pub ty: Ty,
+    pub accumulator: VarId,
+    /// The start value: a parameter, or the element that also takes the result.
+    pub start: Expr,
+    /// The input that takes the result, if it returns to the host.
+    pub input: Option<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Append {
+    pub name: String,
+    pub element: Ty,
+    /// The most pushes that one iteration can make.
+    pub pushes: usize,
+}
+
+/// What a failed check says.
+#[derive(Clone, Debug)]
+pub struct Check {
+    pub file: &'static str,
+    pub line: u32,
+    /// The reported values go between these.
+    pub pieces: Vec<String>,
+    pub values: Vec<Scalar>,
+}
+
+impl Check {
+    /// The panic message, given the bits of the values.
+    pub fn message(&self, bits: &[u64]) -> String {
+        let mut values = self.values.iter().zip(bits).map(|(scalar, &bits)| match scalar {
+            Scalar::Bool => (bits != 0).to_string(),
+            Scalar::F32 => f32::from_bits(bits as u32).to_string(),
+            Scalar::F64 => f64::from_bits(bits).to_string(),
+            integer => integer.wrap(bits.into()).to_string(),
+        });
+        let text: String = self
+            .pieces
+            .iter()
+            .flat_map(|piece| [piece.clone(), values.next().unwrap_or_default()])
+            .collect();
+        format!("offload: panicked at {}:{}: {text}", self.file, self.line)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    pub name: String,
+    pub vars: Vec<Var>,
+    pub arrays: Vec<Array>,
+    pub inputs: Vec<Input>,
+    /// How many words the inputs take.
+    pub words: usize,
+    pub nest: Nest,
+    pub reductions: Vec<Reduction>,
+    pub appends: Vec<Append>,
+    pub checks: Vec<Check>,
+    /// The source line of each access to an array.
+    pub access_lines: Vec<u32>,
+    /// Types as the host lays them out, from which the kernel's tuples take their layout.
+    pub host_types: Vec<Ty>,
+    pub fast_math: bool,
+    pub default_present: bool,
+    /// Whether the loop's crate checks integer overflow.
+    pub debug: bool,
+}
+
+impl Program {
+    pub fn var(&self, id: VarId) -> Expr {
+        Expr::var(id, &self.vars[id])
+    }
+
+    pub fn add_var(&mut self, name: &str, ty: Ty, mutable: bool) -> VarId {
+        self.vars.push(Var { name: name.into(), ty, mutable, origin: Origin::Local });
+        self.vars.len() - 1
+    }
+
+    /// Whether an access is to memory that threads share.
+    pub fn is_shared(&self, access: &Access) -> bool {
+        !matches!(self.arrays[access.array].home, Home::Scratch(_))
+    }
+}
+
+impl Stmt {
+    /// Its own expressions, places included.
+    pub fn exprs(&self) -> Vec<&Expr> {
+        match self {
+            Self::Let(_, value) => value.iter().collect(),
+            Self::Assign(place, value) | Self::Atomic { place, value, .. } => vec![place, value],
+            Self::Check(_, holds, values) => [holds].into_iter().chain(values).collect(),
+            Self::If(one, ..) | Self::Push(_, _, one) | Self::Lend(one, _) => vec![one],
+            Self::For(it) => vec![&it.start, &it.end],
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn exprs_mut(&mut self) -> Vec<&mut Expr> {
+        match self {
+            Self::Let(_, value) => value.iter_mut().collect(),
+            Self::Assign(place, value) | Self::Atomic { place, value, .. } => vec![place, value],
+            Self::Check(_, holds, values) => [holds].into_iter().chain(values).collect(),
+            Self::If(one, ..) | Self::Push(_, _, one) | Self::Lend(one, _) => vec![one],
+            Self::For(it) => vec![&mut it.start, &mut it.end],
+            _ => Vec::new(),
+        }
+    }
+
+    /// The blocks directly inside it.
+    pub fn blocks(&self) -> Vec<&Vec<Stmt>> {
+        match self {
+            Self::If(_, then, otherwise) => vec![then, otherwise],
+            Self::For(it) => vec![&it.body],
+            Self::Loop(_, body) | Self::Block(_, body) => vec![body],
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn blocks_mut(&mut self) -> Vec<&mut Vec<Stmt>> {
+        match self {
+            Self::If(_, then, otherwise) => vec![then, otherwise],
+            Self::For(it) => vec![&mut it.body],
+            Self::Loop(_, body) | Self::Block(_, body) => vec![body],
+            _ => Vec::new(),
+        }
+    }
+
+    /// The place that it changes.
+    pub fn target(&self) -> Option<&Expr> {
+        match self {
+            Self::Assign(place, _) | Self::Atomic { place, .. } => Some(place),
+            _ => None,
+        }
+    }
+}
+
+/// Calls `visit` with every statement of a block, at any depth, in order.
+pub fn each_stmt<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Stmt)) {
+    for stmt in block {
+        visit(stmt);
+        stmt.blocks().into_iter().for_each(|inner| each_stmt(inner, visit));
+    }
+}
+
+/// Whether `test` holds for any statement of a block, at any depth.
+pub fn any_stmt(block: &[Stmt], test: &impl Fn(&Stmt) -> bool) -> bool {
+    block
+        .iter()
+        .any(|stmt| test(stmt) || stmt.blocks().into_iter().any(|inner| any_stmt(inner, test)))
+}
+
+impl Nest {
+    /// The statements outside the body.
+    pub fn header(&self) -> impl Iterator<Item = &Vec<Stmt>> {
+        [&self.setup].into_iter().chain(self.levels.iter().map(|level| &level.inside))
+    }
+
+    pub fn blocks(&self) -> impl Iterator<Item = &Vec<Stmt>> {
+        self.header().chain([&self.body])
+    }
+
+    pub fn blocks_mut(&mut self) -> impl Iterator<Item = &mut Vec<Stmt>> {
+        [&mut self.setup]
+            .into_iter()
+            .chain(self.levels.iter_mut().map(|level| &mut level.inside))
+            .chain([&mut self.body])
+    }
+
+    /// Calls `visit` with every expression that is not part of another.
+    pub fn each_expr<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+        self.levels.iter().map(|level| &level.count).chain(&self.guard).for_each(&mut *visit);
+        for block in self.blocks() {
+            each_stmt(block, &mut |stmt| stmt.exprs().into_iter().for_each(&mut *visit));
+        }
+    }
+
+    /// Replaces every expression that is not part of another.
+    pub fn rewrite(&mut self, with: &impl Fn(&Expr) -> Expr) {
+        for expr in self.levels.iter_mut().map(|level| &mut level.count).chain(&mut self.guard) {
+            *expr = with(expr);
+        }
+        self.blocks_mut().for_each(|block| rewrite(block, with));
+    }
+
+    pub fn has_vector_loop(&self) -> bool {
+        any_stmt(&self.body, &|stmt| matches!(stmt, Stmt::For(it) if it.vector.is_some()))
+    }
+}
+
+/// Replaces every expression of a block that is not part of another.
+pub fn rewrite(block: &mut [Stmt], with: &impl Fn(&Expr) -> Expr) {
+    for stmt in block {
+        stmt.exprs_mut().into_iter().for_each(|expr| *expr = with(expr));
+        stmt.blocks_mut().into_iter().for_each(|inner| rewrite(inner, with));
+    }
+}

@@ -1,0 +1,153 @@
+//! Maps the iterations of a launch to threads.
+//!
+//! A [`Variant`] is all that the kernel's text depends on, and it holds no size: those travel as
+//! [`Extra`] parameters, so a new size needs no new kernel.
+#![allow(missing_docs)]
+
+mod choose;
+mod passes;
+mod ragged;
+mod scan;
+mod tiles;
+
+pub use choose::{Request, choose};
+pub(crate) use passes::{keep_needed, specialise};
+pub(crate) use ragged::Rows;
+pub(crate) use scan::addend;
+pub(crate) use tiles::Stages;
+
+use crate::program::{ArrayId, VarId};
+
+/// The threads of a block that scans, and the cells of each.
+pub const SCAN_THREADS: u32 = 512;
+pub const SCAN_CELLS: u32 = 16;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Variant {
+    /// For each check, whether it stays.
+    pub unproved: Vec<bool>,
+    /// Private arrays that need no initial value.
+    pub never_read: Vec<VarId>,
+    /// Whether counters and offsets fit 32 bits.
+    pub narrow: bool,
+    /// The strides that are 1.
+    pub unit_strides: Vec<VarId>,
+    /// The arrays whose elements lie at multiples of their size, which allows wider loads.
+    pub aligned: Vec<ArrayId>,
+    pub mapping: Mapping,
+    /// The parallel loops, from the one that neighbouring threads differ in.
+    pub order: Vec<usize>,
+    pub tile: Option<Tile>,
+    /// Whether the first thread starts before the first iteration, to align the warps.
+    pub lead: bool,
+    /// Private arrays that live in shared memory.
+    pub in_shared: Vec<VarId>,
+    /// How many steps of an inner loop load their operands together.
+    pub prefetch: u32,
+    pub threads: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Mapping {
+    /// One thread for each cell of a box, in a line.
+    Line,
+    /// The same cells, shared among a fixed number of threads.
+    Looped,
+    /// The first two loops of the order are the axes of a block, and the rest share the grid's third.
+    Grid {
+        /// Whether blocks that differ in the third axis run next to each other, to share cached operands.
+        third_first: bool,
+        /// Whether each row of a triangle is paired with its complement.
+        folded: bool,
+    },
+    /// Cells in the serial order, with a prefix sum.
+    Scan,
+    /// The first `rows` loops form a box, and each row has cells that only the device can count.
+    Ragged { rows: usize },
+    /// The kernel that counts those cells.
+    Count { rows: usize },
+    /// One thread runs the loops as written.
+    Serial,
+}
+
+/// Several iterations of one loop for each thread.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Tile {
+    pub level: usize,
+    pub points: u32,
+    /// The accesses that move all their points in one instruction.
+    pub packs: Vec<usize>,
+}
+
+/// A parameter that the schedule adds. Each takes one word, after the program's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Extra {
+    Fault,
+    Ticket,
+    /// The threads along one loop.
+    Extent(usize),
+    /// The cells of the box, or the rows of a ragged nest.
+    Cells,
+    Lead,
+    FoldRows,
+    FoldBase,
+    FoldSlope,
+    FoldWidth,
+    /// A counter that is zero between launches, and after it room for each block's share of the reductions.
+    Partials,
+    /// Where a reduction's or scan's result goes for the host to read.
+    Result(usize),
+    /// The zeroed words through which the blocks of a scan hand on their sums.
+    Tiles,
+    /// For each row of a ragged nest, the cells before it; then their number.
+    First,
+    Scratch(ArrayId),
+    /// The records of an append, and their counter.
+    Records(usize),
+    Pushed(usize),
+}
+
+/// How one launch runs.
+#[derive(Clone, Debug)]
+pub struct Schedule {
+    pub variant: Variant,
+    /// The extra parameters, with the values that are no addresses.
+    pub extras: Vec<(Extra, u64)>,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    /// Whether it is small enough to wait for others to merge with.
+    pub mergeable: bool,
+    /// What was applied, and why something was not.
+    pub notes: Vec<String>,
+    /// How the user could make the loop faster.
+    pub advice: Vec<String>,
+}
+
+impl Schedule {
+    pub fn blocks(&self) -> u64 {
+        self.grid.iter().map(|&axis| u64::from(axis)).product()
+    }
+
+    pub fn value(&self, extra: Extra) -> Option<u64> {
+        self.extras.iter().find(|(known, _)| *known == extra).map(|&(_, value)| value)
+    }
+
+    /// The schedule that counts the cells of this one's rows, if it is ragged.
+    pub fn counting(&self) -> Option<Self> {
+        let Mapping::Ragged { rows } = self.variant.mapping else { return None };
+        let variant = Variant {
+            mapping: Mapping::Count { rows },
+            threads: SCAN_THREADS,
+            ..self.variant.clone()
+        };
+        let tiles = self.value(Extra::Cells)?.div_ceil((SCAN_THREADS * SCAN_CELLS).into());
+        let extras = [&self.extras[..], &[(Extra::Tiles, 0)]].concat();
+        Some(Self {
+            variant,
+            extras,
+            grid: [tiles as u32, 1, 1],
+            block: [SCAN_THREADS, 1, 1],
+            ..self.clone()
+        })
+    }
+}

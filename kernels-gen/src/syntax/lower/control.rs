@@ -1,0 +1,316 @@
+//! Blocks, branches, loops, jumps and closures.
+
+use super::{Edition, Exit, ExitKind, Lowering, calls::is_iterator};
+use crate::{
+    ir::{self, Arm, Kind, Label, Pat, Role},
+    syntax::{Directive, FieldPath, Target, path::bare},
+};
+use proc_macro2::Span;
+use quote::{quote, quote_spanned};
+use syn::{Expr, Item, Lifetime, Stmt, spanned::Spanned};
+
+impl Lowering<'_> {
+    pub(super) fn block(&mut self, block: &mut syn::Block, label: Option<Label>) -> ir::Expr {
+        let span = block.brace_token.span.open();
+        let statements = self.scoped(|this| this.statements(&mut block.stmts));
+        self.node(Kind::Block(label, statements), span)
+    }
+
+    /// Lowers statements. The last expression of the result is their value.
+    pub(super) fn statements(&mut self, statements: &mut [Stmt]) -> Vec<ir::Expr> {
+        let mut lowered = Vec::new();
+        let mut has_value = false;
+        for statement in statements {
+            if let Stmt::Macro(call) = statement {
+                let expr = syn::ExprMacro {
+                    attrs: std::mem::take(&mut call.attrs),
+                    mac: call.mac.clone(),
+                };
+                *statement = Stmt::Expr(Expr::Macro(expr), call.semi_token);
+            }
+            match statement {
+                Stmt::Local(local) => lowered.push(self.local(local)),
+                Stmt::Expr(expr, _) => lowered.push(self.expr(expr)),
+                Stmt::Item(item @ (Item::Const(_) | Item::Use(_) | Item::Type(_))) => {
+                    self.questions.items.extend(quote!(#item));
+                    continue;
+                }
+                other => {
+                    self.refuse(&*other, "an item", "declare it outside");
+                    continue;
+                }
+            }
+            has_value = matches!(statement, Stmt::Expr(_, None));
+        }
+        lowered.extend((!has_value).then(ir::Expr::default));
+        lowered
+    }
+
+    fn local(&mut self, local: &mut syn::Local) -> ir::Expr {
+        self.refuse_directives(&mut local.attrs);
+        let value = local.init.as_mut().map(|init| self.boxed(&mut init.expr));
+        let diverge = local
+            .init
+            .as_mut()
+            .and_then(|init| init.diverge.as_mut())
+            .map(|(_, it)| self.boxed(it));
+        let pattern = self.pattern(&mut local.pat, diverge.is_some());
+        if let (Pat::Bind(local, ..), Some(true)) =
+            (&pattern, value.as_ref().map(|it| self.is_number(it)))
+        {
+            self.numbers.insert(*local);
+        }
+        self.node(Kind::Let { pattern, value, diverge }, local.let_token.span)
+    }
+
+    fn refuse_directives(&mut self, attributes: &mut Vec<syn::Attribute>) {
+        for attribute in attributes.iter() {
+            if Directive::is(attribute) {
+                let help = "loops inside run in order; `collapse = N` on the outer loop or `#[offload(vector)]` here makes one parallel";
+                self.refuse(attribute, "this directive", help);
+            } else if attribute.path().is_ident("cfg") {
+                self.refuse(attribute, "`#[cfg]`", "write `if cfg!(...)`");
+            }
+        }
+        attributes.retain(|attribute| !Directive::is(attribute));
+    }
+
+    pub(super) fn with_exit<T>(
+        &mut self,
+        name: Option<&syn::Label>,
+        kind: ExitKind,
+        lower: impl FnOnce(&mut Self, Label) -> T,
+    ) -> T {
+        self.labels += 1;
+        let name = name.map(|label| label.name.ident.to_string());
+        self.exits.push(Exit { name, label: self.labels, kind });
+        let result = self.scoped(|this| lower(this, this.labels));
+        self.exits.pop();
+        result
+    }
+
+    /// Lowers a loop's pattern, noting that the items of a range are numbers.
+    pub(super) fn loop_pattern(&mut self, pattern: &mut syn::Pat, head: &ir::Expr) -> Pat {
+        let pattern = self.pattern(pattern, false);
+        if let (Pat::Bind(local, ..), Kind::Range { .. }) = (&pattern, &head.kind) {
+            self.numbers.insert(*local);
+        }
+        pattern
+    }
+
+    fn role(&mut self, attributes: &mut Vec<syn::Attribute>) -> Role {
+        let vector = attributes.iter().position(|attribute| {
+            Directive::is(attribute)
+                && Directive::of(attribute, &mut Default::default()).target == Target::Vector
+        });
+        let vector = vector.map(|at| attributes.remove(at));
+        self.refuse_directives(attributes);
+        let Some(attribute) = vector else { return Role::Sequential };
+        let mut reductions = Vec::new();
+        for (op, variable) in Directive::of(&attribute, self.errors).reductions {
+            match FieldPath::exactly(&variable)
+                .filter(|path| path.fields.is_empty())
+                .map(|path| self.lookup(&path.root))
+            {
+                Some(Some(local)) => reductions.push((op, local)),
+                // The loop's own reduction already covers the threads of a `vector` loop.
+                _ if self
+                    .roles
+                    .reduced
+                    .iter()
+                    .any(|outer| crate::syntax::path::same(outer, &variable)) => {}
+                _ => {
+                    let help =
+                        "name a variable that is declared with `let mut` in the offloaded loop";
+                    self.errors.at(&variable, "a `vector` loop cannot reduce into this", help);
+                }
+            }
+        }
+        Role::Vector(reductions)
+    }
+
+    pub(super) fn control(&mut self, expr: &mut Expr, span: Span) -> Kind {
+        match expr {
+            Expr::Block(it) => {
+                self.refuse_directives(&mut it.attrs);
+                match &it.label {
+                    Some(name) => self.with_exit(Some(name), ExitKind::Block, |this, label| {
+                        this.block(&mut it.block, Some(label))
+                    }),
+                    None => self.block(&mut it.block, None),
+                }
+                .kind
+            }
+            Expr::If(it) => {
+                self.refuse_directives(&mut it.attrs);
+                let (condition, then) = self.scoped(|this| {
+                    (this.expr(&mut it.cond), this.block(&mut it.then_branch, None))
+                });
+                let otherwise = it.else_branch.as_mut().map(|(_, branch)| self.expr(branch));
+                Kind::If(Box::new([condition, then, otherwise.unwrap_or_default()]))
+            }
+            Expr::Let(it) => {
+                let value = self.boxed(&mut it.expr);
+                Kind::Matches(self.pattern(&mut it.pat, true), value)
+            }
+            Expr::Match(it) => {
+                let value = self.boxed(&mut it.expr);
+                let arms = it.arms.iter_mut().map(|arm| {
+                    arm.comma.get_or_insert_default();
+                    self.scoped(|this| Arm {
+                        pattern: this.pattern(&mut arm.pat, true),
+                        guard: arm.guard.as_mut().map(|(_, guard)| this.expr(guard)),
+                        body: this.expr(&mut arm.body),
+                    })
+                });
+                Kind::Match(value, arms.collect())
+            }
+            Expr::ForLoop(it) => {
+                let role = self.role(&mut it.attrs);
+                let kind = match role {
+                    Role::Sequential => ExitKind::Sequential,
+                    _ => ExitKind::Parallel { innermost: true },
+                };
+                let head = self.head(&mut it.expr);
+                self.with_exit(it.label.as_ref(), kind, |this, label| {
+                    let pattern = this.loop_pattern(&mut it.pat, &head);
+                    let body = Box::new(this.block(&mut it.body, None));
+                    Kind::For { label, role, pattern, head: Box::new(head), body }
+                })
+            }
+            Expr::While(it) => {
+                self.with_exit(it.label.as_ref(), ExitKind::Sequential, |this, label| {
+                    this.refuse_directives(&mut it.attrs);
+                    Kind::While(
+                        label,
+                        Box::new([this.expr(&mut it.cond), this.block(&mut it.body, None)]),
+                    )
+                })
+            }
+            Expr::Loop(it) => {
+                self.with_exit(it.label.as_ref(), ExitKind::Sequential, |this, label| {
+                    this.refuse_directives(&mut it.attrs);
+                    Kind::While(
+                        label,
+                        Box::new([
+                            this.node(Kind::Bool(true), span),
+                            this.block(&mut it.body, None),
+                        ]),
+                    )
+                })
+            }
+            Expr::Break(it) => {
+                let value =
+                    Box::new(it.expr.as_mut().map(|value| self.expr(value)).unwrap_or_default());
+                self.jump(it.label.as_ref(), true, span)
+                    .map_or(Kind::Unit, |label| Kind::Break(label, value))
+            }
+            Expr::Continue(it) => {
+                self.jump(it.label.as_ref(), false, span).map_or(Kind::Unit, Kind::Continue)
+            }
+            Expr::Return(it) => {
+                let value =
+                    Box::new(it.expr.as_mut().map(|value| self.expr(value)).unwrap_or_default());
+                let (runtime, given) =
+                    (self.runtime(span), it.expr.clone().map_or(quote!(()), |it| quote!(#it)));
+                if let Some(returns) = self.leave_function(span, "`return`") {
+                    self.edit(Edition::Typed, expr, |_| quote_spanned!(span=> ({ let _: #returns = #given; #runtime::never() })));
+                }
+                Kind::Return(value)
+            }
+            Expr::Try(it) => {
+                let (value, span) = (self.boxed(&mut it.expr), it.question_token.span);
+                let (runtime, given) = (self.runtime(span), it.expr.clone());
+                if self.leave_function(span, "`?`").is_some() {
+                    self.edit(
+                        Edition::Typed,
+                        expr,
+                        |_| quote_spanned!(span=> #runtime::unwrap(#given)),
+                    );
+                }
+                Kind::Try(value)
+            }
+            Expr::Closure(closure) => self.closure(closure, span),
+            Expr::Unsafe(it) => self.refuse(
+                it.unsafe_token,
+                "`unsafe`",
+                "subscripts that are proved in range cost nothing; write them plainly",
+            ),
+            Expr::Infer(_) => Kind::Unit,
+            _ => self.refuse(&*expr, "this expression", "compute it before the loop"),
+        }
+    }
+
+    /// Lowers what a `for` runs over.
+    pub(super) fn head(&mut self, head: &mut Expr) -> ir::Expr {
+        if !is_iterator(head) && matches!(bare(head), Expr::Closure(_) | Expr::Block(_)) {
+            self.refuse(
+                &*head,
+                "this loop head",
+                "loop over a range, an array or an iterator over one",
+            );
+        }
+        self.expr(head)
+    }
+
+    /// The return type of the routine that a jump leaves. Leaving a closure needs no edit.
+    fn leave_function(&mut self, span: Span, jump: &str) -> Option<proc_macro2::TokenStream> {
+        if self.exits.iter().any(|exit| exit.kind == ExitKind::Closure) {
+            return None;
+        }
+        if self.returns.is_none() {
+            let problem =
+                format!("{jump} cannot leave an offloaded loop, whose iterations run at once");
+            self.errors.between(
+                (span, span),
+                problem,
+                "use `continue`, and report what was found through a `reduction`",
+            );
+        }
+        self.returns.clone()
+    }
+
+    fn jump(&mut self, name: Option<&Lifetime>, breaks: bool, span: Span) -> Option<Label> {
+        let name = name.map(|name| name.ident.to_string());
+        let found = self.exits.iter().rposition(|exit| match &name {
+            Some(_) => exit.name == name,
+            None => exit.kind != ExitKind::Block,
+        });
+        let parallel = |exit: &Exit| matches!(exit.kind, ExitKind::Parallel { .. });
+        let allowed = found.filter(|&at| {
+            let stays = !self.exits[at + 1..].iter().any(parallel);
+            stays
+                && (!parallel(&self.exits[at])
+                    || !breaks && self.exits[at].kind == ExitKind::Parallel { innermost: true })
+        });
+        if allowed.is_none() {
+            let jump = if breaks { "`break`" } else { "this `continue`" };
+            let problem =
+                format!("{jump} cannot leave a parallel loop, whose iterations run at once");
+            let help = "use a plain `continue`, and report what was found through a `reduction`";
+            self.errors.between((span, span), problem, help);
+        }
+        allowed.map(|at| self.exits[at].label)
+    }
+
+    fn closure(&mut self, closure: &mut syn::ExprClosure, span: Span) -> Kind {
+        let outer = self.unit.locals.len();
+        let (parameters, body) = self.with_exit(None, ExitKind::Closure, |this, _| {
+            let parameters =
+                closure.inputs.iter_mut().map(|input| this.pattern(input, false)).collect();
+            (parameters, this.boxed(&mut closure.body))
+        });
+        let changes = |expr: &ir::Expr| matches!(expr.kind, Kind::Local(local) if local < outer && self.unit.locals[local].mutable);
+        if let Some(keyword) = closure.capture.filter(|_| body.any(&changes)) {
+            self.refuse(keyword, "a `move` closure over a `mut` variable", "remove `move`");
+        }
+        // A closure is borrow-checked apart from the code around it, unless it is unreachable too.
+        let runtime = self.runtime(closure.body.span());
+        self.edit(
+            Edition::Typed,
+            &mut closure.body,
+            |body| quote_spanned!(span=> { #runtime::never(); #body }),
+        );
+        Kind::Closure(parameters, body)
+    }
+}

@@ -1,0 +1,163 @@
+//! The macros of the standard library that a kernel can hold.
+
+use super::{Edition, Lowering};
+use crate::{
+    ir::Kind,
+    syntax::path::{bare, spelled},
+};
+use proc_macro2::{Ident, Span};
+use quote::{quote, quote_spanned};
+use syn::{
+    Expr, Lit, LitStr, Token, parse::ParseStream, parse_quote_spanned, punctuated::Punctuated,
+};
+
+/// Splits a format string into its text and what stands in each pair of braces before any `:`.
+fn placeholders(format: &str) -> (Vec<String>, Vec<String>) {
+    let (mut pieces, mut names) = (vec![String::new()], Vec::new());
+    let mut chars = format.chars().peekable();
+    while let Some(char) = chars.next() {
+        let doubled = matches!(char, '{' | '}') && chars.next_if_eq(&char).is_some();
+        if char == '{' && !doubled {
+            let inside: String = chars.by_ref().take_while(|&char| char != '}').collect();
+            names.push(inside.split(':').next().unwrap_or_default().trim().to_owned());
+            pieces.push(String::new());
+        } else if let Some(piece) = pieces.last_mut() {
+            piece.push(char);
+        }
+    }
+    (pieces, names)
+}
+
+fn escaped(text: &str) -> String {
+    text.replace('{', "{{").replace('}', "}}")
+}
+
+impl Lowering<'_> {
+    pub(super) fn macro_call(&mut self, expr: &mut Expr, span: Span) -> Kind {
+        let Expr::Macro(call) = &*expr else { return Kind::Unit };
+        let call = call.mac.clone();
+        let name = call.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
+        let lowered = match name.as_str() {
+            "cfg" => Ok(self.constant(expr, "cfg", span, false)),
+            "vec" => call.parse_body_with(|input: ParseStream| {
+                let (mut value, _, mut len): (Expr, Token![;], Expr) = (input.parse()?, input.parse()?, input.parse()?);
+                let parts = Box::new([self.expr(&mut value), self.expr(&mut len)]);
+                *expr = Expr::Verbatim(quote_spanned!(span=> ::std::vec![#value; #len]));
+                Ok(Kind::Scratch(parts))
+            }),
+            "matches" => call.parse_body_with(|input: ParseStream| {
+                let (value, _): (Expr, Token![,]) = (input.parse()?, input.parse()?);
+                let pattern = syn::Pat::parse_multi_with_leading_vert(input)?;
+                let guard = input.parse::<Option<Token![if]>>()?.map(|_| input.parse::<Expr>()).transpose()?.into_iter();
+                input.parse::<Option<Token![,]>>()?;
+                *expr = parse_quote_spanned!(span=> (match #value { #pattern #(if #guard)* => true, _ => false }));
+                Ok(self.expr(expr).kind)
+            }),
+            "assert" | "assert_eq" | "assert_ne" | "debug_assert" | "debug_assert_eq" | "debug_assert_ne" | "panic"
+            | "unreachable" | "unimplemented" | "todo" => call
+                .parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)
+                .and_then(|args| self.assertion(expr, &name, args.into_iter().collect(), span)),
+            _ => {
+                let help = "the macros that work here are `assert!`, `panic!` and their kin, `matches!`, `cfg!` and `vec![value; n]`";
+                return self.refuse(&call.path, &format!("`{name}!`"), help);
+            }
+        };
+        lowered.unwrap_or_else(|_| {
+            let help = if name == "vec" {
+                "write `vec![value; n]`, or a fixed array"
+            } else {
+                "write it in its usual form"
+            };
+            self.refuse(&call, &format!("this form of `{name}!`"), help)
+        })
+    }
+
+    fn assertion(
+        &mut self,
+        expr: &mut Expr,
+        name: &str,
+        mut args: Vec<Expr>,
+        span: Span,
+    ) -> syn::Result<Kind> {
+        let malformed = || syn::Error::new(span, "");
+        if let Some(always) = name.strip_prefix("debug_") {
+            let kind = self.assertion(expr, always, args, span)?;
+            *expr = Expr::Verbatim(
+                quote_spanned!(span=> (if ::core::cfg!(debug_assertions) { #expr })),
+            );
+            let parts = [Kind::DebugAssertions, kind, Kind::Unit].map(|kind| self.node(kind, span));
+            return Ok(Kind::If(Box::new(parts)));
+        }
+        if let Some(relation) = name.strip_prefix("assert_") {
+            let [first, second, message @ ..] = &args[..] else { return Err(malformed()) };
+            let [left, right] = ["left", "right"].map(|name| Ident::new(name, Span::mixed_site()));
+            let (op, symbol) =
+                if relation == "eq" { (quote!(==), "==") } else { (quote!(!=), "!=") };
+            let format =
+                format!("assertion `left {symbol} right` failed\n  left: {{:?}}\n right: {{:?}}");
+            let message = if message.is_empty() {
+                quote!(#format, #left, #right)
+            } else {
+                quote!(#(#message),*)
+            };
+            *expr = parse_quote_spanned!(span=> ({
+                let (#left, #right) = (&(#first), &(#second));
+                assert!(*#left #op *#right, #message);
+            }));
+            return Ok(self.expr(expr).kind);
+        }
+        let mut condition = (name == "assert" && !args.is_empty()).then(|| args.remove(0));
+        let default = match (name, &condition) {
+            (_, Some(condition)) => format!("assertion failed: {}", spelled(condition)),
+            ("assert", None) => return Err(malformed()),
+            ("panic", _) => "explicit panic".into(),
+            ("unreachable", _) => "internal error: entered unreachable code".into(),
+            _ => "not implemented".into(),
+        };
+        let format = match args.first().map(bare) {
+            None => LitStr::new(&escaped(&default), span),
+            Some(Expr::Lit(syn::ExprLit { lit: Lit::Str(format), .. })) => format.clone(),
+            Some(_) => return Err(malformed()),
+        };
+        let (pieces, names) = placeholders(&format.value());
+        let (given, mut next) = (args.get(1..).unwrap_or_default(), 0..);
+        let mut values = Vec::new();
+        for name in &names {
+            let named = given.iter().find_map(|arg| match arg {
+                Expr::Assign(named) if spelled(&named.left) == *name => {
+                    Some((*named.right).clone())
+                }
+                _ => None,
+            });
+            let position = if name.is_empty() { next.next() } else { name.parse().ok() };
+            values.push(match (named, position) {
+                (Some(value), _) => value,
+                (_, Some(position)) => given.get(position).ok_or_else(malformed)?.clone(),
+                _ => {
+                    let mut variable: Ident = syn::parse_str(name)?;
+                    variable.set_span(format.span());
+                    syn::parse_quote!(#variable)
+                }
+            });
+        }
+        let lowered = match &mut condition {
+            Some(condition) => self.expr(condition),
+            None => self.node(Kind::Bool(false), span),
+        };
+        let args = self.each(&mut values);
+        let fail = if self.edition == Edition::Typed {
+            let runtime = self.runtime(span);
+            quote_spanned!(span=> ({ #(let _ = &(#values);)* #runtime::never() }))
+        } else {
+            // Like a kernel, this prints each value plainly, whatever the format asks for.
+            let format = pieces.iter().map(|piece| escaped(piece)).collect::<Vec<_>>().join("{}");
+            let runtime = self.runtime(span);
+            quote_spanned!(span=> ::core::panic!(#format, #(#runtime::shown(&(#values))),*))
+        };
+        *expr = Expr::Verbatim(match condition {
+            Some(condition) => quote_spanned!(span=> (if !(#condition) { #fail })),
+            None => fail,
+        });
+        Ok(Kind::Assert { condition: Box::new(lowered), pieces, args })
+    }
+}

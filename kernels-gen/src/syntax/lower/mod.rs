@@ -1,0 +1,250 @@
+//! Lowers a loop or routine to the IR, and on the same walk edits a copy of its syntax.
+//!
+//! The first walk makes the *typed copy*: code that never runs, in which rustc infers the answers
+//! to our questions. A loop's second walk makes the copy that runs on all cores. Both come from
+//! the walk that numbers the facts and resolves the names, so the three cannot disagree.
+
+mod calls;
+mod control;
+mod expressions;
+mod macros;
+mod nest;
+mod patterns;
+mod places;
+mod updates;
+
+pub use nest::{LoweredLoop, lower_loop};
+
+use super::{Errors, FieldPath, hidden, path::Name};
+use crate::ir::{self, Binding, Kind, Label, Local, Passing, Slot};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use std::collections::HashSet;
+use syn::{Expr, FnArg, ReturnType, Type};
+
+/// How deep expressions and blocks can nest. Every pass recurses, so this bounds their stacks.
+const DEEPEST_NESTING: usize = 128;
+
+/// What lowering needs to know of the code around a unit.
+pub struct Surroundings {
+    /// The path of the runtime's hidden module.
+    pub runtime: TokenStream,
+    /// The variables that the enclosing function binds, which are no constants whatever their case.
+    pub variables: HashSet<String>,
+}
+
+/// The questions to rustc, as code.
+#[derive(Default)]
+pub struct Questions {
+    /// Declares the slots.
+    pub slots: TokenStream,
+    /// The typed copy, which ties the slots to types.
+    pub typed: TokenStream,
+    /// The items that the body declares, which facts may name.
+    pub items: TokenStream,
+    /// One expression of type `Fact` for each slot number.
+    pub facts: Vec<TokenStream>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Edition {
+    Typed,
+    Cores,
+}
+
+/// A loop or block that `break` or `continue` can name.
+struct Exit {
+    name: Option<String>,
+    label: Label,
+    kind: ExitKind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum ExitKind {
+    Block,
+    Sequential,
+    /// A parallel or `vector` loop, which can be continued if it is the innermost of its nest.
+    Parallel {
+        innermost: bool,
+    },
+    /// Nothing outside a closure can be named inside it.
+    Closure,
+}
+
+/// Something from outside the loop that it uses.
+#[derive(Clone)]
+struct Capture {
+    path: FieldPath,
+    place: Expr,
+    /// Whether it is subscripted directly.
+    indexed: bool,
+}
+
+struct Lowering<'a> {
+    around: &'a Surroundings,
+    errors: &'a mut Errors,
+    edition: Edition,
+    unit: ir::Unit,
+    spans: Vec<(Span, Span)>,
+    questions: Questions,
+    scope: Vec<(Name, Local)>,
+    /// The locals that are surely built-in numbers, whose operators need no question.
+    numbers: HashSet<Local>,
+    exits: Vec<Exit>,
+    labels: usize,
+    depth: usize,
+    /// A routine's return type; a loop has none.
+    returns: Option<TokenStream>,
+    captures: Vec<Capture>,
+    roles: updates::Roles,
+}
+
+impl<'a> Lowering<'a> {
+    fn new(around: &'a Surroundings, errors: &'a mut Errors, edition: Edition) -> Self {
+        Self {
+            around,
+            errors,
+            edition,
+            unit: ir::Unit::default(),
+            spans: Vec::new(),
+            questions: Questions::default(),
+            scope: Vec::new(),
+            numbers: HashSet::new(),
+            exits: Vec::new(),
+            labels: 0,
+            depth: 0,
+            returns: None,
+            captures: Vec::new(),
+            roles: updates::Roles::default(),
+        }
+    }
+
+    fn position(&mut self, spans: (Span, Span)) -> usize {
+        self.spans.push(spans);
+        self.unit.lines.push(spans.0.start().line as u32);
+        self.spans.len() - 1
+    }
+
+    fn node(&mut self, kind: Kind, span: Span) -> ir::Expr {
+        ir::Expr { kind, at: self.position((span, span)) }
+    }
+
+    fn refuse(&mut self, tokens: impl ToTokens, what: &str, help: &str) -> Kind {
+        let place = if self.returns.is_some() { "a routine" } else { "an offloaded loop" };
+        self.errors.at(tokens, format!("{what} cannot be used in {place}"), help);
+        Kind::Unit
+    }
+
+    /// The runtime's hidden module, located at `span` so that rustc's errors point there.
+    fn runtime(&self, span: Span) -> TokenStream {
+        let relocated = self.around.runtime.clone().into_iter().map(|mut token| {
+            token.set_span(token.span().located_at(span));
+            token
+        });
+        relocated.collect()
+    }
+
+    /// Adds a fact that needs no slot.
+    fn fact(&mut self, fact: TokenStream) -> Slot {
+        self.questions.facts.push(fact);
+        self.questions.facts.len() - 1
+    }
+
+    /// Declares a slot of the runtime's type `kind`, and adds the fact that `answer` makes of it.
+    fn slot(
+        &mut self,
+        span: Span,
+        kind: TokenStream,
+        answer: impl FnOnce(&Ident) -> TokenStream,
+    ) -> (Slot, Ident) {
+        let (name, runtime) = (hidden(self.questions.facts.len(), span), self.runtime(span));
+        self.questions.slots.extend(quote_spanned!(span=> let #name = #runtime::#kind::NEW;));
+        (self.fact(answer(&name)), name)
+    }
+
+    /// Passes `expr` through a new slot in the typed copy; its method `answer` gives the fact.
+    fn tie(&mut self, expr: &mut Expr, span: Span, answer: &str) -> Slot {
+        let answer = Ident::new(answer, span);
+        let (slot, name) =
+            self.slot(span, quote!(Slot), |name| quote_spanned!(span=> #name.#answer()));
+        self.edit(Edition::Typed, expr, |expr| quote_spanned!(span=> #name.tie(#expr)));
+        slot
+    }
+
+    /// Replaces `expr` in one edition. The replacement must bind as tightly as a call.
+    fn edit(&self, edition: Edition, expr: &mut Expr, with: impl FnOnce(&Expr) -> TokenStream) {
+        if self.edition == edition {
+            *expr = Expr::Verbatim(with(expr));
+        }
+    }
+
+    fn declare(&mut self, ident: &Ident, mutable: bool) -> Local {
+        let name = Name::of(ident);
+        self.unit.locals.push(Binding { name: name.text.clone(), mutable });
+        self.scope.push((name, self.unit.locals.len() - 1));
+        self.unit.locals.len() - 1
+    }
+
+    fn lookup(&self, name: &Name) -> Option<Local> {
+        self.scope.iter().rev().find(|(known, _)| known == name).map(|&(_, local)| local)
+    }
+
+    fn scoped<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.scope.len();
+        let result = lower(self);
+        self.scope.truncate(outer);
+        result
+    }
+}
+
+fn passing(ty: &Type) -> Passing {
+    match ty {
+        Type::Reference(reference) if reference.mutability.is_some() => Passing::Mutable,
+        Type::Reference(_) => Passing::Shared,
+        Type::Group(inner) => passing(&inner.elem),
+        Type::Paren(inner) => passing(&inner.elem),
+        _ => Passing::Value,
+    }
+}
+
+/// Lowers a routine. The typed copy declares the parameters itself, so it captures nothing.
+pub fn lower_routine(
+    signature: &syn::Signature,
+    body: &syn::Block,
+    around: &Surroundings,
+    errors: &mut Errors,
+) -> (ir::Unit, Questions) {
+    let mut lowering = Lowering::new(around, errors, Edition::Typed);
+    let returns = match &signature.output {
+        ReturnType::Default => quote!(()),
+        ReturnType::Type(_, ty) => ty.to_token_stream(),
+    };
+    lowering.returns = Some(returns.clone());
+    let runtime = &around.runtime;
+    let mut typed = TokenStream::new();
+    for input in &signature.inputs {
+        let (pattern, ty) = match input {
+            FnArg::Receiver(receiver) => {
+                let mutable = receiver.mutability.filter(|_| receiver.reference.is_none());
+                let local = lowering.declare(&receiver.self_token.into(), mutable.is_some());
+                let (name, ty) = (hidden("self", receiver.self_token.span), &receiver.ty);
+                typed.extend(quote!(let #mutable #name: #ty = #runtime::any();));
+                (ir::Pat::Bind(local, Passing::Value, Box::new(ir::Pat::Wild)), ty)
+            }
+            FnArg::Typed(parameter) => {
+                let (mut written, ty) = ((*parameter.pat).clone(), &parameter.ty);
+                let pattern = lowering.pattern(&mut written, false);
+                lowering.note_number(&pattern, ty);
+                typed.extend(quote!(let #written: #ty = #runtime::any();));
+                (pattern, ty)
+            }
+        };
+        lowering.unit.parameters.push((pattern, passing(ty)));
+    }
+    let mut body = body.clone();
+    lowering.unit.body = lowering.block(&mut body, None);
+    lowering.unit.name = signature.ident.to_string();
+    lowering.questions.typed = quote!(#typed let _: #returns = #body;);
+    super::rules::check_routine(&lowering.unit, &lowering.spans, lowering.errors);
+    (lowering.unit, lowering.questions)
+}

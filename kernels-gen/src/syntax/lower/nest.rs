@@ -1,0 +1,315 @@
+//! The outer loops of an offloaded nest, and the clauses of its directive.
+
+use super::{
+    Capture, Edition, ExitKind, Lowering, Questions, Surroundings, calls::is_iterator,
+    updates::Roles,
+};
+use crate::{
+    builtins,
+    ir::{self, Kind, Reduce, Reduction, Role},
+    syntax::{
+        Directive, Errors, FieldPath, Motion, WithoutDirectives, hidden,
+        path::{bare, bare_mut, spelled},
+        rules,
+    },
+};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::{Expr, ExprForLoop, Stmt, spanned::Spanned, visit::Visit};
+
+/// A loop or `serial` block, and the code that the macro puts around it.
+///
+/// `cores` uses these hidden names, which the macro declares: `part`, `checked`, and, each with a
+/// number, `local` and `view` for a capture, `partial` for a reduction and `pushed` for an append.
+pub struct LoweredLoop {
+    /// The IR.
+    pub unit: ir::Unit,
+    /// What the runtime needs to know from rustc.
+    pub questions: Questions,
+    /// Evaluates the parts of the outermost head that are host code.
+    pub hoisted: TokenStream,
+    /// The loop as written, but for `hoisted` and the directives inside it.
+    pub serial: Expr,
+    /// The places that it captures, and whether each is subscripted directly.
+    pub captures: Vec<(Expr, bool)>,
+    /// The head of the outermost loop, and the loop over one part of it.
+    pub cores: Option<(Expr, Expr)>,
+    /// The data clauses that need a region around the launch.
+    pub mapped: Vec<(Motion, Expr)>,
+}
+
+/// Tells host code in a loop's head from reads of an array, which the device must make.
+#[derive(Default)]
+struct HeadPart {
+    calls: bool,
+    reads: bool,
+}
+
+impl Visit<'_> for HeadPart {
+    fn visit_expr(&mut self, expr: &Expr) {
+        match expr {
+            // `a.shape()[0]` reads no element.
+            Expr::Index(index) => self.reads |= !matches!(bare(&index.expr), Expr::MethodCall(_)),
+            Expr::MethodCall(call) => {
+                let name = call.method.to_string();
+                self.reads |= [builtins::SEQUENCE, builtins::SOURCES]
+                    .iter()
+                    .any(|names| names.contains(&name.as_str()));
+                self.calls = true;
+            }
+            // A routine that is lent an array may read it.
+            Expr::Reference(_) => self.reads = true,
+            // The analysis does no floating-point arithmetic, as in `0..(t / dt) as usize`.
+            Expr::Cast(cast) => self.calls |= !matches!(bare(&cast.expr), Expr::Path(_)),
+            Expr::Call(_) | Expr::Macro(_) | Expr::Try(_) => self.calls = true,
+            _ => {}
+        }
+        syn::visit::visit_expr(self, expr);
+    }
+}
+
+/// Moves bounds such as `self.rows()` out of the outermost head, so that they can be any Rust.
+fn hoist(head: &mut Expr, hoisted: &mut Vec<(Ident, Expr)>) {
+    let mut bound = |expr: &mut Expr, fallback: &str| {
+        let mut part = HeadPart::default();
+        part.visit_expr(expr);
+        if part.calls && !part.reads {
+            let mut name = match bare(expr) {
+                Expr::MethodCall(call) if call.args.is_empty() => {
+                    FieldPath::exactly(&call.receiver).map_or(fallback.into(), |path| {
+                        format!("{path}_{}", call.method).replace(['.', '#'], "_")
+                    })
+                }
+                _ => fallback.to_owned(),
+            };
+            while hoisted.iter().any(|(taken, _)| *taken == name)
+                || name.starts_with(char::is_uppercase)
+            {
+                name.insert(0, 'n');
+            }
+            let name = Ident::new(&name, Span::mixed_site().located_at(expr.span()));
+            hoisted.push((name.clone(), std::mem::replace(expr, syn::parse_quote!(#name))));
+        }
+    };
+    match bare_mut(head) {
+        Expr::Range(range) => {
+            range.start.iter_mut().for_each(|start| bound(start, "start"));
+            range.end.iter_mut().for_each(|end| bound(end, "end"));
+        }
+        Expr::MethodCall(call) if call.method == "zip" => {
+            hoist(&mut call.receiver, hoisted);
+            call.args
+                .iter_mut()
+                .filter(|other| is_iterator(other))
+                .for_each(|other| hoist(other, hoisted));
+        }
+        Expr::MethodCall(call) if call.method != "map" && call.method != "filter" => {
+            call.args.iter_mut().for_each(|count| bound(count, "count"));
+            if is_iterator(&call.receiver) {
+                hoist(&mut call.receiver, hoisted);
+            }
+        }
+        _ => {}
+    }
+}
+
+impl Lowering<'_> {
+    fn parallel(
+        &mut self,
+        nest: &mut ExprForLoop,
+        level: usize,
+        collapse: (usize, Span),
+    ) -> ir::Expr {
+        let written = nest.expr.clone();
+        let head = Box::new(self.head(&mut nest.expr));
+        if head.any(
+            &|part| matches!(&part.kind, Kind::Call { name, callee: None, .. } if name == "filter"),
+        ) {
+            self.errors.at(
+                &written,
+                "the head of a parallel loop cannot filter",
+                "skip iterations with `continue`",
+            );
+        }
+        let part = hidden("part", nest.for_token.span);
+        match level {
+            0 => self.edit(Edition::Cores, &mut nest.expr, |_| quote!(#part.items())),
+            1 if matches!(head.kind, Kind::Range { .. }) => {
+                self.edit(Edition::Cores, &mut nest.expr, |range| quote!(#part.share(#range)))
+            }
+            1 => self.edit(Edition::Cores, &mut nest.expr, |head| quote!(#part.whole(#head))),
+            _ => {}
+        }
+        let innermost = level + 1 == collapse.0;
+        let kind =
+            self.with_exit(nest.label.as_ref(), ExitKind::Parallel { innermost }, |this, label| {
+                let pattern = this.loop_pattern(&mut nest.pat, &head);
+                let body = if innermost {
+                    this.block(&mut nest.body, None)
+                } else {
+                    this.between(&mut nest.body, level, collapse)
+                };
+                Kind::For { label, role: Role::Parallel, pattern, head, body: Box::new(body) }
+            });
+        self.node(kind, nest.for_token.span)
+    }
+
+    /// Lowers the body of a loop that is collapsed with the one inside it.
+    fn between(
+        &mut self,
+        body: &mut syn::Block,
+        level: usize,
+        collapse: (usize, Span),
+    ) -> ir::Expr {
+        let is_loop = |statement: &Stmt| matches!(statement, Stmt::Expr(expr, _) if matches!(bare(expr), Expr::ForLoop(_)));
+        let Some(at) = body.stmts.iter().rposition(is_loop) else {
+            let problem = format!(
+                "`collapse = {}` needs that many nested `for` loops, and this nest has {}",
+                collapse.0,
+                level + 1
+            );
+            self.errors.between(
+                (collapse.1, collapse.1),
+                problem,
+                format!("write `collapse = {}`", level + 1),
+            );
+            return ir::Expr::default();
+        };
+        for (_, stray) in body.stmts.iter().enumerate().filter(|(other, statement)| match statement
+        {
+            Stmt::Local(local) => {
+                *other > at || local.init.as_ref().is_some_and(|init| init.diverge.is_some())
+            }
+            Stmt::Item(_) => false,
+            _ => *other != at,
+        }) {
+            let help = "move it into the innermost loop or a loop of its own, or lower `collapse`";
+            self.errors.at(
+                stray,
+                "only `let`s can stand between the loops that `collapse` joins",
+                help,
+            );
+        }
+        let mut statements = self.statements(&mut body.stmts[..at]);
+        if let Stmt::Expr(inner, _) = &mut body.stmts[at]
+            && let Expr::ForLoop(inner) = bare_mut(inner)
+        {
+            if let Some(directive) = inner.attrs.iter().find(|attribute| Directive::is(attribute)) {
+                self.errors.at(
+                    directive,
+                    "this loop is already part of the collapsed nest",
+                    "remove its directive, or lower `collapse`",
+                );
+            }
+            statements.push(self.parallel(inner, level + 1, collapse));
+        }
+        self.node(Kind::Block(None, statements), collapse.1)
+    }
+
+    /// Lowers the whole nest with its clauses, and edits `copy`.
+    fn nest(&mut self, copy: &mut Expr, directive: &Directive) {
+        let paths =
+            |places: &[Expr]| places.iter().filter_map(FieldPath::of_place).collect::<Vec<_>>();
+        let scan = directive.scan.iter().map(|variable| (Reduce::Sum, variable, true));
+        let reduced: Vec<_> = directive
+            .reductions
+            .iter()
+            .map(|(op, variable)| (*op, variable, false))
+            .chain(scan)
+            .collect();
+        self.roles = Roles {
+            reduced: reduced.iter().map(|(_, variable, _)| (*variable).clone()).collect(),
+            atomic: paths(&directive.atomic),
+            appended: paths(&directive.append),
+        };
+        for (op, variable, scan) in reduced {
+            let (name, target) = self.reduction_target(variable);
+            self.unit.clauses.reductions.push(Reduction { name, op, scan, target });
+        }
+        for vector in &directive.append {
+            let span = vector.span();
+            let (slot, name) =
+                self.slot(span, quote!(Slot), |slot| quote_spanned!(span=> #slot.element()));
+            self.questions.typed.extend(quote_spanned!(span=> #name.tie(#vector.remove(0));));
+            self.unit.clauses.appends.push((spelled(vector), slot));
+        }
+        self.unit.body = match &mut *copy {
+            Expr::ForLoop(nest) => {
+                self.parallel(nest, 0, directive.collapse.unwrap_or((1, Span::call_site())))
+            }
+            block => self.with_exit(None, ExitKind::Parallel { innermost: false }, |this, _| {
+                this.expr(block)
+            }),
+        };
+        self.questions.typed.extend(quote!(#copy;));
+    }
+}
+
+/// Lowers a `for` loop or a `serial` block, or reports why it cannot run on a device.
+pub fn lower_loop(
+    written: &Expr,
+    directive: &Directive,
+    name: String,
+    around: &Surroundings,
+    errors: &mut Errors,
+) -> Option<LoweredLoop> {
+    let (mut serial, mut hoisted) = (written.clone(), Vec::new());
+    if let Expr::ForLoop(nest) = &mut serial {
+        hoist(&mut nest.expr, &mut hoisted);
+    }
+    let clean = errors.count();
+    let mut typed = Lowering::new(around, errors, Edition::Typed);
+    typed.nest(&mut serial.clone(), directive);
+    let (questions, found) = (typed.questions, typed.captures);
+
+    // A place inside another capture is reached through that one.
+    let inside = |capture: &Capture| {
+        found.iter().any(|outer| outer.path != capture.path && outer.path.contains(&capture.path))
+    };
+    let mut repeated = Errors::default();
+    let mut cores = Lowering::new(around, &mut repeated, Edition::Cores);
+    cores.captures = found.iter().filter(|capture| !inside(capture)).cloned().collect();
+    let mut copy = serial.clone();
+    cores.nest(&mut copy, directive);
+
+    let (mut unit, captures) = (cores.unit, cores.captures);
+    unit.name = name;
+    let clauses = &mut unit.clauses;
+    clauses.captures = captures.iter().map(|capture| capture.path.to_string()).collect();
+    clauses.default_present = directive.default_present;
+    clauses.fast_math = directive.fast_math;
+    clauses.independent = directive
+        .independent
+        .iter()
+        .filter_map(FieldPath::of_place)
+        .map(|path| path.to_string())
+        .collect();
+    let mut mapped = Vec::new();
+    for (motion, place) in &directive.data {
+        let related = |path: &FieldPath| {
+            captures.iter().any(|it| it.path.contains(path) || path.contains(&it.path))
+        };
+        match FieldPath::exactly(place).filter(related) {
+            Some(path) if *motion == Motion::Present => clauses.present.push(path.to_string()),
+            _ => mapped.push((*motion, place.clone())),
+        }
+    }
+    rules::check_loop(&unit, &cores.spans, errors);
+    if errors.count() > clean {
+        return None;
+    }
+    syn::visit_mut::VisitMut::visit_expr_mut(&mut WithoutDirectives, &mut serial);
+    let (names, values): (Vec<_>, Vec<_>) = hoisted.into_iter().unzip();
+    Some(LoweredLoop {
+        unit,
+        questions,
+        hoisted: quote!(#(let #names = #values;)*),
+        cores: match &serial {
+            Expr::ForLoop(nest) if directive.scan.is_none() => Some(((*nest.expr).clone(), copy)),
+            _ => None,
+        },
+        serial,
+        captures: captures.into_iter().map(|capture| (capture.place, capture.indexed)).collect(),
+        mapped,
+    })
+}

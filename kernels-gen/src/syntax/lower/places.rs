@@ -1,0 +1,191 @@
+//! Names and places: locals, constants, captures, subscripts and borrows.
+
+use super::{Capture, Edition, Lowering, expressions::Hint};
+use crate::{
+    ir::{self, Kind},
+    syntax::{
+        FieldPath, hidden,
+        path::{Name, bare, same, spelled},
+    },
+};
+use proc_macro2::Span;
+use quote::{quote, quote_spanned};
+use syn::{Expr, spanned::Spanned};
+
+pub(super) fn is_capitalised(name: &str) -> bool {
+    name.trim_start_matches('_').starts_with(char::is_uppercase)
+}
+
+/// Whether `name` is written like a type or a variant, not like a `const`.
+pub(super) fn is_camel_case(name: &str) -> bool {
+    is_capitalised(name) && name.contains(char::is_lowercase)
+}
+
+/// `expr` without the `*`s that stand outside its last field.
+fn without_derefs(expr: &Expr) -> &Expr {
+    match bare(expr) {
+        Expr::Unary(deref) => without_derefs(&deref.expr),
+        other => other,
+    }
+}
+
+impl Lowering<'_> {
+    /// Whether `path` starts at a variable that is declared outside the loop.
+    pub(super) fn is_from_outside(&self, path: &FieldPath) -> bool {
+        let root = &path.root.text;
+        self.returns.is_none()
+            && self.lookup(&path.root).is_none()
+            && (!is_capitalised(root) || self.around.variables.contains(root))
+    }
+
+    /// Lowers `expr` if it is a reduction's variable or a capture.
+    pub(super) fn place_from_outside(&mut self, expr: &mut Expr) -> Option<Kind> {
+        let place = FieldPath::of_place(expr).filter(|path| self.is_from_outside(path))?;
+        let exact = FieldPath::exactly(expr);
+        let reduced =
+            self.roles.reduced.iter().position(|target| match FieldPath::exactly(target) {
+                Some(path) => Some(path) == exact,
+                None => same(target, expr),
+            });
+        if let Some(at) = reduced {
+            let span = expr.span();
+            self.edit(Edition::Cores, expr, |_| {
+                let name = hidden(format_args!("partial{at}"), span);
+                quote!(#name)
+            });
+            return Some(Kind::Accumulator(at));
+        }
+        let path = exact.filter(|_| !matches!(expr, Expr::Unary(_)))?;
+        for target in self.roles.reduced.iter().filter_map(FieldPath::exactly) {
+            if target.contains(&place) {
+                return None;
+            }
+            if path.contains(&target) {
+                let problem = format!(
+                    "`{path}` holds `{target}`, which has no value until its reduction ends"
+                );
+                self.errors.at(
+                    &expr,
+                    problem,
+                    "reduce into a local variable, and store it after the loop",
+                );
+            }
+        }
+        if self.roles.appended.contains(&path) {
+            let problem = format!("`{path}` is named in `append`, so the loop can only push to it");
+            self.errors.at(
+                &expr,
+                problem,
+                format!("write `{path}.push(value);`, and use it after the loop"),
+            );
+        }
+        let at = self.capture(&path, expr)?;
+        let span = expr.span();
+        self.edit(Edition::Cores, expr, |_| {
+            let name = hidden(format_args!("local{at}"), span);
+            quote_spanned!(span=> (*#name))
+        });
+        Some(Kind::Capture(at))
+    }
+
+    /// The number of the capture `path`, or nothing if it is a field of a capture.
+    pub(super) fn capture(&mut self, path: &FieldPath, expr: &Expr) -> Option<usize> {
+        let known = self.captures.iter().position(|capture| capture.path == *path);
+        if known.is_some() || self.edition == Edition::Cores {
+            return known;
+        }
+        let place = without_derefs(expr).clone();
+        self.captures.push(Capture { path: path.clone(), place, indexed: false });
+        Some(self.captures.len() - 1)
+    }
+
+    pub(super) fn path(&mut self, expr: &mut Expr, span: Span) -> Kind {
+        let Expr::Path(path) = &*expr else { return Kind::Unit };
+        let last = path.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
+        let ident = path.path.get_ident().filter(|_| path.qself.is_none());
+        if let Some(local) = ident.and_then(|ident| self.lookup(&Name::of(ident))) {
+            if last == "self" {
+                let name = hidden("self", span);
+                self.edit(Edition::Typed, expr, |_| quote!(#name));
+            }
+            return Kind::Local(local);
+        }
+        if last == "None" {
+            return Kind::None(self.tie(expr, span, "ty"));
+        }
+        if !is_capitalised(&last) && ident.is_none() {
+            return self.refuse(path, "a function as a value", "call it in a closure: `|x| f(x)`");
+        }
+        self.constant(expr, &last, span, is_camel_case(&last))
+    }
+
+    /// Has the host evaluate `expr` once. If `inferred`, its type may depend on where it stands.
+    pub(super) fn constant(
+        &mut self,
+        expr: &mut Expr,
+        name: &str,
+        span: Span,
+        inferred: bool,
+    ) -> Kind {
+        let runtime = self.runtime(span);
+        let slot = if inferred {
+            let value = expr.clone();
+            let answer =
+                |slot: &_| quote_spanned!(span=> #runtime::Evaluated::of(#slot.tie(#value)).fact());
+            let (slot, tie) = self.slot(span, quote!(Slot), answer);
+            self.edit(Edition::Typed, expr, |expr| quote_spanned!(span=> #tie.tie(#expr)));
+            slot
+        } else {
+            self.fact(quote_spanned!(span=> #runtime::constant(&#expr)))
+        };
+        Kind::Constant(name.into(), slot)
+    }
+
+    pub(super) fn index(&mut self, expr: &mut Expr) -> Kind {
+        let Expr::Index(index) = expr else { return Kind::Unit };
+        let span = index.bracket_token.span.join();
+        let base = self.expr(&mut index.expr);
+        let subscript = self.hinted(&mut index.index, Hint::Subscript);
+        if let Kind::Capture(at) = base.kind {
+            self.captures[at].indexed = true;
+        }
+        // On all cores, shared arrays are reached through raw pointers and never borrowed whole.
+        if self.edition == Edition::Cores && matches!(base.root().kind, Kind::Capture(_)) {
+            let (runtime, array, subscript) = (self.runtime(span), &index.expr, &index.index);
+            let view = match base.kind {
+                Kind::Capture(at) => {
+                    let name = hidden(format_args!("view{at}"), span);
+                    quote!(#name)
+                }
+                _ => quote_spanned!(span=> #runtime::Viewable::view(&raw const #array)),
+            };
+            let checked = hidden("checked", span);
+            *expr = Expr::Verbatim(
+                quote_spanned!(span=> (*#runtime::At::at(#view, #subscript, #checked))),
+            );
+        }
+        Kind::Index(Box::new([base, subscript]))
+    }
+
+    pub(super) fn borrow(&mut self, expr: &mut Expr) -> Kind {
+        let Expr::Reference(reference) = expr else { return Kind::Unit };
+        let (mutable, span) = (reference.mutability.is_some(), reference.and_token.span);
+        let place = self.boxed(&mut reference.expr);
+        if mutable && matches!(place.kind, Kind::Capture(_)) {
+            let (runtime, place) = (self.runtime(span), &reference.expr);
+            let check = quote_spanned!(span=> #runtime::only_arrays_are_written(&#place););
+            self.edit(Edition::Typed, expr, |expr| quote_spanned!(span=> ({ #check #expr })));
+        }
+        Kind::Borrow(place, mutable)
+    }
+
+    /// Lowers the place that a reduction ends in, which the body sees as an accumulator.
+    pub(super) fn reduction_target(&mut self, target: &Expr) -> (String, ir::Expr) {
+        let reduced = std::mem::take(&mut self.roles.reduced);
+        let mut typed = target.clone();
+        let lowered = self.expr(&mut typed);
+        self.questions.typed.extend(quote!(let _ = &#typed;));
+        self.roles.reduced = reduced;
+        (spelled(without_derefs(target)), lowered)
+    }
+}

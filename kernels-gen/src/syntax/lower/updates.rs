@@ -1,0 +1,159 @@
+//! The updates that clauses give a meaning: atomics and appends.
+
+use super::{Edition, Lowering, expressions::operator};
+use crate::{
+    ir::{Binary, Kind},
+    syntax::{
+        FieldPath, hidden,
+        path::{bare, bare_mut, same},
+    },
+};
+use proc_macro2::Span;
+use quote::{quote, quote_spanned};
+use syn::{Expr, spanned::Spanned};
+
+/// The places that the directive names.
+#[derive(Clone, Default)]
+pub(super) struct Roles {
+    /// The variables of reductions, then that of the scan.
+    pub(super) reduced: Vec<Expr>,
+    pub(super) atomic: Vec<FieldPath>,
+    pub(super) appended: Vec<FieldPath>,
+}
+
+/// Takes `place op= value` or `place = place op value` apart.
+fn as_update(expr: &Expr) -> Option<(&Expr, Binary, &Expr)> {
+    let (place, op, [first, second]) = match expr {
+        Expr::Binary(binary) => {
+            let (op, assigns) = operator(&binary.op)?;
+            return assigns.then_some((&*binary.left, op, &*binary.right));
+        }
+        Expr::Assign(assign) => match bare(&assign.right) {
+            Expr::Binary(value) => {
+                (&*assign.left, operator(&value.op)?.0, [&*value.left, &*value.right])
+            }
+            Expr::MethodCall(call) if call.args.len() == 1 => {
+                let op = [("min", Binary::Min), ("max", Binary::Max)]
+                    .into_iter()
+                    .find(|(name, _)| call.method == name)?;
+                (&*assign.left, op.1, [&*call.receiver, &call.args[0]])
+            }
+            _ => return None,
+        },
+        _ => return None,
+    };
+    if same(place, first) {
+        return Some((place, op, second));
+    }
+    (same(place, second) && op != Binary::Sub).then_some((place, op, first))
+}
+
+impl Lowering<'_> {
+    fn is_atomic(&self, place: &Expr) -> bool {
+        FieldPath::of_place(place).is_some_and(|path| {
+            self.is_from_outside(&path)
+                && self.roles.atomic.iter().any(|named| named.contains(&path))
+        })
+    }
+
+    /// Lowers `expr` if it assigns to a place that `atomic` names.
+    pub(super) fn atomic_update(&mut self, expr: &mut Expr) -> Option<Kind> {
+        let assigned = match &*expr {
+            Expr::Assign(assign) => &assign.left,
+            Expr::Binary(binary) if operator(&binary.op)?.1 => &binary.left,
+            _ => return None,
+        };
+        if !self.is_atomic(assigned) {
+            return None;
+        }
+        use Binary::*;
+        let Some((place, op @ (Add | Sub | BitAnd | BitOr | BitXor | Min | Max), value)) =
+            as_update(expr)
+        else {
+            let help = "the atomic updates are `+=`, `-=`, `&=`, `|=`, `^=`, `h[k] = h[k].max(x)`, the same with `min`, and `offload::fetch_add`";
+            self.errors.at(
+                assigned,
+                "this store to an `atomic` array is not an atomic update",
+                help,
+            );
+            return Some(Kind::Unit);
+        };
+        let (place, value) = (place.clone(), value.clone());
+        Some(self.atomic(expr, place, op, value, false))
+    }
+
+    pub(super) fn fetch_add(&mut self, expr: &mut Expr, span: Span) -> Kind {
+        let Expr::Call(call) = &*expr else { return Kind::Unit };
+        match call.args.iter().map(bare).collect::<Vec<_>>()[..] {
+            [Expr::Reference(place), value] if self.is_atomic(&place.expr) => {
+                let (place, value) = ((*place.expr).clone(), value.clone());
+                self.atomic(expr, place, Binary::Add, value, true)
+            }
+            _ => {
+                let help = "write `fetch_add(&mut h[k], x)` in the loop itself, and add `atomic(h)` to its directive";
+                self.errors.between(
+                    (span, span),
+                    "`fetch_add` needs an element of an `atomic` array",
+                    help,
+                );
+                Kind::Unit
+            }
+        }
+    }
+
+    fn atomic(
+        &mut self,
+        expr: &mut Expr,
+        mut place: Expr,
+        op: Binary,
+        mut value: Expr,
+        fetch: bool,
+    ) -> Kind {
+        let span = place.span();
+        let operands = Box::new([self.expr(&mut place), self.expr(&mut value)]);
+        let runtime = self.runtime(span);
+        let (old, operand) = (hidden("old", span), hidden("operand", span));
+        let symbol: proc_macro2::TokenStream = op.symbol().parse().unwrap_or_default();
+        let new = match op {
+            Binary::Min | Binary::Max => quote_spanned!(span=> #old.#symbol(#operand)),
+            _ => quote_spanned!(span=> #old #symbol #operand),
+        };
+        let update = quote_spanned!(span=> {
+            let #operand = #value;
+            #runtime::update_atomically(&raw const #place, |#old| #new)
+        });
+        let end = (!fetch).then(|| quote!(;));
+        *expr = Expr::Verbatim(quote_spanned!(span=> ({ unsafe { #update } #end })));
+        Kind::Atomic { op, operands, fetch }
+    }
+
+    /// Lowers `call` if it pushes to a vector from outside the loop.
+    pub(super) fn push(&mut self, call: &mut syn::ExprMethodCall) -> Option<Kind> {
+        if call.method != "push" || call.args.len() != 1 {
+            return None;
+        }
+        let Some(path) =
+            FieldPath::exactly(&call.receiver).filter(|path| self.is_from_outside(path))
+        else {
+            let help = "a private vector has a fixed length: make it with `vec![value; n]`";
+            return Some(self.refuse(
+                &call.method,
+                "`push` to anything but a vector named in `append`",
+                help,
+            ));
+        };
+        let value = self.boxed(&mut call.args[0]);
+        let Some(at) = self.roles.appended.iter().position(|named| *named == path) else {
+            let problem = format!("every iteration of this loop can push to `{path}`");
+            self.errors.at(
+                &call.receiver,
+                problem,
+                format!("add `append({path})` to the directive"),
+            );
+            return Some(Kind::Unit);
+        };
+        let name = hidden(format_args!("pushed{at}"), call.method.span());
+        self.edit(Edition::Cores, bare_mut(&mut call.receiver), |_| quote!(#name));
+        Some(Kind::Push(at, value))
+    }
+}

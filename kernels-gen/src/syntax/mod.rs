@@ -1,0 +1,51 @@
+//! The build-time half: from Rust syntax to the untyped IR, with every error that needs no types.
+
+mod directive;
+mod lower;
+mod path;
+mod rules;
+
+pub use directive::{Directive, Motion, Target, WithoutDirectives};
+pub use lower::{LoweredLoop, Questions, Surroundings, lower_loop, lower_routine};
+pub use path::{FieldPath, spelled};
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::ToTokens;
+use std::fmt::Display;
+
+/// The errors of one function, which are all reported at once.
+#[derive(Default)]
+pub struct Errors(Vec<syn::Error>);
+
+impl Errors {
+    /// Reports `problem` at `tokens`, with the way out.
+    pub fn at(&mut self, tokens: impl ToTokens, problem: impl Display, help: impl Display) {
+        self.push(syn::Error::new_spanned(tokens, format!("{problem}\n= help: {help}")));
+    }
+
+    /// Reports `problem` from the first span to the second, with the way out.
+    pub fn between(&mut self, spans: (Span, Span), problem: impl Display, help: impl Display) {
+        let ends = [Ident::new("_", spans.0), Ident::new("_", spans.1)];
+        self.at(quote::quote!(#(#ends)*), problem, help);
+    }
+
+    /// Adds an error.
+    pub fn push(&mut self, error: syn::Error) {
+        self.0.push(error);
+    }
+
+    /// How many there are.
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    /// The `compile_error!` of each.
+    pub fn into_tokens(self) -> TokenStream {
+        self.0.iter().map(syn::Error::to_compile_error).collect()
+    }
+}
+
+/// A name that the user's code can neither see nor hide, which errors place at `near`.
+pub fn hidden(name: impl Display, near: Span) -> Ident {
+    Ident::new(&format!("__offload_{name}"), Span::mixed_site().located_at(near))
+}

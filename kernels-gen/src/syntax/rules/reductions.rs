@@ -1,0 +1,181 @@
+//! A reduction's variable is only updated, and only in ways that its operator can regroup.
+
+use super::{Review, alike};
+use crate::ir::{Binary, Expr, Kind, Local, Reduce, Role};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Variable {
+    Accumulator(usize),
+    Local(Local),
+}
+
+impl Variable {
+    fn is_root_of(self, place: &Expr) -> bool {
+        match place.root().kind {
+            Kind::Accumulator(at) => self == Self::Accumulator(at),
+            Kind::Local(local) => self == Self::Local(local),
+            _ => false,
+        }
+    }
+}
+
+pub(super) fn check(review: &mut Review) {
+    let unit = review.unit;
+    for (at, reduction) in unit.clauses.reductions.iter().enumerate() {
+        if reduction.scan {
+            scan(review, at);
+        } else {
+            only_updated(review, &unit.body, Variable::Accumulator(at), reduction.op);
+        }
+    }
+    vector_loops(review, &unit.body);
+}
+
+fn vector_loops(review: &mut Review, expr: &Expr) {
+    if let Kind::For { role: Role::Vector(reduced), body, .. } = &expr.kind {
+        reduced
+            .iter()
+            .for_each(|&(op, local)| only_updated(review, body, Variable::Local(local), op));
+    }
+    expr.children().into_iter().for_each(|child| vector_loops(review, child));
+}
+
+fn suits(op: Reduce, update: Binary) -> bool {
+    use Binary::*;
+    matches!(
+        (op, update),
+        (Reduce::Sum, Add | Sub)
+            | (Reduce::Product, Mul)
+            | (Reduce::And, BitAnd | And)
+            | (Reduce::Or, BitOr | Or)
+            | (Reduce::Xor, BitXor)
+    )
+}
+
+/// If `value` combines `place` with other values by `op`, those values.
+fn combined<'a>(place: &Expr, value: &'a Expr, op: Reduce) -> Option<Vec<&'a Expr>> {
+    if alike(place, value) {
+        return Some(Vec::new());
+    }
+    let (operands, commutes) = match &value.kind {
+        Kind::Binary(update, operands, _) if suits(op, *update) => {
+            (&operands[..], *update != Binary::Sub)
+        }
+        Kind::Call { name, args, .. } => match (op, name.as_str()) {
+            (Reduce::Min, "min")
+            | (Reduce::Max, "max")
+            | (Reduce::Sum, "wrapping_add")
+            | (Reduce::Product, "wrapping_mul") => (&args[..], true),
+            (Reduce::Sum, "wrapping_sub") => (&args[..], false),
+            _ => return None,
+        },
+        _ => return None,
+    };
+    let [first, second] = operands else { return None };
+    let with =
+        |running, other| combined(place, running, op).map(|others| [others, vec![other]].concat());
+    with(first, second).or_else(|| with(second, first).filter(|_| commutes))
+}
+
+/// If `expr` is an update of `variable` by `op`, the place that it updates and the values it uses.
+fn update(expr: &Expr, variable: Variable, op: Reduce) -> Option<(&Expr, Vec<&Expr>)> {
+    let found = match &expr.kind {
+        Kind::Compound(update, parts, _) if suits(op, *update) => (&parts[0], vec![&parts[1]]),
+        Kind::Assign(parts) => match (op, &parts[1].kind) {
+            (Reduce::Or, Kind::Bool(true)) | (Reduce::And, Kind::Bool(false)) => {
+                (&parts[0], Vec::new())
+            }
+            _ => (&parts[0], combined(&parts[0], &parts[1], op)?),
+        },
+        // `if x > m { m = x }`
+        Kind::If(parts) if matches!(parts[2].kind, Kind::Unit) => {
+            let (Kind::Binary(relation, sides, _), Kind::Block(_, then)) =
+                (&parts[0].kind, &parts[1].kind)
+            else {
+                return None;
+            };
+            let (Kind::Assign(store), [] | [Expr { kind: Kind::Unit, .. }]) =
+                (&then.first()?.kind, &then[1..])
+            else {
+                return None;
+            };
+            let greater = match relation {
+                Binary::Gt | Binary::Ge => 0,
+                Binary::Lt | Binary::Le => 1,
+                _ => return None,
+            };
+            let candidate = match op {
+                Reduce::Max => greater,
+                Reduce::Min => 1 - greater,
+                _ => return None,
+            };
+            if !alike(&sides[candidate], &store[1]) || !alike(&sides[1 - candidate], &store[0]) {
+                return None;
+            }
+            (&store[0], vec![&store[1]])
+        }
+        _ => return None,
+    };
+    variable.is_root_of(found.0).then_some(found)
+}
+
+fn only_updated(review: &mut Review, expr: &Expr, variable: Variable, op: Reduce) {
+    if let Some((mut place, mut values)) = update(expr, variable, op) {
+        while let [base, subscripts @ ..] = &place.children()[..] {
+            values.extend(subscripts);
+            place = base;
+        }
+        return values.into_iter().for_each(|value| only_updated(review, value, variable, op));
+    }
+    let stored = super::assigned(expr).into_iter().find(|place| variable.is_root_of(place));
+    if let Some(place) = stored.or(Some(expr).filter(|expr| variable.is_root_of(expr))) {
+        let name = review.name(place.root());
+        let form = match op {
+            Reduce::Sum => format!("{name} += x"),
+            Reduce::Product => format!("{name} *= x"),
+            Reduce::Min => format!("{name} = {name}.min(x)"),
+            Reduce::Max => format!("{name} = {name}.max(x)"),
+            Reduce::And => format!("{name} &= x"),
+            Reduce::Or => format!("{name} |= x"),
+            Reduce::Xor => format!("{name} ^= x"),
+        };
+        let (problem, help) = match stored {
+            Some(_) => (
+                "this is not an update by the operator of its reduction",
+                "change the clause or the update",
+            ),
+            None => ("it has no value until its reduction ends", "for a running total, use `scan`"),
+        };
+        return review.report(
+            place,
+            format!("`{name}` can only be updated, as in `{form}`: {problem}"),
+            help,
+        );
+    }
+    let measures = matches!(&expr.kind, Kind::Call { name, args, .. } if name == "len" && args.first().is_some_and(|it| variable.is_root_of(it)));
+    if !measures {
+        expr.children().into_iter().for_each(|child| only_updated(review, child, variable, op));
+    }
+}
+
+fn scan(review: &mut Review, at: usize) {
+    fn stores<'a>(expr: &'a Expr, variable: Variable, found: &mut Vec<&'a Expr>) {
+        let lent = matches!(&expr.kind, Kind::Borrow(place, true) if variable.is_root_of(place));
+        if lent || super::assigned(expr).into_iter().any(|place| variable.is_root_of(place)) {
+            found.push(expr);
+        }
+        expr.children().into_iter().for_each(|child| stores(child, variable, found));
+    }
+    let (unit, variable, mut found) = (review.unit, Variable::Accumulator(at), Vec::new());
+    stores(&unit.body, variable, &mut found);
+    let name = &unit.clauses.reductions[at].name;
+    for store in found {
+        let values = update(store, variable, Reduce::Sum).map(|(_, values)| values);
+        if values.is_none_or(|values| {
+            values.iter().any(|value| value.any(&|part| variable.is_root_of(part)))
+        }) {
+            let help = format!("write `{name} += x`, where `x` does not depend on `{name}`");
+            review.report(store, format!("this is not a step of a prefix sum over `{name}`"), help);
+        }
+    }
+}

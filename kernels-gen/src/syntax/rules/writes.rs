@@ -1,0 +1,148 @@
+//! Variables that iterations share are not assigned, and atomics and appends are used as such.
+
+use super::{Review, assigned};
+use crate::ir::{Expr, Kind, Local, Role};
+
+fn is_subscripted(place: &Expr) -> bool {
+    match &place.kind {
+        Kind::Field(base, _) | Kind::Deref(base) => is_subscripted(base),
+        kind => matches!(kind, Kind::Index(_)),
+    }
+}
+
+#[derive(Clone, Default)]
+struct Within<'a> {
+    /// The locals that are private to an iteration of the innermost parallel or `vector` loop.
+    private_from: Local,
+    vector: Option<&'a [(crate::ir::Reduce, Local)]>,
+    inner_loop: bool,
+}
+
+pub(super) fn check(review: &mut Review) {
+    let unit = review.unit;
+    walk(review, &unit.body, &Within::default());
+    let mut updated = Vec::new();
+    atomic_places(review, &unit.body, &mut updated);
+    plain_reads(review, &unit.body, &updated);
+}
+
+/// The first local that `expr` declares.
+fn first_local(expr: &Expr) -> Option<Local> {
+    let mut first = None;
+    if let Kind::Let { pattern, .. } | Kind::For { pattern, .. } | Kind::Matches(pattern, _) =
+        &expr.kind
+    {
+        pattern.for_each_local(&mut |local| _ = first.get_or_insert(local));
+    }
+    if let Kind::Match(_, arms) = &expr.kind {
+        arms.iter().for_each(|arm| {
+            arm.pattern.for_each_local(&mut |local| _ = first.get_or_insert(local))
+        });
+    }
+    expr.children().into_iter().filter_map(first_local).chain(first).min()
+}
+
+fn walk<'a>(review: &mut Review, expr: &'a Expr, within: &Within<'a>) {
+    for place in assigned(expr) {
+        let name = review.name(place);
+        match place.root().kind {
+            Kind::Capture(_) if !is_subscripted(place) => review.report(
+                place,
+                format!("`{name}` is declared outside this loop, so its iterations would race to write it"),
+                format!("combine the values with a clause such as `reduction(+: {name})`, or declare it with `let` inside the loop"),
+            ),
+            Kind::Local(local) if local < within.private_from && review.unit.locals[local].mutable => match within.vector {
+                Some(reduced) if is_subscripted(place) || reduced.iter().any(|(_, it)| *it == local) => {}
+                Some(_) => review.report(
+                    place,
+                    format!("the threads of this `vector` loop would race to write `{name}`"),
+                    format!("add a clause such as `reduction(+: {name})` to its directive"),
+                ),
+                None => review.report(
+                    place,
+                    format!("`{name}` is declared between collapsed loops, so the inner loop's iterations would race to write it"),
+                    "lower `collapse`, so that the inner loop runs in order",
+                ),
+            },
+            _ => {}
+        }
+    }
+    let mut inside = within.clone();
+    match &expr.kind {
+        Kind::Push(at, _) if within.inner_loop => {
+            let problem = format!(
+                "`{}` cannot be pushed to inside an inner loop or a closure",
+                review.unit.clauses.appends[*at].0
+            );
+            review.report(expr, problem, "make the inner loop part of the nest with `collapse`");
+        }
+        Kind::For { role: Role::Sequential, .. } | Kind::While(..) | Kind::Closure(..) => {
+            inside.inner_loop = true
+        }
+        Kind::For { role, head, body, .. } => {
+            inside.private_from = first_local(expr).unwrap_or(Local::MAX);
+            if let Role::Vector(reduced) = role {
+                if within.vector.is_some() {
+                    review.report(
+                        expr,
+                        "a `vector` loop cannot hold another",
+                        "remove one of the directives",
+                    );
+                }
+                (inside.vector, inside.inner_loop) = (Some(&reduced[..]), true);
+            }
+            walk(review, head, within);
+            return walk(review, body, &inside);
+        }
+        _ => {}
+    }
+    expr.children().into_iter().for_each(|child| walk(review, child, &inside));
+}
+
+fn atomic_places(review: &Review, expr: &Expr, names: &mut Vec<String>) {
+    if let Kind::Atomic { operands, .. } = &expr.kind {
+        names.push(review.name(&operands[0]));
+    }
+    expr.children().into_iter().for_each(|child| atomic_places(review, child, names));
+}
+
+fn plain_reads(review: &mut Review, expr: &Expr, updated: &[String]) {
+    fn subscripts<'a>(place: &'a Expr, found: &mut Vec<&'a Expr>) {
+        match &place.kind {
+            Kind::Index(parts) => {
+                found.push(&parts[1]);
+                subscripts(&parts[0], found);
+            }
+            Kind::Field(base, _) | Kind::Deref(base) => subscripts(base, found),
+            _ => {}
+        }
+    }
+    let mut inside = Vec::new();
+    match &expr.kind {
+        _ if updated.is_empty() => {}
+        Kind::Atomic { operands, .. } => {
+            inside.push(&operands[1]);
+            subscripts(&operands[0], &mut inside);
+        }
+        Kind::Call { name, args, .. }
+            if crate::builtins::SHAPE.contains(&name.as_str()) && !args.is_empty() =>
+        {
+            subscripts(&args[0], &mut inside);
+        }
+        _ if matches!(expr.root().kind, Kind::Capture(_))
+            && updated.contains(&review.name(expr)) =>
+        {
+            let problem = format!(
+                "`{}` is updated atomically, so what this would see depends on the order of the iterations",
+                review.name(expr)
+            );
+            review.report(
+                expr,
+                problem,
+                "read it in a later loop; `offload::fetch_add` gives the value before an update",
+            );
+        }
+        _ => inside = expr.children(),
+    }
+    inside.into_iter().for_each(|child| plain_reads(review, child, updated));
+}

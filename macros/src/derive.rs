@@ -1,0 +1,170 @@
+//! `#[derive(DeviceCopy)]` and `#[derive(DeviceData)]`.
+
+use crate::{quiet, runtime, runtime_crate};
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::{
+    Data, DataEnum, DeriveInput, Fields, Generics, Member, ext::IdentExt, parse_quote,
+    spanned::Spanned,
+};
+
+/// The operators that generic code can find on a derived type with nothing but its bound.
+const OPERATORS: [&str; 9] =
+    ["Add", "Sub", "Mul", "Div", "Neg", "AddAssign", "SubAssign", "MulAssign", "DivAssign"];
+
+fn member_name(member: &Member) -> String {
+    match member {
+        Member::Named(name) => name.unraw().to_string(),
+        Member::Unnamed(index) => index.index.to_string(),
+    }
+}
+
+/// The name of each field beside `runtime::describe::<its type>()`, located at the field.
+fn described(fields: &Fields, describe: &str) -> TokenStream {
+    let each = fields.members().zip(fields).map(|(member, field)| {
+        let (name, ty, runtime) = (member_name(&member), &field.ty, runtime());
+        let describe = Ident::new(describe, ty.span());
+        quote_spanned!(ty.span()=> (#name, #runtime::#describe::<#ty>()))
+    });
+    quote!(::std::vec![#(#each),*])
+}
+
+fn bounded(generics: &Generics, bounds: impl IntoIterator<Item = syn::WherePredicate>) -> Generics {
+    let mut generics = generics.clone();
+    generics.make_where_clause().predicates.extend(bounds);
+    generics
+}
+
+fn representation(input: &DeriveInput) -> Vec<String> {
+    let lists = input
+        .attrs
+        .iter()
+        .filter(|it| it.path().is_ident("repr"))
+        .filter_map(|it| it.meta.require_list().ok());
+    lists
+        .flat_map(|list| list.tokens.clone())
+        .map(|token| token.to_string())
+        .filter(|word| word != ",")
+        .collect()
+}
+
+fn enum_ty(input: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream> {
+    let (runtime, repr) = (runtime(), representation(input));
+    let plain = data.variants.iter().all(|variant| matches!(variant.fields, Fields::Unit));
+    if data.variants.is_empty() || (!plain || data.variants.len() == 1) && repr != ["u8"] {
+        let problem = "a device cannot know the layout of this enum\n= help: add `#[repr(u8)]`, and no other `repr`";
+        return Err(syn::Error::new_spanned(&input.ident, problem));
+    }
+    let mut next = quote!(0);
+    let variants = data.variants.iter().map(|variant| {
+        let (ident, fields) = (&variant.ident, described(&variant.fields, "field_ty"));
+        let tag = match &variant.discriminant {
+            _ if plain => quote!(Self::#ident as i128),
+            Some((_, value)) => quote!({ let tag: u8 = #value; tag as i128 }),
+            None => next.clone(),
+        };
+        next = quote!(#tag + 1);
+        let name = ident.unraw().to_string();
+        quote!(#runtime::types::Variant { name: #name, tag: #tag, fields: #fields })
+    });
+    let (name, variants) = (input.ident.unraw().to_string(), variants.collect::<Vec<_>>());
+    Ok(quote!(#runtime::enum_ty::<Self>(#name, ::std::vec![#(#variants),*])))
+}
+
+pub(crate) fn device_copy(input: DeriveInput) -> syn::Result<TokenStream> {
+    let (krate, runtime, ident, quiet) = (runtime_crate(), runtime(), &input.ident, quiet());
+    if representation(&input).iter().any(|word| word == "packed") {
+        let problem =
+            "a device cannot read the misaligned fields of a packed type\n= help: remove `packed`";
+        return Err(syn::Error::new_spanned(ident, problem));
+    }
+    let ty = match &input.data {
+        Data::Struct(data) => {
+            let (name, members) = (ident.unraw().to_string(), data.fields.members());
+            let fields = described(&data.fields, "field_ty");
+            quote!(#runtime::record_ty::<Self>(#name, #fields, ::std::vec![#(::core::mem::offset_of!(Self, #members)),*]))
+        }
+        Data::Enum(data) => enum_ty(&input, data)?,
+        Data::Union(data) => {
+            let problem =
+                "a union cannot be copied to a device\n= help: use an enum with `#[repr(u8)]`";
+            return Err(syn::Error::new_spanned(data.union_token, problem));
+        }
+    };
+    let parameters = input.generics.type_params().map(|parameter| &parameter.ident);
+    let generics =
+        bounded(&input.generics, parameters.map(|name| parse_quote!(#name: #krate::DeviceCopy)));
+    let (generics, arguments, bounds) = generics.split_for_impl();
+    let operators = OPERATORS.map(|name| {
+        let (op, right) =
+            (format_ident!("{name}"), if name == "Neg" { quote!(()) } else { quote!(Self) });
+        quote!(#name => #runtime::Operands::<#runtime::op::#op, Self, #right>::NEW.marked())
+    });
+    Ok(quote! {
+        #quiet
+        const _: () = {
+            impl #generics #runtime::Described for #ident #arguments #bounds {
+                fn ty() -> #runtime::types::Ty {
+                    #ty
+                }
+
+                fn operator(name: &str) -> ::core::option::Option<#runtime::Fact> {
+                    match name {
+                        #(#operators,)*
+                        _ => ::core::option::Option::None,
+                    }
+                }
+            }
+
+            unsafe impl #generics #runtime::Capture for #ident #arguments #bounds {
+                const VALUE: bool = true;
+
+                fn shape() -> #runtime::types::Shape {
+                    #runtime::types::Shape::Value(<Self as #runtime::Described>::ty())
+                }
+
+                #[inline]
+                unsafe fn collect(this: *const Self, leaves: &mut #runtime::Leaves) {
+                    leaves.value(this);
+                }
+            }
+
+            impl #generics #runtime::Derived for #ident #arguments #bounds {}
+            impl #generics #krate::DeviceCopy for #ident #arguments #bounds {}
+        };
+    })
+}
+
+pub(crate) fn device_data(input: DeriveInput) -> syn::Result<TokenStream> {
+    let (krate, runtime, ident, quiet) = (runtime_crate(), runtime(), &input.ident, quiet());
+    let Data::Struct(data) = &input.data else {
+        let problem = "only a struct can hold arrays for a device\n= help: for an enum of values, derive `offload::DeviceCopy`";
+        return Err(syn::Error::new_spanned(ident, problem));
+    };
+    let generic = input.generics.type_params().next().is_some();
+    let types = data.fields.iter().map(|field| &field.ty).filter(|_| generic);
+    let generics = bounded(&input.generics, types.map(|ty| parse_quote!(#ty: #runtime::Capture)));
+    let (generics, arguments, bounds) = generics.split_for_impl();
+    let fields = described(&data.fields, "field_shape");
+    let collects = data.fields.members().zip(&data.fields).map(|(member, field)| {
+        let ty = &field.ty;
+        quote!(<#ty as #runtime::Capture>::collect(&raw const (*this).#member, leaves);)
+    });
+    Ok(quote! {
+        #quiet
+        const _: () = {
+            unsafe impl #generics #runtime::Capture for #ident #arguments #bounds {
+                fn shape() -> #runtime::types::Shape {
+                    #runtime::types::Shape::Struct(#fields)
+                }
+
+                #[inline]
+                unsafe fn collect(this: *const Self, leaves: &mut #runtime::Leaves) {
+                    unsafe { #(#collects)* }
+                }
+            }
+
+            impl #generics #krate::DeviceData for #ident #arguments #bounds {}
+        };
+    })
+}

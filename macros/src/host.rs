@@ -1,0 +1,333 @@
+//! Finds the directives in a host function, and has each one expanded.
+
+use crate::{launch, region, routine, runtime};
+use offload_kernels_gen::syntax::{Directive, Errors, Surroundings, Target, WithoutDirectives};
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use std::collections::HashSet;
+use syn::{
+    Attribute, Block, Expr, ImplItem, Item, Pat, Signature, Stmt, Token, TraitItem,
+    ext::IdentExt,
+    parse_quote,
+    punctuated::Punctuated,
+    spanned::Spanned,
+    visit::{self, Visit},
+    visit_mut::{self, VisitMut},
+};
+
+/// What a function holds, counted before anything is rewritten.
+#[derive(Default)]
+struct Survey {
+    variables: HashSet<String>,
+    first_for: Option<Span>,
+    directives: usize,
+    kernels: usize,
+}
+
+impl Survey {
+    fn bind(&mut self, pattern: &Pat) {
+        struct Names<'a>(&'a mut HashSet<String>);
+        impl Visit<'_> for Names<'_> {
+            fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
+                self.0.insert(binding.ident.unraw().to_string());
+            }
+        }
+        Names(&mut self.variables).visit_pat(pattern);
+    }
+
+    fn count(&mut self, attributes: &[Attribute]) {
+        let mut targets = attributes
+            .iter()
+            .filter(|it| Directive::is(it))
+            .map(|it| Directive::of(it, &mut Errors::default()).target);
+        self.kernels +=
+            usize::from(targets.any(|target| matches!(target, Target::Loop | Target::Serial)));
+    }
+}
+
+impl Visit<'_> for Survey {
+    fn visit_attribute(&mut self, attribute: &Attribute) {
+        self.directives += usize::from(Directive::is(attribute));
+    }
+
+    fn visit_macro(&mut self, call: &syn::Macro) {
+        self.directives += usize::from(holds_directive(call.tokens.clone()));
+    }
+
+    fn visit_pat_type(&mut self, parameter: &syn::PatType) {
+        self.bind(&parameter.pat);
+    }
+
+    fn visit_local(&mut self, local: &syn::Local) {
+        match (&local.pat, &local.init) {
+            (Pat::Ident(name), Some(init)) if matches!(*init.expr, Expr::Closure(_)) => {
+                _ = self.variables.insert(format!("{}()", name.ident))
+            }
+            (_, Some(init)) if init.diverge.is_some() => {}
+            (pattern, _) => self.bind(pattern),
+        }
+        visit::visit_local(self, local);
+    }
+
+    fn visit_item(&mut self, item: &Item) {
+        if let Item::Fn(function) = item
+            && !function.attrs.iter().any(Directive::is)
+        {
+            self.variables.insert(format!("{}()", function.sig.ident));
+        }
+    }
+
+    fn visit_expr(&mut self, expr: &Expr) {
+        match expr {
+            Expr::ForLoop(nest) => {
+                self.first_for.get_or_insert(nest.for_token.span);
+                self.bind(&nest.pat);
+                self.count(&nest.attrs);
+            }
+            Expr::Block(block) => self.count(&block.attrs),
+            Expr::Closure(closure) => closure.inputs.iter().for_each(|input| self.bind(input)),
+            _ => {}
+        }
+        visit::visit_expr(self, expr);
+    }
+}
+
+fn holds_directive(tokens: TokenStream) -> bool {
+    let mut after_hash = false;
+    tokens.into_iter().any(|token| {
+        let found = matches!(&token, TokenTree::Group(group) if holds_directive(group.stream())
+            || after_hash && group.stream().into_iter().any(|it| matches!(it, TokenTree::Ident(name) if name == "offload")));
+        after_hash = matches!(&token, TokenTree::Punct(punct) if punct.as_char() == '#');
+        found
+    })
+}
+
+/// The attributes written in front of `expr`, which the parser gives to its leftmost operand.
+fn attributes(expr: &mut Expr) -> Option<&mut Vec<Attribute>> {
+    macro_rules! own {
+        ($($kind:ident)*) => {
+            match expr {
+                $(Expr::$kind(it) => Some(&mut it.attrs),)*
+                _ => None,
+            }
+        };
+    }
+    match expr {
+        Expr::Assign(syn::ExprAssign { attrs, left, .. })
+        | Expr::Binary(syn::ExprBinary { attrs, left, .. })
+        | Expr::Cast(syn::ExprCast { attrs, expr: left, .. }) => {
+            if attrs.is_empty() {
+                attributes(left)
+            } else {
+                Some(attrs)
+            }
+        }
+        _ => {
+            own!(Array Async Await Block Break Call Closure Continue Field ForLoop Group If Index Infer Lit Loop Macro Match MethodCall Paren Path Reference Return Struct Try Tuple Unary Unsafe While)
+        }
+    }
+}
+
+struct Expander<'a> {
+    function: String,
+    around: Surroundings,
+    /// How many kernels the function has, and how many have been met.
+    kernels: (usize, usize),
+    errors: &'a mut Errors,
+}
+
+impl Expander<'_> {
+    fn take_directives(&mut self, attributes: &mut Vec<Attribute>) -> Vec<(Directive, Span)> {
+        let taken = attributes.extract_if(.., |attribute| Directive::is(attribute));
+        taken
+            .map(|attribute| (Directive::of(&attribute, self.errors), attribute.path().span()))
+            .collect()
+    }
+
+    fn expand(&mut self, expr: &mut Expr, directives: Vec<(Directive, Span)>) {
+        let (regions, kernels): (Vec<_>, Vec<_>) =
+            directives.into_iter().partition(|(it, _)| it.target == Target::Data);
+        if let Some((directive, span)) = kernels.first() {
+            let misplaced = match (directive.target, &*expr) {
+                (Target::Loop, Expr::ForLoop(_)) | (Target::Serial, Expr::Block(_)) => None,
+                (Target::Serial, _) => {
+                    Some(("`serial` stands on a block", "put braces around the statement"))
+                }
+                (Target::Vector, _) => Some((
+                    "a `vector` loop stands inside an offloaded loop",
+                    "put `#[offload]` on the loop around it",
+                )),
+                (Target::Routine, _) => {
+                    Some(("`routine` stands on a `fn`, an `impl` or a `trait`", "move it there"))
+                }
+                _ => Some((
+                    "only a `for` loop can be offloaded",
+                    "write `#[offload(data, ...)]` for a data region, or `#[offload(serial)]` to run a block once on the device",
+                )),
+            };
+            self.kernels.1 += 1;
+            let name = if self.kernels.0 > 1 {
+                format!("{}_{}", self.function, self.kernels.1)
+            } else {
+                self.function.clone()
+            };
+            let expanded = match misplaced {
+                Some((problem, help)) => {
+                    self.errors.between((*span, *span), problem, help);
+                    None
+                }
+                None => launch::expand(expr, &kernels, &name, &self.around, self.errors),
+            };
+            match expanded {
+                Some(expanded) => *expr = Expr::Verbatim(expanded),
+                // The user's own code stays, so that no unrelated errors follow.
+                None => WithoutDirectives.visit_expr_mut(expr),
+            }
+        } else {
+            visit_mut::visit_expr_mut(self, expr);
+        }
+        for (directive, span) in regions.iter().rev() {
+            region::expand(expr, directive, *span, &self.function, self.errors);
+        }
+    }
+}
+
+impl VisitMut for Expander<'_> {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        let directives = attributes(expr).map(|attributes| self.take_directives(attributes));
+        self.expand(expr, directives.unwrap_or_default());
+    }
+
+    fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
+        match statement {
+            Stmt::Macro(call) if call.attrs.iter().any(Directive::is) => {
+                let mut expr = Expr::Macro(syn::ExprMacro {
+                    attrs: call.attrs.clone(),
+                    mac: call.mac.clone(),
+                });
+                self.visit_expr_mut(&mut expr);
+                *statement = Stmt::Expr(expr, call.semi_token);
+            }
+            Stmt::Local(syn::Local { attrs, init: Some(init), .. })
+                if attrs.iter().any(Directive::is) =>
+            {
+                let directives = self.take_directives(attrs);
+                self.expand(&mut init.expr, directives);
+            }
+            _ => visit_mut::visit_stmt_mut(self, statement),
+        }
+    }
+
+    fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
+        if holds_directive(call.tokens.clone())
+            && let Ok(mut arguments) =
+                call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)
+        {
+            arguments.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
+            call.tokens = arguments.into_token_stream();
+        }
+    }
+
+    fn visit_item_mut(&mut self, item: &mut Item) {
+        if let Item::Fn(function) = item
+            && !function.attrs.iter().any(Directive::is)
+        {
+            expand_function(&function.sig, &mut function.block, self.errors);
+        }
+    }
+}
+
+fn expand_function(signature: &Signature, body: &mut Block, errors: &mut Errors) -> Survey {
+    let mut survey = Survey::default();
+    survey.visit_signature(signature);
+    survey.visit_block(body);
+    let around =
+        Surroundings { runtime: runtime(), variables: std::mem::take(&mut survey.variables) };
+    let function = signature.ident.unraw().to_string();
+    Expander { function, around, kernels: (survey.kernels, 0), errors }.visit_block_mut(body);
+    survey
+}
+
+/// Expands a function that has a directive itself. Clauses there belong to its one top-level `for`.
+pub(crate) fn expand_marked(
+    clauses: TokenStream,
+    attributes: &mut Vec<Attribute>,
+    signature: &Signature,
+    body: &mut Block,
+    errors: &mut Errors,
+) {
+    let mut shorthand: Vec<Attribute> = vec![parse_quote!(#[offload(#clauses)])];
+    shorthand.extend(attributes.extract_if(.., |attribute| Directive::is(attribute)));
+    shorthand.retain(|attribute| {
+        attribute.meta.require_list().is_ok_and(|list| !list.tokens.is_empty())
+    });
+    let mut loops = body.stmts.iter_mut().filter_map(|statement| match statement {
+        Stmt::Expr(Expr::ForLoop(nest), _) => Some(nest),
+        _ => None,
+    });
+    let marked = !shorthand.is_empty();
+    match (loops.next(), loops.next()) {
+        _ if !marked => {}
+        (Some(only), None) => _ = only.attrs.splice(..0, shorthand),
+        _ if Directive::of(&shorthand[0], &mut Errors::default()).target != Target::Loop => {
+            *body = parse_quote!({ #(#shorthand)* #body });
+        }
+        _ => {
+            let problem = format!(
+                "clauses on a function apply to its one top-level `for`, and `{}` has none or several",
+                signature.ident
+            );
+            errors.at(
+                &signature.ident,
+                problem,
+                "write a bare `#[offload]` on the function, and a directive on each loop",
+            );
+        }
+    }
+    let survey = expand_function(signature, body, errors);
+    if let (Some(first), 0, false) = (survey.first_for, survey.directives, marked) {
+        let help = "put `#[offload]` on the loop too; if nothing here is to be offloaded, remove it from the function";
+        errors.between(
+            (first, first),
+            "this loop has no directive, so it would run serially",
+            help,
+        );
+    }
+}
+
+/// Expands the functions of an `impl` or a `trait`.
+pub(crate) fn expand_members(item: &mut Item, errors: &mut Errors) {
+    let is_routine = |attribute: &Attribute| {
+        Directive::is(attribute)
+            && Directive::of(attribute, &mut Errors::default()).target == Target::Routine
+    };
+    match item {
+        Item::Impl(block) => {
+            let mut siblings = quote!();
+            for member in &mut block.items {
+                match member {
+                    ImplItem::Fn(function) if function.attrs.iter().any(is_routine) => {
+                        siblings.extend(routine::of_member(function, errors))
+                    }
+                    // One with a directive of its own is expanded in its turn.
+                    ImplItem::Fn(function) if !function.attrs.iter().any(Directive::is) => {
+                        expand_function(&function.sig, &mut function.block, errors);
+                    }
+                    _ => {}
+                }
+            }
+            block.items.push(ImplItem::Verbatim(siblings));
+        }
+        Item::Trait(declaration) => {
+            for member in &mut declaration.items {
+                if let TraitItem::Fn(syn::TraitItemFn { attrs, sig, default: Some(body), .. }) =
+                    member
+                    && !attrs.iter().any(Directive::is)
+                {
+                    expand_function(sig, body, errors);
+                }
+            }
+        }
+        _ => {}
+    }
+}

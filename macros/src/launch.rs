@@ -1,0 +1,166 @@
+//! The host code around an offloaded loop.
+
+use crate::{quiet, region, routine, runtime};
+use offload_kernels_gen::{
+    ir::{self, Kind},
+    syntax::{Directive, Errors, FieldPath, LoweredLoop, Surroundings, hidden, lower_loop},
+};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::{Expr, spanned::Spanned};
+
+/// Expands a loop under its directives, of which there are several if it has variants.
+pub(crate) fn expand(
+    written: &Expr,
+    directives: &[(Directive, Span)],
+    default_name: &str,
+    around: &Surroundings,
+    errors: &mut Errors,
+) -> Option<TokenStream> {
+    let (mut names, mut variants) = (Vec::new(), Vec::new());
+    for (directive, span) in directives {
+        match &directive.variant {
+            Some(name) if !names.contains(&name.value()) => names.push(name.value()),
+            None if directives.len() == 1 => {}
+            _ => {
+                let help = "give each a name of its own, as in `variant = \"collapsed\"`, or join their clauses in one";
+                errors.between(
+                    (*span, *span),
+                    "directives stacked on one loop are its variants",
+                    help,
+                );
+                return None;
+            }
+        }
+        let name = directive.name.as_ref().map_or(default_name.into(), syn::LitStr::value);
+        let lowered = lower_loop(written, directive, name, around, errors)?;
+        variants.push(launch(&lowered, directive, *span));
+    }
+    if names.is_empty() {
+        return variants.pop();
+    }
+    let (runtime, numbers) = (runtime(), 1..variants.len());
+    let (default, others) = variants.split_first()?;
+    Some(
+        quote!(match #runtime::choose_variant(&[#(#names),*]) { #(#numbers => #others)* _ => #default }),
+    )
+}
+
+fn numbered(name: &str, at: usize) -> Ident {
+    hidden(format_args!("{name}{at}"), Span::call_site())
+}
+
+fn launch(lowered: &LoweredLoop, directive: &Directive, span: Span) -> TokenStream {
+    let (runtime, quiet) = (runtime(), quiet());
+    let LoweredLoop { unit, questions, hoisted, serial, .. } = lowered;
+    let [describe, launched, enabled, queue, block, region] =
+        ["describe", "launched", "enabled", "queue", "block", "region"]
+            .map(|name| hidden(name, Span::call_site()));
+    let (slots, typed, description) =
+        (&questions.slots, routine::typed_copy(questions), routine::description(unit, questions));
+    let reduced: Vec<_> = directive
+        .reductions
+        .iter()
+        .map(|(_, it)| it)
+        .chain(&directive.scan)
+        .filter_map(FieldPath::exactly)
+        .collect();
+    let pointers = lowered.captures.iter().enumerate().map(|(at, (place, _))| {
+        let (name, runtime) = (numbered("capture", at), region::runtime_at(place.span()));
+        if FieldPath::exactly(place).is_some_and(|path| reduced.contains(&path)) {
+            quote_spanned!(place.span()=> let #name = { use #runtime::Exclusive as _; #runtime::reducible((#place).__offload_exclusive()) };)
+        } else {
+            quote_spanned!(place.span()=> let #name = &raw const #place;)
+        }
+    });
+    let places = lowered.captures.iter().enumerate().map(|(at, (place, _))| {
+        let name = hidden(format_args!("capture{at}"), place.span());
+        let runtime = region::runtime_at(place.span());
+        quote_spanned!(place.span()=> #runtime::Place::new(&#name))
+    });
+    let (condition, chosen_queue) = region::condition_and_queue(directive);
+    let shape = directive.block.as_ref().map_or(
+        quote!(None),
+        |shape| quote_spanned!(shape.span()=> Some(#runtime::BlockShape::extents(#shape))),
+    );
+    let (site, vectors) = (region::site(&unit.name, span), &directive.append);
+    let (enter, exit) = if lowered.mapped.is_empty() {
+        (quote!(), quote!())
+    } else {
+        let clauses = region::clauses(&lowered.mapped);
+        (
+            quote!(#quiet let mut #region = #runtime::Region::enter(OFFLOAD_LOOP.site(), #clauses, #enabled, #queue, false);),
+            quote!(#quiet #region.exit(#clauses);),
+        )
+    };
+    let on_cores = on_cores(lowered, directive, &launched);
+    quote!({
+        static OFFLOAD_LOOP: #runtime::Loop = #runtime::Loop::new(#site);
+        #hoisted
+        let (#enabled, #queue, #block) = (#condition, #chosen_queue, ::core::option::Option::#shape);
+        #enter
+        #(#pointers)*
+        #quiet
+        let #launched = {
+            #slots
+            #typed
+            let #describe = #runtime::describer(move || #description);
+            let options = #runtime::Options { enabled: #enabled, queue: #queue, block: #block };
+            use #runtime::Appended as _;
+            unsafe { #runtime::launch(&OFFLOAD_LOOP, #describe, &[#(#places),*], &mut [#((#vectors).__offload_appended()),*], options) }
+        };
+        if #launched.as_written() {
+            #[allow(clippy::needless_range_loop, clippy::manual_memcpy, clippy::explicit_counter_loop)]
+            #serial;
+        } #on_cores
+        #launched.finish();
+        #exit
+    })
+}
+
+/// The `else` branch that runs the user's body on all cores.
+fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> Option<TokenStream> {
+    let (head, body) = lowered.cores.as_ref()?;
+    let (runtime, quiet) = (runtime(), quiet());
+    let [part, checked, results] =
+        ["part", "checked", "results"].map(|name| hidden(name, Span::call_site()));
+    let locals = lowered.captures.iter().enumerate().map(|(at, (_, indexed))| {
+        let [capture, local, view, own] = ["capture", "local", "view", "own"].map(|name| numbered(name, at));
+        let stored_to = |expr: &ir::Expr| match &expr.kind {
+            Kind::Index(parts) | Kind::Atomic { operands: parts, .. } => matches!(parts[0].root().kind, Kind::Capture(root) if root == at),
+            _ => false,
+        };
+        let view = indexed.then(|| quote!(let #view = #runtime::Viewable::view(#capture);));
+        if lowered.unit.body.any(&stored_to) {
+            return quote!(let #local = #capture.cast_mut(); #view);
+        }
+        quote!(let mut #own = ::core::mem::MaybeUninit::uninit(); let #local = #runtime::nearby(#capture, &mut #own);)
+    });
+    let names = |name, count| (0..count).map(|at| numbered(name, at)).collect::<Vec<_>>();
+    let [totals, partials] =
+        ["total", "partial"].map(|name| names(name, directive.reductions.len()));
+    let [likes, pushed] = ["like", "pushed"].map(|name| names(name, directive.append.len()));
+    let ops: Vec<_> = directive.reductions.iter().map(|(op, _)| format_ident!("{op:?}")).collect();
+    let (targets, vectors) =
+        (directive.reductions.iter().map(|(_, target)| target), &directive.append);
+    Some(quote!(else if #launched.on_cores() {
+        #quiet
+        unsafe {
+            use #runtime::Exclusive as _;
+            #(let #totals = (#targets).__offload_exclusive();)*
+            #(let #likes = #runtime::empty_like(&#vectors);)*
+            let #results = #runtime::on_cores(&#launched, #head, |#part| {
+                let #checked = #part.checked();
+                #(#locals)*
+                #(let mut #partials = #runtime::start_partial(#totals, #runtime::Reduce::#ops);)*
+                #(let mut #pushed = #likes();)*
+                #body;
+                (#(#partials,)* #(#pushed,)*)
+            });
+            for (#(#partials,)* #(#pushed,)*) in #results {
+                #(#runtime::add_partial(&#launched, #totals, #runtime::Reduce::#ops, #partials);)*
+                #((#vectors).extend(#pushed);)*
+            }
+        };
+    }))
+}

@@ -1,0 +1,319 @@
+//! `#[offload(routine)]`: the function stays as it is, and gains a hidden sibling that describes it.
+
+use crate::{quiet, runtime};
+use offload_kernels_gen::{
+    builtins, ir,
+    syntax::{
+        Directive, Errors, Questions, Surroundings, WithoutDirectives, hidden, lower_routine,
+    },
+};
+use proc_macro2::{Ident, Literal, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::{
+    Block, FnArg, GenericArgument, GenericParam, ImplItem, Item, ItemImpl, PathArguments,
+    ReturnType, Signature, TraitItem, Type, Visibility, ext::IdentExt, parse_quote,
+    visit_mut::VisitMut,
+};
+
+const OPERATORS: [&str; 23] = [
+    "Add",
+    "Sub",
+    "Mul",
+    "Div",
+    "Rem",
+    "BitAnd",
+    "BitOr",
+    "BitXor",
+    "Shl",
+    "Shr",
+    "Neg",
+    "Not",
+    "PartialEq",
+    "AddAssign",
+    "SubAssign",
+    "MulAssign",
+    "DivAssign",
+    "RemAssign",
+    "BitAndAssign",
+    "BitOrAssign",
+    "BitXorAssign",
+    "ShlAssign",
+    "ShrAssign",
+];
+
+/// The body of a closure that gives a unit's `Description`, once its typed copy has been declared.
+pub(crate) fn description(unit: &ir::Unit, questions: &Questions) -> TokenStream {
+    let (runtime, ir) = (runtime(), Literal::byte_string(&unit.encode()));
+    let Questions { items, facts, .. } = questions;
+    quote!({
+        #items
+        #runtime::Description {
+            ir: #ir,
+            file: ::core::file!(),
+            debug: ::core::cfg!(debug_assertions),
+            facts: ::std::vec![#(#facts),*],
+        }
+    })
+}
+
+/// The typed copy. Being unreachable, it is type-checked but neither borrow-checked nor compiled.
+pub(crate) fn typed_copy(questions: &Questions) -> TokenStream {
+    let (runtime, typed) = (runtime(), &questions.typed);
+    quote!(if false {
+        use #runtime::probes::*;
+        #runtime::never();
+        #typed
+    })
+}
+
+/// A closure that captures nothing and describes the routine. It takes the directives out of `body`.
+fn describer(signature: &Signature, body: &mut Block, errors: &mut Errors) -> TokenStream {
+    let around = Surroundings { runtime: runtime(), variables: Default::default() };
+    let clean = errors.count();
+    if let Some(keyword) =
+        signature.asyncness.map(|it| it.span).or(signature.unsafety.map(|it| it.span))
+    {
+        errors.between(
+            (keyword, keyword),
+            "a routine cannot be `async` or `unsafe`",
+            "remove the keyword",
+        );
+    }
+    let (unit, questions) = lower_routine(signature, body, &around, errors);
+    WithoutDirectives.visit_block_mut(body);
+    let runtime = runtime();
+    if errors.count() > clean {
+        return quote!(|| #runtime::any());
+    }
+    let (slots, typed, description) =
+        (&questions.slots, typed_copy(&questions), description(&unit, &questions));
+    quote!(|| { #slots #typed #description })
+}
+
+/// The signature with each `impl Trait` parameter given a name, so that a `let` can have its type.
+fn with_named_types(signature: &Signature) -> Signature {
+    struct Namer(Vec<GenericParam>);
+    impl VisitMut for Namer {
+        fn visit_type_mut(&mut self, ty: &mut Type) {
+            syn::visit_mut::visit_type_mut(self, ty);
+            if let Type::ImplTrait(anonymous) = ty {
+                let (name, bounds) =
+                    (quote::format_ident!("OffloadParameter{}", self.0.len()), &anonymous.bounds);
+                self.0.push(parse_quote!(#name: #bounds));
+                *ty = parse_quote!(#name);
+            }
+        }
+    }
+    let (mut signature, mut namer) = (signature.clone(), Namer(Vec::new()));
+    signature.inputs.iter_mut().for_each(|input| namer.visit_fn_arg_mut(input));
+    signature.generics.params.extend(namer.0);
+    signature
+}
+
+fn result(signature: &Signature) -> TokenStream {
+    match &signature.output {
+        ReturnType::Default => quote!(()),
+        ReturnType::Type(_, ty) => ty.to_token_stream(),
+    }
+}
+
+/// The sibling of a method or associated function, whose body is `describer` if it has one.
+fn sibling(
+    signature: &Signature,
+    visibility: &Visibility,
+    describer: Option<TokenStream>,
+    declares: bool,
+) -> TokenStream {
+    let (runtime, quiet, name) = (runtime(), quiet(), signature.ident.unraw().to_string());
+    let (mut sibling, mut result) = (signature.clone(), result(signature));
+    let mut body = describer.map(|describer| quote!(#runtime::Probed::routine(#describer)));
+    (sibling.ident, sibling.constness, sibling.abi) =
+        (Ident::new(&builtins::sibling(&name), signature.ident.span()), None, None);
+    for input in &mut sibling.inputs {
+        match input {
+            FnArg::Typed(parameter) => *parameter.pat = parse_quote!(_),
+            FnArg::Receiver(receiver) if receiver.reference.is_none() => receiver.mutability = None,
+            FnArg::Receiver(_) => {}
+        }
+    }
+    // A name that a built-in has too is probed without arguments, beside the real call.
+    if builtins::is_built_in(&name) {
+        sibling.inputs = parse_quote!(&self);
+        if sibling
+            .generics
+            .params
+            .iter()
+            .any(|parameter| !matches!(parameter, GenericParam::Lifetime(_)))
+        {
+            (sibling.generics, result) = (parse_quote!(<OffloadResult>), quote!(OffloadResult));
+            body = body.map(|_| quote!(#runtime::Probed::generic_with_built_in_name()));
+        }
+    }
+    if declares {
+        // This keeps the trait usable as `dyn`.
+        sibling
+            .generics
+            .make_where_clause()
+            .predicates
+            .push(parse_quote!(Self: ::core::marker::Sized));
+    }
+    sibling.output = parse_quote!(-> #runtime::Probed<#result, impl #runtime::Callee>);
+    let body = body.map_or(quote!(;), |body| quote!({ #body }));
+    quote!(#[doc(hidden)] #quiet #visibility #sibling #body)
+}
+
+/// The sibling of a function that stands in an `impl`.
+pub(crate) fn of_member(function: &mut syn::ImplItemFn, errors: &mut Errors) -> TokenStream {
+    function.attrs.retain(|attribute| !Directive::is(attribute));
+    let signature = with_named_types(&function.sig);
+    let describer = describer(&signature, &mut function.block, errors);
+    let conditions = function.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+    let sibling = sibling(&signature, &function.vis, Some(describer), false);
+    quote!(#(#conditions)* #sibling)
+}
+
+/// A free function's companion: a type of the same name, so that one `use` imports both.
+fn companion(function: &mut syn::ItemFn, errors: &mut Errors) -> TokenStream {
+    let (runtime, quiet, signature) = (runtime(), quiet(), with_named_types(&function.sig));
+    let describer = describer(&signature, &mut function.block, errors);
+    let (name, visibility, result) = (&signature.ident, &function.vis, result(&signature));
+    let (generics, bounds) = (&signature.generics, &signature.generics.where_clause);
+    let types = signature.inputs.iter().filter_map(|input| match input {
+        FnArg::Typed(parameter) => Some(&parameter.ty),
+        FnArg::Receiver(_) => None,
+    });
+    let (types, called) = (types.collect::<Vec<_>>(), hidden("called", name.span()));
+    let sibling = Ident::new(&builtins::sibling("call"), name.span());
+    quote! {
+        #[doc(hidden)] #quiet
+        #visibility enum #name {}
+
+        #[doc(hidden)] #quiet
+        impl #name {
+            #visibility fn #sibling #generics(#called: impl FnOnce(#(#types),*) -> #result, #(_: #types),*)
+                -> #runtime::Probed<#result, impl #runtime::Callee> #bounds
+            {
+                #runtime::Probed::function(::core::marker::PhantomData::<Self>, &#called, #describer)
+            }
+        }
+    }
+}
+
+/// The impl of the hidden trait that an operator asks for.
+fn operator(block: &mut ItemImpl, named: &syn::PathSegment, errors: &mut Errors) -> TokenStream {
+    let (runtime, quiet, op) = (runtime(), quiet(), &named.ident);
+    let right = match &named.arguments {
+        PathArguments::AngleBracketed(given) => {
+            given.args.iter().find_map(|argument| match argument {
+                GenericArgument::Type(ty) => Some(ty.to_token_stream()),
+                _ => None,
+            })
+        }
+        _ => None,
+    };
+    let right = right.unwrap_or(if op == "Neg" || op == "Not" { quote!(()) } else { quote!(Self) });
+    let (mut output, mut described) = (quote!(()), None);
+    for item in &mut block.items {
+        match item {
+            ImplItem::Type(associated) => output = associated.ty.to_token_stream(),
+            ImplItem::Fn(function) if function.sig.ident != "ne" => {
+                described = Some(describer(&function.sig, &mut function.block, errors));
+            }
+            _ => {}
+        }
+    }
+    let (generics, bounds, left) = (&block.generics, &block.generics.where_clause, &block.self_ty);
+    let described = described.into_iter();
+    quote! {#(
+        #quiet
+        impl #generics #runtime::Operator<#runtime::op::#op, #right> for #left #bounds {
+            type Output = #output;
+
+            fn fact() -> #runtime::Fact {
+                #runtime::Fact::Routine(#runtime::describer(#described))
+            }
+        }
+    )*}
+}
+
+fn mentions_self(tokens: TokenStream) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(ident) => ident == "self" || ident == "Self",
+        TokenTree::Group(group) => mentions_self(group.stream()),
+        _ => false,
+    })
+}
+
+/// Adds siblings to `item`, and returns what stands beside it.
+pub(crate) fn expand(item: &mut Item, errors: &mut Errors) -> TokenStream {
+    // An impl that is not marked lacks this, so it cannot pass off a default method as its own.
+    let mark = quote!(fn this_impl_needs_the_offload_routine_attribute());
+    match item {
+        Item::Fn(function) if mentions_self(function.sig.to_token_stream()) => {
+            let signature = with_named_types(&function.sig);
+            let describer = describer(&signature, &mut function.block, errors);
+            return sibling(&signature, &function.vis, Some(describer), false);
+        }
+        Item::Fn(function) => return companion(function, errors),
+        Item::Impl(block) => {
+            let implemented =
+                block.trait_.as_ref().and_then(|(_, path, _)| path.segments.last().cloned());
+            match &implemented {
+                Some(named) if OPERATORS.iter().any(|op| named.ident == op) => {
+                    return operator(block, named, errors);
+                }
+                // The host evaluates these, so they need no description.
+                Some(named)
+                    if ["Default", "Zero", "One"].iter().any(|name| named.ident == name) =>
+                {
+                    return quote!();
+                }
+                Some(named)
+                    if [
+                        "From",
+                        "Into",
+                        "Index",
+                        "IndexMut",
+                        "Deref",
+                        "PartialOrd",
+                        "Ord",
+                        "Iterator",
+                    ]
+                    .iter()
+                    .any(|name| named.ident == name) =>
+                {
+                    let problem = format!("an impl of `{}` cannot be a routine", named.ident);
+                    errors.at(
+                        named,
+                        problem,
+                        "give the type a method of its own, and call that in loops",
+                    );
+                    return quote!();
+                }
+                _ => {}
+            }
+            let siblings = block.items.iter_mut().filter_map(|item| match item {
+                ImplItem::Fn(function) => Some(of_member(function, errors)),
+                _ => None,
+            });
+            let mut siblings: TokenStream = siblings.collect();
+            siblings.extend(implemented.map(|_| quote!(#mark {})));
+            block.items.push(ImplItem::Verbatim(siblings));
+        }
+        Item::Trait(declaration) => {
+            let siblings = declaration.items.iter_mut().filter_map(|item| {
+                let TraitItem::Fn(function) = item else { return None };
+                let signature = with_named_types(&function.sig);
+                let describer =
+                    function.default.as_mut().map(|body| describer(&signature, body, errors));
+                Some(sibling(&signature, &Visibility::Inherited, describer, true))
+            });
+            let siblings: TokenStream = siblings.collect();
+            declaration.items.push(TraitItem::Verbatim(
+                quote!(#siblings #[doc(hidden)] #mark where Self: ::core::marker::Sized;),
+            ));
+        }
+        _ => {}
+    }
+    quote!()
+}
