@@ -4,6 +4,7 @@
 #[path = "private.rs"]
 pub mod __private;
 mod capture;
+mod comparison;
 mod context;
 mod device;
 mod driver;
@@ -14,6 +15,7 @@ mod queue;
 mod transfer;
 
 pub use capture::{DeviceCopy, DeviceData};
+pub use comparison::{Comparison, Measurement, Report};
 pub use device::{Device, device, with_device};
 #[cfg(feature = "ndarray")]
 pub use field::{Field, FieldView, FieldViewMut};

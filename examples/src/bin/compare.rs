@@ -1,0 +1,47 @@
+//! Runs the workloads' variants side by side, and checks their expected values.
+
+use anyhow::Result;
+use clap::Parser;
+use offload_examples::{
+    WORKLOADS, Workload,
+    harness::{Harness, Options},
+};
+
+/// Runs a workload's variants side by side, and fails if an expected value is wrong.
+///
+/// It uses the GPU if there is one, and otherwise all cores. OFFLOAD_DEVICE chooses another device.
+#[derive(Parser)]
+#[command(name = "compare", version)]
+struct Command {
+    #[arg(value_parser = workload, help = format!("One of {} [default: all]", names()))]
+    workload: Option<&'static Workload>,
+    /// Say which devices, driver, NVRTC and cache were found
+    #[arg(long, exclusive = true)]
+    info: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+fn names() -> String {
+    WORKLOADS.iter().map(|workload| workload.name).collect::<Vec<_>>().join(", ")
+}
+
+fn workload(typed: &str) -> Result<&'static Workload, String> {
+    let name = typed.trim().to_lowercase().replace('-', "_");
+    let found = WORKLOADS.iter().find(|workload| workload.name == name);
+    found.ok_or_else(|| format!("the workloads are {}", names()))
+}
+
+fn main() -> Result<()> {
+    let mut command = Command::parse();
+    if command.info {
+        println!("{}", offload::system_report().trim_end());
+        return Ok(());
+    }
+    let mut harness = Harness::new(&mut command.options);
+    harness.note(format_args!("device: {}", offload::device()))?;
+    for workload in command.workload.map_or(WORKLOADS, std::slice::from_ref) {
+        (workload.run)(&mut harness)?;
+    }
+    harness.finish()
+}

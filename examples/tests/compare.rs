@@ -1,0 +1,81 @@
+//! The `compare` program, as a user runs it.
+
+use offload_examples::{WORKLOADS, raw_to_digi::Event};
+use std::process::{Command, Output};
+
+fn compare(device: &str, arguments: &[&str]) -> Output {
+    Command::new(env!("CARGO_BIN_EXE_compare"))
+        .env("OFFLOAD_DEVICE", device)
+        .args(arguments)
+        .output()
+        .unwrap()
+}
+
+#[track_caller]
+fn prints(device: &str, arguments: &[&str]) -> String {
+    let output = compare(device, arguments);
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[track_caller]
+fn fails(arguments: &[&str]) -> String {
+    let output = compare("cpu", arguments);
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert!(!output.status.success() && !message.contains("panicked"), "{message}");
+    message
+}
+
+#[test]
+fn with_no_name_it_runs_every_workload() {
+    for device in ["cpu", "emulated"] {
+        let text = prints(device, &["--small"]);
+        assert!(WORKLOADS.iter().all(|workload| text.contains(workload.name)), "{text}");
+    }
+}
+
+#[test]
+fn an_unknown_name_lists_the_known_ones() {
+    let message = fails(&["x_redux"]);
+    assert!(WORKLOADS.iter().all(|workload| message.contains(workload.name)), "{message}");
+}
+
+#[test]
+fn each_format_is_all_that_is_printed() {
+    let printed = |format| {
+        prints("cpu", &["X-Irredux ", "--small", "--mode", "whole,split", "--format", format])
+    };
+    let json: serde_json::Value = serde_json::from_str(&printed("JSON")).unwrap();
+    assert_eq!(json[1]["rows"][4]["name"], "V4");
+    assert!(
+        roxmltree::Document::parse(&printed("svg")).unwrap().root_element().has_tag_name("svg")
+    );
+    assert!(
+        printed("markdown").lines().all(|line| line.is_empty() || line.starts_with(['#', '|']))
+    );
+}
+
+#[test]
+fn it_shows_how_two_variants_kernels_differ() {
+    assert!(prints("cpu", &["x_irredux", "--diff", "v0", "V1"]).starts_with("--- V0\n+++ V1\n"));
+    assert!(fails(&["x_irredux", "--diff", "V1", "V9"]).contains("V0, V1, V2, V3, V4"));
+}
+
+#[test]
+fn it_decodes_a_file_and_refuses_a_bad_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("an event.bin");
+    let arguments = ["raw_to_digi", "--small", "--input", path.to_str().unwrap()];
+    assert!(fails(&arguments).contains("an event.bin"));
+    std::fs::write(&path, "").unwrap();
+    assert!(fails(&arguments).contains("empty"));
+    std::fs::write(&path, Event::synthetic(21).to_bytes()).unwrap();
+    assert!(prints("cpu", &arguments).contains("42 words"));
+}
+
+#[test]
+fn an_unsupported_option_of_the_physics_is_named() {
+    assert!(
+        fails(&["column_physics", "--small", "--switch", "do_cldcool"]).contains("`do_cldcool`")
+    );
+}

@@ -1,0 +1,197 @@
+//! Our side of `baselines/extra.cu`: plain annotated loops, with no tuning clauses.
+//! Prints one tab-separated row per variant: peer, loop, variant, milliseconds, check value.
+
+use anyhow::{Context, Result};
+use clap::{Parser, ValueEnum};
+use ndarray::Array3;
+use offload::offload;
+use offload_examples::{
+    raw_to_digi::{Digis, Event, Flags, decode, expected::REAL_PAIRS},
+    x_irredux::{Input, Mode, Size, Variant, response},
+    yardstick::{filled, median_ms, median_ms_of, row, value},
+};
+use std::{fs::File, io::Write, path::PathBuf};
+
+/// Sums of integers are printed modulo this prime, so that seven digits show them exactly.
+const MODULUS: u64 = 9_999_991;
+
+/// Times our side of the baselines in extra.cu.
+#[derive(Parser)]
+struct Command {
+    /// The loops to run [default: all]
+    #[arg(value_enum, ignore_case = true)]
+    loops: Vec<Loop>,
+    /// The decoder's event, in the layout of dump.bin [default: a synthetic one]
+    #[arg(long, value_name = "FILE")]
+    event: Option<PathBuf>,
+    /// Write the synthetic event to a new file, for extra.cu to read, and time nothing
+    #[arg(long, value_name = "FILE", exclusive = true)]
+    write_event: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+#[value(rename_all = "snake_case")]
+enum Loop {
+    XIrredux,
+    Decoder,
+    Csr,
+    Scan,
+    Stream,
+    Graph,
+}
+
+fn checksum(values: impl Iterator<Item = u32>) -> f64 {
+    (values.map(u64::from).sum::<u64>() % MODULUS) as f64
+}
+
+fn x_irredux(name: &str, mode: Mode) {
+    let input = Input::<f32>::new(Size::ALUMINIUM, mode);
+    let mut x = Array3::zeros((0, 0, 0));
+    let ms = median_ms_of(0, 3, || x = response(&input, Variant::V1));
+    row("offload", name, "plain", ms, x.iter().map(|z| f64::from(z.re) + f64::from(z.im)).sum());
+}
+
+#[offload]
+fn decoder(event: &Event) {
+    let n = event.words.len();
+    let (mut digis, mut errors) = (Digis::zeros(n), Vec::new());
+    let ms;
+    #[offload(data, copyin(event.map, event.words, event.feds), copyout(digis))]
+    {
+        ms = median_ms(|| {
+            errors = decode(&event.map, &event.words, &event.feds, &mut digis, Flags::ALL)
+        });
+    }
+    let records = errors.iter().flat_map(|e| [e.id, e.word, e.kind.into(), e.fed.into()]);
+    row("offload", "decoder", "plain", ms, checksum(digis.values(n).chain(records)));
+}
+
+#[offload(default(present))]
+fn csr_product(y: &mut [f64], start: &[u32], columns: &[u32], values: &[f64], x: &[f64]) {
+    for r in 0..y.len() {
+        let mut sum = 0.0;
+        #[offload(vector, reduction(+: sum))]
+        for k in start[r] as usize..start[r + 1] as usize {
+            sum += values[k] * x[columns[k] as usize];
+        }
+        y[r] = sum;
+    }
+}
+
+/// A banded matrix whose rows have 16 to 112 entries.
+#[offload]
+fn csr(rows: usize) {
+    let (mut start, mut columns) = (vec![0u32], Vec::new());
+    for r in 0..rows {
+        columns.extend((0..16 + r * 37 % 97).map(|j| ((r + 3 * j) % rows) as u32));
+        start.push(columns.len() as u32);
+    }
+    let (values, x, mut y) = (filled(columns.len(), 1), filled(rows, 2), vec![0.0; rows]);
+    let ms;
+    #[offload(data, copyin(start, columns, values, x), copyout(y))]
+    {
+        ms = median_ms(|| csr_product(&mut y, &start, &columns, &values, &x));
+    }
+    row("offload", "csr", "plain", ms, y.iter().sum());
+}
+
+#[offload(present(offsets, counts), scan(+: total))]
+fn prefix_sums(offsets: &mut [u32], counts: &[u32]) -> u32 {
+    let mut total = 0;
+    for i in 0..counts.len() {
+        offsets[i] = total;
+        total += counts[i];
+    }
+    total
+}
+
+#[offload]
+fn scan(n: u32) {
+    let counts: Vec<u32> = (0..n).map(|i| i % 7).collect();
+    let mut offsets = vec![0; counts.len()];
+    let ms;
+    #[offload(data, copyin(counts), copyout(offsets))]
+    {
+        ms = median_ms(|| _ = prefix_sums(&mut offsets, &counts));
+    }
+    row("offload", "scan", "plain", ms, checksum(offsets.into_iter()));
+}
+
+#[offload(present(a, b, c))]
+fn triad<T: num_traits::Float + offload::DeviceCopy>(a: &mut [T], b: &[T], c: &[T], factor: T) {
+    for i in 0..a.len() {
+        a[i] = b[i] + factor * c[i];
+    }
+}
+
+#[offload(present(a, b))]
+fn scale(a: &mut [f32], b: &[f32], factor: f32) {
+    for i in 0..a.len() {
+        a[i] = factor * b[i];
+    }
+}
+
+#[offload]
+fn stream(n: usize) {
+    let [b, c] = [2, 3].map(|seed| (0..n).map(|i| value(i, seed) as f32).collect::<Vec<_>>());
+    let mut a = vec![0.0; n];
+    let sum = |a: &[f32]| a.iter().copied().map(f64::from).sum();
+    #[offload(data, copyin(b, c), create(a))]
+    {
+        let ms = median_ms(|| triad(&mut a, &b, &c, 0.4));
+        offload::update_host(&mut a);
+        row("offload", "triad_f32", "plain", ms, sum(&a));
+        let ms = median_ms(|| scale(&mut a, &b, 0.4));
+        offload::update_host(&mut a);
+        row("offload", "scale_f32", "plain", ms, sum(&a));
+    }
+}
+
+/// Each loop writes what the one before it wrote, so they cannot be merged.
+#[offload]
+fn dependent_triads(a: &mut [f64], b: &[f64], c: &[f64]) {
+    for _ in 0..50 {
+        #[offload(data, graph, present(a, b, c))]
+        for _ in 0..200 {
+            triad(a, b, c, 0.4);
+        }
+    }
+}
+
+#[offload]
+fn graph(n: usize) {
+    let (mut a, b, c) = (filled(n, 1), filled(n, 2), filled(n, 3));
+    let ms;
+    #[offload(data, copy(a), copyin(b, c))]
+    {
+        ms = median_ms(|| dependent_triads(&mut a, &b, &c));
+    }
+    row("offload", "launches", "graph", ms, a.iter().sum());
+}
+
+fn main() -> Result<()> {
+    let command = Command::parse();
+    let event = match &command.event {
+        Some(path) => Event::read(path)?,
+        None => Event::synthetic(REAL_PAIRS),
+    };
+    if let Some(path) = &command.write_event {
+        let written = File::create_new(path).and_then(|mut file| file.write_all(&event.to_bytes()));
+        return written.with_context(|| format!("cannot write {}", path.display()));
+    }
+    let all = Loop::value_variants();
+    for name in if command.loops.is_empty() { all } else { &command.loops } {
+        match name {
+            Loop::XIrredux => {
+                x_irredux("x_irredux_upper", Mode::UpperOnly);
+                x_irredux("x_irredux_whole", Mode::Whole);
+            }
+            Loop::Decoder => decoder(&event.clone().tiled(256)),
+            Loop::Csr => csr(1 << 19),
+            Loop::Scan => scan(1 << 27),
+            Loop::Stream => stream(1 << 27),
+            Loop::Graph => graph(1024),
+        }
+    }
+    Ok(())
+}
