@@ -2,7 +2,7 @@
 
 use crate::{quiet, region, routine, runtime};
 use offload_kernels_gen::{
-    ir::{self, Kind},
+    ir::{self, Kind, Role},
     syntax::{Directive, Errors, FieldPath, LoweredLoop, Surroundings, hidden, lower_loop},
 };
 use proc_macro2::{Ident, Span, TokenStream};
@@ -134,7 +134,7 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
         if lowered.unit.body.any(&stored_to) {
             return quote!(let #local = #capture.cast_mut(); #view);
         }
-        quote!(let mut #own = ::core::mem::MaybeUninit::uninit(); let #local = #runtime::nearby(#capture, &mut #own);)
+        quote!(let mut #own = ::core::mem::MaybeUninit::uninit(); let #local = #runtime::nearby(#capture, &mut #own); #view)
     });
     let names = |name, count| (0..count).map(|at| numbered(name, at)).collect::<Vec<_>>();
     let [totals, partials] =
@@ -143,13 +143,14 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
     let ops: Vec<_> = directive.reductions.iter().map(|(op, _)| format_ident!("{op:?}")).collect();
     let (targets, vectors) =
         (directive.reductions.iter().map(|(_, target)| target), &directive.append);
+    let shares = has_two_ranges(&lowered.unit.body);
     Some(quote!(else if #launched.on_cores() {
         #quiet
         unsafe {
             use #runtime::Exclusive as _;
             #(let #totals = (#targets).__offload_exclusive();)*
             #(let #likes = #runtime::empty_like(&#vectors);)*
-            let #results = #runtime::on_cores(&#launched, #head, |#part| {
+            let #results = #runtime::on_cores(&#launched, #head, #shares, |mut #part| {
                 let #checked = #part.checked();
                 #(#locals)*
                 #(let mut #partials = #runtime::start_partial(#totals, #runtime::Reduce::#ops);)*
@@ -158,9 +159,18 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
                 (#(#partials,)* #(#pushed,)*)
             });
             for (#(#partials,)* #(#pushed,)*) in #results {
-                #(#runtime::add_partial(&#launched, #totals, #runtime::Reduce::#ops, #partials);)*
+                #(#runtime::add_partial(#totals, #runtime::Reduce::#ops, #partials);)*
                 #((#vectors).extend(#pushed);)*
             }
         };
     }))
+}
+
+/// Whether the two outermost loops of a nest are parallel and run over ranges.
+fn has_two_ranges(nest: &ir::Expr) -> bool {
+    fn body_under_range(nest: &ir::Expr) -> Option<&ir::Expr> {
+        let Kind::For { role: Role::Parallel, head, body, .. } = &nest.kind else { return None };
+        matches!(head.kind, Kind::Range { end: Some(_), .. }).then_some(body)
+    }
+    body_under_range(nest).and_then(|body| body_under_range(body.children().pop()?)).is_some()
 }

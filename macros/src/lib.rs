@@ -35,6 +35,7 @@ fn quiet() -> proc_macro2::TokenStream {
     quote! {
         #[allow(
             warnings, unused, unreachable_code, arithmetic_overflow, unconditional_panic, overflowing_literals,
+            dangerous_implicit_autorefs, invalid_reference_casting,
             clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction
         )]
     }

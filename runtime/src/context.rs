@@ -65,6 +65,7 @@ pub(crate) struct Context {
 /// All that a device's one lock guards. User code never runs while it is held.
 pub(crate) struct State {
     pub table: Table,
+    pub launches: crate::launch::Launches,
     pub index: usize,
     remote: Option<Remote>,
 }
@@ -140,7 +141,12 @@ impl Context {
             REMOTE.fetch_or(1 << index, Relaxed);
             crate::queue::exit::watch_process();
         }
-        let state = Mutex::new(State { table: Table::default(), index, remote });
+        let state = Mutex::new(State {
+            table: Table::default(),
+            launches: Default::default(),
+            index,
+            remote,
+        });
         Box::leak(Box::new(Self { device, driver, index, state }))
     }
 

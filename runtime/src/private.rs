@@ -1,6 +1,25 @@
 //! All that generated code names. Nothing here is a promise.
 
-pub use crate::capture::{Capture, Collect, Described, Leaves, Place, Pointer, value_ty};
-pub use crate::driver::{NvrtcError, compile_with_nvrtc};
-pub use crate::memory::{Clause, Motion, Region, Site};
-pub use offload_kernels_gen::types;
+pub use crate::{
+    capture::{
+        Capture, Collect, Described, Leaves, Place, Pointer, enum_ty, field_shape, field_ty,
+        record_ty, value_ty,
+    },
+    clauses::{Appended, BlockShape, Exclusive, Fallible, QueueNumber},
+    cpu::{
+        At, Viewable, add_partial, counted, empty_like, nearby, on_cores, start_partial,
+        update_atomically,
+    },
+    driver::{NvrtcError, compile_with_nvrtc},
+    launch::{Launched, Loop, Options, choose_variant, launch},
+    memory::{Clause, Motion, Region, Site},
+    probe::{
+        Callee, Derived, Evaluated, Operands, Operator, Probed, Receiver, Slot, any, built_in,
+        constant, describer, never, only_arrays_are_written, op, probes, reducible, same_item,
+        shown, standard, unwrap,
+    },
+};
+pub use offload_kernels_gen::{
+    ir::{Description, Fact, Reduce},
+    types,
+};

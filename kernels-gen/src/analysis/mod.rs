@@ -37,8 +37,8 @@ pub struct Findings {
     pub never_read: Vec<VarId>,
     /// About how many statements one iteration runs.
     pub work: u64,
-    /// An array to which threads on the host would hold overlapping references, one of them mutable.
-    pub shares_references: Option<String>,
+    /// The first level whose iterations hold overlapping references to an array, one of them mutable.
+    pub shares_references: Option<usize>,
 }
 
 /// Only counters of `inner` below `base + slope * (counter of outer)` do anything.
@@ -68,6 +68,8 @@ pub struct Motion {
 pub struct Reach {
     pub read: Option<(i64, i64)>,
     pub written: Option<(i64, i64)>,
+    /// If nothing is read, how many different elements are surely stored.
+    pub stored: Option<u64>,
 }
 
 impl Findings {

@@ -63,6 +63,7 @@ impl Walk<'_> {
     fn first_collision<'v>(
         &self,
         visits: &[&'v Visit],
+        counters: &[Symbol],
         wanted: impl Fn(&Visit, &Visit) -> bool,
     ) -> Option<Collision<'v>> {
         let moves =
@@ -72,8 +73,10 @@ impl Walk<'_> {
         pairs
             .filter(|(first, second)| conflicts(first.touch, second.touch) && wanted(first, second))
             .find_map(|(first, second)| {
-                let lane = first.lane.filter(|_| first.lane == second.lane);
-                self.counters
+                let lends =
+                    [first, second].iter().any(|visit| matches!(visit.touch, Touch::Lent { .. }));
+                let lane = first.lane.filter(|_| first.lane == second.lane && !lends);
+                counters
                     .iter()
                     .copied()
                     .chain(lane)
@@ -96,17 +99,17 @@ impl Walk<'_> {
             let lends = |visit: &Visit| matches!(visit.touch, Touch::Lent { .. });
             if !array.independent
                 && let Some(collision) =
-                    self.first_collision(&visits, |a, b| !lends(a) && !lends(b))
+                    self.first_collision(&visits, &self.counters, |a, b| !lends(a) && !lends(b))
             {
                 return Err(self.describe(&collision));
             }
             // Under a claim, only a reference to more than the elements that it touches is in doubt.
             let is_run = |visit: &Visit| lends(visit) && (!array.independent || visit.run);
-            if shares_references.is_none()
-                && self.first_collision(&visits, |a, b| is_run(a) || is_run(b)).is_some()
-            {
-                shares_references = Some(array.name.clone());
-            }
+            let overlaps = |counter: &Symbol| {
+                self.first_collision(&visits, &[*counter], |a, b| is_run(a) || is_run(b)).is_some()
+            };
+            let mut earlier = self.counters.iter().take(shares_references.unwrap_or(usize::MAX));
+            shares_references = earlier.position(overlaps).or(shares_references);
         }
         self.findings.shares_references = shares_references;
         Ok(())

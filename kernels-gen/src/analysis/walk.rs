@@ -6,7 +6,7 @@ use super::{
     values::{Cases, Known, integer},
 };
 use crate::program::{
-    ArrayId, Expr, For, Home, Label, Op, Origin, Program, Stmt, VarId, each_stmt,
+    ArrayId, Expr, For, Home, Label, Op, Origin, Program, Stmt, VarId, any_stmt, each_stmt,
 };
 use std::rc::Rc;
 
@@ -137,7 +137,7 @@ impl<'a> Walk<'a> {
 
     pub(super) fn nest(&mut self) {
         let nest = &self.program.nest;
-        let mut live = self.block(&nest.setup);
+        let (mut live, mut cells) = (self.block(&nest.setup), Some(1u64));
         for reduction in self
             .program
             .reductions
@@ -149,6 +149,7 @@ impl<'a> Walk<'a> {
         for level in &nest.levels {
             let count = if live { self.integer(&level.count) } else { 0.into() };
             let most = self.space.range_on(&count, &self.path).1.clamp(0, u64::MAX.into()) as u64;
+            cells = count.value().and_then(|_| cells?.checked_mul(most));
             self.findings.extents.push(Some(most).filter(|_| !self.space.is_opaque(&count)));
             let counter = live.then(|| self.enter_loop(level.counter, &0.into(), &count)).flatten();
             self.counters.extend(counter);
@@ -172,6 +173,33 @@ impl<'a> Walk<'a> {
         }
         if live {
             self.block(&nest.body);
+            self.note_sure_stores(cells.filter(|_| nest.guard.is_none()));
+        }
+    }
+
+    /// Notes the arrays that nothing reads, and of which each of the `cells` stores an element of its own.
+    fn note_sure_stores(&mut self, cells: Option<u64>) {
+        let program = self.program;
+        let jumps = |stmt: &Stmt| matches!(stmt, Stmt::Continue(to) if *to == program.nest.label);
+        let updates = |array| {
+            self.visits
+                .iter()
+                .any(|it| it.array == array && matches!(it.touch, Touch::Atomic | Touch::Result))
+        };
+        for stmt in program
+            .nest
+            .body
+            .iter()
+            .take_while(|stmt| !any_stmt(std::slice::from_ref(stmt), &jumps))
+        {
+            if let Stmt::Assign(place, _) = stmt
+                && let Op::Load(access) = place.op
+                && !program.arrays[access.array].independent
+                && self.findings.reach[access.array].read.is_none()
+                && !updates(access.array)
+            {
+                self.findings.reach[access.array].stored = cells;
+            }
         }
     }
 
@@ -445,7 +473,7 @@ impl<'a> Walk<'a> {
             low.clamp(i64::MIN.into(), i64::MAX.into()) as i64,
             high.clamp(i64::MIN.into(), i64::MAX.into()) as i64,
         );
-        let Reach { read, written } = &mut self.findings.reach[array];
+        let Reach { read, written, .. } = &mut self.findings.reach[array];
         let hull = if touch == Touch::Read { read } else { written };
         *hull = Some(hull.map_or((low, high), |(least, most)| (least.min(low), most.max(high))));
         if let Some(offset) = offset {

@@ -5,7 +5,7 @@ use super::{
     values::{Memory, Store, Value, View},
 };
 use crate::{
-    program::{Access, Array, ArrayId, Expr, Home, Input, InputKind, Op, Origin, VarId},
+    program::{Access, Array, ArrayId, Expr, Home, Input, InputKind, Op, Origin, VarId, each_stmt},
     types::{Layout, Rank, Record, Scalar, Shape, Ty},
 };
 use std::{collections::HashSet, rc::Rc, sync::Arc};
@@ -70,6 +70,7 @@ impl Linker<'_> {
             extents: Vec::new(),
             strides: Vec::new(),
             read: false,
+            in_header: false,
             written: false,
             independent: shared && clauses.independent.iter().any(|claim| covers(claim, name)),
             required: shared && clauses.present.iter().any(|named| covers(named, name)),
@@ -302,6 +303,15 @@ impl Linker<'_> {
         lengths.for_each(note);
         reached.into_iter().for_each(|array| self.program.arrays[array].read = true);
         let program = &mut self.program;
+        let mut mark = |expr: &Expr| {
+            expr.each(&mut |part| {
+                part.access().into_iter().for_each(|it| program.arrays[it.array].in_header = true)
+            })
+        };
+        program.nest.levels.iter().for_each(|level| mark(&level.count));
+        program.nest.header().for_each(|block| {
+            each_stmt(block, &mut |stmt| stmt.exprs().into_iter().for_each(&mut mark))
+        });
         for (input, vars) in program.inputs.iter_mut().zip(inputs) {
             if vars.clone().any(|var| used.contains(&var)) {
                 input.word = Some(program.words);

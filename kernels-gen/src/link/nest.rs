@@ -244,6 +244,9 @@ impl<'a> Linker<'a> {
                 );
             }
         };
+        if self.program.nest.outermost == 0 {
+            self.program.nest.outermost = self.program.nest.levels.len();
+        }
         match &body.kind {
             Kind::Block(_, parts)
                 if let Some((inner, lets)) = parts.split_last()

@@ -85,6 +85,8 @@ pub struct Nest {
     /// What is the same for every iteration.
     pub setup: Vec<Stmt>,
     pub levels: Vec<Level>,
+    /// How many of the levels the outermost `for` makes.
+    pub outermost: usize,
     /// A condition on the indices without which the body does nothing.
     pub guard: Option<Expr>,
     pub body: Vec<Stmt>,
@@ -102,11 +104,20 @@ pub struct Array {
     pub pointer: Option<VarId>,
     pub extents: Vec<VarId>,
     pub strides: Vec<VarId>,
+    /// Whether any of its elements is reached, and whether that happens outside the body.
     pub read: bool,
+    pub in_header: bool,
     pub written: bool,
     pub independent: bool,
     /// Whether a `present` clause names it.
     pub required: bool,
+}
+
+impl Array {
+    /// Whether it is an array to the user, and not a value that is passed in memory.
+    pub fn is_array(&self) -> bool {
+        self.home != Home::Whole || self.written && matches!(self.element, Ty::Array(..))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -11,7 +11,7 @@ use crate::{
 /// Up to this many statements in all, a launch costs less than it takes to start one.
 const SMALL_WORK: u64 = 1 << 19;
 /// From this many iterations on, a device has enough threads to give each several.
-const MANY_ITERATIONS: u64 = 1 << 19;
+pub const MANY_ITERATIONS: u64 = 1 << 19;
 /// A body of more statements hides the latency of its loads by itself.
 const LIGHT_WORK: u64 = 48;
 const MOST_ITERATIONS: u64 = 1 << 50;

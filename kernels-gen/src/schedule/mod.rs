@@ -10,7 +10,7 @@ mod ragged;
 mod scan;
 mod tiles;
 
-pub use choose::{Request, choose};
+pub use choose::{MANY_ITERATIONS, Request, choose};
 pub(crate) use passes::{keep_needed, specialise};
 pub(crate) use ragged::Rows;
 pub(crate) use scan::addend;
@@ -107,6 +107,14 @@ pub enum Extra {
     Pushed(usize),
 }
 
+impl Extra {
+    /// Whether the schedule has its value. The runtime gives all others.
+    pub fn is_size(self) -> bool {
+        use Extra::*;
+        matches!(self, Extent(_) | Cells | Lead | FoldRows | FoldBase | FoldSlope | FoldWidth)
+    }
+}
+
 /// How one launch runs.
 #[derive(Clone, Debug)]
 pub struct Schedule {
@@ -128,6 +136,10 @@ impl Schedule {
         self.grid.iter().map(|&axis| u64::from(axis)).product()
     }
 
+    pub fn extra_kinds(&self) -> Vec<Extra> {
+        self.extras.iter().map(|&(extra, _)| extra).collect()
+    }
+
     pub fn value(&self, extra: Extra) -> Option<u64> {
         self.extras.iter().find(|(known, _)| *known == extra).map(|&(_, value)| value)
     }
@@ -141,7 +153,12 @@ impl Schedule {
             ..self.variant.clone()
         };
         let tiles = self.value(Extra::Cells)?.div_ceil((SCAN_THREADS * SCAN_CELLS).into());
-        let extras = [&self.extras[..], &[(Extra::Tiles, 0)]].concat();
+        let is_used = |extra: Extra| {
+            extra.is_size()
+                || matches!(extra, Extra::Fault | Extra::Ticket | Extra::First | Extra::Scratch(_))
+        };
+        let kept = self.extras.iter().copied().filter(|&(extra, _)| is_used(extra));
+        let extras = kept.chain([(Extra::Tiles, 0)]).collect();
         Some(Self {
             variant,
             extras,

@@ -38,6 +38,8 @@ unsafe impl<T: Capture> Capture for [T] {
 
 // SAFETY: it is described as the slice that it holds.
 unsafe impl<T: Capture> Capture for Vec<T> {
+    const NEVER_WRITTEN: bool = true;
+
     fn shape() -> Shape {
         <[T]>::shape()
     }
@@ -105,6 +107,8 @@ macro_rules! pointers {
 
         // SAFETY: it is described as its target.
         unsafe impl<T: Capture + ?Sized> Capture for $ty {
+            const NEVER_WRITTEN: bool = true;
+
             fn shape() -> Shape {
                 T::shape()
             }

@@ -1,11 +1,13 @@
 //! What a loop can capture and a clause can name, and how it is taken apart into leaves.
 
 mod containers;
+mod derived;
 #[cfg(feature = "ndarray")]
 mod ndarrays;
 mod values;
 
 pub use containers::Pointer;
+pub use derived::{enum_ty, field_shape, field_ty, record_ty};
 pub use values::Described;
 
 use offload_kernels_gen::types::{MAX_RANK, Shape, Ty};
@@ -52,6 +54,9 @@ pub unsafe trait Capture {
     /// Whether it is a `DeviceCopy` value, so that a sequence of it is an array and not a table.
     const VALUE: bool = false;
 
+    /// Whether no loop can write its own bytes, as it is a number or leads to its elements.
+    const NEVER_WRITTEN: bool = false;
+
     /// Its description.
     fn shape() -> Shape;
 
@@ -70,6 +75,24 @@ pub fn value_ty<T: Capture + ?Sized>() -> Ty {
     match T::shape() {
         Shape::Value(ty) => ty,
         _ => unreachable!("only a `DeviceCopy` type is asked for its value's type"),
+    }
+}
+
+/// Copies a value, and gives whatever padding it has some content, so that it can be read as bytes.
+///
+/// # Safety
+///
+/// As for `ptr::copy_nonoverlapping`.
+#[inline(always)]
+pub(crate) unsafe fn copy_frozen(from: *const u8, to: *mut u8, bytes: usize) {
+    // SAFETY: the caller's promise. The empty assembly counts as a store to all of `to`.
+    unsafe {
+        match bytes {
+            8 => to.copy_from_nonoverlapping(from, 8),
+            4 => to.copy_from_nonoverlapping(from, 4),
+            _ => to.copy_from_nonoverlapping(from, bytes),
+        }
+        std::arch::asm!("/* {0} */", in(reg) to, options(nostack, preserves_flags));
     }
 }
 
@@ -133,6 +156,22 @@ impl Leaf {
             Self::Value(_) | Self::Table(_) => None,
         }
     }
+
+    /// The state of the `Field` that it is.
+    #[inline]
+    pub(crate) fn field(&self) -> Option<&crate::field::FieldState> {
+        // SAFETY: leaves are looked at only while the place that they came from is live.
+        unsafe { self.array()?.field.as_ref() }
+    }
+
+    /// Where a value or fixed array lies.
+    #[inline]
+    pub(crate) fn address(&self) -> *const u8 {
+        match self {
+            Self::Value(value) => *value,
+            other => other.array().map_or(ptr::null(), |array| array.base),
+        }
+    }
 }
 
 /// The leaves of one or more places, depth first.
@@ -161,13 +200,12 @@ impl Leaves {
 #[derive(Clone, Copy)]
 pub struct Place<'a> {
     collect: &'a dyn Collect,
+    /// Describes it.
+    pub(crate) shape: fn() -> Shape,
 }
 
 /// A pointer to a place.
 pub trait Collect {
-    /// The description of the place.
-    fn shape(&self) -> Shape;
-
     /// Adds the leaves of the place.
     ///
     /// # Safety
@@ -177,10 +215,6 @@ pub trait Collect {
 }
 
 impl<T: Capture + ?Sized> Collect for *const T {
-    fn shape(&self) -> Shape {
-        T::shape()
-    }
-
     unsafe fn collect(&self, leaves: &mut Leaves) {
         // SAFETY: the caller promises that the place is live.
         unsafe { T::collect(*self, leaves) }
@@ -196,11 +230,7 @@ impl<'a> Place<'a> {
     /// use it meanwhile.
     #[inline]
     pub unsafe fn new<T: Capture + ?Sized>(pointer: &'a *const T) -> Self {
-        Self { collect: pointer }
-    }
-
-    pub(crate) fn shape(self) -> Shape {
-        self.collect.shape()
+        Self { collect: pointer, shape: T::shape }
     }
 
     #[inline]
@@ -235,7 +265,7 @@ impl<'a> Place<'a> {
         }
         let (mut leaves, mut names) = (Leaves::default(), Vec::new());
         self.collect(&mut leaves);
-        walk(&self.shape(), &mut name.to_owned(), &leaves.0, &mut names);
+        walk(&(self.shape)(), &mut name.to_owned(), &leaves.0, &mut names);
         names
     }
 }

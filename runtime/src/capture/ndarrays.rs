@@ -5,7 +5,7 @@ use ndarray::{Array, ArrayRef, ArrayView, ArrayViewMut, Dimension};
 use offload_kernels_gen::types::{MAX_RANK, Rank, Shape};
 
 impl HostArray {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn of_ndarray<T: DeviceCopy, D: Dimension>(array: &ArrayRef<T, D>) -> Self {
         let rank = array.ndim();
         assert!(

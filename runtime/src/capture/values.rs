@@ -1,7 +1,10 @@
 //! The built-in values: numbers, complex numbers and tuples.
 
 use super::{Capture, DeviceCopy, Leaves, value_ty};
-use offload_kernels_gen::types::{Layout, Scalar, Shape, Tuple, Ty};
+use offload_kernels_gen::{
+    ir::Fact,
+    types::{Layout, Scalar, Shape, Tuple, Ty},
+};
 use std::{marker::PhantomData, mem::offset_of, sync::Arc};
 
 /// The type of an expression in a kernel.
@@ -12,6 +15,11 @@ use std::{marker::PhantomData, mem::offset_of, sync::Arc};
 pub trait Described {
     /// Its description.
     fn ty() -> Ty;
+
+    /// The routine that implements the operator trait of this name with itself on the right.
+    fn operator(_name: &str) -> Option<Fact> {
+        None
+    }
 }
 
 macro_rules! value {
@@ -25,6 +33,7 @@ macro_rules! value {
         // SAFETY: the description has this type's layout, and the one leaf is its address.
         unsafe impl<$($generics)*> Capture for $ty {
             const VALUE: bool = true;
+            const NEVER_WRITTEN: bool = true;
 
             fn shape() -> Shape {
                 Shape::Value(Self::ty())

@@ -34,16 +34,20 @@ pub(crate) fn emulated() -> Result<Box<dyn Driver>, String> {
     Ok(Box::new(emulated::Emulated::open()?))
 }
 
-/// What this machine has for each device, and how to get what it lacks.
-pub(crate) fn report() -> Vec<(&'static str, String)> {
+/// What this machine has for each device, and how to get what it lacks, for a person to read.
+///
+/// ```
+/// assert!(offload::system_report().contains("kernel cache"));
+/// ```
+pub fn system_report() -> String {
     let mut lines = cuda::report();
     lines.push(("C++ compiler", emulated::describe_compiler()));
     lines.push(("kernel cache", cache::Cache::of_user().to_string()));
-    lines
+    lines.iter().map(|(what, found)| format!("{what:<14}{found}\n")).collect()
 }
 
 /// The value of an environment variable without the spaces around it, unless it is blank.
-fn setting(name: &str) -> Option<std::ffi::OsString> {
+pub(crate) fn setting(name: &str) -> Option<std::ffi::OsString> {
     let value = std::env::var_os(name)?;
     let value = value.to_str().map_or_else(|| value.clone(), |text| text.trim().into());
     (!value.is_empty()).then_some(value)

@@ -163,6 +163,12 @@ impl<T: DeviceCopy, D: Dimension, S> Field<T, D, S> {
         self.state.storage.lock().downloads
     }
 
+    /// The host's copy as the runtime describes arrays, fresh or not.
+    #[inline]
+    pub(crate) fn host_array(&self) -> HostArray {
+        self.state.array
+    }
+
     /// The host's copy, fresh or not.
     #[inline]
     pub(crate) fn raw_view(&self) -> RawArrayViewMut<T, D> {

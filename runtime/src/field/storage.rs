@@ -78,6 +78,7 @@ pub(super) struct Storage {
     /// The buffer on each context, or 0. An entry changes only under its context's lock.
     pointers: [AtomicU64; MAX_CONTEXTS],
     ledger: Mutex<Ledger>,
+    version: AtomicU64,
 }
 
 impl Storage {
@@ -88,7 +89,26 @@ impl Storage {
         pinned: Option<Pinned>,
     ) -> Self {
         let pointers = [const { AtomicU64::new(0) }; MAX_CONTEXTS];
-        Self { site, fill, pinned, bytes, pointers, ledger: Mutex::default() }
+        Self {
+            site,
+            fill,
+            pinned,
+            bytes,
+            pointers,
+            ledger: Mutex::default(),
+            version: AtomicU64::new(0),
+        }
+    }
+
+    /// A number for what the devices' copies hold, which no other array has. It is new if they `change`.
+    #[inline]
+    pub(super) fn version(&self, change: bool) -> u64 {
+        // The present table counts its versions up from zero.
+        static CLOCK: AtomicU64 = AtomicU64::new(1 << 63);
+        if change {
+            self.version.store(CLOCK.fetch_add(1, Relaxed), Relaxed);
+        }
+        self.version.load(Relaxed)
     }
 
     pub(super) fn lock(&self) -> MutexGuard<'_, Ledger> {

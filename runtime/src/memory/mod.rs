@@ -18,6 +18,7 @@ pub(crate) use assign::{Assign, fill_on_host};
 pub use assign::{copy, fill};
 pub use lend::{RawArray, host_data};
 pub(crate) use pool::{Buffer, Pool};
+pub(crate) use region::has_open_region;
 pub use region::{Clause, Motion, Region};
 pub(crate) use table::{DeviceArray, Mapping, Presence, Slot, Table};
 pub use update::{Array, update_device, update_host};
@@ -56,12 +57,6 @@ impl State {
     #[inline(always)]
     pub(crate) fn find(&self, array: &HostArray) -> Presence {
         self.table.find(array)
-    }
-
-    /// Changes whenever entries come or go.
-    #[inline]
-    pub(crate) fn epoch(&self) -> u64 {
-        self.table.epoch()
     }
 
     /// Notes that a launch writes the array. It changes the version, and tells a region that it has

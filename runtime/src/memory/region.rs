@@ -181,11 +181,6 @@ impl Region {
         region
     }
 
-    /// The device that holds its arrays.
-    pub(crate) fn context(&self) -> &'static Context {
-        self.context
-    }
-
     fn map(&mut self, mut arrays: Vec<Named>, clauses: &[Clause]) {
         arrays.retain(|named| {
             if !named.array.field.is_null() {
@@ -279,6 +274,10 @@ impl Region {
 /// Threads that share a read-only array and use different devices each get their own copy.
 fn follow(context: &Context, named: &Named) -> Option<&'static Context> {
     let holder = context.holder(&named.array).filter(|_| named.array.field.is_null())?;
-    let is_ours = OPEN.with(|open| open[holder.index].get() > 0);
-    (is_ours || named.motion != Motion::CopyIn).then_some(holder)
+    (has_open_region(holder) || named.motion != Motion::CopyIn).then_some(holder)
+}
+
+/// Whether this thread is inside a region on that device.
+pub(crate) fn has_open_region(context: &Context) -> bool {
+    OPEN.with(|open| open[context.index].get() > 0)
 }

@@ -93,19 +93,13 @@ pub(crate) struct Table {
     entries: Vec<Option<Entry>>,
     references: Vec<usize>,
     vacant: Vec<Slot>,
-    epoch: u64,
+
     clock: u64,
 }
 
 impl Table {
     pub(crate) fn is_empty(&self) -> bool {
         self.keys.is_empty()
-    }
-
-    /// Changes whenever entries come or go.
-    #[inline]
-    pub(crate) fn epoch(&self) -> u64 {
-        self.epoch
     }
 
     #[inline]
@@ -221,7 +215,6 @@ impl Table {
         let (at_a, at_b) = (self.position(a), self.position(b));
         (self.keys[at_a].slot, self.keys[at_b].slot) = (b, a);
         self.entries.swap(a.0 as usize, b.0 as usize);
-        self.epoch += 1;
     }
 
     fn position(&self, slot: Slot) -> usize {
@@ -230,7 +223,6 @@ impl Table {
     }
 
     fn update_reach(&mut self, from: usize) {
-        self.epoch += 1;
         let mut reach = self.keys[..from].last().map_or(0, |key| key.reach);
         for key in &mut self.keys[from..] {
             reach = reach.max(key.high);

@@ -153,11 +153,11 @@ pub(crate) fn implicit_copy(site: &Site, name: &str, bytes: u64) {
 }
 
 /// Says which schedule was applied to a loop, or why one was not. Each text is shown once.
-pub(crate) fn note(site: &Site, text: String) {
-    record(site, |row| row.notes.add(&text));
+pub(crate) fn note(site: &Site, text: impl AsRef<str>) {
+    record(site, |row| row.notes.add(text.as_ref()));
 }
 
 /// Says how a loop could be made faster. Each text is shown once.
-pub(crate) fn advise(site: &Site, text: String) {
-    record(site, |row| row.advice.add(&text));
+pub(crate) fn advise(site: &Site, text: impl AsRef<str>) {
+    record(site, |row| row.advice.add(text.as_ref()));
 }

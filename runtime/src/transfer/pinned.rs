@@ -23,6 +23,7 @@ pub(super) fn is_pinned(address: *const u8) -> bool {
 pub(crate) struct Pinned {
     driver: &'static dyn Driver,
     memory: NonNull<u8>,
+    bytes: usize,
 }
 
 // SAFETY: it owns its memory, and a driver may be called on any thread.
@@ -36,7 +37,11 @@ impl Pinned {
             panic!("offload: the system would not pin {bytes} bytes of host memory; free some, or pin less")
         });
         ranges().insert(memory.addr().get(), bytes);
-        Self { driver, memory }
+        Self { driver, memory, bytes }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.bytes
     }
 
     pub(crate) fn as_ptr(&self) -> *mut u8 {

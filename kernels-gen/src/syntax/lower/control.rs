@@ -172,6 +172,7 @@ impl Lowering<'_> {
                     _ => ExitKind::Parallel { innermost: true },
                 };
                 let head = self.head(&mut it.expr);
+                self.count_in_cores(&mut it.expr, &head);
                 self.with_exit(it.label.as_ref(), kind, |this, label| {
                     let pattern = this.loop_pattern(&mut it.pat, &head);
                     let body = Box::new(this.block(&mut it.body, None));
@@ -238,6 +239,14 @@ impl Lowering<'_> {
             ),
             Expr::Infer(_) => Kind::Unit,
             _ => self.refuse(&*expr, "this expression", "compute it before the loop"),
+        }
+    }
+
+    /// Has the copy for all cores run an inclusive range as a counted loop, which can be vectorised.
+    pub(super) fn count_in_cores(&self, written: &mut Expr, head: &ir::Expr) {
+        if let Kind::Range { inclusive: true, .. } = head.kind {
+            let runtime = self.runtime(Span::call_site());
+            self.edit(Edition::Cores, written, |range| quote!(#runtime::counted(#range)));
         }
     }
 

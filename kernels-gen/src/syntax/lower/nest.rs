@@ -134,11 +134,10 @@ impl Lowering<'_> {
         let part = hidden("part", nest.for_token.span);
         match level {
             0 => self.edit(Edition::Cores, &mut nest.expr, |_| quote!(#part.items())),
-            1 if matches!(head.kind, Kind::Range { .. }) => {
+            1 if matches!(head.kind, Kind::Range { end: Some(_), .. }) => {
                 self.edit(Edition::Cores, &mut nest.expr, |range| quote!(#part.share(#range)))
             }
-            1 => self.edit(Edition::Cores, &mut nest.expr, |head| quote!(#part.whole(#head))),
-            _ => {}
+            _ => self.count_in_cores(&mut nest.expr, &head),
         }
         let innermost = level + 1 == collapse.0;
         let kind =

@@ -48,7 +48,7 @@ impl FieldState {
         members
     }
 
-    pub(in crate::field) fn device_strides(&self) -> [isize; MAX_RANK] {
+    pub(crate) fn device_strides(&self) -> [isize; MAX_RANK] {
         self.plan.device_strides()
     }
 

@@ -91,7 +91,10 @@ impl FieldState {
         if !ready {
             self.claim_device(state, access, queue);
         }
-        self.copy_on(state.index)
+        // What a launch that writes is told is stale at once, so it never stands for two contents.
+        let version = self.storage.version(!ready);
+        self.storage.version(access != Access::Read);
+        DeviceArray { version, ..self.copy_on(state.index) }
     }
 
     /// Readies the host's copy, and panics if the kernel that wrote it did. No device may be locked.

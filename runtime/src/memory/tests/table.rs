@@ -98,8 +98,8 @@ fn it_agrees_with_a_list_of_every_element() {
             }
             if !entries.is_empty() && random.u32(..6) == 0 {
                 let (slot, _) = entries.swap_remove(random.usize(..entries.len()));
-                let epoch = table.epoch();
-                assert!(table.release(slot).is_some() && table.epoch() != epoch);
+
+                assert!(table.release(slot).is_some());
                 model.retain(|_, place| place.0 != slot);
             }
         }

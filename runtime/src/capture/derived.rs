@@ -1,0 +1,43 @@
+//! The descriptions that the derive macros put together.
+
+use super::{Capture, DeviceCopy, value_ty};
+use offload_kernels_gen::types::{Enum, Layout, Record, Scalar, Shape, Ty, Variant};
+use std::{any::type_name, sync::Arc};
+
+/// The type of a field of a `DeviceCopy` type.
+pub fn field_ty<T: DeviceCopy>() -> Ty {
+    value_ty::<T>()
+}
+
+/// The shape of a field of a `DeviceData` struct.
+pub fn field_shape<T: Capture + ?Sized>() -> Shape {
+    T::shape()
+}
+
+/// The struct `T`.
+pub fn record_ty<T>(
+    name: &'static str,
+    fields: Vec<(&'static str, Ty)>,
+    offsets: Vec<usize>,
+) -> Ty {
+    let layout = Layout { size: size_of::<T>(), align: align_of::<T>(), offsets };
+    Ty::Record(Arc::new(Record { name, path: type_name::<T>(), fields, layout }))
+}
+
+/// The enum `T`. Without fields it is its discriminant; with them, that is a byte.
+pub fn enum_ty<T>(name: &'static str, variants: Vec<Variant>) -> Ty {
+    use Scalar::*;
+    let mut described =
+        Enum { name, tag: U8, size: size_of::<T>(), align: align_of::<T>(), variants };
+    if described.is_plain() {
+        let signed = described.variants.iter().any(|variant| variant.tag < 0);
+        let tags = if signed { [I8, I16, I32, I64] } else { [U8, U16, U32, U64] };
+        described.tag =
+            tags.into_iter().find(|tag| tag.size() == size_of::<T>()).unwrap_or_else(|| {
+                panic!(
+                    "offload: the enum `{name}` must have the size of an integer of up to 64 bits"
+                )
+            });
+    }
+    Ty::Enum(Arc::new(described))
+}

@@ -1,0 +1,139 @@
+//! The values that users give to clauses, in the forms that the runtime takes.
+
+use crate::capture::DeviceCopy;
+use std::{convert::Infallible, ops::ControlFlow};
+
+/// An integer of any type.
+pub trait Integer: num_traits::PrimInt + num_traits::WrappingAdd {}
+
+impl<T: num_traits::PrimInt + num_traits::WrappingAdd> Integer for T {}
+
+/// The value of `async(..)`.
+#[diagnostic::on_unimplemented(message = "a queue is named by an integer, not by a `{Self}`")]
+pub trait QueueNumber {
+    /// The queue's number.
+    fn number(self) -> i64;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Integer> QueueNumber for T {
+    #[inline]
+    fn number(self) -> i64 {
+        self.to_i128().unwrap_or_default() as i64
+    }
+}
+
+/// The value of `block = ..`.
+#[diagnostic::on_unimplemented(
+    message = "a `{Self}` is not the shape of a block",
+    note = "write an integer, or a tuple of two or three, as in `block = (32, 4)`"
+)]
+pub trait BlockShape {
+    /// The threads along each axis.
+    fn extents(self) -> [i64; 3];
+}
+
+macro_rules! lines {
+    ($($ty:ty)*) => {$(
+        impl BlockShape for $ty {
+            #[inline]
+            fn extents(self) -> [i64; 3] {
+                [self.number(), 1, 1]
+            }
+        }
+    )*};
+}
+
+lines!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
+
+impl<X: Integer, Y: Integer> BlockShape for (X, Y) {
+    #[inline]
+    fn extents(self) -> [i64; 3] {
+        [self.0.number(), self.1.number(), 1]
+    }
+}
+
+impl<X: Integer, Y: Integer, Z: Integer> BlockShape for (X, Y, Z) {
+    #[inline]
+    fn extents(self) -> [i64; 3] {
+        [self.0.number(), self.1.number(), self.2.number()]
+    }
+}
+
+/// Borrows a place exclusively for a moment. As a method, it reborrows a reference that is not `mut`.
+pub trait Exclusive {
+    /// Its address, with the right to write.
+    #[inline]
+    fn __offload_exclusive(&mut self) -> *const Self {
+        self
+    }
+}
+
+impl<T: ?Sized> Exclusive for T {}
+
+/// The vector of `append(..)`.
+pub trait Appended {
+    /// Erases its type.
+    fn __offload_appended(&mut self) -> &mut dyn Appended;
+
+    /// Pushes the value at each address.
+    ///
+    /// # Safety
+    ///
+    /// Each must hold a valid element, aligned or not.
+    unsafe fn __offload_extend(&mut self, values: &[*const u8]);
+}
+
+impl<T: DeviceCopy> Appended for Vec<T> {
+    #[inline]
+    fn __offload_appended(&mut self) -> &mut dyn Appended {
+        self
+    }
+
+    unsafe fn __offload_extend(&mut self, values: &[*const u8]) {
+        // SAFETY: the caller's promise.
+        self.extend(values.iter().map(|value| unsafe { value.cast::<T>().read_unaligned() }));
+    }
+}
+
+/// What `?` applies to, so that a region can end before the early return.
+#[diagnostic::on_unimplemented(message = "`?` cannot leave a data region with a `{Self}`")]
+pub trait Fallible {
+    /// What `?` gives.
+    type Output;
+    /// The same kind of value, which can only be the failure.
+    type Failure;
+
+    /// Tells the two apart.
+    fn split(self) -> Result<Self::Output, Self::Failure>;
+}
+
+impl<T, E> Fallible for Result<T, E> {
+    type Output = T;
+    type Failure = Result<Infallible, E>;
+
+    fn split(self) -> Result<T, Self::Failure> {
+        self.map_err(Err)
+    }
+}
+
+impl<T> Fallible for Option<T> {
+    type Output = T;
+    type Failure = Option<Infallible>;
+
+    fn split(self) -> Result<T, Self::Failure> {
+        self.ok_or(None)
+    }
+}
+
+impl<B, C> Fallible for ControlFlow<B, C> {
+    type Output = C;
+    type Failure = ControlFlow<B, Infallible>;
+
+    fn split(self) -> Result<C, Self::Failure> {
+        match self {
+            Self::Continue(value) => Ok(value),
+            Self::Break(value) => Err(ControlFlow::Break(value)),
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! Runs the user's own body on all cores.
+
+mod ranges;
+mod updates;
+mod views;
+
+pub use ranges::counted;
+pub use updates::{add_partial, empty_like, fetch_add, start_partial, update_atomically};
+pub use views::{At, Viewable, nearby};
+
+use crate::launch::Launched;
+use ranges::{Bounds, Counted};
+use rayon::prelude::*;
+use std::{
+    mem::{ManuallyDrop, needs_drop},
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    ptr,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+};
+
+/// About how many statements a part runs, at least.
+const PART_WORK: u64 = 1 << 13;
+/// The most parts. They do not depend on the number of cores, so neither do the bits of a sum.
+const MOST_PARTS: u64 = 512;
+
+/// One thread's part of a nest: some items of the outermost loop, or a share of the loop inside one.
+pub struct Part<I> {
+    items: Option<Items<I>>,
+    share: (usize, usize),
+    checked: bool,
+}
+
+/// A number of items that an iterator is known to have.
+pub struct Items<I> {
+    iter: ManuallyDrop<I>,
+    left: usize,
+}
+
+impl<I: Iterator> Iterator for Items<I> {
+    type Item = I::Item;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<I::Item> {
+        self.left = self.left.checked_sub(1)?;
+        // SAFETY: the linker accepts only heads from `std` and `ndarray`, whose lengths are exact.
+        Some(unsafe { self.iter.next().unwrap_unchecked() })
+    }
+}
+
+impl<I> Part<I> {
+    /// Its items of the outermost loop.
+    #[inline(always)]
+    pub fn items(&mut self) -> Items<I> {
+        self.items.take().expect("a part has one outermost loop")
+    }
+
+    /// Its share of the second loop.
+    #[inline(always)]
+    pub fn share<B: Bounds>(&self, range: B) -> Counted<B::Item> {
+        counted(range).share(self.share.0, self.share.1)
+    }
+
+    /// Whether any subscript may be out of range.
+    #[inline(always)]
+    pub fn checked(&self) -> bool {
+        self.checked
+    }
+}
+
+/// What crosses threads under the proof that the iterations are independent.
+struct Proved<T>(T);
+
+// SAFETY: a loop's captures are numbers and arrays of them, and no two parts touch an element that
+// either writes.
+unsafe impl<T> Send for Proved<T> {}
+// SAFETY: as for `Send`.
+unsafe impl<T> Sync for Proved<T> {}
+
+/// Calls `run` with each number below `parts`, on all cores. The panic of the lowest goes on.
+fn in_parallel(parts: usize, run: &dyn Fn(usize)) {
+    let (run, failed) = (&Proved(run), AtomicUsize::new(usize::MAX));
+    let panics = (0..parts).into_par_iter().filter_map(|part| {
+        let attempt = || (part < failed.load(Relaxed)).then(|| ({ run }.0)(part));
+        let panic = catch_unwind(AssertUnwindSafe(attempt)).err()?;
+        failed.fetch_min(part, Relaxed);
+        Some((part, panic))
+    });
+    if let Some((_, panic)) = panics.min_by_key(|(part, _)| *part) {
+        resume_unwind(panic);
+    }
+}
+
+/// Runs `body` for each part of the loop over `head`, and returns its results in the serial order.
+/// `shares` says whether the items are numbers, and the body lets [`Part::share`] split the second loop.
+///
+/// # Safety
+///
+/// `launched` must have proved this loop's iterations independent.
+pub unsafe fn on_cores<H: IntoIterator, R>(
+    launched: &Launched,
+    head: H,
+    shares: bool,
+    body: impl Fn(Part<H::IntoIter>) -> R,
+) -> Vec<R> {
+    let head = head.into_iter();
+    let count = head.size_hint().0;
+    // An iterator that owns memory may keep its position there, so one part runs all of it.
+    let copies = !needs_drop::<H::IntoIter>();
+    let wanted = if copies { (launched.work / PART_WORK).clamp(2, MOST_PARTS) as usize } else { 1 };
+    let runs = wanted.min(count);
+    let shares =
+        if shares && launched.divisible && count > 0 { (wanted / count).clamp(1, 64) } else { 1 };
+    let mut results = Vec::<R>::with_capacity(runs * shares);
+    let first_result = results.as_mut_ptr();
+    let run = |part: usize, iter: ManuallyDrop<H::IntoIter>| {
+        let bound = |run: usize| (run as u128 * count as u128 / runs as u128) as usize;
+        let (start, end) = (bound(part / shares), bound(part / shares + 1));
+        let mut items = Items { iter, left: end - start };
+        start.checked_sub(1).map(|before| items.iter.nth(before));
+        let share = (part % shares, shares);
+        let result = body(Part { items: Some(items), share, checked: launched.checked });
+        // SAFETY: each part has a place of its own within the capacity.
+        unsafe { first_result.add(part).write(result) };
+    };
+    // SAFETY: the copies are never dropped and move nothing out, as all items are references or
+    // `Copy`. Each yields items that no other does, unless they share the second loop.
+    in_parallel(runs * shares, &|part| run(part, ManuallyDrop::new(unsafe { ptr::read(&head) })));
+    // SAFETY: every part has written its result.
+    unsafe { results.set_len(runs * shares) };
+    results
+}

@@ -1,0 +1,77 @@
+//! Ranges as loops with one counter, which the optimiser can vectorise even if they are inclusive.
+
+use crate::clauses::Integer;
+use std::ops::{Range, RangeInclusive};
+
+/// A range of integers.
+pub trait Bounds {
+    /// The type of the integers.
+    type Item: Integer;
+
+    /// The first, and the last unless there is none.
+    fn ends(self) -> (Self::Item, Option<Self::Item>);
+}
+
+impl<T: Integer> Bounds for Range<T> {
+    type Item = T;
+
+    #[inline(always)]
+    fn ends(self) -> (T, Option<T>) {
+        (self.start, (self.start < self.end).then(|| self.end - T::one()))
+    }
+}
+
+impl<T: Integer> Bounds for RangeInclusive<T> {
+    type Item = T;
+
+    #[inline(always)]
+    fn ends(self) -> (T, Option<T>) {
+        let (start, end) = self.into_inner();
+        (start, (start <= end).then_some(end))
+    }
+}
+
+/// So many integers from `next` on.
+pub struct Counted<T> {
+    next: T,
+    left: u64,
+}
+
+/// The integers of `range`.
+#[inline(always)]
+pub fn counted<B: Bounds>(range: B) -> Counted<B::Item> {
+    let (next, last) = range.ends();
+    let left = last.map_or(0, |last| ((wide(last) - wide(next)) as u64).saturating_add(1));
+    Counted { next, left }
+}
+
+#[inline(always)]
+fn wide(value: impl Integer) -> i128 {
+    value.to_i128().unwrap_or_default()
+}
+
+impl<T: Integer> Counted<T> {
+    /// One of `shares` runs of about equal length.
+    #[inline(always)]
+    pub(super) fn share(self, share: usize, shares: usize) -> Self {
+        if shares == 1 {
+            return self;
+        }
+        let each = self.left.div_ceil(shares as u64);
+        let skipped = each * share as u64;
+        let next = T::from(wide(self.next) + i128::from(skipped)).unwrap_or(self.next);
+        Self { next, left: each.min(self.left.saturating_sub(skipped)) }
+    }
+}
+
+impl<T: Integer> Iterator for Counted<T> {
+    type Item = T;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<T> {
+        self.left = self.left.checked_sub(1)?;
+        let item = self.next;
+        self.next = item.wrapping_add(&T::one());
+        Some(item)
+    }
+}

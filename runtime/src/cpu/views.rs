@@ -1,0 +1,284 @@
+//! Subscripts through raw pointers, so that threads never hold overlapping references to an array.
+
+use crate::capture::{Capture, Pointer};
+use std::{
+    cell::{Ref, RefMut},
+    mem::MaybeUninit,
+    ops::{
+        Bound, Range, RangeBounds, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive,
+    },
+    panic::Location,
+    ptr::slice_from_raw_parts_mut,
+    rc::Rc,
+    sync::{Arc, MutexGuard, RwLockReadGuard, RwLockWriteGuard},
+};
+
+/// The capture, or a copy of it in `own` that the optimiser can see no store to.
+///
+/// # Safety
+///
+/// The capture must be live, and the result must not outlive `own`.
+#[inline(always)]
+pub unsafe fn nearby<T: Capture>(capture: *const T, own: &mut MaybeUninit<T>) -> *mut T {
+    // SAFETY: a loop writes no byte of such a capture itself, and the copy is never dropped.
+    if T::NEVER_WRITTEN { own.write(unsafe { capture.read() }) } else { capture.cast_mut() }
+}
+
+/// An array.
+#[diagnostic::on_unimplemented(
+    message = "a `{Self}` cannot be indexed in an offloaded loop",
+    note = "arrays are slices, `Vec`, `Box<[T]>`, fixed arrays, `ndarray` arrays and views, and `offload::Field`"
+)]
+pub trait Viewable {
+    /// Its address and extents.
+    type View: Copy;
+
+    /// # Safety
+    ///
+    /// `this` must point to a live array, whose host copy is fresh.
+    unsafe fn view(this: *const Self) -> Self::View;
+}
+
+/// A view that takes an `I` as its subscript.
+pub trait At<I> {
+    /// An element or a slice.
+    type Output: ?Sized;
+
+    /// # Safety
+    ///
+    /// The array must be live, and the subscript in range unless it is `checked`.
+    unsafe fn at(self, subscript: I, checked: bool) -> *mut Self::Output;
+}
+
+#[cold]
+#[track_caller]
+fn fail(problem: std::fmt::Arguments) -> ! {
+    let at = Location::caller();
+    panic!("offload: panicked at {}:{}: {problem}", at.file(), at.line())
+}
+
+#[cold]
+#[track_caller]
+fn out_of_bounds(index: usize, len: usize) -> ! {
+    fail(format_args!("index out of bounds: the len is {len} but the index is {index}"))
+}
+
+/// A view of a slice.
+pub struct Run<T>(*mut T, usize);
+
+impl<T> Clone for Run<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Run<T> {}
+
+#[allow(clippy::len_without_is_empty)]
+impl<T> Run<T> {
+    /// The number of elements.
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.1
+    }
+}
+
+impl<T> Viewable for [T] {
+    type View = Run<T>;
+
+    #[inline(always)]
+    unsafe fn view(this: *const Self) -> Run<T> {
+        Run(this.cast_mut().cast(), this.len())
+    }
+}
+
+impl<T, const N: usize> Viewable for [T; N] {
+    type View = Run<T>;
+
+    #[inline(always)]
+    unsafe fn view(this: *const Self) -> Run<T> {
+        Run(this.cast_mut().cast(), N)
+    }
+}
+
+impl<T> Viewable for Vec<T> {
+    type View = Run<T>;
+
+    #[inline(always)]
+    unsafe fn view(this: *const Self) -> Run<T> {
+        // SAFETY: the vector is live. `as_ptr` makes no reference to its elements.
+        let vector = unsafe { &*this };
+        Run(vector.as_ptr().cast_mut(), vector.len())
+    }
+}
+
+macro_rules! pointers {
+    ($($ty:ty),*) => {$(
+        impl<T: Viewable + ?Sized> Viewable for $ty {
+            type View = T::View;
+
+            #[inline(always)]
+            unsafe fn view(this: *const Self) -> T::View {
+                // SAFETY: the target of a live pointer is live.
+                unsafe { T::view(Pointer::target(this)) }
+            }
+        }
+    )*};
+}
+
+pointers!(&T, &mut T, Box<T>, Rc<T>, Arc<T>, Ref<'_, T>, RefMut<'_, T>);
+pointers!(MutexGuard<'_, T>, RwLockReadGuard<'_, T>, RwLockWriteGuard<'_, T>);
+
+impl<T> At<usize> for Run<T> {
+    type Output = T;
+
+    #[inline(always)]
+    #[track_caller]
+    unsafe fn at(self, index: usize, checked: bool) -> *mut T {
+        if checked && index >= self.1 {
+            out_of_bounds(index, self.1);
+        }
+        // SAFETY: the index is in range.
+        unsafe { self.0.add(index) }
+    }
+}
+
+impl<T> Run<T> {
+    #[inline(always)]
+    #[track_caller]
+    fn part(self, range: impl RangeBounds<usize>) -> *mut [T] {
+        let (len, start) =
+            (self.1, if let Bound::Included(&at) = range.start_bound() { at } else { 0 });
+        let end = match range.end_bound() {
+            Bound::Included(&last) => last.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => len,
+        };
+        if end > len {
+            fail(format_args!(
+                "range end index {} out of range for slice of length {}",
+                { end },
+                { len }
+            ));
+        } else if start > end {
+            fail(format_args!("slice index starts at {} but ends at {}", { start }, { end }));
+        }
+        slice_from_raw_parts_mut(self.0.wrapping_add(start), end - start)
+    }
+}
+
+macro_rules! ranges {
+    ($($ty:ty),*) => {$(
+        impl<T> At<$ty> for Run<T> {
+            type Output = [T];
+
+            #[inline(always)]
+            #[track_caller]
+            unsafe fn at(self, range: $ty, _: bool) -> *mut [T] {
+                self.part(range)
+            }
+        }
+    )*};
+}
+
+ranges!(Range<usize>, RangeInclusive<usize>, RangeFrom<usize>, RangeTo<usize>);
+ranges!(RangeToInclusive<usize>, RangeFull);
+
+#[cfg(feature = "ndarray")]
+mod strided {
+    use super::{At, Viewable, out_of_bounds};
+    use crate::{DeviceCopy, Field, capture::HostArray};
+    use ndarray::{Array, ArrayRef, ArrayView, ArrayViewMut, Dimension};
+    use offload_kernels_gen::types::MAX_RANK;
+
+    /// A view of an array of any rank.
+    #[derive(Clone, Copy)]
+    pub struct Strided<T> {
+        base: *mut T,
+        shape: [usize; MAX_RANK],
+        strides: [isize; MAX_RANK],
+    }
+
+    #[allow(clippy::len_without_is_empty)]
+    impl<T> Strided<T> {
+        #[inline(always)]
+        fn of(array: HostArray) -> Self {
+            Self { base: array.base.cast(), shape: array.shape, strides: array.strides }
+        }
+
+        /// The number of elements.
+        #[inline(always)]
+        pub fn len(self) -> usize {
+            self.shape.iter().product()
+        }
+    }
+
+    macro_rules! arrays {
+        ($($ty:ty),*) => {$(
+            impl<T: DeviceCopy, D: Dimension> Viewable for $ty {
+                type View = Strided<T>;
+
+                #[inline(always)]
+                unsafe fn view(this: *const Self) -> Strided<T> {
+                    // SAFETY: the array is live, and this refers to its header alone.
+                    Strided::of(HostArray::of_ndarray(unsafe { &*this }))
+                }
+            }
+        )*};
+    }
+
+    arrays!(Array<T, D>, ArrayRef<T, D>, ArrayView<'_, T, D>, ArrayViewMut<'_, T, D>);
+
+    impl<T: DeviceCopy, D: Dimension, S> Viewable for Field<T, D, S> {
+        type View = Strided<T>;
+
+        #[inline(always)]
+        unsafe fn view(this: *const Self) -> Strided<T> {
+            // SAFETY: the field is live, and this refers to its header alone.
+            Strided::of(unsafe { &*this }.host_array())
+        }
+    }
+
+    impl<T, const N: usize> At<[usize; N]> for Strided<T> {
+        type Output = T;
+
+        #[inline(always)]
+        #[track_caller]
+        unsafe fn at(self, subscripts: [usize; N], checked: bool) -> *mut T {
+            let (mut offset, mut axis) = (0isize, 0);
+            while axis < N {
+                if checked && subscripts[axis] >= self.shape[axis] {
+                    out_of_bounds(subscripts[axis], self.shape[axis]);
+                }
+                offset += subscripts[axis] as isize * self.strides[axis];
+                axis += 1;
+            }
+            // SAFETY: the linker has seen that the rank is `N`, and each subscript is in range.
+            unsafe { self.base.offset(offset) }
+        }
+    }
+
+    macro_rules! subscripts {
+        ($($ty:ty => |$given:ident| $array:expr;)*) => {$(
+            impl<T> At<$ty> for Strided<T> {
+                type Output = T;
+
+                #[inline(always)]
+                #[track_caller]
+                unsafe fn at(self, $given: $ty, checked: bool) -> *mut T {
+                    // SAFETY: the caller's promise.
+                    unsafe { self.at($array, checked) }
+                }
+            }
+        )*};
+    }
+
+    subscripts! {
+        usize => |at| [at];
+        (usize, usize) => |at| <[usize; 2]>::from(at);
+        (usize, usize, usize) => |at| <[usize; 3]>::from(at);
+        (usize, usize, usize, usize) => |at| <[usize; 4]>::from(at);
+        (usize, usize, usize, usize, usize) => |at| <[usize; 5]>::from(at);
+        (usize, usize, usize, usize, usize, usize) => |at| <[usize; 6]>::from(at);
+    }
+}

@@ -1,0 +1,206 @@
+//! The linked programs of one loop: one for each set of types, and for each way to pass them.
+
+use crate::{
+    capture::{Leaf, Place},
+    context::Context,
+    memory::{Presence, Site},
+    queue::fault::register_reporter,
+};
+use offload_kernels_gen::{
+    analysis::Analysis,
+    ir::{Describe, Reduce},
+    link::{Placement, link},
+    program::Program,
+    types::{Rank, Scalar, Shape, Ty},
+};
+use std::{
+    ptr,
+    sync::{
+        OnceLock,
+        atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
+    },
+};
+
+/// Counts the panics of kernels. What a kernel computed before one is not used again.
+pub(super) static FAULTS: AtomicU64 = AtomicU64::new(0);
+
+/// A list that only grows, and that is read without a lock.
+struct Chain<T: 'static>(OnceLock<Box<(T, Chain<T>)>>);
+
+impl<T> Chain<T> {
+    const fn new() -> Self {
+        Self(OnceLock::new())
+    }
+
+    /// The item that `is_wanted`, which `make` makes if there is none.
+    #[inline]
+    fn find(&'static self, is_wanted: impl Fn(&T) -> bool, make: impl Fn() -> T) -> &'static T {
+        let mut link = self;
+        loop {
+            let (item, rest) = &**link.0.get_or_init(|| Box::new((make(), Self::new())));
+            if is_wanted(item) {
+                return item;
+            }
+            link = rest;
+        }
+    }
+}
+
+/// A loop with its types known.
+struct Family {
+    /// Two of these functions have one address only if they give the same.
+    describe: Describe,
+    shape_of: Vec<fn() -> Shape>,
+    shapes: Vec<Shape>,
+    /// Whether a capture is a fixed array or has a dynamic rank.
+    has_placements: bool,
+    instances: Chain<Instance>,
+}
+
+pub(super) struct Families(Chain<Family>);
+
+/// A linked loop.
+pub(super) struct Instance {
+    /// Small, and different for each.
+    pub id: usize,
+    pub site: &'static Site,
+    pub program: Program,
+    pub analysis: Analysis,
+    /// Turns its failed checks into messages.
+    pub reporter: u32,
+    /// Why the host cannot run it on several cores.
+    pub runs_in_order: Option<&'static str>,
+    placement: Placement,
+    shapes: &'static [Shape],
+}
+
+fn has_placements(shape: &Shape) -> bool {
+    match shape {
+        Shape::Value(ty) => matches!(ty, Ty::Array(..)),
+        Shape::Array { rank, .. } => *rank == Rank::Dynamic,
+        Shape::Struct(fields) => fields.iter().any(|(_, field)| has_placements(field)),
+        Shape::Table(_) => false,
+    }
+}
+
+/// Takes the leaves of one `shape` off `leaves`, and visits those that are not inside a table.
+fn outer_leaves(shape: &Shape, leaves: &mut &[Leaf], visit: &mut dyn FnMut(&Shape, &Leaf)) {
+    if let Shape::Struct(fields) = shape {
+        return fields.iter().for_each(|(_, field)| outer_leaves(field, leaves, visit));
+    }
+    let Some(leaf) = leaves.split_off_first() else { return };
+    visit(shape, leaf);
+    if let (Shape::Table(entry), Leaf::Table(len)) = (shape, leaf) {
+        (0..*len).for_each(|_| outer_leaves(entry, leaves, &mut |_, _| {}));
+    }
+}
+
+impl Family {
+    fn placement(&self, mut leaves: &[Leaf], context: &Context) -> Placement {
+        let (mut placement, mut input, state) = (Placement::default(), 0, context.lock());
+        for shape in &self.shapes {
+            outer_leaves(shape, &mut leaves, &mut |shape, leaf| {
+                match (shape, leaf) {
+                    (Shape::Array { rank: Rank::Dynamic, .. }, Leaf::Array(array)) => {
+                        placement.ranks.push(array.rank);
+                    }
+                    (_, Leaf::Fixed(array)) if !matches!(state.find(array), Presence::Absent) => {
+                        placement.in_memory.push(input);
+                    }
+                    _ => {}
+                }
+                input += 1;
+            });
+        }
+        placement
+    }
+}
+
+impl Families {
+    pub(super) const fn new() -> Self {
+        Self(Chain::new())
+    }
+
+    /// The instance for these captures. It is linked at the first call, which may panic.
+    #[inline]
+    pub(super) fn instance(
+        &'static self,
+        site: &'static Site,
+        describe: Describe,
+        places: &[Place],
+        leaves: &[Leaf],
+        context: &Context,
+    ) -> &'static Instance {
+        let is_ours = |family: &Family| {
+            ptr::fn_addr_eq(family.describe, describe)
+                && places
+                    .iter()
+                    .zip(&family.shape_of)
+                    .all(|(it, of)| ptr::fn_addr_eq(it.shape, *of))
+        };
+        let family = self.0.find(is_ours, || {
+            let shape_of: Vec<_> = places.iter().map(|place| place.shape).collect();
+            let shapes: Vec<_> = shape_of.iter().map(|shape| shape()).collect();
+            let has_placements = shapes.iter().any(has_placements);
+            Family { describe, shape_of, shapes, has_placements, instances: Chain::new() }
+        });
+        let placement = family.has_placements.then(|| family.placement(leaves, context));
+        family.instances.find(
+            |instance| placement.as_ref().is_none_or(|placement| instance.placement == *placement),
+            || Instance::new(site, family, placement.clone().unwrap_or_default()),
+        )
+    }
+}
+
+impl Instance {
+    #[cold]
+    fn new(site: &'static Site, family: &'static Family, placement: Placement) -> Self {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        let linked = super::with_deep_stack(|| {
+            let program = link(family.describe, &family.shapes, &placement)?;
+            Ok::<_, String>((Analysis::of(&program), program))
+        });
+        let (analysis, program) = linked.unwrap_or_else(|message| panic!("{message}"));
+        let checks = program.checks.clone();
+        let reporter = register_reporter(Box::new(move |check, values| {
+            FAULTS.fetch_add(1, Relaxed);
+            checks[check as usize].message(&values)
+        }));
+        let (id, runs_in_order) = (COUNT.fetch_add(1, Relaxed), runs_in_order(&program));
+        Self {
+            id,
+            site,
+            program,
+            analysis,
+            reporter,
+            runs_in_order,
+            placement,
+            shapes: &family.shapes,
+        }
+    }
+
+    /// Which of the leaves is the input with this number.
+    pub(super) fn leaf_of(&self, input: usize, all: &[Leaf]) -> usize {
+        let (mut leaves, mut inputs, mut found) = (all, 0.., 0);
+        for shape in self.shapes {
+            outer_leaves(shape, &mut leaves, &mut |_, leaf| {
+                if inputs.next() == Some(input) {
+                    found = all.element_offset(leaf).unwrap_or_default();
+                }
+            });
+        }
+        found
+    }
+}
+
+fn runs_in_order(program: &Program) -> Option<&'static str> {
+    let has_integer = |ty: &Ty| ty.any(&|part| part.scalar().is_some_and(Scalar::is_integer));
+    program.reductions.iter().find_map(|reduction| match reduction.op {
+        _ if reduction.scan => Some("it is a scan"),
+        // A share may overflow where the serial loop's running value does not.
+        Reduce::Sum | Reduce::Product if program.debug && has_integer(&reduction.ty) => {
+            Some("its integer reduction is checked for overflow")
+        }
+        _ => None,
+    })
+}

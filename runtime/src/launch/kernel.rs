@@ -1,0 +1,159 @@
+//! Compiled kernels, and how a batch of their launches becomes one.
+
+use super::{instance::Instance, text, with_deep_stack};
+use crate::{
+    driver::{Command, Driver, Function, Source},
+    memory::Site,
+    queue::Kernel,
+};
+use offload_kernels_gen::{
+    emit::{Parameter, Text, emit},
+    schedule::{Extra, Schedule, Variant},
+};
+use std::sync::{Mutex, PoisonError};
+
+/// The most launches that wait for each other. The device idles while the first ones do.
+const BATCH: usize = 512;
+
+/// The last two words of a launch.
+pub(super) fn geometry(grid: [u32; 3], block: [u32; 3]) -> [u64; 2] {
+    [grid, block].map(|[x, y, z]| u64::from(x) | u64::from(y) << 32 | u64::from(z) << 48)
+}
+
+fn axes(word: u64) -> [u32; 3] {
+    [word as u32, (word >> 32) as u16 as u32, (word >> 48) as u32]
+}
+
+/// The kernels of one instance on one device. None is ever unloaded.
+#[derive(Default)]
+pub(super) struct Kernels(Vec<&'static Compiled>);
+
+/// One variant of a loop on one device.
+pub(super) struct Compiled {
+    instance: &'static Instance,
+    driver: &'static dyn Driver,
+    variant: Variant,
+    extras: Vec<Extra>,
+    pub text: Text,
+    function: Function,
+    merged: Mutex<Merged>,
+}
+
+/// The form of a kernel that runs a batch.
+#[derive(Default)]
+struct Merged {
+    /// The parameters that have ever differed within a batch. As it only grows, recompiling ends.
+    varying: Vec<Parameter>,
+    /// The words of all others.
+    shared: Vec<usize>,
+    /// The function, and how many launches it takes.
+    function: Option<(Function, usize)>,
+    words: Vec<u64>,
+}
+
+fn compile(instance: &Instance, driver: &dyn Driver, text: &Text) -> Result<Function, String> {
+    text::dump(text);
+    let parameters: Vec<_> = text.parameters.iter().map(|parameter| parameter.word).collect();
+    let source = Source {
+        name: &text.name,
+        text: &text.source,
+        parameters: &parameters,
+        fast_math: instance.program.fast_math,
+        cooperative: text.cooperative,
+        shared_bytes: text.shared_bytes,
+    };
+    driver.compile(&source).map_err(|log| {
+        format!(
+            "offload: {}: this loop's kernel does not compile; `OFFLOAD_DUMP=dir` writes its text, \
+             and `OFFLOAD_DEVICE=cpu` runs without it\n{log}",
+            instance.site
+        )
+    })
+}
+
+impl Kernels {
+    pub(super) fn compiled(
+        &mut self,
+        instance: &'static Instance,
+        driver: &'static dyn Driver,
+        schedule: &Schedule,
+    ) -> Result<&'static Compiled, String> {
+        let (variant, extras) = (&schedule.variant, schedule.extra_kinds());
+        if let Some(known) = self.0.iter().find(|it| it.variant == *variant && it.extras == extras)
+        {
+            return Ok(known);
+        }
+        let text = with_deep_stack(|| emit(&instance.program, variant, &extras, &[]));
+        let (function, variant) = (compile(instance, driver, &text)?, variant.clone());
+        let merged = Mutex::default();
+        let compiled = Compiled { instance, driver, variant, extras, text, function, merged };
+        Ok(self.0.push_mut(Box::leak(Box::new(compiled))))
+    }
+}
+
+impl Compiled {
+    fn single<'a>(&self, words: &'a [u64]) -> Command<'a> {
+        let [grid, block] = [2, 1].map(|back| axes(words[words.len() - back]));
+        Command { function: self.function, grid, block, words }
+    }
+
+    /// Makes sure that `merged` can run these launches, each of `each` words.
+    fn prepare(&self, merged: &mut Merged, words: &[u64], each: usize) {
+        let differs = |word: usize| words[word..].iter().step_by(each).any(|&it| it != words[word]);
+        if merged.function.is_some() && !merged.shared.iter().any(|&word| differs(word)) {
+            return;
+        }
+        let words_of = |parameter: &Parameter| parameter.word..parameter.word + parameter.words;
+        let (varying, shared): (Vec<_>, Vec<_>) =
+            self.text.parameters.iter().partition(|parameter| {
+                merged.varying.contains(parameter) || words_of(parameter).any(differs)
+            });
+        (merged.varying, merged.shared) = (varying, shared.iter().flat_map(words_of).collect());
+        merged.function = None;
+        if !merged.varying.is_empty() {
+            let (program, varying) = (&self.instance.program, &merged.varying);
+            let text = with_deep_stack(|| emit(program, &self.variant, &self.extras, varying));
+            let function = compile(self.instance, self.driver, &text);
+            merged.function = Some((function.unwrap_or_else(|log| panic!("{log}")), text.capacity));
+        }
+    }
+}
+
+impl Kernel for Compiled {
+    fn site(&self) -> &'static Site {
+        self.instance.site
+    }
+
+    fn capacity(&self) -> usize {
+        BATCH
+    }
+
+    fn commands(&self, words: &[u64], count: usize, issue: &mut dyn FnMut(&Command)) {
+        if count == 1 {
+            return issue(&self.single(words));
+        }
+        let each = words.len() / count;
+        let merged = &mut *self.merged.lock().unwrap_or_else(PoisonError::into_inner);
+        self.prepare(merged, words, each);
+        let Some((function, capacity)) = merged.function else {
+            return words.chunks(each).for_each(|launch| issue(&self.single(launch)));
+        };
+        let entry: usize = merged.varying.iter().map(|parameter| parameter.words).sum();
+        let launches = count.div_ceil(count.div_ceil(capacity));
+        for batch in words.chunks(launches * each) {
+            merged.words.clear();
+            merged.words.extend_from_slice(&batch[..each - 2]);
+            let mut blocks = 0;
+            for launch in batch.chunks(each) {
+                blocks = blocks.max(launch[each - 2] as u32);
+                for &Parameter { word, words } in &merged.varying {
+                    merged.words.extend(launch[word..word + words].iter().copied());
+                }
+            }
+            merged.words.resize(each - 2 + capacity * entry, 0);
+            // The threads beyond a smaller launch's own find that they are out of range.
+            let grid = [blocks, (batch.len() / each) as u32, 1];
+            issue(&Command { function, grid, block: axes(batch[each - 1]), words: &merged.words });
+        }
+    }
+}

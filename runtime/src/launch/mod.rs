@@ -1,0 +1,318 @@
+//! From a loop and its captures to a launch on a device, or to a decision about the host's copy.
+//!
+//! What is slow is kept at three levels: the linked program in an [`Instance`], the findings for one
+//! set of sizes in a `Proof`, and the schedule and kernel for one alignment in a `Plan`.
+
+mod arguments;
+mod descriptors;
+mod instance;
+mod kernel;
+mod proof;
+mod queueing;
+mod results;
+mod text;
+mod variant;
+
+pub use text::{Kernel, kernels};
+pub use variant::{choose_variant, with_variant};
+
+use crate::{
+    capture::{Leaf, Leaves, Place},
+    clauses::Appended,
+    context::{Context, State},
+    device::Device,
+    memory::{Buffer, Site, has_open_region},
+    profile,
+    queue::Touch,
+    transfer::Pinned,
+};
+use arguments::{Arguments, Bound};
+use corosensei::stack::DefaultStack;
+use instance::{Families, Instance};
+use offload_kernels_gen::ir::Describe;
+use proof::{Memo, Proof};
+use std::{cell::Cell, time::Instant};
+
+/// With fewer statements than this, a loop is done before other cores have woken.
+const PARALLEL_WORK: u64 = 1 << 16;
+
+/// One directive in the user's source, with what is known of each of its generic instances.
+pub struct Loop {
+    site: Site,
+    families: Families,
+}
+
+impl Loop {
+    /// A loop that has not run yet.
+    pub const fn new(site: Site) -> Self {
+        Self { site, families: Families::new() }
+    }
+
+    /// Where it stands.
+    pub fn site(&'static self) -> &'static Site {
+        &self.site
+    }
+}
+
+/// The values of a directive's clauses.
+#[derive(Clone, Copy)]
+pub struct Options {
+    /// That of `if`.
+    pub enabled: bool,
+    /// That of `async`.
+    pub queue: Option<i64>,
+    /// That of `block`.
+    pub block: Option<[i64; 3]>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Rest {
+    Nothing,
+    AsWritten,
+    OnCores,
+}
+
+/// What is left for the generated code to do.
+pub struct Launched {
+    rest: Rest,
+    /// Whether any check is unproved.
+    pub(crate) checked: bool,
+    /// Whether threads may share the second loop.
+    pub(crate) divisible: bool,
+    /// About how many statements the whole loop runs.
+    pub(crate) work: u64,
+    timed: Option<(&'static Site, Instant)>,
+}
+
+impl Launched {
+    #[inline]
+    fn leaving(rest: Rest, site: &'static Site) -> Self {
+        let timed = (rest != Rest::Nothing && profile::is_on()).then(|| (site, Instant::now()));
+        Self { rest, checked: true, divisible: false, work: 0, timed }
+    }
+
+    /// Whether the loop is to run as it was written.
+    #[inline]
+    pub fn as_written(&self) -> bool {
+        self.rest == Rest::AsWritten
+    }
+
+    /// Whether it is to run on all cores.
+    #[inline]
+    pub fn on_cores(&self) -> bool {
+        self.rest == Rest::OnCores
+    }
+
+    /// Says that it has run.
+    #[inline]
+    pub fn finish(self) {
+        if let Some((site, start)) = self.timed {
+            profile::host_run(site, start.elapsed());
+        }
+    }
+}
+
+/// What the launches on one device keep, under its lock.
+#[derive(Default)]
+pub(crate) struct Launches {
+    /// By the number of the instance. A launch takes its own out meanwhile.
+    memos: Vec<Option<Box<Memo>>>,
+    descriptors: descriptors::Descriptors,
+    /// Where the blocks of a reduction leave their shares.
+    partials: Option<Buffer>,
+    /// Idle pinned memory for results.
+    inboxes: Vec<Pinned>,
+}
+
+/// A thread's lists for one launch, which are kept so that the next allocates nothing.
+#[derive(Default)]
+struct Lists {
+    leaves: Leaves,
+    words: Vec<u64>,
+    key: Vec<u64>,
+    touches: Vec<Touch>,
+    bound: Vec<Bound>,
+    temporaries: Vec<Buffer>,
+}
+
+thread_local! {
+    static LISTS: Cell<Option<Box<Lists>>> = const { Cell::new(None) };
+}
+
+/// Proves a loop, and launches it unless it is to run on the host.
+///
+/// # Safety
+///
+/// `describe` must describe a loop with these captures and appends, and the caller must hold the
+/// right to write whatever that loop writes.
+pub unsafe fn launch(
+    of: &'static Loop,
+    describe: Describe,
+    places: &[Place],
+    appends: &mut [&mut dyn Appended],
+    options: Options,
+) -> Launched {
+    let (site, mut context) = (&of.site, Context::current());
+    let is_reference = context.device == Device::Serial;
+    if is_reference && !context.others_hold_data() && !text::is_wanted() {
+        profile::call(site, 0);
+        return Launched::leaving(Rest::AsWritten, site);
+    }
+    let mut lists = LISTS.try_with(Cell::take).ok().flatten().unwrap_or_default();
+    lists.leaves.0.clear();
+    places.iter().for_each(|place| place.collect(&mut lists.leaves));
+    if !options.enabled && !is_reference {
+        context = Context::of(Device::Cpu);
+    }
+    let holder = context.others_hold_data().then(|| holder(context, &lists.leaves.0)).flatten();
+    let context = holder.unwrap_or(context);
+    let instance = of.families.instance(site, describe, places, &lists.leaves.0, context);
+    let request = Request {
+        instance,
+        context,
+        queue: options.queue,
+        block: options.block.map(|shape| block(shape, site)),
+        requires: context.device != Device::Serial && (options.enabled || holder.is_some()),
+    };
+    let launched = match context.driver {
+        // SAFETY: the caller's promise.
+        Some(_) => unsafe { request.on_device(&mut lists, appends) },
+        None => request.on_host(&mut lists),
+    };
+    _ = LISTS.try_with(|spare| spare.set(Some(lists)));
+    launched
+}
+
+/// The other device on which a loop must run because it holds one of its arrays.
+///
+/// Threads that share a read-only array and have regions on different devices each keep to their own.
+#[cold]
+fn holder(context: &Context, leaves: &[Leaf]) -> Option<&'static Context> {
+    let arrays = leaves.iter().filter_map(Leaf::array).filter(|array| array.field.is_null());
+    let mut holders = arrays.filter_map(|array| context.holder(array));
+    holders.find(|holder| has_open_region(holder) || !has_open_region(context))
+}
+
+fn block(shape: [i64; 3], site: &Site) -> [u32; 3] {
+    let threads = shape.iter().fold(1i64, |all, &along| all.saturating_mul(along.max(0)));
+    assert!(
+        (1..=1024).contains(&threads),
+        "offload: {site}: `block` asks for {shape:?} threads, and a block has from 1 to 1024 in all"
+    );
+    shape.map(|along| along as u32)
+}
+
+/// One launch, once its device is known.
+struct Request {
+    instance: &'static Instance,
+    context: &'static Context,
+    queue: Option<i64>,
+    block: Option<[u32; 3]>,
+    /// Whether `present` clauses apply.
+    requires: bool,
+}
+
+impl Request {
+    /// Locks the device, binds the captures, proves the loop, and goes on with `then`.
+    #[inline]
+    fn proved<T>(
+        &self,
+        lists: &mut Lists,
+        then: impl FnOnce(&mut Arguments, &mut Proof, &mut kernel::Kernels) -> Result<T, String>,
+    ) -> Result<T, String> {
+        let (mut state, id) = (self.context.lock(), self.instance.id);
+        let mut memo = State::take_memo(&mut state, id);
+        let mut arguments = Arguments::new(self, &mut state, lists);
+        let done = arguments.gather().and_then(|()| {
+            let (proof, kernels) = memo.proof(self.instance, arguments.lists)?;
+            profile::call(self.instance.site, proof.bytes);
+            arguments.settle(proof)?;
+            then(&mut arguments, proof, kernels)
+        });
+        drop(arguments);
+        state.launches.memos[id] = Some(memo);
+        done
+    }
+
+    fn on_host(&self, lists: &mut Lists) -> Launched {
+        let (instance, is_reference) = (self.instance, self.context.device == Device::Serial);
+        let proved = self.proved(lists, |arguments, proof, _| {
+            if text::is_wanted() {
+                text::offer_nominal(instance, proof, &arguments.lists.words, self.block);
+            }
+            let apart = proof.findings.shares_references.unwrap_or(usize::MAX);
+            let hindrance = instance.runs_in_order.or((apart < instance.program.nest.outermost)
+                .then_some("iterations borrow overlapping parts of an array that they write"));
+            let parallel = proof.work >= PARALLEL_WORK && hindrance.is_none() && !is_reference;
+            if profile::is_on() && !is_reference {
+                let reason = hindrance.unwrap_or("it is done before other cores would wake");
+                let note =
+                    if parallel { "on all cores".into() } else { format!("on one core: {reason}") };
+                profile::note(instance.site, note);
+            }
+            Ok((parallel, proof.may_fault, apart > 1, proof.work))
+        });
+        let (parallel, checked, divisible, work) = match proved {
+            Ok(proved) => proved,
+            Err(_) if is_reference => (false, true, false, 0),
+            Err(message) => panic!("{message}"),
+        };
+        if !parallel {
+            return Launched::leaving(Rest::AsWritten, instance.site);
+        }
+        for bound in &lists.bound {
+            if let Some(field) = lists.leaves.0[bound.leaf].field() {
+                field.on_host(instance.program.arrays[bound.array].written);
+            }
+        }
+        Launched { checked, divisible, work, ..Launched::leaving(Rest::OnCores, instance.site) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`launch`].
+    unsafe fn on_device(&self, lists: &mut Lists, appends: &mut [&mut dyn Appended]) -> Launched {
+        lists
+            .leaves
+            .0
+            .iter()
+            .filter_map(Leaf::field)
+            .for_each(|field| field.approach(self.context));
+        // SAFETY: the caller's promise.
+        let due = self
+            .proved(lists, |arguments, proof, kernels| unsafe { arguments.run(proof, kernels) });
+        match due {
+            // SAFETY: the caller's promise.
+            Ok(Some(due)) => unsafe { due.deliver(self, &lists.leaves.0, appends) },
+            Ok(None) => {}
+            Err(message) => panic!("{message}"),
+        }
+        Launched::leaving(Rest::Nothing, self.instance.site)
+    }
+}
+
+impl State {
+    #[inline]
+    fn take_memo(&mut self, id: usize) -> Box<Memo> {
+        let memos = &mut self.launches.memos;
+        if id >= memos.len() {
+            memos.resize_with(id + 1, || None);
+        }
+        memos[id].take().unwrap_or_default()
+    }
+}
+
+/// Runs a pass of the compiler. They recurse, and the user's thread may have little stack left.
+fn with_deep_stack<T>(pass: impl FnOnce() -> T) -> T {
+    thread_local! {
+        static SPARE: Cell<Option<DefaultStack>> = const { Cell::new(None) };
+    }
+    let spare = SPARE.try_with(Cell::take).ok().flatten();
+    let mut stack = spare.unwrap_or_else(|| {
+        DefaultStack::new(256 << 20)
+            .expect("offload: no address space is left for the compiler's stack")
+    });
+    let result = corosensei::on_stack(&mut stack, pass);
+    _ = SPARE.try_with(|spare| spare.set(Some(stack)));
+    result
+}

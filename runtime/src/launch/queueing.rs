@@ -1,0 +1,236 @@
+//! Gives a launch the memory that its schedule asks for, and puts it on the queue.
+
+use super::{
+    arguments::{Arguments, Source},
+    instance::FAULTS,
+    kernel::Kernels,
+    proof::{Proof, Step},
+    results::{Due, Records, inbox_places},
+    text,
+};
+use crate::{
+    driver::DevicePtr,
+    profile,
+    queue::{Launch, Touch, fault::next_ticket},
+};
+use offload_kernels_gen::{emit::PARTIALS_OFFSET, schedule::Extra, types::Ty};
+use std::sync::atomic::Ordering::Relaxed;
+
+impl Arguments<'_> {
+    /// Launches the loop, and returns what the host must wait for.
+    ///
+    /// # Safety
+    ///
+    /// The caller must hold the right to write what the loop writes.
+    #[inline]
+    pub(super) unsafe fn run(
+        &mut self,
+        proof: &mut Proof,
+        kernels: &mut Kernels,
+    ) -> Result<Option<Box<Due>>, String> {
+        if proof.is_empty() {
+            return Ok(None);
+        }
+        let (request, may_fault) = (self.request, proof.may_fault);
+        let (instance, driver) = (request.instance, self.state.remote().driver);
+        for used in &proof.uses {
+            let at = |offset| self.lists.words[used.word].wrapping_add_signed(offset);
+            let touch = Touch { start: at(used.start), end: at(used.end), write: used.write };
+            self.lists.touches.push(touch);
+        }
+        let plan = proof.plan((instance, driver), kernels, self.lists, request.block, self.span)?;
+        if profile::is_on() {
+            let schedule = &plan.main.schedule;
+            schedule.notes.iter().for_each(|note| profile::note(instance.site, note));
+            schedule.advice.iter().for_each(|advice| profile::advise(instance.site, advice));
+        }
+        let mut due = None;
+        let rows = plan.counting.as_ref().map_or(0, |counting| self.count(counting, may_fault));
+        self.submit(&plan.main, may_fault, rows, &mut due);
+        for bound in &self.lists.bound {
+            if instance.program.arrays[bound.array].written {
+                self.state.mark_written(&bound.copy);
+            }
+        }
+        if !self.returning.is_empty() {
+            // SAFETY: the caller's promise, and these are the launch's own copies.
+            unsafe { self.state.download(&self.returning, instance.site, request.queue) };
+            due.get_or_insert_default();
+        }
+        if let Some(due) = &mut due {
+            due.records.iter_mut().for_each(|records| records.download(self.state, request));
+        }
+        Ok(due)
+    }
+
+    #[inline]
+    fn submit(
+        &mut self,
+        step: &Step,
+        may_fault: bool,
+        rows: DevicePtr,
+        due: &mut Option<Box<Due>>,
+    ) {
+        let first = self.request.instance.program.words;
+        self.lists.words.truncate(first);
+        self.lists.words.extend_from_slice(&step.tail);
+        if step.has_addresses {
+            for (at, &(extra, value)) in step.schedule.extras.iter().enumerate() {
+                self.lists.words[first + at] = match extra {
+                    Extra::Fault => self.state.fault_record(),
+                    Extra::Ticket => next_ticket(self.request.instance.reporter),
+                    Extra::First => rows,
+                    _ if extra.is_size() => value,
+                    _ => self.memory(step, extra, value, rows, due),
+                };
+            }
+        }
+        if text::is_recorded() {
+            text::record(&step.kernel.text);
+        }
+        let launch = Launch {
+            kernel: step.kernel,
+            words: &self.lists.words,
+            touches: &self.lists.touches,
+            hold: step.schedule.mergeable && self.lists.temporaries.is_empty(),
+            queue: self.request.queue,
+            may_fault,
+        };
+        // SAFETY: the words were laid out for this kernel. It reaches only the footprints, which
+        // the proof or its own checks keep within the arrays, and the memory that it was given.
+        unsafe { self.state.submit(launch) }
+    }
+
+    /// Memory that lasts for this launch.
+    fn temporary(&mut self, bytes: u64, zeroed: bool, what: &str) -> DevicePtr {
+        let (site, bytes) = (self.request.instance.site, bytes as usize);
+        let buffer = self.state.allocate(bytes, format_args!("{what}, for the loop at {site}"));
+        self.lists.touches.push(buffer.touch(true));
+        let ptr = self.lists.temporaries.push_mut(buffer).ptr;
+        // SAFETY: it has just been allocated.
+        unsafe { self.state.zero(ptr, if zeroed { bytes } else { 0 }, self.request.queue) };
+        ptr
+    }
+
+    /// The address for a parameter that the schedule adds.
+    fn memory(
+        &mut self,
+        step: &Step,
+        extra: Extra,
+        value: u64,
+        rows: DevicePtr,
+        due: &mut Option<Box<Due>>,
+    ) -> DevicePtr {
+        let (program, schedule) = (&self.request.instance.program, &step.schedule);
+        let threads = schedule.blocks() * u64::from(schedule.variant.threads);
+        let accumulator = |at: usize| &program.vars[program.reductions[at].accumulator].ty;
+        match extra {
+            Extra::Partials => {
+                let all =
+                    Ty::tuple((0..program.reductions.len()).map(accumulator).cloned().collect());
+                self.partials(PARTIALS_OFFSET + schedule.blocks() as usize * all.size())
+            }
+            Extra::Result(at) => {
+                let (place, bytes) = inbox_places(program)
+                    .skip(at)
+                    .fold((None, 0), |(first, _), place| (first.or(Some(place.start)), place.end));
+                let inbox = due
+                    .get_or_insert_default()
+                    .inbox
+                    .get_or_insert_with(|| self.state.inbox(bytes));
+                (inbox.as_ptr().addr() + place.unwrap_or_default()) as u64
+            }
+            Extra::Tiles => {
+                let scan = program.reductions.iter().find(|reduction| reduction.scan);
+                let words = scan.map_or(2, |scan| scan.ty.size().div_ceil(4)) as u64;
+                self.temporary(8 * (1 + schedule.blocks() * words), true, "the tiles of a scan")
+            }
+            Extra::Scratch(array) => {
+                let array = &program.arrays[array];
+                self.temporary(value * threads * array.element.size() as u64, false, &array.name)
+            }
+            Extra::Records(at) => {
+                let (append, cells) = (&program.appends[at], self.cells(step, rows));
+                let mut records = Records::of(&append.element);
+                let bytes = cells.saturating_mul((append.pushes * records.size) as u64);
+                records.first = self.temporary(bytes, false, &append.name);
+                due.get_or_insert_default().records.push_mut(records).first
+            }
+            Extra::Pushed(at) => {
+                let counter = self.temporary(8, true, "a counter");
+                due.get_or_insert_default().records[at].counter = counter;
+                counter
+            }
+            _ => unreachable!("{extra:?} is no memory"),
+        }
+    }
+
+    /// The number of iterations, at most. That of a ragged nest is read from its `rows`.
+    fn cells(&mut self, Step { schedule, .. }: &Step, rows: DevicePtr) -> u64 {
+        match schedule.value(Extra::Cells) {
+            Some(count) if rows != 0 => {
+                let (mut total, request) = ([0; 8], self.request);
+                // SAFETY: the total follows the rows.
+                unsafe {
+                    self.state.download_bytes(
+                        &mut total,
+                        rows + 8 * count,
+                        request.instance.site,
+                        request.queue,
+                    )
+                };
+                u64::from_le_bytes(total)
+            }
+            cells => cells.unwrap_or(schedule.blocks() * u64::from(schedule.variant.threads)),
+        }
+    }
+
+    fn partials(&mut self, bytes: usize) -> DevicePtr {
+        if let Some(small) = self.state.launches.partials.take_if(|known| known.capacity < bytes) {
+            self.state.release(small);
+        }
+        let buffer = self.state.launches.partials.take().unwrap_or_else(|| {
+            let buffer = self.state.allocate(bytes.max(1 << 20), "the shares of a reduction");
+            // SAFETY: it has just been allocated.
+            unsafe { self.state.zero(buffer.ptr, PARTIALS_OFFSET, self.request.queue) };
+            buffer
+        });
+        self.lists.touches.push(buffer.touch(true));
+        self.state.launches.partials.insert(buffer).ptr
+    }
+
+    /// All that the rows of a ragged nest follow from, unless the host cannot tell when that changes.
+    fn counting_key(&mut self, step: &Step, may_fault: bool) -> Option<Vec<u64>> {
+        let (program, words) = (&self.request.instance.program, &self.lists.words);
+        let mut key = vec![std::ptr::from_ref(step.kernel).addr() as u64, FAULTS.load(Relaxed)];
+        for parameter in step.kernel.text.parameters.iter().filter(|it| it.word < program.words) {
+            key.extend(&words[parameter.word..][..parameter.words]);
+        }
+        key.extend(&step.tail);
+        // Another thread must meet a failed check for itself.
+        key.extend(may_fault.then(|| self.state.fault_record()));
+        for bound in self.lists.bound.iter().filter(|bound| program.arrays[bound.array].in_header) {
+            matches!(bound.source, Source::Present | Source::Field).then_some(())?;
+            key.push(bound.copy.version);
+        }
+        Some(key)
+    }
+
+    /// Has the cells of each row counted, unless an earlier launch did, and returns where they are.
+    #[inline(never)]
+    fn count(&mut self, step: &Step, may_fault: bool) -> DevicePtr {
+        let key = self.counting_key(step, may_fault);
+        if let Some(known) = key.as_ref().and_then(|key| self.state.counting(key)) {
+            return self.lists.touches.push_mut(known).start;
+        }
+        let count = step.schedule.value(Extra::Cells).unwrap_or_default() as usize;
+        let rows = self.state.allocate(8 * (count + 1), "the rows of a ragged nest");
+        let first = self.lists.touches.push_mut(rows.touch(true)).start;
+        match key {
+            Some(key) => self.state.keep_counting(key, rows),
+            None => self.lists.temporaries.push(rows),
+        }
+        self.submit(step, may_fault, first, &mut None);
+        first
+    }
+}

@@ -1,0 +1,144 @@
+//! What the host waits for after a launch: reductions, scans, appends and implicit copies.
+
+use super::Request;
+use crate::{
+    capture::Leaf,
+    clauses::Appended,
+    combine::{combine, read, write},
+    context::State,
+    driver::DevicePtr,
+    transfer::Pinned,
+};
+use offload_kernels_gen::{
+    program::{Program, Reduction},
+    types::{Layout, Scalar, Ty},
+};
+use std::ops::Range;
+
+#[derive(Default)]
+pub(super) struct Due {
+    /// Where the kernel leaves the results of reductions.
+    pub inbox: Option<Pinned>,
+    /// One for each append.
+    pub records: Vec<Records>,
+}
+
+/// The pushes to one vector, each behind its position in the serial order.
+pub(super) struct Records {
+    pub size: usize,
+    value_offset: usize,
+    pub first: DevicePtr,
+    pub counter: DevicePtr,
+    bytes: Vec<u8>,
+}
+
+impl Records {
+    pub(super) fn of(element: &Ty) -> Self {
+        let layout = Layout::of_c([&Ty::Scalar(Scalar::U64), element]);
+        // In C++ even an empty value has a byte.
+        let size = layout.size.max(16);
+        Self { size, value_offset: layout.offsets[1], first: 0, counter: 0, bytes: Vec::new() }
+    }
+
+    pub(super) fn download(&mut self, state: &mut State, request: &Request) {
+        let (mut count, site) = ([0; 8], request.instance.site);
+        // SAFETY: the launch's temporaries hold the counter, and as many records as it says.
+        unsafe {
+            state.download_bytes(&mut count, self.counter, site, request.queue);
+            self.bytes = vec![0; u64::from_le_bytes(count) as usize * self.size];
+            state.download_bytes(&mut self.bytes, self.first, site, request.queue);
+        }
+    }
+
+    fn in_order(&self) -> Vec<*const u8> {
+        let position = |record: &[u8]| Scalar::U64.read(record) as u64;
+        let records = self.bytes.chunks(self.size);
+        let mut values: Vec<_> =
+            records.map(|it| (position(it), it[self.value_offset..].as_ptr())).collect();
+        values.sort_unstable();
+        values.into_iter().map(|(_, value)| value).collect()
+    }
+}
+
+/// The bytes of the inbox that take the result of each reduction.
+pub(super) fn inbox_places(program: &Program) -> impl Iterator<Item = Range<usize>> {
+    program.reductions.iter().scan(0usize, |end, reduction| {
+        let ty = &program.vars[reduction.accumulator].ty;
+        let start = end.next_multiple_of(ty.align());
+        *end = start + ty.size();
+        Some(start..*end)
+    })
+}
+
+impl State {
+    pub(super) fn inbox(&mut self, bytes: usize) -> Pinned {
+        let idle = self.launches.inboxes.pop().filter(|inbox| inbox.len() >= bytes);
+        idle.unwrap_or_else(|| Pinned::new(self.remote().driver, bytes.max(4096)))
+    }
+}
+
+/// Brings a reduction's result into its variable, unless that overflows.
+///
+/// # Safety
+///
+/// `variable` must hold its type, and `result` that of its accumulator.
+unsafe fn take(
+    program: &Program,
+    reduction: &Reduction,
+    variable: *mut u8,
+    result: *const u8,
+) -> Option<()> {
+    let accumulator = &program.vars[reduction.accumulator].ty;
+    // SAFETY: the caller's promise.
+    unsafe {
+        match (&reduction.ty, accumulator) {
+            (ty, _) if reduction.scan || reduction.op.is_idempotent() => {
+                variable.copy_from(result, ty.size())
+            }
+            (&Ty::Scalar(scalar), Ty::Scalar(Scalar::I128)) => {
+                let sum = read(scalar, variable).checked_add(read(Scalar::I128, result))?;
+                write(scalar, variable, Some(sum).filter(|&sum| scalar.wrap(sum) == sum)?);
+            }
+            (ty, _) => combine(reduction.op, ty, variable, result),
+        }
+    }
+    Some(())
+}
+
+impl Due {
+    /// Waits for the launch, and panics if it did. No device may be locked.
+    ///
+    /// # Safety
+    ///
+    /// The leaves must be the launch's, and the caller must hold the right to write its results.
+    pub(super) unsafe fn deliver(
+        self,
+        request: &Request,
+        leaves: &[Leaf],
+        appends: &mut [&mut dyn Appended],
+    ) {
+        let (context, instance) = (request.context, request.instance);
+        if let Some(inbox) = self.inbox {
+            context.finish(request.queue);
+            let program = &instance.program;
+            for (reduction, place) in program.reductions.iter().zip(inbox_places(program)) {
+                let Some(input) = reduction.input else { continue };
+                let variable = leaves[instance.leaf_of(input, leaves)].address().cast_mut();
+                // SAFETY: the kernel has left the result there, and the caller promises the rest.
+                let taken =
+                    unsafe { take(program, reduction, variable, inbox.as_ptr().add(place.start)) };
+                let (site, name) = (instance.site, &reduction.name);
+                assert!(
+                    taken.is_some(),
+                    "offload: panicked at {site}: attempt to add with overflow, in the sum `{name}`"
+                );
+            }
+            context.lock().launches.inboxes.push(inbox);
+        }
+        context.raise();
+        for (records, vector) in self.records.iter().zip(appends) {
+            // SAFETY: each record holds a value that the kernel pushed.
+            unsafe { vector.__offload_extend(&records.in_order()) };
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Values that the host works out for a kernel, and types that are known by their identity alone.
+
+use crate::capture::{Capture, Described, DeviceCopy, Leaf, Leaves, copy_frozen};
+use offload_kernels_gen::{
+    ir::Fact,
+    types::{Rank, Shape, Ty},
+};
+use std::{any::TypeId, ops::Deref, ptr, sync::Arc};
+
+/// Calls the macro `each` with every built-in scalar.
+macro_rules! scalars {
+    ($each:ident) => {
+        $each!(bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64)
+    };
+}
+
+/// The type of a number or an `Option` of one, which generic code needs no bound to learn.
+pub(super) fn simple_ty<T>() -> Option<Ty> {
+    by_identity(typeid::of::<T>())
+}
+
+fn by_identity(id: TypeId) -> Option<Ty> {
+    macro_rules! find {
+        ($($ty:ty)*) => {$(
+            if id == typeid::of::<$ty>() {
+                return Some(<$ty>::ty());
+            } else if id == typeid::of::<Option<$ty>>() {
+                return Some(<Option<$ty>>::ty());
+            }
+        )*};
+    }
+    scalars!(find);
+    #[cfg(feature = "num-complex")]
+    find!(num_complex::Complex32 num_complex::Complex64);
+    None
+}
+
+/// # Safety
+///
+/// `value` must point to a live value of the type `ty`.
+unsafe fn with_bytes(ty: Ty, value: *const u8) -> Fact {
+    let mut bytes = vec![0; ty.size()];
+    // SAFETY: both sides have that many bytes.
+    unsafe { copy_frozen(value, bytes.as_mut_ptr(), bytes.len()) };
+    Fact::Constant(ty, bytes)
+}
+
+/// The value of a `const` or `static`. A slice becomes a fixed array.
+pub fn constant<T: Capture + ?Sized>(value: &T) -> Fact {
+    let mut leaves = Leaves::default();
+    // SAFETY: the value is borrowed, and its one leaf holds what its shape says.
+    unsafe {
+        T::collect(value, &mut leaves);
+        match (T::shape(), &leaves.0[..]) {
+            (Shape::Value(ty), [Leaf::Value(at)]) => with_bytes(ty, *at),
+            (Shape::Value(ty), [Leaf::Fixed(array)]) => with_bytes(ty, array.base),
+            (Shape::Array { element, rank: Rank::Slice }, [Leaf::Array(array)]) => {
+                with_bytes(Ty::Array(Arc::new(element), array.len()), array.base)
+            }
+            _ => refused(),
+        }
+    }
+}
+
+fn refused() -> Fact {
+    Fact::Refused("is no `DeviceCopy` value; bind it to a variable before the loop".into())
+}
+
+/// A value such as `T::zero()`, whose type may have no bound of ours.
+pub struct Evaluated<T>(Unbounded<T>);
+
+/// What [`Evaluated`] falls back to.
+pub struct Unbounded<T>(T);
+
+impl<T> Evaluated<T> {
+    /// Holds `value`.
+    pub fn of(value: T) -> Self {
+        Self(Unbounded(value))
+    }
+}
+
+impl<T: DeviceCopy> Evaluated<T> {
+    /// The value.
+    pub fn fact(&self) -> Fact {
+        constant(&self.0.0)
+    }
+}
+
+impl<T> Deref for Evaluated<T> {
+    type Target = Unbounded<T>;
+
+    fn deref(&self) -> &Unbounded<T> {
+        &self.0
+    }
+}
+
+impl<T> Unbounded<T> {
+    /// The value, if it is a number.
+    pub fn fact(&self) -> Fact {
+        match simple_ty::<T>() {
+            // SAFETY: `T` is that very type.
+            Some(ty @ (Ty::Scalar(_) | Ty::Complex(_))) => unsafe {
+                with_bytes(ty, ptr::from_ref(&self.0).cast())
+            },
+            _ => refused(),
+        }
+    }
+}
+
+/// A value in the message of a panic, as a kernel shows it.
+#[cold]
+pub fn shown<T: ?Sized>(value: &T) -> String {
+    // SAFETY: the value is borrowed.
+    unsafe { shown_by_identity(typeid::of::<T>(), ptr::from_ref(value).cast()) }
+}
+
+/// # Safety
+///
+/// `at` must point to a live value of the type `id`.
+unsafe fn shown_by_identity(id: TypeId, at: *const u8) -> String {
+    macro_rules! show_each {
+        ($($ty:ty),*) => {$(
+            if id == typeid::of::<$ty>() {
+                // SAFETY: the value has that very type, apart from a lifetime.
+                return unsafe { &*at.cast::<$ty>() }.to_string();
+            }
+        )*};
+    }
+    macro_rules! show {
+        ($($ty:ty)*) => { show_each!($($ty, &$ty, &mut $ty),*) };
+    }
+    scalars!(show);
+    "..".into()
+}

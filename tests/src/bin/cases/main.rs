@@ -1,0 +1,68 @@
+//! Small programs that check themselves. `cases NAME` runs one, and `cases` lists them all.
+//!
+//! Each runs in a process of its own, as some replace the panic hook or count what was launched.
+#![allow(clippy::all, reason = "they are written as scientists write, and as faults were reported")]
+
+use std::process::ExitCode;
+
+macro_rules! cases {
+    ($($name:ident)*) => {
+        $(mod $name;)*
+        const CASES: &[(&str, fn())] = &[$((stringify!($name), $name::main)),*];
+    };
+}
+
+cases! {
+    core_early_exit
+    core_no_contraction
+    core_partial_writes
+    core_stale_bound
+    core_thin_grids
+    core_triangles
+    data_async
+    data_field
+    data_interleaved_views
+    data_reallocate
+    data_transfer_counts
+    lang_append
+    lang_atomics
+    lang_casts
+    lang_generics
+    lang_iterator_heads
+    lang_range_limits
+    lang_reduce_bits
+    lang_reduce_mixed
+    lang_reduce_start
+    lang_routines_scratch
+    lang_scan_serial
+    lang_tables_of_arrays
+    lang_vector
+    real_lbm
+    real_nbody
+    real_sor
+    safe_bad_index
+    safe_failed_proof
+    safe_guards
+    safe_independent_strides
+    safe_present
+    safe_threads
+    sched_alternating
+    sched_graph_scalars
+    sched_in_place
+    sched_independent
+    sched_ping_pong
+    sched_ragged
+}
+
+fn main() -> ExitCode {
+    let Some(wanted) = std::env::args().nth(1) else {
+        CASES.iter().for_each(|(name, _)| println!("{name}"));
+        return ExitCode::SUCCESS;
+    };
+    let Some((_, run)) = CASES.iter().find(|(name, _)| *name == wanted) else {
+        eprintln!("there is no case {wanted:?}; with no argument, this lists them");
+        return ExitCode::FAILURE;
+    };
+    run();
+    ExitCode::SUCCESS
+}
