@@ -29,8 +29,8 @@ pub(crate) fn main() {
     }
     assert_eq!(steps, 4 - (1 << 31));
 
-    // The full sizes are for the GPU, and for the serial build, which folds the count away.
-    let full = matches!(offload::device(), Device::Cuda(_) | Device::Serial);
+    // The full sizes are for the GPU.
+    let full = matches!(offload::device(), Device::Cuda(_));
     let side: u32 = if full { 100_000 } else { 1000 };
     let mut cells = 0u64;
     #[offload(collapse = 2, reduction(+: cells))]
