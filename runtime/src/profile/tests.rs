@@ -37,8 +37,8 @@ fn lines_stand_under_their_regions() {
         region!(=> for _ in 0..3 {
             call(&ADD_SITE, 4_000_000);
             host_run(&ADD_SITE, Duration::from_millis(2));
-            note(&ADD_SITE, "32-bit indices".into());
-            advise(&ADD_SITE, "collapse it".into());
+            note(&ADD_SITE, "32-bit indices");
+            advise(&ADD_SITE, "collapse it");
         });
     })
     .to_string();
