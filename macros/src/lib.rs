@@ -41,7 +41,8 @@ fn quiet() -> proc_macro2::TokenStream {
     }
 }
 
-/// The `offload` crate documents the directives.
+// rustdoc would add any text here to that of the re-exports, where the examples can run.
+#[allow(missing_docs)]
 #[proc_macro_attribute]
 pub fn offload(clauses: TokenStream, item: TokenStream) -> TokenStream {
     let mut errors = Errors::default();
@@ -90,7 +91,7 @@ pub fn offload(clauses: TokenStream, item: TokenStream) -> TokenStream {
         .into()
 }
 
-/// Makes a `Copy` struct or enum a value that kernels can hold and arrays can be made of.
+#[allow(missing_docs)]
 #[proc_macro_derive(DeviceCopy)]
 pub fn device_copy(input: TokenStream) -> TokenStream {
     derive::device_copy(parse_macro_input!(input as DeriveInput))
@@ -98,7 +99,7 @@ pub fn device_copy(input: TokenStream) -> TokenStream {
         .into()
 }
 
-/// Makes a struct that holds arrays usable whole, in clauses, loops and routines.
+#[allow(missing_docs)]
 #[proc_macro_derive(DeviceData)]
 pub fn device_data(input: TokenStream) -> TokenStream {
     derive::device_data(parse_macro_input!(input as DeriveInput))

@@ -1,0 +1,4 @@
+//! Tests of `offload` from the outside, as a user's crate.
+
+#[cfg(doctest)]
+mod manual;
