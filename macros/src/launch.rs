@@ -93,6 +93,9 @@ fn launch(lowered: &LoweredLoop, directive: &Directive, span: Span) -> TokenStre
             quote!(#quiet #region.exit(#clauses);),
         )
     };
+    let options = quote!(#runtime::Options { enabled: #enabled, queue: #queue, block: #block });
+    // The user's claim is unsafe code of their own, which `forbid(unsafe_code)` must see.
+    let claim = directive.claim().map(|span| quote_spanned!(span=> unsafe {}));
     let on_cores = on_cores(lowered, directive, &launched);
     quote!({
         static OFFLOAD_LOOP: #runtime::Loop = #runtime::Loop::new(#site);
@@ -102,12 +105,12 @@ fn launch(lowered: &LoweredLoop, directive: &Directive, span: Span) -> TokenStre
         #(#pointers)*
         #quiet
         let #launched = {
+            #claim
             #slots
             #typed
             let #describe = #runtime::describer(move || #description);
-            let options = #runtime::Options { enabled: #enabled, queue: #queue, block: #block };
             use #runtime::Appended as _;
-            unsafe { #runtime::launch(&OFFLOAD_LOOP, #describe, &[#(#places),*], &mut [#((#vectors).__offload_appended()),*], options) }
+            unsafe { #runtime::launch(&OFFLOAD_LOOP, #describe, &[#(#places),*], &mut [#((#vectors).__offload_appended()),*], #options) }
         };
         if #launched.as_written() {
             #[allow(clippy::needless_range_loop, clippy::manual_memcpy, clippy::explicit_counter_loop)]

@@ -48,9 +48,8 @@ pub(crate) fn clauses(data: &[(Motion, Expr)]) -> TokenStream {
             Motion::Copy | Motion::CopyOut => quote_spanned!(span=> { use #runtime::Exclusive as _; (#place).__offload_exclusive() }),
             _ => quote_spanned!(span=> &raw const #place),
         };
-        let erased = quote_spanned!(span=> #runtime::Place::new(pointer));
-        let binding = Ident::new("pointer", span);
-        quote!(#runtime::Clause { motion: #runtime::Motion::#variant, name: #name, place: match &(#pointer) { #binding => unsafe { #erased } } })
+        let erased = quote_spanned!(span=> #runtime::place!(&(#pointer)));
+        quote!(#runtime::Clause { motion: #runtime::Motion::#variant, name: #name, place: #erased })
     });
     quote!(&[#(#each),*])
 }

@@ -23,3 +23,18 @@ pub use offload_kernels_gen::{
     ir::{Description, Fact, Reduce},
     types,
 };
+
+/// [`Place::new`] for a clause, whose place generated code has just borrowed.
+///
+/// A region's exits are a macro in the user's crate, where `unsafe` would trip `forbid(unsafe_code)`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __offload_place {
+    ($pointer:expr) => {
+        match $pointer {
+            // SAFETY: the place is live for the statement, and exclusive if it is written back.
+            pointer => unsafe { $crate::__private::Place::new(pointer) },
+        }
+    };
+}
+pub use __offload_place as place;

@@ -109,6 +109,11 @@ impl Directive {
         attribute.path().segments.last().is_some_and(|last| last.ident == "offload")
     }
 
+    /// Where it says `unsafe`, if it does.
+    pub fn claim(&self) -> Option<Span> {
+        self.keywords.iter().find(|keyword| *keyword == "unsafe").map(Ident::span)
+    }
+
     /// Parses the directive that `attribute` is.
     pub fn of(attribute: &Attribute, errors: &mut Errors) -> Self {
         match &attribute.meta {

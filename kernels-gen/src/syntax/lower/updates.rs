@@ -123,7 +123,9 @@ impl Lowering<'_> {
             #runtime::update_atomically(&raw const #place, |#old| #new)
         });
         let end = (!fetch).then(|| quote!(;));
-        *expr = Expr::Verbatim(quote_spanned!(span=> ({ unsafe { #update } #end })));
+        // At the user's span, this block would trip their `forbid(unsafe_code)`.
+        let update = quote!(unsafe { #update });
+        *expr = Expr::Verbatim(quote_spanned!(span=> ({ #update #end })));
         Kind::Atomic { op, operands, fetch }
     }
 
