@@ -300,21 +300,25 @@ struct Xor {
 };
 //# Words
 // A value as the 32-bit words in which shuffles and atomics move it.
-template <class T> union Words {
+template <class T> struct Words {
   static constexpr int count = (sizeof(T) + 3) / 4;
   u32 words[count];
-  T value;
   __device__ static Words of(T value) {
     Words whole{};
-    whole.value = value;
+    memcpy(whole.words, &value, sizeof(T));
     return whole;
+  }
+  __device__ T value() const {
+    T value;
+    memcpy(&value, words, sizeof(T));
+    return value;
   }
 };
 //# from_lane
 template <class T> __device__ T from_lane(T value, u32 lane) {
   auto parts = rs::Words<T>::of(value);
-  for (u32& word : parts.words) word = __shfl_sync(~0u, word, lane);
-  return parts.value;
+  for (int at = 0; at < parts.count; ++at) parts.words[at] = __shfl_sync(~0u, parts.words[at], lane);
+  return parts.value();
 }
 //# warp_total
 // Combines the values of a warp in a fixed order, and gives every thread the same bits.
@@ -419,10 +423,10 @@ template <class T> __device__ T sum_before_tile(u64* tiles, u64 tile, T own, T s
     const u32 whole = __ballot_sync(~0u, mark == 2), farthest = whole ? __ffs(whole) - 1 : 31;
     if (__any_sync(~0u, mark == 0 && lane <= farthest) || (!whole && !exact)) continue;
     if (exact) {
-      before = rs::Sum::of(before, rs::warp_total<rs::Sum>(lane <= farthest ? seen.value : zero));
+      before = rs::Sum::of(before, rs::warp_total<rs::Sum>(lane <= farthest ? seen.value() : zero));
     } else {
       // Adding forwards gives the bits of a serial chain, wherever the look-back ended.
-      for (int from = farthest; from >= 0; --from) before = rs::Sum::of(before, rs::from_lane(seen.value, from));
+      for (int from = farthest; from >= 0; --from) before = rs::Sum::of(before, rs::from_lane(seen.value(), from));
     }
     nearest = whole ? -1 : nearest - 32;
   }

@@ -76,6 +76,8 @@ template <class T> static inline T __emu_read_lane(unsigned mask, T value, unsig
   return value;
 }
 
+#define memcpy(to, from, bytes) __builtin_memcpy(to, from, bytes)
+
 template <class T> static inline T __shfl_sync(unsigned mask, T value, int source, int width = 32) {
   return __emu_read_lane(mask, value, (__emu_lane() & -width) | (source & (width - 1)));
 }
