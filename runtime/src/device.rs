@@ -1,6 +1,9 @@
 //! Which device a thread's loops run on.
 
-use crate::context::{Context, Unavailable};
+use crate::{
+    context::{Context, Unavailable},
+    driver::gpu_count,
+};
 use std::{cell::Cell, env, fmt, str::FromStr, sync::OnceLock};
 
 /// Where offloaded loops run.
@@ -72,9 +75,28 @@ impl Context {
     }
 }
 
+static DEFAULT: OnceLock<Result<&'static Context, String>> = OnceLock::new();
+
+/// This process's number among those of its job on this host.
+static LOCAL_RANK: OnceLock<usize> = OnceLock::new();
+
+/// Makes the processes on one host take its GPUs in turn. The first call counts.
+#[cfg(feature = "mpi")]
+pub(crate) fn set_local_rank(rank: usize) {
+    if LOCAL_RANK.set(rank).is_ok()
+        && let Some(Ok(Context { device: used @ Device::Cuda(_), .. })) = DEFAULT.get()
+        && let Ok(due) = default_device(&asked_device(), rank, gpu_count)
+        && due != *used
+    {
+        eprintln!(
+            "offload: warning: this rank stays on `{used}`, which it used before `Ranks::mpi` chose \
+             `{due}`; call `Ranks::mpi` first"
+        );
+    }
+}
+
 #[cold]
 fn choose_default() -> &'static Context {
-    static DEFAULT: OnceLock<Result<&'static Context, String>> = OnceLock::new();
     match DEFAULT.get_or_init(open_default) {
         Ok(context) => {
             CHOSEN.set(Some(context));
@@ -84,13 +106,29 @@ fn choose_default() -> &'static Context {
     }
 }
 
-fn open_default() -> Result<&'static Context, String> {
-    let asked = env::var_os("OFFLOAD_DEVICE").unwrap_or_default();
-    let asked = asked.to_string_lossy();
-    if !asked.trim().is_empty() {
-        return Context::open(asked.parse()?).map_err(Unavailable::to_string);
+fn asked_device() -> String {
+    env::var_os("OFFLOAD_DEVICE").unwrap_or_default().to_string_lossy().trim().to_owned()
+}
+
+/// The device to try. Unless a GPU is asked for by its number, the local rank chooses it.
+fn default_device(
+    asked: &str,
+    local_rank: usize,
+    gpus: impl FnOnce() -> usize,
+) -> Result<Device, String> {
+    if asked.is_empty() || asked.eq_ignore_ascii_case("cuda") {
+        return Ok(Device::Cuda(if local_rank == 0 { 0 } else { local_rank % gpus().max(1) }));
     }
-    Context::open(Device::Cuda(0)).or_else(|unavailable| {
+    asked.parse()
+}
+
+fn open_default() -> Result<&'static Context, String> {
+    let (asked, local_rank) = (asked_device(), LOCAL_RANK.get().copied().unwrap_or(0));
+    let opened = Context::open(default_device(&asked, local_rank, gpu_count)?);
+    if !asked.is_empty() {
+        return opened.map_err(Unavailable::to_string);
+    }
+    opened.or_else(|unavailable| {
         if unavailable.has_gpu {
             eprintln!("offload: warning: running on `cpu`, because {unavailable}");
         }
@@ -157,6 +195,14 @@ mod tests {
         for wrong in ["gpu", "cuda:", "cuda:-1", "cpu:0"] {
             assert!(wrong.parse::<Device>().unwrap_err().contains("`emulated`"));
         }
+    }
+
+    #[test]
+    fn ranks_take_the_gpus_in_turn_unless_one_is_named() {
+        let of_rank_5 = |asked, gpus| default_device(asked, 5, || gpus).unwrap();
+        assert_eq!([of_rank_5("", 4), of_rank_5("CUDA", 8)], [Device::Cuda(1), Device::Cuda(5)]);
+        assert_eq!([of_rank_5("cuda:0", 4), of_rank_5("", 0)], [Device::Cuda(0); 2]);
+        assert_eq!(of_rank_5("cpu", 4), Device::Cpu);
     }
 
     #[test]

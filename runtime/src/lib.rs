@@ -58,6 +58,8 @@ mod cpu;
 mod device;
 mod driver;
 mod field;
+#[cfg(feature = "ndarray")]
+pub mod halo;
 mod launch;
 mod memory;
 mod probe;

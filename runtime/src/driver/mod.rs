@@ -29,6 +29,11 @@ pub(crate) fn cuda(ordinal: usize) -> Result<Box<dyn Driver>, Missing> {
     Ok(Box::new(cuda::Cuda::open(ordinal)?))
 }
 
+/// How many GPUs the driver shows. None of them is opened.
+pub(crate) fn gpu_count() -> usize {
+    cuda::gpus().map_or(0, |gpus| gpus.len())
+}
+
 /// Opens the device that runs kernels on the CPU, in separate memory.
 pub(crate) fn emulated() -> Result<Box<dyn Driver>, String> {
     Ok(Box::new(emulated::Emulated::open()?))

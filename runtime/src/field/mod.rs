@@ -20,3 +20,5 @@ mod tests;
 pub use array::{Field, FieldView, FieldViewMut};
 pub(crate) use request::route_field;
 pub(crate) use state::{Access, FieldState};
+#[cfg(feature = "ndarray")]
+pub(crate) use storage::Ledger;

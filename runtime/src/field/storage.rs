@@ -35,7 +35,7 @@ struct Flight {
 
 /// Its lock is taken after a device's, never before. It also guards every change of a status.
 #[derive(Default)]
-pub(super) struct Ledger {
+pub(crate) struct Ledger {
     buffers: Vec<(usize, Buffer)>,
     flights: Vec<Flight>,
     pub uploads: u64,
@@ -44,7 +44,7 @@ pub(super) struct Ledger {
 
 impl Ledger {
     /// Notes that the copy just queued on `stream` uses host memory.
-    pub(super) fn depart(&mut self, state: &mut State, stream: Stream) {
+    pub(crate) fn depart(&mut self, state: &mut State, stream: Stream) {
         let (context, driver) = (state.index, state.remote().driver);
         let earlier = self.flights.iter().find(|f| (f.context, f.stream) == (context, stream));
         let done = earlier.map(|flight| flight.done).unwrap_or_else(|| {
@@ -58,7 +58,7 @@ impl Ledger {
     }
 
     /// Waits for the copies on the set `contexts`.
-    pub(super) fn land(&mut self, contexts: u64) {
+    pub(crate) fn land(&mut self, contexts: u64) {
         for flight in self.flights.extract_if(.., |flight| contexts >> flight.context & 1 == 1) {
             let driver = context_at(flight.context).driver.expect("only a driver has streams");
             driver.synchronize_event(flight.done);

@@ -29,7 +29,7 @@ pub(super) fn driver_version() -> Option<c_int> {
     Some(version)
 }
 
-pub(super) struct Gpu {
+pub(in crate::driver) struct Gpu {
     pub device: sys::CUdevice,
     /// As in 90 for sm_90.
     pub architecture: c_int,
@@ -38,7 +38,7 @@ pub(super) struct Gpu {
 }
 
 /// The GPUs that the driver shows: at least one.
-pub(super) fn gpus() -> Result<Vec<Gpu>, String> {
+pub(in crate::driver) fn gpus() -> Result<Vec<Gpu>, String> {
     let version = driver_version().ok_or(
         "NVIDIA's driver (libcuda.so.1) was not found; on a machine with an NVIDIA GPU, install a \
          driver for CUDA 12 or later",

@@ -4,7 +4,7 @@ mod discovery;
 mod graph;
 mod nvrtc;
 
-pub(super) use discovery::report;
+pub(super) use discovery::{gpus, report};
 pub use nvrtc::{NvrtcError, compile_with_nvrtc};
 
 use super::{
@@ -13,7 +13,7 @@ use super::{
     cache::{Cache, Key},
 };
 use cudarc::driver::sys::{self, CUmemorytype, CUresult};
-use discovery::{Gpu, gpus, library, nvrtc_for};
+use discovery::{Gpu, library, nvrtc_for};
 use nvrtc::Nvrtc;
 use std::{
     ffi::{CStr, CString, c_int, c_void},
