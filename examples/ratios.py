@@ -19,14 +19,14 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 BASELINES = HERE / "baselines"
 # The loops of yardsticks_extra that extra.cu has too.
-EXTRA = ["x_irredux", "decoder", "csr", "scan", "stream"]
+EXTRA = ["x_irredux", "decoder", "csr", "scan", "stream", "halo"]
 DEFAULT_GROUPS = ["peers", *EXTRA, "graph", "cpu"]
 GROUPS = [*DEFAULT_GROUPS, "numba", "openacc"]
 
 # These rows only move bytes, and have no check value in every peer.
 UNCHECKED = {"ceiling", "upload"}
 # These check values are whole numbers. The rest are sums, which CUDA's fused multiply-add changes.
-EXACT = {"decoder", "scan"}
+EXACT = {"decoder", "scan", "halo_latency", "halo_typical"}
 TOLERANCE = 2e-5
 
 
@@ -72,6 +72,8 @@ TARGETS = [
     Target("scan", "plain", "cuda", "cub", 1.50),
     Target("triad_f32", "plain", "cuda", "copy as triad_f32", 1.05, "ceiling"),
     Target("scale_f32", "plain", "cuda", "copy as scale_f32", 1.05, "ceiling"),
+    Target("halo_latency", "plain", "cuda", "warp per tag", 1.15),
+    Target("halo_typical", "plain", "cuda", "warp per tag", 1.15),
     *(
         Target(f"cpu_{loop}", "plain", "rayon", None, 1.10)
         for loop in ["triad", "dot", "stencil", "x_large", "column"]

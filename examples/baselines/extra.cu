@@ -1,5 +1,5 @@
 // Hand-written CUDA baselines for the loops of yardsticks/extra.rs.
-// Usage: extra EVENT_FILE LOOP..., where a LOOP is x_irredux, decoder, csr, scan or stream.
+// Usage: extra EVENT_FILE LOOP..., where a LOOP is x_irredux, decoder, csr, scan, stream or halo.
 // Prints one tab-separated row per variant: peer, loop, variant, milliseconds, check value.
 #include <algorithm>
 #include <chrono>
@@ -344,8 +344,81 @@ void stream(size_t n) {
   row("ceiling", "copy as scale_f32", copy(4 * n), 0);
 }
 
+// ---- halo: a ghost-cell fill on one rank, in one launch that gives each tag whole warps
+
+// A box of cells to copy. Each side has its first cell, and its strides along j, k and the component.
+struct Tag {
+  const double* from;
+  double* to;
+  int3 from_strides, to_strides;
+  int nx, ny, cells;
+};
+
+__global__ void fill_ghosts(const Tag* __restrict__ tags, const int* __restrict__ first, int count, int components) {
+  int thread = blockIdx.x * 256 + threadIdx.x, warp = thread / 32;
+  if (warp >= first[count]) return;
+  int m = 0;
+  for (int end = count; end - m > 1;) {
+    int middle = (m + end) / 2;
+    if (first[middle] <= warp) m = middle;
+    else end = middle;
+  }
+  Tag tag = tags[m];
+  u32 cell = thread - 32 * first[m];
+  if (cell >= tag.cells) return;
+  int i = cell % tag.nx, j = cell / tag.nx % tag.ny, k = cell / tag.nx / tag.ny;
+  const double* from = tag.from + i + j * tag.from_strides.x + k * tag.from_strides.y;
+  double* to = tag.to + i + j * tag.to_strides.x + k * tag.to_strides.y;
+  for (int n = 0; n < components; ++n) to[n * tag.to_strides.z] = from[n * tag.from_strides.z];
+}
+
+// A periodic cube of `n` cells a side, in boxes of `side`, which divides it and is at least `ghosts`.
+void halo(const char* name, int n, int side, int ghosts, int components, int rounds) {
+  const int across = n / side, boxes = across * across * across, w = side + 2 * ghosts;
+  const int3 strides = {w, w * w, w * w * w};
+  const size_t each = size_t(strides.z) * components;
+  std::vector<double> host(boxes * each, -1);
+  DeviceArray<double> data(host.size());
+  std::vector<Tag> tags;
+  std::vector<int> first = {0};
+  for (int b = 0; b < boxes; ++b) {
+    const int at[3] = {b % across, b / across % across, b / across / across};
+    for (int c = 0; c < components; ++c)
+      for (int k = 0; k < side; ++k)
+        for (int j = 0; j < side; ++j)
+          for (int i = 0; i < side; ++i)
+            host[b * each + c * strides.z + ((k + ghosts) * w + j + ghosts) * w + i + ghosts] =
+                1 + at[0] * side + i + n * (at[1] * side + j + n * (at[2] * side + k + n * c));
+    for (int direction = 0; direction < 27; ++direction) {
+      if (direction == 13) continue;
+      const int step[3] = {direction % 3 - 1, direction / 3 % 3 - 1, direction / 9 - 1};
+      int neighbour = 0, from = 0, to = 0, size[3];
+      for (int axis = 2; axis >= 0; --axis) {
+        const int low = step[axis] > 0 ? side : ghosts;
+        neighbour = neighbour * across + (at[axis] + step[axis] + across) % across;
+        from = from * w + low;
+        to = to * w + low - step[axis] * side;
+        size[axis] = step[axis] ? ghosts : side;
+      }
+      const int cells = size[0] * size[1] * size[2];
+      tags.push_back({data.data + b * each + from, data.data + neighbour * each + to, strides, strides, size[0], size[1], cells});
+      first.push_back(first.back() + blocks(cells, 32));
+    }
+  }
+  data.upload(host);
+  DeviceArray<Tag> table(tags);
+  DeviceArray<int> starts(first);
+  double ms = median_ms([&] {
+    for (int round = 0; round < rounds; ++round)
+      fill_ghosts<<<blocks(first.back(), 8), 256>>>(table.data, starts.data, tags.size(), components);
+  });
+  u64 sum = 0;
+  for (double value : data.download(data.length)) sum += u64(value);
+  row(name, "warp per tag", ms, sum % Modulus);
+}
+
 int main(int argc, char** argv) {
-  const char* usage = "usage: extra EVENT_FILE LOOP..., where a LOOP is x_irredux, decoder, csr, scan or stream";
+  const char* usage = "usage: extra EVENT_FILE LOOP..., where a LOOP is x_irredux, decoder, csr, scan, stream or halo";
   require(argc > 2, usage);
   for (std::string loop : std::vector<std::string>(argv + 2, argv + argc)) {
     if (loop == "x_irredux") {
@@ -355,6 +428,9 @@ int main(int argc, char** argv) {
     else if (loop == "csr") csr(1 << 19);
     else if (loop == "scan") scan(1 << 27);
     else if (loop == "stream") stream(1 << 27);
-    else require(false, usage);
+    else if (loop == "halo") {
+      halo("halo_latency", 128, 32, 1, 1, 1000);
+      halo("halo_typical", 256, 64, 2, 5, 100);
+    } else require(false, usage);
   }
 }

@@ -1,6 +1,6 @@
 //! What `compare` lends a workload: the options, a way to show a comparison, and a tally of checks.
 
-use crate::{column_physics, raw_to_digi, x_irredux};
+use crate::{column_physics, halo, raw_to_digi, x_irredux};
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use offload::{Comparison, Report};
@@ -47,6 +47,9 @@ pub struct Options {
     /// The options of `column_physics`.
     #[command(flatten, next_help_heading = "column_physics")]
     pub column_physics: column_physics::Arguments,
+    /// The options of `halo`.
+    #[command(flatten, next_help_heading = "halo")]
+    pub halo: halo::Arguments,
 }
 
 /// One run of `compare`.
@@ -55,13 +58,19 @@ pub struct Harness<'a> {
     pub options: &'a Options,
     reports: Vec<Report>,
     failures: Vec<String>,
+    is_silent: bool,
 }
 
 impl<'a> Harness<'a> {
     /// Starts a run.
     pub fn new(options: &'a mut Options) -> Self {
         options.small |= options.diff.is_some();
-        Self { options, reports: Vec::new(), failures: Vec::new() }
+        Self { options, reports: Vec::new(), failures: Vec::new(), is_silent: false }
+    }
+
+    /// Starts a run that does the same work and prints nothing, for every rank but the first.
+    pub fn silent(options: &'a Options) -> Self {
+        Self { options, reports: Vec::new(), failures: Vec::new(), is_silent: true }
     }
 
     /// Runs a comparison, `runs` times after `warm_ups` unless the options say otherwise, prints
@@ -73,13 +82,16 @@ impl<'a> Harness<'a> {
         (warm_ups, runs): (usize, usize),
     ) -> Result<Option<Report>> {
         if let Some([old, new]) = self.options.diff.as_deref() {
-            return print_diff(comparison, old, new).map(|()| None);
+            return print_diff(comparison, old, new, self.is_silent).map(|()| None);
         }
         let (warm_ups, runs) = match self.options.runs {
             Some(runs) => (1, runs.get()),
             None if self.options.small => (1, 1),
             None => (warm_ups, runs),
         };
+        if self.is_silent {
+            return Ok(Some(comparison.runs(warm_ups, runs).run()));
+        }
         let bar = ProgressBar::no_length();
         bar.set_style(ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {msg}")?);
         let report = comparison.runs(warm_ups, runs).progress(advance(bar.clone())).run();
@@ -100,7 +112,8 @@ impl<'a> Harness<'a> {
 
     /// Prints text that is not a table, where it does not spoil the chosen format.
     pub fn note(&self, text: impl Display) -> Result<()> {
-        if self.options.format == Format::Table && self.options.diff.is_none() {
+        if self.is_silent {
+        } else if self.options.format == Format::Table && self.options.diff.is_none() {
             writeln!(stdout(), "{text}")?;
         } else {
             eprintln!("{text}");
@@ -118,6 +131,9 @@ impl<'a> Harness<'a> {
 
     /// Ends the run, with an error if a check failed.
     pub fn finish(self) -> Result<()> {
+        if self.is_silent {
+            return Ok(());
+        }
         if self.options.format == Format::Json {
             let objects: Vec<_> = self.reports.iter().map(Report::to_json).collect();
             writeln!(stdout(), "[{}]", objects.join(", "))?;
@@ -141,7 +157,12 @@ fn advance(bar: ProgressBar) -> impl FnMut(&str, usize, usize) {
     }
 }
 
-fn print_diff<S>(mut comparison: Comparison<'_, S>, old: &str, new: &str) -> Result<()> {
+fn print_diff<S>(
+    mut comparison: Comparison<'_, S>,
+    old: &str,
+    new: &str,
+    is_silent: bool,
+) -> Result<()> {
     let names = comparison.names();
     let [old, new] = [old, new].map(|typed| {
         let name = names.iter().find(|name| name.eq_ignore_ascii_case(typed.trim()));
@@ -152,6 +173,7 @@ fn print_diff<S>(mut comparison: Comparison<'_, S>, old: &str, new: &str) -> Res
     let (old, new) = (old?, new?);
     ensure!(old != new, "--diff needs two different rows, but both are {old}");
     match comparison.diff(&old, &new).filter(|diff| !diff.is_empty()) {
+        _ if is_silent => {}
         Some(diff) => write!(stdout(), "{diff}")?,
         None => eprintln!("{old} and {new} have the same kernels"),
     }

@@ -4,8 +4,9 @@
 use anyhow::{Context, Result};
 use clap::{Parser, ValueEnum};
 use ndarray::Array3;
-use offload::offload;
+use offload::{halo::Ranks, offload};
 use offload_examples::{
+    halo::Case,
     raw_to_digi::{Digis, Event, Flags, decode, expected::REAL_PAIRS},
     x_irredux::{Input, Mode, Size, Variant, response},
     yardstick::{filled, median_ms, median_ms_of, row, value},
@@ -38,6 +39,7 @@ enum Loop {
     Scan,
     Stream,
     Graph,
+    Halo,
 }
 
 fn checksum(values: impl Iterator<Item = u32>) -> f64 {
@@ -169,6 +171,17 @@ fn graph(n: usize) {
     row("offload", "launches", "graph", ms, a.iter().sum());
 }
 
+/// Times `rounds` fills on one rank.
+fn halo(name: &str, case: Case, rounds: usize) -> Result<()> {
+    let mut array = case.array(&Ranks::single())?;
+    case.prepare_fill(&mut array);
+    let mut outcome = Ok(());
+    let ms = median_ms(|| outcome = (0..rounds).try_for_each(|_| array.exchange().fill()));
+    let stored = array.host().into_iter().flat_map(|patch| patch.data);
+    row("offload", name, "plain", ms, checksum(stored.map(|&value| value as u32)));
+    Ok(outcome?)
+}
+
 fn main() -> Result<()> {
     let command = Command::parse();
     let event = match &command.event {
@@ -191,6 +204,10 @@ fn main() -> Result<()> {
             Loop::Scan => scan(1 << 27),
             Loop::Stream => stream(1 << 27),
             Loop::Graph => graph(1024),
+            Loop::Halo => {
+                halo("halo_latency", Case::LATENCY, 1000)?;
+                halo("halo_typical", Case::TYPICAL, 100)?;
+            }
         }
     }
     Ok(())

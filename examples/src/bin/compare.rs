@@ -4,6 +4,7 @@ use anyhow::Result;
 use clap::Parser;
 use offload_examples::{
     WORKLOADS, Workload,
+    halo::Job,
     harness::{Harness, Options},
 };
 
@@ -38,7 +39,11 @@ fn main() -> Result<()> {
         println!("{}", offload::system_report().trim_end());
         return Ok(());
     }
+    let job = Job::join()?;
     let mut harness = Harness::new(&mut command.options);
+    if !job.is_first() {
+        harness = Harness::silent(harness.options);
+    }
     harness.note(format_args!("device: {}", offload::device()))?;
     for workload in command.workload.map_or(WORKLOADS, std::slice::from_ref) {
         (workload.run)(&mut harness)?;
