@@ -4,7 +4,7 @@
 #![allow(missing_docs)]
 
 use crate::types::{Scalar, Ty};
-use serde::{Deserialize, Serialize};
+use nanoserde::{DeBin, SerBin};
 
 /// The number of a [`Fact`].
 pub type Slot = usize;
@@ -14,7 +14,7 @@ pub type Local = usize;
 pub type Label = usize;
 
 /// A loop nest, a `serial` block or a routine.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, SerBin, DeBin)]
 pub struct Unit {
     pub name: String,
     pub locals: Vec<Binding>,
@@ -26,13 +26,13 @@ pub struct Unit {
     pub clauses: Clauses,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, SerBin, DeBin)]
 pub struct Binding {
     pub name: String,
     pub mutable: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, SerBin, DeBin)]
 pub enum Passing {
     Value,
     Shared,
@@ -40,7 +40,7 @@ pub enum Passing {
 }
 
 /// What a loop's directive says. Arrays are named by their field path, without subscripts.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, SerBin, DeBin)]
 pub struct Clauses {
     pub captures: Vec<String>,
     pub present: Vec<String>,
@@ -52,7 +52,12 @@ pub struct Clauses {
     pub fast_math: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+/// Whether the field path `name` is `outer` or lies within it.
+pub fn covers(outer: &str, name: &str) -> bool {
+    name.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+#[derive(Debug, SerBin, DeBin)]
 pub struct Reduction {
     pub name: String,
     pub op: Reduce,
@@ -61,7 +66,7 @@ pub struct Reduction {
     pub target: Expr,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, SerBin, DeBin)]
 pub enum Reduce {
     Sum,
     Product,
@@ -79,7 +84,7 @@ impl Reduce {
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, SerBin, DeBin)]
 pub struct Expr {
     pub kind: Kind,
     /// Its position: an index into [`Unit::lines`], and at build time into a table of spans.
@@ -87,13 +92,13 @@ pub struct Expr {
 }
 
 /// A scalar type that the source spells out, or that rustc is asked for.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, SerBin, DeBin)]
 pub enum Typed {
     Known(Scalar),
     Asked(Slot),
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, SerBin, DeBin)]
 pub enum Kind {
     #[default]
     Unit,
@@ -183,21 +188,21 @@ pub enum Kind {
     },
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, SerBin, DeBin)]
 pub enum Role {
     Sequential,
     Parallel,
     Vector(Vec<(Reduce, Local)>),
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, SerBin, DeBin)]
 pub struct Arm {
     pub pattern: Pat,
     pub guard: Option<Expr>,
     pub body: Expr,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, SerBin, DeBin)]
 pub enum Pat {
     Wild,
     Bind(Local, Passing, Box<Pat>),
@@ -215,13 +220,13 @@ pub enum Pat {
     Or(Vec<Pat>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, SerBin, DeBin)]
 pub enum Unary {
     Neg,
     Not,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, SerBin, DeBin)]
 pub enum Binary {
     Add,
     Sub,
@@ -291,11 +296,11 @@ pub struct Description {
 
 impl Unit {
     pub fn encode(&self) -> Vec<u8> {
-        postcard::to_allocvec(self).expect("a vector can hold any unit")
+        self.serialize_bin()
     }
 
     pub fn decode(bytes: &[u8]) -> Self {
-        postcard::from_bytes(bytes).expect("the macros and the runtime are of one version")
+        Self::deserialize_bin(bytes).expect("the macros and the runtime are of one version")
     }
 }
 
@@ -348,7 +353,7 @@ impl Expr {
     }
 
     /// Whether `test` holds for it or anything inside it.
-    pub fn any(&self, test: &impl Fn(&Expr) -> bool) -> bool {
+    pub fn any(&self, test: &dyn Fn(&Expr) -> bool) -> bool {
         test(self) || self.children().into_iter().any(|child| child.any(test))
     }
 
@@ -364,7 +369,7 @@ impl Expr {
 
 impl Pat {
     /// Calls `visit` with each variable that it binds.
-    pub fn for_each_local(&self, visit: &mut impl FnMut(Local)) {
+    pub fn for_each_local(&self, visit: &mut dyn FnMut(Local)) {
         match self {
             Self::Wild | Self::Equals(_) | Self::Range { .. } => {}
             Self::Bind(local, _, inner) => {

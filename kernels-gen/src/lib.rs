@@ -4,12 +4,17 @@
 //! that with rustc's facts into a typed [`program`]. For each new set of sizes, [`analysis`] proves
 //! what it can, [`schedule`] maps iterations to threads, and [`emit`] writes the CUDA text.
 
+#[cfg(feature = "backend")]
 pub mod analysis;
 pub mod builtins;
+#[cfg(feature = "backend")]
 pub mod emit;
 pub mod ir;
+#[cfg(feature = "backend")]
 pub mod link;
+#[cfg(feature = "backend")]
 pub mod program;
+#[cfg(feature = "backend")]
 pub mod schedule;
 #[cfg(feature = "syntax")]
 pub mod syntax;

@@ -1,10 +1,10 @@
 //! The type model: what rustc tells the compiler about values and captured data.
 
-use serde::{Deserialize, Serialize};
+use nanoserde::{DeBin, SerBin};
 use std::{fmt, sync::Arc};
 
 /// A built-in number or `bool`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, SerBin, DeBin)]
 #[allow(missing_docs)]
 pub enum Scalar {
     Bool,
@@ -308,7 +308,7 @@ impl Ty {
     }
 
     /// Whether `test` holds for it or for any type inside it.
-    pub fn any(&self, test: &impl Fn(&Ty) -> bool) -> bool {
+    pub fn any(&self, test: &dyn Fn(&Ty) -> bool) -> bool {
         test(self)
             || match self {
                 Self::Array(element, _) => element.any(test),
@@ -336,7 +336,7 @@ impl Ty {
     }
 
     /// Calls `visit` with the offset and type of each scalar in it. Of an enum, that is its tag.
-    pub fn for_each_scalar(&self, offset: usize, visit: &mut impl FnMut(usize, Scalar)) {
+    pub fn for_each_scalar(&self, offset: usize, visit: &mut dyn FnMut(usize, Scalar)) {
         match self {
             Self::Scalar(scalar) => visit(offset, *scalar),
             Self::Enum(of) => visit(offset, of.tag),

@@ -35,7 +35,11 @@ impl Emitter {
     /// Writes `head { ... }`.
     pub(super) fn braces(&mut self, head: impl AsRef<str>, write: impl FnOnce(&mut Self)) {
         let inside = self.captured(write);
-        self.line(format!("{} {{", head.as_ref()).trim_start());
+        self.enclose(head.as_ref(), inside);
+    }
+
+    fn enclose(&mut self, head: &str, inside: Vec<String>) {
+        self.line(format!("{head} {{").trim_start());
         self.indented(inside);
         self.line("}");
     }
@@ -49,15 +53,19 @@ impl Emitter {
     ) {
         self.targets.push(Target { label, is_loop: head.is_some(), gotos: [None, None] });
         let inside = self.captured(write);
+        self.close_target(head, inside);
+    }
+
+    fn close_target(&mut self, head: Option<&str>, inside: Vec<String>) {
         let [next, done] = self.targets.pop().map(|target| target.gotos).unwrap_or_default();
         match (head, next) {
             // A `goto` may leave declarations behind, but not pass them.
             (Some(head), Some(next)) => self.braces(head, |this| {
-                this.braces("", |this| this.lines.extend(inside));
+                this.enclose("", inside);
                 this.line(format!("{next}:;"));
             }),
             (_, next) => {
-                self.braces(head.unwrap_or_default(), |this| this.lines.extend(inside));
+                self.enclose(head.unwrap_or_default(), inside);
                 self.lines.extend(next.map(|next| format!("{next}:;")));
             }
         }

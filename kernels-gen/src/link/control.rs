@@ -214,12 +214,22 @@ impl<'a> Linker<'a> {
         otherwise: impl FnOnce(&mut Self) -> Linked,
     ) -> Linked {
         match condition.constant() {
-            Some(0) => return otherwise(self),
-            Some(_) => return then(self),
-            None => {}
+            Some(0) => otherwise(self),
+            Some(_) => then(self),
+            None => {
+                let (then, otherwise) = (self.apart(then)?, self.apart(otherwise)?);
+                self.join_sides(condition, then, otherwise)
+            }
         }
-        let ((mut first, then), (mut second, otherwise)) =
-            (self.apart(then)?, self.apart(otherwise)?);
+    }
+
+    /// Each side is its statements, and its value unless it leaves.
+    fn join_sides(
+        &mut self,
+        condition: Expr,
+        (mut first, then): (Vec<Stmt>, Option<Value>),
+        (mut second, otherwise): (Vec<Stmt>, Option<Value>),
+    ) -> Linked {
         match (then, otherwise) {
             // Where one side leaves, the other goes on in the enclosing block.
             (Some(value), None) => {

@@ -1,10 +1,11 @@
 //! Captures: from their shapes to parameters, descriptor tables and the linker's values.
 
 use super::{
-    Linked, Linker, Placement, covers,
+    Linked, Linker, Placement,
     values::{Memory, Store, Value, View},
 };
 use crate::{
+    ir::covers,
     program::{Access, Array, ArrayId, Expr, Home, Input, InputKind, Op, Origin, VarId, each_stmt},
     types::{Layout, Rank, Record, Scalar, Shape, Ty},
 };

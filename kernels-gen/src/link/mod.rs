@@ -32,11 +32,6 @@ const MOST_PRIVATE_BYTES: usize = 256 << 10;
 /// How many values a failed check can report.
 const REPORTED_VALUES: usize = 4;
 
-/// Whether the field path `name` is `outer` or lies within it.
-pub fn covers(outer: &str, name: &str) -> bool {
-    name.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-}
-
 /// What the captures of one launch add to their types.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Placement {

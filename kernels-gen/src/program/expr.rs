@@ -322,11 +322,11 @@ impl Expr {
         self.args[1 + access.entries..].split_at(access.rank)
     }
 
-    pub fn any(&self, test: &impl Fn(&Expr) -> bool) -> bool {
+    pub fn any(&self, test: &dyn Fn(&Expr) -> bool) -> bool {
         test(self) || self.args.iter().any(|arg| arg.any(test))
     }
 
-    pub fn each<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+    pub fn each<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
         visit(self);
         self.args.iter().for_each(|arg| arg.each(visit));
     }
@@ -343,7 +343,7 @@ impl Expr {
     }
 
     /// Itself with the outermost parts that `with` gives another for replaced.
-    pub fn replace(&self, with: &impl Fn(&Expr) -> Option<Expr>) -> Self {
+    pub fn replace(&self, with: &dyn Fn(&Expr) -> Option<Expr>) -> Self {
         match with(self) {
             Some(other) => other,
             None if self.args.is_empty() => self.clone(),

@@ -301,7 +301,7 @@ impl Stmt {
 }
 
 /// Calls `visit` with every statement of a block, at any depth, in order.
-pub fn each_stmt<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Stmt)) {
+pub fn each_stmt<'a>(block: &'a [Stmt], visit: &mut dyn FnMut(&'a Stmt)) {
     for stmt in block {
         visit(stmt);
         stmt.blocks().into_iter().for_each(|inner| each_stmt(inner, visit));
@@ -309,7 +309,7 @@ pub fn each_stmt<'a>(block: &'a [Stmt], visit: &mut impl FnMut(&'a Stmt)) {
 }
 
 /// Whether `test` holds for any statement of a block, at any depth.
-pub fn any_stmt(block: &[Stmt], test: &impl Fn(&Stmt) -> bool) -> bool {
+pub fn any_stmt(block: &[Stmt], test: &dyn Fn(&Stmt) -> bool) -> bool {
     block
         .iter()
         .any(|stmt| test(stmt) || stmt.blocks().into_iter().any(|inner| any_stmt(inner, test)))
@@ -333,7 +333,7 @@ impl Nest {
     }
 
     /// Calls `visit` with every expression that is not part of another.
-    pub fn each_expr<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+    pub fn each_expr<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
         self.levels.iter().map(|level| &level.count).chain(&self.guard).for_each(&mut *visit);
         for block in self.blocks() {
             each_stmt(block, &mut |stmt| stmt.exprs().into_iter().for_each(&mut *visit));
@@ -341,7 +341,7 @@ impl Nest {
     }
 
     /// Replaces every expression that is not part of another.
-    pub fn rewrite(&mut self, with: &impl Fn(&Expr) -> Expr) {
+    pub fn rewrite(&mut self, with: &dyn Fn(&Expr) -> Expr) {
         for expr in self.levels.iter_mut().map(|level| &mut level.count).chain(&mut self.guard) {
             *expr = with(expr);
         }
@@ -354,7 +354,7 @@ impl Nest {
 }
 
 /// Replaces every expression of a block that is not part of another.
-pub fn rewrite(block: &mut [Stmt], with: &impl Fn(&Expr) -> Expr) {
+pub fn rewrite(block: &mut [Stmt], with: &dyn Fn(&Expr) -> Expr) {
     for stmt in block {
         stmt.exprs_mut().into_iter().for_each(|expr| *expr = with(expr));
         stmt.blocks_mut().into_iter().for_each(|inner| rewrite(inner, with));

@@ -29,7 +29,7 @@ pub(crate) fn specialise(program: &Program, variant: &Variant) -> Program {
 }
 
 /// Keeps the statements of a block, at any depth, that `keep` accepts, and the branches that are not left empty.
-pub(super) fn retain(block: &mut Vec<Stmt>, keep: &mut impl FnMut(&mut Stmt) -> bool) {
+pub(super) fn retain(block: &mut Vec<Stmt>, keep: &mut dyn FnMut(&mut Stmt) -> bool) {
     block.retain_mut(|stmt| {
         stmt.blocks_mut().into_iter().for_each(|inner| retain(inner, keep));
         let idle = |inner: &&Vec<Stmt>| inner.iter().all(|stmt| matches!(stmt, Stmt::Comment(_)));

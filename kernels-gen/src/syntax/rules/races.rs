@@ -103,7 +103,7 @@ fn shifted(subscript: &Expr) -> Option<(Local, i128)> {
 }
 
 fn is_claimed(review: &Review, name: &str) -> bool {
-    review.unit.clauses.independent.iter().any(|claim| crate::link::covers(claim, name))
+    review.unit.clauses.independent.iter().any(|claim| crate::ir::covers(claim, name))
 }
 
 impl<'a> Search<'a> {
