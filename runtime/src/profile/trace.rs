@@ -1,8 +1,11 @@
 //! `OFFLOAD_TRACE`: a timeline in the JSON trace format that Perfetto opens.
 
-use crate::{driver::Stream, memory::Site};
+use crate::{
+    driver::{Stream, setting},
+    memory::Site,
+};
 use std::{
-    env, fmt,
+    fmt,
     fs::File,
     io::{self, BufWriter, Write},
     path::PathBuf,
@@ -38,7 +41,7 @@ pub(super) fn is_on() -> bool {
 
 /// Starts the trace if the environment asks for one, and says whether it did.
 pub(super) fn start() -> bool {
-    let Some(path) = env::var_os("OFFLOAD_TRACE").filter(|path| !path.is_empty()) else {
+    let Some(path) = setting("OFFLOAD_TRACE") else {
         return false;
     };
     let trace = Trace { path: path.into(), origin: Instant::now(), writer: Mutex::new(None) };

@@ -1,0 +1,106 @@
+//! Each classic loss earns its advice, and following the advice ends it.
+
+use offload::{Device, Field, offload, profile, with_device, with_variant};
+
+/// What the profile of `run` advises, a line each.
+fn advice(run: impl FnOnce()) -> Vec<String> {
+    let table = with_device(Device::Emulated, || profile(run)).to_string();
+    table.lines().skip_while(|line| *line != "advice:").skip(1).map(String::from).collect()
+}
+
+#[track_caller]
+fn advises(expected: &str, run: impl FnOnce()) {
+    let advice = advice(run);
+    let is_expected = |line: &str| line.contains(file!()) && line.contains(expected);
+    assert!(matches!(&advice[..], [only] if is_expected(only)), "{advice:#?}");
+}
+
+#[track_caller]
+fn is_content(run: impl FnOnce()) {
+    assert_eq!(advice(run), [""; 0]);
+}
+
+#[offload]
+fn count_up(cells: &mut [u64]) {
+    #[offload]
+    for i in 0..cells.len() {
+        cells[i] += 1;
+    }
+}
+
+#[test]
+#[offload]
+fn an_array_copied_at_every_call() {
+    let mut cells = vec![0; 64];
+    let steps = |cells: &mut [u64], count| (0..count).for_each(|_| count_up(cells));
+    advises("(count_up): this loop copies `cells` at 20 of its 20 calls, 20.0 KiB", || {
+        steps(&mut cells, 20)
+    });
+    is_content(|| steps(&mut cells, 3));
+    is_content(|| {
+        #[offload(data, copy(cells))]
+        steps(&mut cells, 20);
+    });
+    let mut field = Field::from(cells);
+    is_content(|| {
+        (0..20).for_each(|_| field.mapped_mut(|mut it| count_up(it.as_slice_mut().unwrap())))
+    });
+}
+
+#[test]
+#[offload]
+fn a_clause_that_copies_at_every_call() {
+    let mut cells = [0; 64];
+    advises("this loop copies `cells` at 20 of its 20 calls", || {
+        for step in 0..20 {
+            #[offload(copy(cells))]
+            for i in 0..cells.len() {
+                cells[i] += step;
+            }
+        }
+    });
+}
+
+#[test]
+#[offload]
+fn a_data_region_inside_a_hot_loop() {
+    let steps = |cells: &mut [u64]| {
+        for _ in 0..20 {
+            #[offload(data, copy(cells), name = "step")]
+            count_up(cells);
+        }
+    };
+    let mut cells = vec![0; 64];
+    advises("(step): this data region copies `cells` at 20 of its 20 entries", || {
+        steps(&mut cells)
+    });
+    is_content(|| {
+        #[offload(data, copy(cells))]
+        steps(&mut cells);
+    });
+}
+
+#[offload]
+fn halve(cells: &mut [f32], width: usize) {
+    #[offload(variant = "rows")]
+    #[offload(variant = "cells", collapse = 2)]
+    for row in 0..cells.len() / width {
+        for column in 0..width {
+            cells[row * width + column] *= 0.5;
+        }
+    }
+}
+
+#[test]
+fn a_nest_that_should_be_collapsed() {
+    let run = || halve(&mut [1.0; 50 * 200], 200);
+    advises("few threads run a long inner loop", run);
+    is_content(|| with_variant("cells", run));
+}
+
+#[test]
+fn uncoalesced_access() {
+    let run = || halve(&mut vec![1.0; 20_000 * 32], 32);
+    advises("uncoalesced: neighbouring threads reach `cells` 32 elements apart", run);
+    is_content(|| with_variant("cells", run));
+}
