@@ -208,7 +208,8 @@ impl<T: DeviceCopy> BoxArray<T> {
     /// ```
     /// # use offload::halo::*;
     /// # let layout = Layout::regular(&Ranks::single(), Box3::of_size([8; 3]), [true; 3], 4)?;
-    /// let (u, mut corner) = (BoxArray::new(&layout, [0; 3], 1, 7)?, ndarray::Array4::zeros((1, 4, 4, 4)));
+    /// let u = BoxArray::new(&layout, [0; 3], 1, 7)?;
+    /// let mut corner = ndarray::Array4::<i32>::zeros((1, 4, 4, 4));
     /// u.mapped(|patches| offload::copy(&mut corner, &patches[0].data));
     /// assert_eq!(corner.sum(), 7 * 64);
     /// # Ok::<(), Error>(())
