@@ -1,7 +1,7 @@
 //! `#[derive(DeviceCopy)]` and `#[derive(DeviceData)]`.
 
 use crate::{quiet, runtime, runtime_crate};
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::{
     Data, DataEnum, DeriveInput, Fields, Generics, Member, ext::IdentExt, parse_quote,
@@ -19,14 +19,18 @@ fn member_name(member: &Member) -> String {
     }
 }
 
-/// The name of each field beside `runtime::describe::<its type>()`, located at the field.
-fn described(fields: &Fields, describe: &str) -> TokenStream {
+/// The name of each field beside what `describe` makes of its type.
+fn described(fields: &Fields, describe: impl Fn(&syn::Type) -> TokenStream) -> TokenStream {
     let each = fields.members().zip(fields).map(|(member, field)| {
-        let (name, ty, runtime) = (member_name(&member), &field.ty, runtime());
-        let describe = Ident::new(describe, ty.span());
-        quote_spanned!(ty.span()=> (#name, #runtime::#describe::<#ty>()))
+        let (name, description) = (member_name(&member), describe(&field.ty));
+        quote!((#name, #description))
     });
     quote!(::std::vec![#(#each),*])
+}
+
+fn field_ty(ty: &syn::Type) -> TokenStream {
+    let runtime = runtime();
+    quote_spanned!(ty.span()=> #runtime::field_ty::<#ty>())
 }
 
 fn bounded(generics: &Generics, bounds: impl IntoIterator<Item = syn::WherePredicate>) -> Generics {
@@ -57,7 +61,7 @@ fn enum_ty(input: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream> {
     }
     let mut next = quote!(0);
     let variants = data.variants.iter().map(|variant| {
-        let (ident, fields) = (&variant.ident, described(&variant.fields, "field_ty"));
+        let (ident, fields) = (&variant.ident, described(&variant.fields, field_ty));
         let tag = match &variant.discriminant {
             _ if plain => quote!(Self::#ident as i128),
             Some((_, value)) => quote!({ let tag: u8 = #value; tag as i128 }),
@@ -81,7 +85,7 @@ pub(crate) fn device_copy(input: DeriveInput) -> syn::Result<TokenStream> {
     let ty = match &input.data {
         Data::Struct(data) => {
             let (name, members) = (ident.unraw().to_string(), data.fields.members());
-            let fields = described(&data.fields, "field_ty");
+            let fields = described(&data.fields, field_ty);
             quote!(#runtime::record_ty::<Self>(#name, #fields, ::std::vec![#(::core::mem::offset_of!(Self, #members)),*]))
         }
         Data::Enum(data) => enum_ty(&input, data)?,
@@ -145,10 +149,18 @@ pub(crate) fn device_data(input: DeriveInput) -> syn::Result<TokenStream> {
     let types = data.fields.iter().map(|field| &field.ty).filter(|_| generic);
     let generics = bounded(&input.generics, types.map(|ty| parse_quote!(#ty: #runtime::Capture)));
     let (generics, arguments, bounds) = generics.split_for_impl();
-    let fields = described(&data.fields, "field_shape");
+    // Both functions ask for the trait in the same words, so that rustc reports its lack once.
+    let as_capture = |ty: &syn::Type| {
+        let runtime = crate::region::runtime_at(ty.span());
+        quote_spanned!(ty.span()=> <#ty as #runtime::Capture>)
+    };
+    let fields = described(&data.fields, |ty| {
+        let ty = as_capture(ty);
+        quote!(#ty::shape())
+    });
     let collects = data.fields.members().zip(&data.fields).map(|(member, field)| {
-        let ty = &field.ty;
-        quote!(<#ty as #runtime::Capture>::collect(&raw const (*this).#member, leaves);)
+        let ty = as_capture(&field.ty);
+        quote!(#ty::collect(&raw const (*this).#member, leaves);)
     });
     Ok(quote! {
         #quiet

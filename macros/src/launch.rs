@@ -3,10 +3,12 @@
 use crate::{quiet, region, routine, runtime};
 use offload_kernels_gen::{
     ir::{self, Kind, Role},
-    syntax::{Directive, Errors, FieldPath, LoweredLoop, Surroundings, hidden, lower_loop},
+    syntax::{
+        Directive, Errors, FieldPath, LoweredLoop, Surroundings, hidden, in_place_of, lower_loop,
+    },
 };
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{Expr, spanned::Spanned};
 
 /// Expands a loop under its directives, of which there are several if it has variants.
@@ -70,13 +72,18 @@ fn launch(lowered: &LoweredLoop, directive: &Directive, span: Span) -> TokenStre
         if FieldPath::exactly(place).is_some_and(|path| reduced.contains(&path)) {
             quote_spanned!(place.span()=> let #name = { use #runtime::Exclusive as _; #runtime::reducible((#place).__offload_exclusive()) };)
         } else {
-            quote_spanned!(place.span()=> let #name = &raw const #place;)
+            // The borrow refuses what a raw pointer would let by, such as a field of a packed struct.
+            quote_spanned!(place.span()=> let #name = { let _ = &#place; &raw const #place };)
         }
     });
+    // rustc sees a borrow end at its last use, but all iterations read through it at once.
+    let subscripted = lowered.captures.iter().filter(|(_, indexed)| *indexed);
+    let outlive = subscripted.map(|(place, _)| quote_spanned!(place.span()=> let _ = &#place;));
     let places = lowered.captures.iter().enumerate().map(|(at, (place, _))| {
-        let name = hidden(format_args!("capture{at}"), place.span());
+        let name = numbered("capture", at);
+        let pointer = in_place_of(&quote!(&#name), place.span());
         let runtime = region::runtime_at(place.span());
-        quote_spanned!(place.span()=> #runtime::Place::new(&#name))
+        quote_spanned!(place.span()=> #runtime::Place::new(#pointer))
     });
     let (condition, chosen_queue) = region::condition_and_queue(directive);
     let shape = directive.block.as_ref().map_or(
@@ -115,6 +122,8 @@ fn launch(lowered: &LoweredLoop, directive: &Directive, span: Span) -> TokenStre
         if #launched.as_written() {
             #[allow(clippy::needless_range_loop, clippy::manual_memcpy, clippy::explicit_counter_loop)]
             #serial;
+            #quiet
+            { #(#outlive)* };
         } #on_cores
         #launched.finish();
         #exit
@@ -127,25 +136,38 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
     let (runtime, quiet) = (runtime(), quiet());
     let [part, checked, results] =
         ["part", "checked", "results"].map(|name| hidden(name, Span::call_site()));
-    let locals = lowered.captures.iter().enumerate().map(|(at, (_, indexed))| {
+    let locals = lowered.captures.iter().enumerate().map(|(at, (place, indexed))| {
+        let (span, runtime) = (place.span(), region::runtime_at(place.span()));
         let [capture, local, view, own] = ["capture", "local", "view", "own"].map(|name| numbered(name, at));
         let stored_to = |expr: &ir::Expr| match &expr.kind {
             Kind::Index(parts) | Kind::Atomic { operands: parts, .. } => matches!(parts[0].root().kind, Kind::Capture(root) if root == at),
             _ => false,
         };
-        let view = indexed.then(|| quote!(let #view = #runtime::Viewable::view(#capture);));
+        let pointer = in_place_of(&capture, span);
+        let view = indexed.then(|| quote_spanned!(span=> let #view = #runtime::Viewable::view(#pointer);));
         if lowered.unit.body.any(&stored_to) {
             return quote!(let #local = #capture.cast_mut(); #view);
         }
-        quote!(let mut #own = ::core::mem::MaybeUninit::uninit(); let #local = #runtime::nearby(#capture, &mut #own); #view)
+        quote_spanned!(span=> let mut #own = ::core::mem::MaybeUninit::uninit(); let #local = #runtime::nearby(#pointer, &mut #own); #view)
     });
     let names = |name, count| (0..count).map(|at| numbered(name, at)).collect::<Vec<_>>();
     let [totals, partials] =
         ["total", "partial"].map(|name| names(name, directive.reductions.len()));
     let [likes, pushed] = ["like", "pushed"].map(|name| names(name, directive.append.len()));
-    let ops: Vec<_> = directive.reductions.iter().map(|(op, _)| format_ident!("{op:?}")).collect();
     let (targets, vectors) =
         (directive.reductions.iter().map(|(_, target)| target), &directive.append);
+    // If a variable can take no reduction, these calls fail as `reducible` does, and rustc says it once.
+    let calls = |function: &str, rest: &dyn Fn(usize) -> TokenStream| -> Vec<_> {
+        let each = directive.reductions.iter().enumerate().map(|(at, (op, target))| {
+            let (span, op) = (target.span(), format_ident!("{op:?}"));
+            let (runtime, function) = (region::runtime_at(span), Ident::new(function, span));
+            let (total, rest) = (in_place_of(&totals[at], span), rest(at));
+            quote_spanned!(span=> #runtime::#function(#total, #runtime::Reduce::#op, #rest))
+        });
+        each.collect()
+    };
+    let starts = calls("start_partial", &|_| quote!());
+    let additions = calls("add_partial", &|at| partials[at].to_token_stream());
     let shares = has_two_ranges(&lowered.unit.body);
     Some(quote!(else if #launched.on_cores() {
         #quiet
@@ -156,13 +178,13 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
             let #results = #runtime::on_cores(&#launched, #head, #shares, |mut #part| {
                 let #checked = #part.checked();
                 #(#locals)*
-                #(let mut #partials = #runtime::start_partial(#totals, #runtime::Reduce::#ops);)*
+                #(let mut #partials = #starts;)*
                 #(let mut #pushed = #likes();)*
                 #body;
                 (#(#partials,)* #(#pushed,)*)
             });
             for (#(#partials,)* #(#pushed,)*) in #results {
-                #(#runtime::add_partial(#totals, #runtime::Reduce::#ops, #partials);)*
+                #(#additions;)*
                 #((#vectors).extend(#pushed);)*
             }
         };

@@ -1,7 +1,7 @@
 //! Data regions: the statement stays host code, and every visible way out of it ends the region.
 
 use crate::{quiet, runtime};
-use offload_kernels_gen::syntax::{Directive, Errors, Motion, hidden, spelled};
+use offload_kernels_gen::syntax::{Directive, Errors, Motion, blamed, hidden, respanned, spelled};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{
@@ -13,11 +13,7 @@ use syn::{
 
 /// The runtime's path, located at `span` so that rustc's errors point there.
 pub(crate) fn runtime_at(span: Span) -> TokenStream {
-    let relocated = runtime().into_iter().map(|mut token| {
-        token.set_span(token.span().located_at(span));
-        token
-    });
-    relocated.collect()
+    respanned(runtime(), span)
 }
 
 pub(crate) fn site(name: &str, span: Span) -> TokenStream {
@@ -46,9 +42,10 @@ pub(crate) fn clauses(data: &[(Motion, Expr)]) -> TokenStream {
         let runtime = runtime_at(span);
         let pointer = match motion {
             Motion::Copy | Motion::CopyOut => quote_spanned!(span=> { use #runtime::Exclusive as _; (#place).__offload_exclusive() }),
-            _ => quote_spanned!(span=> &raw const #place),
+            _ => quote_spanned!(span=> ::core::ptr::from_ref(&#place)),
         };
-        let erased = quote_spanned!(span=> #runtime::place!(&(#pointer)));
+        let held = blamed("place", span);
+        let erased = quote_spanned!(span=> #runtime::place!(#held = &(#pointer)));
         quote!(#runtime::Clause { motion: #runtime::Motion::#variant, name: #name, place: #erased })
     });
     quote!(&[#(#each),*])
@@ -163,12 +160,13 @@ pub(crate) fn expand(
     *body = parse_quote!({
         #quiet
         let mut #region = #runtime::Region::enter({ static SITE: #runtime::Site = #site; &SITE }, #clauses, #condition, #queue, #graph);
+        #quiet
         macro_rules! #exit {
             () => { #quiet #region.exit(#clauses); };
         }
         #[allow(clippy::let_unit_value, clippy::diverging_sub_expression, unused_variables)]
         let #value = #body;
-        #exit!();
+        #quiet #region.exit(#clauses);
         #value
     });
 }

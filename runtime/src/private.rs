@@ -2,8 +2,7 @@
 
 pub use crate::{
     capture::{
-        Capture, Collect, Described, Leaves, Place, Pointer, enum_ty, field_shape, field_ty,
-        record_ty, value_ty,
+        Capture, Collect, Described, Leaves, Place, Pointer, enum_ty, field_ty, record_ty, value_ty,
     },
     clauses::{Appended, BlockShape, Exclusive, Fallible, QueueNumber},
     cpu::{
@@ -27,13 +26,14 @@ pub use offload_kernels_gen::{
 /// [`Place::new`] for a clause, whose place generated code has just borrowed.
 ///
 /// A region's exits are a macro in the user's crate, where `unsafe` would trip `forbid(unsafe_code)`.
+/// A type that no clause can name is reported at `$name`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __offload_place {
-    ($pointer:expr) => {
+    ($name:tt = $pointer:expr) => {
         match $pointer {
             // SAFETY: the place is live for the statement, and exclusive if it is written back.
-            pointer => unsafe { $crate::__private::Place::new(pointer) },
+            $name => unsafe { $crate::__private::Place::new($name) },
         }
     };
 }

@@ -86,6 +86,8 @@ pub struct Directive {
     pub fast_math: bool,
     pub name: Option<LitStr>,
     pub variant: Option<LitStr>,
+    /// Whether an error was reported for it.
+    pub faulty: bool,
     /// The keyword of each clause, as written.
     keywords: Vec<Ident>,
 }
@@ -128,7 +130,7 @@ impl Directive {
 
     /// Parses a list of clauses. One that is wrong is reported and left out.
     pub fn parse(clauses: TokenStream, errors: &mut Errors) -> Self {
-        let mut directive = Self::default();
+        let (mut directive, clean) = (Self::default(), errors.count());
         let list = |input: ParseStream| {
             while !input.is_empty() {
                 let ahead = input.fork();
@@ -151,6 +153,8 @@ impl Directive {
         }
         directive.check_clauses_suit_target(errors);
         directive.check_places(errors);
+        directive.data.retain(|(_, place)| FieldPath::of_place(place).is_some());
+        directive.faulty = errors.count() > clean;
         directive
     }
 
@@ -343,7 +347,9 @@ fn depth(input: ParseStream) -> syn::Result<(usize, Span)> {
 }
 
 fn places(input: ParseStream) -> syn::Result<Vec<Expr>> {
-    let list = Punctuated::<Expr, Token![,]>::parse_terminated(input).map_err(|found| {
+    // A parse of its own reports what is left over inside brackets, as in OpenACC's `a[0:n]`.
+    let list = Punctuated::<Expr, Token![,]>::parse_terminated.parse2(input.parse()?);
+    let list = list.map_err(|found| {
         let help = "name places, such as `a`, `self.u` or, for a section, `a[lo..hi]`";
         syn::Error::new(found.span(), format!("{found}\n= help: {help}"))
     })?;

@@ -45,6 +45,27 @@ impl Errors {
     }
 }
 
+/// `tokens` as if the user had written them at `span`.
+///
+/// rustc then points its errors there, and shows once what several copies of the code get wrong.
+pub fn respanned(tokens: TokenStream, span: Span) -> TokenStream {
+    let each = tokens.into_iter().map(|mut token| {
+        token.set_span(span);
+        token
+    });
+    each.collect()
+}
+
+/// The name of a variable that stands for the user's code at `span`, and is blamed in its place.
+pub fn blamed(name: impl Display, span: Span) -> Ident {
+    Ident::new(&format!("__offload_{name}"), span)
+}
+
+/// The hidden variable `name` as an argument, whose errors rustc gives to the user's code at `span`.
+pub fn in_place_of(name: &impl ToTokens, span: Span) -> TokenStream {
+    quote::quote_spanned!(span=> ::core::convert::identity(#name))
+}
+
 /// A name that the user's code can neither see nor hide, which errors place at `near`.
 pub fn hidden(name: impl Display, near: Span) -> Ident {
     Ident::new(&format!("__offload_{name}"), Span::mixed_site().located_at(near))

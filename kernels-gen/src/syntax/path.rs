@@ -85,6 +85,16 @@ pub(super) fn bare(expr: &Expr) -> &Expr {
     }
 }
 
+/// The variable that a place starts from.
+pub(super) fn root_of(place: &Expr) -> &Expr {
+    match bare(place) {
+        Expr::Field(syn::ExprField { base: inner, .. })
+        | Expr::Index(syn::ExprIndex { expr: inner, .. })
+        | Expr::Unary(syn::ExprUnary { expr: inner, .. }) => root_of(inner),
+        root => root,
+    }
+}
+
 /// As [`bare`].
 pub(super) fn bare_mut(expr: &mut Expr) -> &mut Expr {
     match expr {

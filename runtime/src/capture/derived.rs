@@ -1,17 +1,12 @@
 //! The descriptions that the derive macros put together.
 
-use super::{Capture, DeviceCopy, value_ty};
-use offload_kernels_gen::types::{Enum, Layout, Record, Scalar, Shape, Ty, Variant};
+use super::{DeviceCopy, value_ty};
+use offload_kernels_gen::types::{Enum, Layout, Record, Scalar, Ty, Variant};
 use std::{any::type_name, sync::Arc};
 
 /// The type of a field of a `DeviceCopy` type.
 pub fn field_ty<T: DeviceCopy>() -> Ty {
     value_ty::<T>()
-}
-
-/// The shape of a field of a `DeviceData` struct.
-pub fn field_shape<T: Capture + ?Sized>() -> Shape {
-    T::shape()
 }
 
 /// The struct `T`.

@@ -7,7 +7,7 @@ mod ndarrays;
 mod values;
 
 pub use containers::Pointer;
-pub use derived::{enum_ty, field_shape, field_ty, record_ty};
+pub use derived::{enum_ty, field_ty, record_ty};
 pub use values::Described;
 
 use offload_kernels_gen::types::{MAX_RANK, Shape, Ty};

@@ -1,8 +1,9 @@
 //! Reductions, appends and atomics on all cores.
 
 use crate::{
-    capture::{DeviceCopy, value_ty},
+    capture::value_ty,
     combine::{combine, restart},
+    probe::Reducible,
 };
 use offload_kernels_gen::ir::Reduce;
 use std::{
@@ -42,7 +43,7 @@ pub fn fetch_add<T: Copy + AddAssign>(element: &mut T, value: T) -> T {
 /// # Safety
 ///
 /// `total` must be live, and nothing may write it meanwhile.
-pub unsafe fn start_partial<T: DeviceCopy>(total: *const T, op: Reduce) -> T {
+pub unsafe fn start_partial<T: Reducible>(total: *const T, op: Reduce) -> T {
     // SAFETY: the caller's promise, and the linker has seen that `T` holds only numbers.
     unsafe {
         let mut partial = total.read();
@@ -56,7 +57,7 @@ pub unsafe fn start_partial<T: DeviceCopy>(total: *const T, op: Reduce) -> T {
 /// # Safety
 ///
 /// `total` must be live, and the caller's to write.
-pub unsafe fn add_partial<T: DeviceCopy>(total: *const T, op: Reduce, partial: T) {
+pub unsafe fn add_partial<T: Reducible>(total: *const T, op: Reduce, partial: T) {
     // SAFETY: the caller's promise.
     unsafe { combine(op, &value_ty::<T>(), total.cast_mut().cast(), (&raw const partial).cast()) }
 }

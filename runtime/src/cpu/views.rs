@@ -40,6 +40,10 @@ pub trait Viewable {
 }
 
 /// A view that takes an `I` as its subscript.
+#[diagnostic::on_unimplemented(
+    message = "a subscript in an offloaded loop cannot be a `{I}`",
+    note = "use `usize`, as in `a[i as usize]`; an `ndarray` takes `[j, i]` or `(j, i)`, and a slice also a range"
+)]
 pub trait At<I> {
     /// An element or a slice.
     type Output: ?Sized;

@@ -11,7 +11,7 @@ use quote::{quote, quote_spanned};
 use syn::{BinOp, Expr, Lit, RangeLimits, Type, UnOp, spanned::Spanned};
 
 /// The first and last token of an expression, as far as they are cheap to find.
-fn extent(expr: &Expr) -> (Span, Span) {
+pub(super) fn extent(expr: &Expr) -> (Span, Span) {
     let both = |span| (span, span);
     match expr {
         Expr::Index(index) => (extent(&index.expr).0, index.bracket_token.span.close()),

@@ -15,7 +15,7 @@ mod updates;
 
 pub use nest::{LoweredLoop, lower_loop};
 
-use super::{Errors, FieldPath, hidden, path::Name};
+use super::{Errors, FieldPath, blamed, hidden, path::Name};
 use crate::ir::{self, Binding, Kind, Label, Local, Passing, Slot};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -135,13 +135,8 @@ impl<'a> Lowering<'a> {
         Kind::Unit
     }
 
-    /// The runtime's hidden module, located at `span` so that rustc's errors point there.
     fn runtime(&self, span: Span) -> TokenStream {
-        let relocated = self.around.runtime.clone().into_iter().map(|mut token| {
-            token.set_span(token.span().located_at(span));
-            token
-        });
-        relocated.collect()
+        super::respanned(self.around.runtime.clone(), span)
     }
 
     /// Adds a fact that needs no slot.
@@ -157,7 +152,7 @@ impl<'a> Lowering<'a> {
         kind: TokenStream,
         answer: impl FnOnce(&Ident) -> TokenStream,
     ) -> (Slot, Ident) {
-        let (name, runtime) = (hidden(self.questions.facts.len(), span), self.runtime(span));
+        let (name, runtime) = (blamed(self.questions.facts.len(), span), self.runtime(span));
         self.questions.slots.extend(quote_spanned!(span=> let #name = #runtime::#kind::NEW;));
         (self.fact(answer(&name)), name)
     }

@@ -9,7 +9,7 @@ use crate::{
     ir::{self, Kind, Reduce, Reduction, Role},
     syntax::{
         Directive, Errors, FieldPath, Motion, WithoutDirectives, hidden,
-        path::{bare, bare_mut, spelled},
+        path::{bare, bare_mut, root_of, spelled},
         rules,
     },
 };
@@ -225,6 +225,10 @@ impl Lowering<'_> {
             let (name, target) = self.reduction_target(variable);
             self.unit.clauses.reductions.push(Reduction { name, op, scan, target });
         }
+        // These clauses only mark what the body does, so nothing else would find a misspelt name.
+        for root in directive.atomic.iter().chain(&directive.independent).map(root_of) {
+            self.questions.typed.extend(quote!(let _ = &#root;));
+        }
         for vector in &directive.append {
             let span = vector.span();
             let (slot, name) =
@@ -293,8 +297,11 @@ pub fn lower_loop(
             _ => mapped.push((*motion, place.clone())),
         }
     }
-    rules::check_loop(&unit, &cores.spans, errors);
-    if errors.count() > clean {
+    // The clause that was left out may be the very one that the rules would ask for.
+    if !directive.faulty {
+        rules::check_loop(&unit, &cores.spans, errors.count() == clean, errors);
+    }
+    if directive.faulty || errors.count() > clean {
         return None;
     }
     syn::visit_mut::VisitMut::visit_expr_mut(&mut WithoutDirectives, &mut serial);

@@ -1,10 +1,13 @@
 //! Names and places: locals, constants, captures, subscripts and borrows.
 
-use super::{Capture, Edition, Lowering, expressions::Hint};
+use super::{
+    Capture, Edition, Lowering,
+    expressions::{Hint, extent},
+};
 use crate::{
     ir::{self, Kind},
     syntax::{
-        FieldPath, hidden,
+        FieldPath, hidden, in_place_of,
         path::{Name, bare, same, spelled},
     },
 };
@@ -143,7 +146,7 @@ impl Lowering<'_> {
 
     pub(super) fn index(&mut self, expr: &mut Expr) -> Kind {
         let Expr::Index(index) = expr else { return Kind::Unit };
-        let span = index.bracket_token.span.join();
+        let (first, span) = (extent(&index.expr).0, index.bracket_token.span.join());
         let base = self.expr(&mut index.expr);
         let subscript = self.hinted(&mut index.index, Hint::Subscript);
         if let Kind::Capture(at) = base.kind {
@@ -153,15 +156,14 @@ impl Lowering<'_> {
         if self.edition == Edition::Cores && matches!(base.root().kind, Kind::Capture(_)) {
             let (runtime, array, subscript) = (self.runtime(span), &index.expr, &index.index);
             let view = match base.kind {
-                Kind::Capture(at) => {
-                    let name = hidden(format_args!("view{at}"), span);
-                    quote!(#name)
-                }
+                Kind::Capture(at) => in_place_of(&hidden(format_args!("view{at}"), span), span),
                 _ => quote_spanned!(span=> #runtime::Viewable::view(&raw const #array)),
             };
             let checked = hidden("checked", span);
+            // It spans what the user wrote, so that rustc sees an error in both copies as one.
+            let star = quote_spanned!(first=> *);
             *expr = Expr::Verbatim(
-                quote_spanned!(span=> (*#runtime::At::at(#view, #subscript, #checked))),
+                quote_spanned!(span=> (#star #runtime::At::at(#view, #subscript, #checked))),
             );
         }
         Kind::Index(Box::new([base, subscript]))

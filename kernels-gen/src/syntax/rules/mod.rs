@@ -2,10 +2,11 @@
 
 mod races;
 mod reductions;
+mod subscripts;
 mod writes;
 
 use super::Errors;
-use crate::ir::{Expr, Kind, Unit};
+use crate::ir::{Expr, Kind, Typed, Unit};
 use proc_macro2::Span;
 use std::fmt::Display;
 
@@ -57,6 +58,9 @@ fn alike(first: &Expr, second: &Expr) -> bool {
         (Kind::Local(a), Kind::Local(b))
         | (Kind::Capture(a), Kind::Capture(b))
         | (Kind::Accumulator(a), Kind::Accumulator(b)) => a == b,
+        (Kind::CallClosure(a, _), Kind::CallClosure(b, _)) => a == b,
+        (Kind::Bool(a), Kind::Bool(b)) => a == b,
+        (Kind::Cast(_, Typed::Known(a)), Kind::Cast(_, Typed::Known(b))) => a == b,
         (Kind::Integer(a, _), Kind::Integer(b, _)) => a == b,
         (Kind::Float(a, _), Kind::Float(b, _))
         | (Kind::Constant(a, _), Kind::Constant(b, _))
@@ -70,11 +74,14 @@ fn alike(first: &Expr, second: &Expr) -> bool {
     heads && first.len() == second.len() && first.iter().zip(second).all(|(a, b)| alike(a, b))
 }
 
-pub(super) fn check_loop(unit: &Unit, spans: &[(Span, Span)], errors: &mut Errors) {
+/// Checks a loop. One that is not `whole` lacks what could not be lowered, perhaps a subscript.
+pub(super) fn check_loop(unit: &Unit, spans: &[(Span, Span)], whole: bool, errors: &mut Errors) {
     let mut review = Review { unit, spans, errors };
     writes::check(&mut review);
     reductions::check(&mut review);
-    races::check(&mut review);
+    if whole {
+        races::check(&mut review);
+    }
 }
 
 pub(super) fn check_routine(unit: &Unit, spans: &[(Span, Span)], errors: &mut Errors) {

@@ -2,8 +2,14 @@
 //!
 //! This errs towards acceptance: whatever passes here is still proved at launch.
 
-use super::{Review, alike, assigned};
-use crate::ir::{Binary, Expr, Kind, Local, Pat, Role};
+use super::{
+    Review, assigned,
+    subscripts::{Factor, Polynomial, shift},
+};
+use crate::{
+    builtins,
+    ir::{Binary, Expr, Kind, Local, Passing, Pat, Role},
+};
 use std::collections::HashMap;
 
 /// What a value varies with.
@@ -24,6 +30,9 @@ impl std::ops::BitOr for Varies {
 }
 
 impl Varies {
+    /// What is assumed of a value that this search cannot follow.
+    const UNKNOWN: Self = Self { levels: u32::MAX, data: false };
+
     fn at_all(self) -> bool {
         self.levels != 0 || self.data
     }
@@ -36,15 +45,25 @@ struct Level {
     count: Option<i128>,
 }
 
+/// One step from a capture to a place in it.
+#[derive(PartialEq)]
+enum Step<'a, S> {
+    Field(&'a str),
+    Subscript(S),
+}
+
 struct Access<'a> {
     place: &'a Expr,
-    subscripts: Vec<&'a Expr>,
+    capture: usize,
+    steps: Vec<Step<'a, Polynomial>>,
     store: bool,
 }
 
 #[derive(Default)]
 struct Search<'a> {
     varies: HashMap<Local, Varies>,
+    /// The values of the variables that never change.
+    values: HashMap<Local, Polynomial>,
     levels: Vec<Level>,
     /// Whether a condition that varies may keep iterations from the current statement.
     guarded: bool,
@@ -63,43 +82,32 @@ pub(super) fn check(review: &mut Review) {
     }
 }
 
-/// The subscripts of a place in a capture, outermost first.
-fn subscripts(place: &Expr) -> Option<Vec<&Expr>> {
-    match &place.kind {
-        Kind::Capture(_) => Some(Vec::new()),
-        Kind::Field(base, _) | Kind::Deref(base) => subscripts(base),
-        Kind::Index(parts) => {
-            let mut all = subscripts(&parts[0])?;
-            match &parts[1].kind {
-                Kind::Array(each) | Kind::Tuple(each) => all.extend(each),
-                _ => all.push(&parts[1]),
+/// The capture that a place is in, and the way from there.
+fn steps(place: &Expr) -> Option<(usize, Vec<Step<'_, &Expr>>)> {
+    let (base, own) = match &place.kind {
+        Kind::Capture(at) => return Some((*at, Vec::new())),
+        Kind::Deref(base) => return steps(base),
+        Kind::Field(base, field) => (&**base, vec![Step::Field(field)]),
+        Kind::Index(parts) => match &parts[1].kind {
+            Kind::Array(each) | Kind::Tuple(each) => {
+                (&parts[0], each.iter().map(Step::Subscript).collect())
             }
-            Some(all)
-        }
-        _ => None,
-    }
+            _ => (&parts[0], vec![Step::Subscript(&parts[1])]),
+        },
+        _ => return None,
+    };
+    let (capture, mut all) = steps(base)?;
+    all.extend(own);
+    Some((capture, all))
 }
 
-/// `index + offset` taken apart.
-fn shifted(subscript: &Expr) -> Option<(Local, i128)> {
-    match &subscript.kind {
-        Kind::Local(index) => Some((*index, 0)),
-        Kind::Binary(op @ (Binary::Add | Binary::Sub), parts, _) => {
-            let (Kind::Integer(by, _), (index, offset)) = (&parts[1].kind, shifted(&parts[0])?)
-            else {
-                return None;
-            };
-            Some((
-                index,
-                if *op == Binary::Add {
-                    offset.checked_add(*by)?
-                } else {
-                    offset.checked_sub(*by)?
-                },
-            ))
-        }
-        _ => None,
-    }
+/// The subscripts of a place in a capture, if it has any.
+fn subscripts(place: &Expr) -> Option<Vec<&Expr>> {
+    let each = steps(place)?.1.into_iter().filter_map(|step| match step {
+        Step::Subscript(subscript) => Some(subscript),
+        Step::Field(_) => None,
+    });
+    Some(each.collect::<Vec<_>>()).filter(|all| !all.is_empty())
 }
 
 fn is_claimed(review: &Review, name: &str) -> bool {
@@ -112,6 +120,9 @@ impl<'a> Search<'a> {
             expr.children().into_iter().fold(Varies::default(), |all, child| all | self.of(child));
         match &expr.kind {
             Kind::Local(local) => self.varies.get(local).copied().unwrap_or_default(),
+            Kind::CallClosure(closure, _) => {
+                inner | self.varies.get(closure).copied().unwrap_or_default()
+            }
             Kind::Accumulator(_) | Kind::Atomic { .. } => Varies { levels: 0, data: true },
             Kind::Index(parts) if matches!(parts[0].root().kind, Kind::Capture(_)) => {
                 Varies { levels: 0, data: inner.at_all() }
@@ -140,13 +151,19 @@ impl<'a> Search<'a> {
                 items.iter().zip(args).for_each(|(item, side)| self.bind_items(item, side, own));
             }
             (Kind::Call { name, args, .. }, _)
-                if ["iter", "copied", "cloned"].contains(&name.as_str()) && !args.is_empty() =>
+                if ["copied", "cloned", "rev", "skip", "step_by", "take"]
+                    .contains(&name.as_str())
+                    && args.iter().skip(1).all(|count| !self.of(count).at_all())
+                    && !args.is_empty() =>
             {
-                if name == "iter" {
-                    self.bind(pattern, data | self.of(head))
-                } else {
-                    self.bind_items(pattern, &args[0], own)
-                }
+                self.bind_items(pattern, &args[0], own)
+            }
+            (Kind::Call { name, .. }, _) if name == "iter" => {
+                self.bind(pattern, data | self.of(head))
+            }
+            (Kind::Capture(_), _) if matches!(pattern, Pat::Deref(_)) => self.bind(pattern, data),
+            (Kind::Borrow(array, false), _) if matches!(array.kind, Kind::Capture(_)) => {
+                self.bind(pattern, data)
             }
             // Where a range starts at a value from data, so do its items.
             (Kind::Range { start: Some(start), .. }, _) if self.of(start).data => {
@@ -156,50 +173,85 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Notes the value of a variable that never changes. Without one, it stands for itself.
+    fn define(&mut self, review: &Review, pattern: &Pat, value: Option<&Expr>) {
+        if let Pat::Bind(local, Passing::Value, _) = *pattern
+            && !review.unit.locals[local].mutable
+        {
+            let value = value.and_then(|value| Polynomial::of(value, &self.values));
+            self.values.insert(local, value.unwrap_or(Polynomial::single(Factor::Local(local))));
+        }
+    }
+
+    /// Notes that code which this search does not see may change `place`.
+    fn lend(&mut self, review: &Review, place: &Expr) {
+        if let Kind::Local(local) = place.root().kind
+            && review.unit.locals[local].mutable
+        {
+            self.varies.insert(local, Varies::UNKNOWN);
+        }
+    }
+
+    /// Notes an access, if every iteration makes it.
+    fn access(&mut self, place: &'a Expr, store: bool) -> Option<()> {
+        let (capture, steps) = steps(place).filter(|_| !self.conditional)?;
+        let steps = steps.into_iter().map(|step| match step {
+            Step::Field(name) => Some(Step::Field(name)),
+            Step::Subscript(it) => Polynomial::of(it, &self.values).map(Step::Subscript),
+        });
+        self.certain.push(Access { place, capture, steps: steps.collect::<Option<_>>()?, store });
+        Some(())
+    }
+
     fn walk(&mut self, review: &mut Review, expr: &'a Expr) {
         let stores = assigned(expr);
         for &place in &stores {
             match place.root().kind {
                 Kind::Local(local) => {
-                    let guard =
-                        Varies { levels: if self.guarded { u32::MAX } else { 0 }, data: false };
-                    let varies = self.of(expr) | guard;
-                    self.varies.insert(local, varies);
+                    let guard = if self.guarded { Varies::UNKNOWN } else { Varies::default() };
+                    self.varies.insert(local, self.of(expr) | guard);
                 }
                 _ => self.store(review, place),
             }
         }
+        if let Some(subscripts) = subscripts(expr) {
+            self.access(expr, false);
+            return subscripts.into_iter().for_each(|subscript| self.walk(review, subscript));
+        }
         let before = (self.guarded, self.conditional);
         match &expr.kind {
-            Kind::Index(_) if !self.conditional => {
-                self.certain.extend(subscripts(expr).map(|subscripts| Access {
-                    place: expr,
-                    subscripts,
-                    store: false,
-                }));
-            }
             Kind::Let { pattern, value: Some(value), .. } | Kind::Matches(pattern, value) => {
-                self.bind(pattern, self.of(value))
+                self.bind(pattern, self.of(value));
+                self.define(review, pattern, Some(value));
+            }
+            Kind::Borrow(place, true) => self.lend(review, place),
+            Kind::Call { name, args, .. }
+                if !builtins::is_built_in(name) || builtins::SEQUENCE.contains(&name.as_str()) =>
+            {
+                args.first().into_iter().for_each(|receiver| self.lend(review, receiver))
             }
             Kind::For { role, pattern, head, .. } => {
                 let mut own = Varies::default();
                 if let Role::Parallel = role {
                     own.levels = 1 << self.levels.len();
                     self.levels.push(level(pattern, head));
+                    self.conditional |= self.of(head).at_all();
                 } else {
-                    self.guarded |= self.of(head).at_all();
-                    self.conditional = true;
+                    let varies = self.of(head).at_all();
+                    self.guarded |= varies;
+                    self.conditional |= varies || !matches!(head.kind, Kind::Range { .. });
                 }
                 self.bind_items(pattern, head, own);
+                self.define(review, pattern, None);
             }
             Kind::Closure(parameters, _) => {
-                parameters.iter().for_each(|parameter| {
-                    self.bind(parameter, Varies { levels: u32::MAX, data: false })
-                });
+                parameters.iter().for_each(|parameter| self.bind(parameter, Varies::UNKNOWN));
                 (self.guarded, self.conditional) = (true, true);
             }
             Kind::Match(value, arms) => {
-                arms.iter().for_each(|arm| self.bind(&arm.pattern, self.of(value)))
+                arms.iter().for_each(|arm| self.bind(&arm.pattern, self.of(value)));
+                let mut guards = arms.iter().filter_map(|arm| arm.guard.as_ref());
+                self.guarded |= guards.any(|guard| self.of(guard).levels != 0);
             }
             _ => {}
         }
@@ -208,6 +260,7 @@ impl<'a> Search<'a> {
             Kind::If(_)
                 | Kind::Match(..)
                 | Kind::While(..)
+                | Kind::Let { diverge: Some(_), .. }
                 | Kind::Binary(Binary::And | Binary::Or, ..)
         );
         for (at, child) in expr.children().into_iter().enumerate() {
@@ -229,9 +282,7 @@ impl<'a> Search<'a> {
     }
 
     fn store(&mut self, review: &mut Review, place: &'a Expr) {
-        let Some(subscripts) = subscripts(place).filter(|subscripts| !subscripts.is_empty()) else {
-            return;
-        };
+        let Some(subscripts) = subscripts(place) else { return };
         let name = review.name(place);
         if is_claimed(review, &name) {
             return;
@@ -241,8 +292,10 @@ impl<'a> Search<'a> {
         let count = |at: usize| self.levels[at].count;
         let missed = |at: usize| varies.levels & 1 << at == 0;
         let single = (0..self.levels.len()).all(|at| count(at).is_some_and(|count| count <= 1));
-        let repeats =
-            (0..self.levels.len()).any(|at| missed(at) && count(at).is_some_and(|count| count > 1));
+        let repeats = (0..self.levels.len()).any(|at| {
+            let period = if missed(at) { Some(1) } else { self.period(&subscripts, at) };
+            count(at).zip(period).is_some_and(|(count, period)| count > period)
+        });
         let problem = format!("iterations of this loop can store to the same element of `{name}`");
         if single || self.guarded && !varies.data {
             return;
@@ -257,21 +310,37 @@ impl<'a> Search<'a> {
                 "add `atomic({name})` or a `reduction`, or make the subscript depend on every parallel index"
             );
             review.report(place, problem, help);
-        } else if !self.conditional {
-            self.certain.push(Access { place, subscripts, store: true });
+        } else {
+            self.access(place, true);
+        }
+    }
+
+    /// Whether a factor can differ between two iterations of the loop at `level`.
+    fn moves(&self, factor: &Factor, level: usize) -> bool {
+        let varies = factor.local().and_then(|local| self.varies.get(&local));
+        varies.is_some_and(|varies| varies.data || varies.levels & 1 << level != 0)
+    }
+
+    /// The iterations of `level` after which the likes of `a[i % 4]` and `a[i / 2]` must repeat.
+    fn period(&self, subscripts: &[&Expr], level: usize) -> Option<i128> {
+        let forms = subscripts.iter().map(|subscript| Polynomial::of(subscript, &self.values));
+        let forms: Vec<_> = forms.collect::<Option<_>>()?;
+        let mut moving =
+            forms.iter().flat_map(|it| it.factors()).filter(|it| self.moves(it, level));
+        let only = moving.next().filter(|it| it.local() == self.levels[level].index)?;
+        match *only {
+            _ if moving.any(|other| other != only) => None,
+            Factor::Remainder(_, modulus) => Some(modulus),
+            Factor::Quotient(_, 2..) => Some(2),
+            _ => None,
         }
     }
 
     /// Finds the likes of `a[i] = a[i - 1]`.
     fn shifted_copies(&self, review: &mut Review) {
         for store in self.certain.iter().filter(|access| access.store) {
-            let name = review.name(store.place);
-            let collides = |other: &&Access| {
-                other.subscripts.len() == store.subscripts.len()
-                    && review.name(other.place) == name
-                    && self.meet(store, other)
-            };
-            if let Some(other) = self.certain.iter().find(collides) {
+            if let Some(other) = self.certain.iter().find(|other| self.meet(store, other)) {
+                let name = review.name(store.place);
                 let verb = if other.store { "writes" } else { "reads" };
                 let problem = format!(
                     "one iteration of this loop writes an element of `{name}` that another {verb}"
@@ -285,24 +354,29 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Whether two accesses differ only by a small shift of one parallel index.
-    fn meet(&self, first: &Access, second: &Access) -> bool {
-        let pairs = first.subscripts.iter().zip(&second.subscripts);
-        let differing: Vec<_> = pairs.filter(|(a, b)| !alike(a, b)).collect();
-        let [(a, b)] = differing[..] else { return false };
-        let (Some((index, here)), Some((other, there))) = (shifted(a), shifted(b)) else {
+    /// Whether `other` lies in what `store` writes a few iterations of one parallel loop away.
+    fn meet(&self, store: &Access, other: &Access) -> bool {
+        if store.capture != other.capture
+            || store.steps.len() > other.steps.len()
+            || store.steps == other.steps
+        {
             return false;
-        };
-        let mentions = |subscript: &&&Expr| {
-            subscript.any(&|part| matches!(part.kind, Kind::Local(local) if local == index))
-        };
-        let reach = |level: &Level| {
-            level.count.unwrap_or(3) > here.abs_diff(there).min(i128::MAX as u128) as i128
-        };
-        index == other
-            && here != there
-            && first.subscripts.iter().filter(mentions).count() == 1
-            && self.levels.iter().any(|level| level.index == Some(index) && reach(level))
+        }
+        let mut pairs = Vec::new();
+        for steps in store.steps.iter().zip(&other.steps) {
+            match steps {
+                (Step::Subscript(first), Step::Subscript(second)) => pairs.push((first, second)),
+                (first, second) if first == second => {}
+                _ => return false,
+            }
+        }
+        self.levels.iter().enumerate().any(|(at, level)| {
+            let Some(index) = level.index else { return false };
+            let mut factors = pairs.iter().flat_map(|(first, _)| first.factors());
+            let reach = level.count.unwrap_or(3).max(0).unsigned_abs();
+            factors.all(|factor| *factor == Factor::Local(index) || !self.moves(factor, at))
+                && shift(&pairs, index).is_some_and(|by| (1..reach).contains(&by.unsigned_abs()))
+        })
     }
 }
 

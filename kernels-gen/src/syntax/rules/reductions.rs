@@ -52,12 +52,40 @@ fn suits(op: Reduce, update: Binary) -> bool {
     )
 }
 
+/// The one expression that a block holds, or else the block.
+fn sole(block: &Expr) -> &Expr {
+    match &block.kind {
+        Kind::Block(None, parts) => match &parts[..] {
+            [only] | [only, Expr { kind: Kind::Unit, .. }] => only,
+            _ => block,
+        },
+        _ => block,
+    }
+}
+
+/// Whether `condition` says that a minimum or maximum would pick `winner` over `loser`.
+fn prefers(condition: &Expr, winner: &Expr, loser: &Expr, op: Reduce) -> bool {
+    let Kind::Binary(relation, sides, _) = &condition.kind else { return false };
+    let picked = match (op, relation) {
+        (Reduce::Max, Binary::Gt | Binary::Ge) | (Reduce::Min, Binary::Lt | Binary::Le) => 0,
+        (Reduce::Max, Binary::Lt | Binary::Le) | (Reduce::Min, Binary::Gt | Binary::Ge) => 1,
+        _ => return false,
+    };
+    alike(&sides[picked], winner) && alike(&sides[1 - picked], loser)
+}
+
 /// If `value` combines `place` with other values by `op`, those values.
 fn combined<'a>(place: &Expr, value: &'a Expr, op: Reduce) -> Option<Vec<&'a Expr>> {
     if alike(place, value) {
         return Some(Vec::new());
     }
     let (operands, commutes) = match &value.kind {
+        // `if x > m { x } else { m }`
+        Kind::If(parts) => {
+            let (other, running) = (sole(&parts[1]), sole(&parts[2]));
+            return (alike(place, running) && prefers(&parts[0], other, running, op))
+                .then(|| vec![other]);
+        }
         Kind::Binary(update, operands, _) if suits(op, *update) => {
             (&operands[..], *update != Binary::Sub)
         }
@@ -87,32 +115,15 @@ fn update(expr: &Expr, variable: Variable, op: Reduce) -> Option<(&Expr, Vec<&Ex
             }
             _ => (&parts[0], combined(&parts[0], &parts[1], op)?),
         },
-        // `if x > m { m = x }`
+        // `if x > m { m = x }`, perhaps with other conditions before the comparison
         Kind::If(parts) if matches!(parts[2].kind, Kind::Unit) => {
-            let (Kind::Binary(relation, sides, _), Kind::Block(_, then)) =
-                (&parts[0].kind, &parts[1].kind)
-            else {
-                return None;
+            let Kind::Assign(store) = &sole(&parts[1]).kind else { return None };
+            let (first, last) = match &parts[0].kind {
+                Kind::Binary(Binary::And, both, _) => (Some(&both[0]), &both[1]),
+                _ => (None, &parts[0]),
             };
-            let (Kind::Assign(store), [] | [Expr { kind: Kind::Unit, .. }]) =
-                (&then.first()?.kind, &then[1..])
-            else {
-                return None;
-            };
-            let greater = match relation {
-                Binary::Gt | Binary::Ge => 0,
-                Binary::Lt | Binary::Le => 1,
-                _ => return None,
-            };
-            let candidate = match op {
-                Reduce::Max => greater,
-                Reduce::Min => 1 - greater,
-                _ => return None,
-            };
-            if !alike(&sides[candidate], &store[1]) || !alike(&sides[1 - candidate], &store[0]) {
-                return None;
-            }
-            (&store[0], vec![&store[1]])
+            prefers(last, &store[1], &store[0], op).then_some(())?;
+            (&store[0], first.into_iter().chain([&store[1]]).collect())
         }
         _ => return None,
     };
@@ -153,8 +164,13 @@ fn only_updated(review: &mut Review, expr: &Expr, variable: Variable, op: Reduce
         );
     }
     let measures = matches!(&expr.kind, Kind::Call { name, args, .. } if name == "len" && args.first().is_some_and(|it| variable.is_root_of(it)));
-    if !measures {
-        expr.children().into_iter().for_each(|child| only_updated(review, child, variable, op));
+    let clean = review.errors.count();
+    for child in expr.children().into_iter().filter(|_| !measures) {
+        only_updated(review, child, variable, op);
+        // A comparison and the store under it are one mistake.
+        if matches!(expr.kind, Kind::If(_)) && review.errors.count() > clean {
+            break;
+        }
     }
 }
 

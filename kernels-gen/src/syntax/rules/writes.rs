@@ -1,7 +1,7 @@
 //! Variables that iterations share are not assigned, and atomics and appends are used as such.
 
-use super::{Review, assigned};
-use crate::ir::{Expr, Kind, Local, Role};
+use super::{Review, alike, assigned};
+use crate::ir::{Binary, Expr, Kind, Local, Role};
 
 fn is_subscripted(place: &Expr) -> bool {
     match &place.kind {
@@ -42,21 +42,48 @@ fn first_local(expr: &Expr) -> Option<Local> {
     expr.children().into_iter().filter_map(first_local).chain(first).min()
 }
 
+/// The operator of the reduction that an assignment looks like.
+fn likely_operator(assignment: &Expr) -> &str {
+    use Binary::*;
+    match &assignment.kind {
+        Kind::Assign(parts) => likely_operator(&parts[1]),
+        Kind::Compound(op, ..) | Kind::Binary(op, ..)
+            if matches!(op, Mul | BitAnd | BitOr | BitXor | And | Or) =>
+        {
+            op.symbol()
+        }
+        Kind::Call { name, .. } if name == "min" || name == "max" => name,
+        Kind::Bool(true) => "||",
+        Kind::Bool(false) => "&&",
+        _ => "+",
+    }
+}
+
+/// Whether an assignment to `place` builds on its value, or sets a flag.
+fn is_update(assignment: &Expr, place: &Expr) -> bool {
+    let Kind::Assign(parts) = &assignment.kind else { return true };
+    matches!(parts[1].kind, Kind::Bool(_)) || parts[1].any(&|part| alike(part, place))
+}
+
 fn walk<'a>(review: &mut Review, expr: &'a Expr, within: &Within<'a>) {
     for place in assigned(expr) {
-        let name = review.name(place);
+        let (name, op) = (review.name(place), likely_operator(expr));
         match place.root().kind {
             Kind::Capture(_) if !is_subscripted(place) => review.report(
                 place,
                 format!("`{name}` is declared outside this loop, so its iterations would race to write it"),
-                format!("combine the values with a clause such as `reduction(+: {name})`, or declare it with `let` inside the loop"),
+                if is_update(expr, place) {
+                    format!("combine the values with a clause such as `reduction({op}: {name})`, or declare it with `let` inside the loop")
+                } else {
+                    "declare it with `let` inside the loop, or combine the iterations' values with a `reduction`".into()
+                },
             ),
             Kind::Local(local) if local < within.private_from && review.unit.locals[local].mutable => match within.vector {
                 Some(reduced) if is_subscripted(place) || reduced.iter().any(|(_, it)| *it == local) => {}
                 Some(_) => review.report(
                     place,
                     format!("the threads of this `vector` loop would race to write `{name}`"),
-                    format!("add a clause such as `reduction(+: {name})` to its directive"),
+                    format!("add a clause such as `reduction({op}: {name})` to its directive"),
                 ),
                 None => review.report(
                     place,

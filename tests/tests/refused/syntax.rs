@@ -1,0 +1,62 @@
+use offload::offload;
+
+#[offload]
+fn jumps(a: &mut [i32], n: usize) -> Option<()> {
+    #[offload]
+    for i in 0..n {
+        if a[i] < 0 {
+            break; //~ `break` cannot leave a parallel loop
+        }
+        if a[i] == 0 {
+            return None; //~ `return` cannot leave
+        }
+        a[i] = a[i].checked_add(1)?; //~ `?` cannot leave
+    }
+    #[offload(collapse = 2)]
+    'rows: for j in 0..n {
+        for i in 0..n {
+            if a[j * n + i] < 0 {
+                continue 'rows; //~ plain `continue`
+            }
+        }
+    }
+    Some(())
+}
+
+#[offload]
+fn unsupported(a: &mut [f32], n: usize) {
+    #[offload]
+    for i in 0..n {
+        println!("{i}"); //~ `println!`
+        let name = "cell"; //~ text
+        let list = vec![1.0, 2.0]; //~ vec![value; n]
+        let wide = 1u128; //~ 64 bits
+        a[i] = unsafe { *list.get_unchecked(wide as usize) }; //~ `unsafe`
+        a[i] += (0..name.len()).flat_map(|k| 0..k).count() as f32; //~ `flat_map`
+    }
+    #[offload]
+    for i in (0..n).filter(|i| i % 2 == 0) { //~ `continue`
+        a[i] = 0.0;
+    }
+    let double = |x: f32| 2.0 * x;
+    #[offload]
+    for i in 0..n {
+        a[i] = double(a[i]); //~ move the closure into the loop
+    }
+}
+
+#[offload(routine)]
+fn noisy(x: f32) -> f32 {
+    eprintln!("{x}"); //~ in a routine
+    x
+}
+
+#[offload]
+fn calls_a_refused_routine(a: &mut [f32]) {
+    #[offload]
+    for i in 0..a.len() {
+        a[i] = noisy(a[i]);
+    }
+}
+
+fn main() {}
