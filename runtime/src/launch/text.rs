@@ -15,6 +15,19 @@ use std::{
 };
 
 /// The CUDA text of one kernel. See [`kernels`].
+///
+/// ```
+/// #[offload::offload(name = "reset counts")]
+/// fn reset(counts: &mut [u32]) {
+///     for count in counts.iter_mut() {
+///         *count = 0;
+///     }
+/// }
+///
+/// let kernel = &offload::kernels(|| reset(&mut [1; 100]))[0];
+/// assert_eq!(kernel.name, "reset_counts");
+/// assert!(kernel.source.contains("__global__"));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Kernel {
@@ -39,15 +52,15 @@ static FOLDER: LazyLock<Option<PathBuf>> =
 /// holds no address, path or line number, so it suits snapshot tests.
 ///
 /// ```
-/// #[offload::offload(name = "double")]
-/// fn double(cells: &mut [f32]) {
+/// #[offload::offload(copy(cells))]
+/// fn scale(cells: &mut [f32]) {
 ///     for i in 0..cells.len() {
 ///         cells[i] *= 2.0;
 ///     }
 /// }
 ///
-/// let kernels = offload::kernels(|| double(&mut [1.0; 100]));
-/// assert_eq!(kernels[0].name, "double_2");
+/// let kernels = offload::kernels(|| scale(&mut [1.0; 100]));
+/// assert_eq!(kernels[0].name, "scale");
 /// assert!(kernels[0].source.contains("cells[i] *= 2.0f;"));
 /// ```
 pub fn kernels<R>(run: impl FnOnce() -> R) -> Vec<Kernel> {

@@ -28,32 +28,63 @@ pub struct RawArray<'a, T> {
 
 impl<T> RawArray<'_, T> {
     /// The address of the element whose subscripts are all zero. Host code cannot read it on a GPU.
+    ///
+    /// ```
+    /// let mut field = offload::Field::from(vec![1.0; 8]);
+    /// offload::host_data(&mut field, |data| assert!(!data.as_ptr().is_null()));
+    /// ```
     pub fn as_ptr(&self) -> *mut T {
         ptr::with_exposed_provenance_mut(self.copy.ptr as usize)
     }
 
     /// The number of elements.
+    ///
+    /// ```
+    /// let mut field = offload::Field::from_elem((2, 3), 1.0);
+    /// offload::host_data(&mut field, |data| assert_eq!(data.len(), 6));
+    /// ```
     pub fn len(&self) -> usize {
         self.host.len()
     }
 
     /// Whether it has no elements.
+    ///
+    /// ```
+    /// let mut field = offload::Field::from(vec![1.0; 8]);
+    /// offload::host_data(&mut field, |data| assert!(!data.is_empty()));
+    /// ```
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
     /// The extent of each axis.
+    ///
+    /// ```
+    /// let mut field = offload::Field::from_elem((2, 3), 1.0);
+    /// offload::host_data(&mut field, |data| assert_eq!(data.shape(), [2, 3]));
+    /// ```
     pub fn shape(&self) -> &[usize] {
         &self.host.shape[..self.host.rank]
     }
 
     /// The stride of each axis in elements. The device's copy of a view has no gaps, so these may
     /// differ from the host's.
+    ///
+    /// ```
+    /// let mut field = offload::Field::from_elem((2, 3), 1.0);
+    /// offload::host_data(&mut field, |data| assert_eq!(data.strides(), [3, 1]));
+    /// ```
     pub fn strides(&self) -> &[isize] {
         &self.copy.strides[..self.host.rank]
     }
 
     /// The `CUstream` that work on the array must be given to, or null where there is no GPU.
+    ///
+    /// ```
+    /// let mut field = offload::Field::from(vec![1.0; 8]);
+    /// let stream = offload::host_data(&mut field, |data| data.stream());
+    /// assert_eq!(stream.is_null(), !matches!(offload::device(), offload::Device::Cuda(_)));
+    /// ```
     pub fn stream(&self) -> *mut c_void {
         ptr::with_exposed_provenance_mut(self.stream)
     }

@@ -42,16 +42,39 @@ pub struct Profile(Ledger);
 
 impl Profile {
     /// The number of kernel launches, after merging. On `cpu` and `serial`, of loops run.
+    ///
+    /// ```
+    /// #[offload::offload(copy(a))]
+    /// fn double(a: &mut [f32]) {
+    ///     for x in a.iter_mut() {
+    ///         *x *= 2.0;
+    ///     }
+    /// }
+    ///
+    /// assert_eq!(offload::profile(|| double(&mut [1.0; 100])).launches(), 1);
+    /// ```
     pub fn launches(&self) -> u64 {
         self.0.total().launches
     }
 
     /// The bytes copied to a device.
+    ///
+    /// ```
+    /// let field = offload::Field::from(vec![1u8; 100]);
+    /// let upload = || offload::profile(|| offload::update_device(&field));
+    /// assert_eq!(offload::with_device(offload::Device::Emulated, upload).bytes_to_device(), 100);
+    /// ```
     pub fn bytes_to_device(&self) -> u64 {
         self.0.total().to_device
     }
 
     /// The bytes copied from a device.
+    ///
+    /// ```
+    /// let mut field = offload::Field::from(vec![1u8; 100]);
+    /// offload::with_device(offload::Device::Emulated, || offload::fill(&mut field, 2));
+    /// assert_eq!(offload::profile(|| field.host().sum()).bytes_to_host(), 100);
+    /// ```
     pub fn bytes_to_host(&self) -> u64 {
         self.0.total().to_host
     }
@@ -79,9 +102,17 @@ impl fmt::Debug for Profile {
 /// run outside of it.
 ///
 /// ```
-/// let mut cells = vec![0.0; 100];
-/// let profile = offload::profile(|| offload::update_host(&mut cells));
-/// assert_eq!(profile.bytes_to_host(), 0);
+/// #[offload::offload(copy(a))]
+/// fn double(a: &mut [f32]) {
+///     for x in a.iter_mut() {
+///         *x *= 2.0;
+///     }
+/// }
+///
+/// let mut a = vec![1.0; 100];
+/// let profile = offload::profile(|| (0..20).for_each(|_| double(&mut a)));
+/// println!("{profile}");
+/// assert_eq!(profile.launches(), 20);
 /// ```
 pub fn profile<R>(run: impl FnOnce() -> R) -> Profile {
     read_environment();
