@@ -62,7 +62,7 @@ fn copy_advice(row: &Row) -> Option<String> {
     Some(if row.calls == 0 {
         format!(
             "this data region copies {names} at {calls} of its {runs} entries, {bytes} in all; \
-             move it outside the loop that repeats it"
+             unless the host needs that, move it outside the loop that repeats it"
         )
     } else {
         format!(
