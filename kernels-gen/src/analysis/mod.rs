@@ -7,6 +7,7 @@
 #![allow(missing_docs)]
 
 mod arithmetic;
+mod drift;
 mod initialisation;
 mod races;
 mod solver;
@@ -14,10 +15,11 @@ mod space;
 mod values;
 mod walk;
 
+pub use drift::{Drift, Trail};
 pub use initialisation::is_large_array;
 
 use crate::{
-    program::{ArrayId, Expr, Op, Origin, Program, Stmt, VarId, each_stmt},
+    program::{ArrayId, Expr, Op, Origin, Program, Stmt, Var, VarId, each_stmt},
     types::Ty,
 };
 
@@ -32,6 +34,8 @@ pub struct Findings {
     pub motions: Vec<Option<Motion>>,
     /// For each array, what is reached of it.
     pub reach: Vec<Reach>,
+    /// The same, as it follows the drifts.
+    pub trails: Vec<Trail>,
     /// For each private `vec!`, by its array, the greatest length, if the host can know.
     pub scratch: Vec<Option<u64>>,
     /// Private arrays whose initial value is never read.
@@ -81,6 +85,7 @@ impl Findings {
             triangles: Vec::new(),
             motions: vec![None; program.access_lines.len()],
             reach: vec![Reach::default(); program.arrays.len()],
+            trails: Vec::new(),
             scratch: vec![Some(0); program.arrays.len()],
             never_read: Vec::new(),
             work: 0,
@@ -188,12 +193,25 @@ impl Analysis {
 
     /// The findings for a launch with these words, or why its iterations may race.
     pub fn run(&self, program: &Program, words: &[u64]) -> Result<Findings, String> {
+        self.run_over(program, words, &[])
+    }
+
+    /// The same for all launches that differ from it only in these drifts.
+    pub fn run_over(
+        &self,
+        program: &Program,
+        words: &[u64],
+        drifts: &[Drift],
+    ) -> Result<Findings, String> {
         let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
         let mut walk = walk::Walk::new(program, &self.relevant, &bytes);
+        walk.drift(drifts);
         walk.nest();
         walk.prove_independence()?;
+        let is_fixed = |var: &Var| drifts.iter().all(|it| var.origin != Origin::Parameter(it.word));
+        let known = program.vars.iter().zip(&self.relevant).map(|(var, &it)| it && is_fixed(var));
         Ok(Findings {
-            never_read: initialisation::never_read(program, &self.relevant, &bytes),
+            never_read: initialisation::never_read(program, &known.collect::<Vec<_>>(), &bytes),
             ..walk.findings
         })
     }

@@ -57,6 +57,7 @@ pub(super) struct Walk<'a> {
     /// Counts that equal the second form wherever they are not zero.
     pub(super) counts: Vec<(Form, Form)>,
     pub(super) counters: Vec<Symbol>,
+    pub(super) drifts: Vec<Symbol>,
     pub(super) visits: Vec<Visit>,
     pub(super) findings: Findings,
     meetings: Vec<Meeting>,
@@ -90,6 +91,7 @@ impl<'a> Walk<'a> {
             path: Vec::new(),
             counts: Vec::new(),
             counters: Vec::new(),
+            drifts: Vec::new(),
             visits: Vec::new(),
             findings,
             meetings: Vec::new(),
@@ -473,6 +475,7 @@ impl<'a> Walk<'a> {
             low.clamp(i64::MIN.into(), i64::MAX.into()) as i64,
             high.clamp(i64::MIN.into(), i64::MAX.into()) as i64,
         );
+        self.note_trail((array, touch != Touch::Read), offset.as_ref(), (low, high));
         let Reach { read, written, .. } = &mut self.findings.reach[array];
         let hull = if touch == Touch::Read { read } else { written };
         *hull = Some(hull.map_or((low, high), |(least, most)| (least.min(low), most.max(high))));
@@ -480,7 +483,10 @@ impl<'a> Walk<'a> {
             let steps: Vec<i128> = (0..self.program.nest.levels.len())
                 .map(|level| self.counters.get(level).map_or(0, |&it| offset.coefficient(it)))
                 .collect();
-            let regular = offset.terms.iter().all(|term| self.counters.contains(&term.0));
+            let regular = offset
+                .terms
+                .iter()
+                .all(|&term| self.counters.contains(&term.0) || self.keeps_alignment(term));
             let motion = Motion {
                 array,
                 first: offset.constant,

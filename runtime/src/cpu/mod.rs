@@ -76,8 +76,25 @@ unsafe impl<T> Send for Proved<T> {}
 // SAFETY: as for `Send`.
 unsafe impl<T> Sync for Proved<T> {}
 
+/// The first item of a part, the end of its items, and its share of the second loop.
+fn place_of(
+    part: usize,
+    count: usize,
+    runs: usize,
+    shares: usize,
+) -> (usize, usize, (usize, usize)) {
+    if runs * shares == 1 {
+        return (0, count, (0, 1));
+    }
+    let bound = |run: usize| (run as u128 * count as u128 / runs as u128) as usize;
+    (bound(part / shares), bound(part / shares + 1), (part % shares, shares))
+}
+
 /// Calls `run` with each number below `parts`, on all cores. The panic of the lowest goes on.
 fn in_parallel(parts: usize, run: &dyn Fn(usize)) {
+    if parts < 2 {
+        return (0..parts).for_each(run);
+    }
     let (run, failed) = (&Proved(run), AtomicUsize::new(usize::MAX));
     let panics = (0..parts).into_par_iter().filter_map(|part| {
         let attempt = || (part < failed.load(Relaxed)).then(|| ({ run }.0)(part));
@@ -106,18 +123,20 @@ pub unsafe fn on_cores<H: IntoIterator, R>(
     let count = head.size_hint().0;
     // An iterator that owns memory may keep its position there, so one part runs all of it.
     let copies = !needs_drop::<H::IntoIter>();
-    let wanted = if copies { (launched.work / PART_WORK).clamp(2, MOST_PARTS) as usize } else { 1 };
+    let work = launched.work.filter(|_| copies);
+    let wanted = work.map_or(1, |work| (work / PART_WORK).clamp(2, MOST_PARTS) as usize);
     let runs = wanted.min(count);
-    let shares =
-        if shares && launched.divisible && count > 0 { (wanted / count).clamp(1, 64) } else { 1 };
+    let shares = if shares && launched.divisible && (1..wanted).contains(&count) {
+        (wanted / count).clamp(1, 64)
+    } else {
+        1
+    };
     let mut results = Vec::<R>::with_capacity(runs * shares);
     let first_result = results.as_mut_ptr();
     let run = |part: usize, iter: ManuallyDrop<H::IntoIter>| {
-        let bound = |run: usize| (run as u128 * count as u128 / runs as u128) as usize;
-        let (start, end) = (bound(part / shares), bound(part / shares + 1));
+        let (start, end, share) = place_of(part, count, runs, shares);
         let mut items = Items { iter, left: end - start };
         start.checked_sub(1).map(|before| items.iter.nth(before));
-        let share = (part % shares, shares);
         let result = body(Part { items: Some(items), share, checked: launched.checked });
         // SAFETY: each part has a place of its own within the capacity.
         unsafe { first_result.add(part).write(result) };

@@ -1,5 +1,6 @@
 //! The linked programs of one loop: one for each set of types, and for each way to pass them.
 
+use super::host::Habits;
 use crate::{
     capture::{Leaf, Place},
     context::Context,
@@ -8,10 +9,10 @@ use crate::{
 };
 use offload_kernels_gen::{
     analysis::Analysis,
-    ir::{Describe, Reduce},
+    ir::Describe,
     link::{Placement, link},
-    program::Program,
-    types::{Rank, Scalar, Shape, Ty},
+    program::{Input, InputKind, Program},
+    types::{Rank, Shape, Ty},
 };
 use std::{
     ptr,
@@ -68,8 +69,9 @@ pub(super) struct Instance {
     pub analysis: Analysis,
     /// Turns its failed checks into messages.
     pub reporter: u32,
-    /// Why the host cannot run it on several cores.
-    pub runs_in_order: Option<&'static str>,
+    pub habits: Habits,
+    /// Whether it takes only scalars and arrays.
+    pub can_repeat: bool,
     placement: Placement,
     shapes: &'static [Shape],
 }
@@ -166,14 +168,18 @@ impl Instance {
             FAULTS.fetch_add(1, Relaxed);
             checks[check as usize].message(&values)
         }));
-        let (id, runs_in_order) = (COUNT.fetch_add(1, Relaxed), runs_in_order(&program));
+        let (id, habits) = (COUNT.fetch_add(1, Relaxed), Habits::of(&program));
+        let is_plain =
+            |input: &Input| matches!(input.kind, InputKind::Value(_) | InputKind::Array { .. });
+        let can_repeat = program.inputs.iter().all(is_plain);
         Self {
             id,
             site,
             program,
             analysis,
             reporter,
-            runs_in_order,
+            habits,
+            can_repeat,
             placement,
             shapes: &family.shapes,
         }
@@ -191,16 +197,4 @@ impl Instance {
         }
         found
     }
-}
-
-fn runs_in_order(program: &Program) -> Option<&'static str> {
-    let has_integer = |ty: &Ty| ty.any(&|part| part.scalar().is_some_and(Scalar::is_integer));
-    program.reductions.iter().find_map(|reduction| match reduction.op {
-        _ if reduction.scan => Some("it is a scan"),
-        // A share may overflow where the serial loop's running value does not.
-        Reduce::Sum | Reduce::Product if program.debug && has_integer(&reduction.ty) => {
-            Some("its integer reduction is checked for overflow")
-        }
-        _ => None,
-    })
 }

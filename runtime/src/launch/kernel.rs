@@ -10,7 +10,10 @@ use offload_kernels_gen::{
     emit::{Parameter, Text, emit},
     schedule::{Extra, Schedule, Variant},
 };
-use std::sync::{Mutex, PoisonError};
+use std::{
+    mem,
+    sync::{Mutex, PoisonError},
+};
 
 /// The most launches that wait for each other. The device idles while the first ones do.
 const BATCH: usize = 512;
@@ -44,7 +47,8 @@ pub(super) struct Compiled {
 struct Merged {
     /// The parameters that have ever differed within a batch. As it only grows, recompiling ends.
     varying: Vec<Parameter>,
-    /// The words of all others.
+    /// Their words, and those of all others.
+    own: Vec<usize>,
     shared: Vec<usize>,
     /// The function, and how many launches it takes.
     function: Option<(Function, usize)>,
@@ -99,7 +103,15 @@ impl Compiled {
 
     /// Makes sure that `merged` can run these launches, each of `each` words.
     fn prepare(&self, merged: &mut Merged, words: &[u64], each: usize) {
-        let differs = |word: usize| words[word..].iter().step_by(each).any(|&it| it != words[word]);
+        let mut changes = mem::take(&mut merged.words);
+        changes.clear();
+        changes.resize(each, 0);
+        for launch in words.chunks_exact(each) {
+            let pairs = launch.iter().zip(&words[..each]);
+            changes.iter_mut().zip(pairs).for_each(|(bits, (own, first))| *bits |= own ^ first);
+        }
+        merged.words = changes;
+        let differs = |word: usize| merged.words[word] != 0;
         if merged.function.is_some() && !merged.shared.iter().any(|&word| differs(word)) {
             return;
         }
@@ -108,7 +120,9 @@ impl Compiled {
             self.text.parameters.iter().partition(|parameter| {
                 merged.varying.contains(parameter) || words_of(parameter).any(differs)
             });
-        (merged.varying, merged.shared) = (varying, shared.iter().flat_map(words_of).collect());
+        [merged.own, merged.shared] =
+            [&varying, &shared].map(|it| it.iter().flat_map(words_of).collect());
+        merged.varying = varying;
         merged.function = None;
         if !merged.varying.is_empty() {
             let (program, varying) = (&self.instance.program, &merged.varying);
@@ -138,19 +152,17 @@ impl Kernel for Compiled {
         let Some((function, capacity)) = merged.function else {
             return words.chunks(each).for_each(|launch| issue(&self.single(launch)));
         };
-        let entry: usize = merged.varying.iter().map(|parameter| parameter.words).sum();
+        let entry = merged.own.len();
         let launches = count.div_ceil(count.div_ceil(capacity));
         for batch in words.chunks(launches * each) {
             merged.words.clear();
             merged.words.extend_from_slice(&batch[..each - 2]);
-            let mut blocks = 0;
-            for launch in batch.chunks(each) {
-                blocks = blocks.max(launch[each - 2] as u32);
-                for &Parameter { word, words } in &merged.varying {
-                    merged.words.extend(launch[word..word + words].iter().copied());
-                }
-            }
             merged.words.resize(each - 2 + capacity * entry, 0);
+            let (entries, mut blocks) = (merged.words[each - 2..].chunks_exact_mut(entry), 0);
+            for (launch, entry) in batch.chunks_exact(each).zip(entries) {
+                blocks = blocks.max(launch[each - 2] as u32);
+                entry.iter_mut().zip(&merged.own).for_each(|(to, &word)| *to = launch[word]);
+            }
             // The threads beyond a smaller launch's own find that they are out of range.
             let grid = [blocks, (batch.len() / each) as u32, 1];
             issue(&Command { function, grid, block: axes(batch[each - 1]), words: &merged.words });

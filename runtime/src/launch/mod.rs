@@ -1,14 +1,18 @@
 //! From a loop and its captures to a launch on a device, or to a decision about the host's copy.
 //!
 //! What is slow is kept at three levels: the linked program in an [`Instance`], the findings for one
-//! set of sizes in a `Proof`, and the schedule and kernel for one alignment in a `Plan`.
+//! set of sizes in a `Proof`, and the schedule and kernel for one alignment in a `Plan`. A launch on
+//! the arrays of a recent one looks up none of the last two.
 
 mod arguments;
 mod descriptors;
+mod host;
 mod instance;
 mod kernel;
+mod memo;
 mod proof;
 mod queueing;
+mod repeat;
 mod results;
 mod text;
 mod variant;
@@ -26,15 +30,14 @@ use crate::{
     queue::Touch,
     transfer::Pinned,
 };
-use arguments::{Arguments, Bound};
+use arguments::{Arguments, Bound, Source};
 use corosensei::stack::DefaultStack;
 use instance::{Families, Instance};
+use memo::Memo;
 use offload_kernels_gen::ir::Describe;
-use proof::{Memo, Proof};
+use proof::Proof;
+use repeat::{Outcome, Repeats};
 use std::{cell::Cell, time::Instant};
-
-/// With fewer statements than this, a loop is done before other cores have woken.
-const PARALLEL_WORK: u64 = 1 << 16;
 
 /// One directive in the user's source, with what is known of each of its generic instances.
 pub struct Loop {
@@ -73,22 +76,25 @@ enum Rest {
 }
 
 /// What is left for the generated code to do.
+#[derive(Clone, Copy)]
 pub struct Launched {
     rest: Rest,
     /// Whether any check is unproved.
     pub(crate) checked: bool,
     /// Whether threads may share the second loop.
     pub(crate) divisible: bool,
-    /// About how many statements the whole loop runs.
-    pub(crate) work: u64,
+    /// About how many statements the whole loop runs, unless the calling thread is to run them all.
+    pub(crate) work: Option<u64>,
     timed: Option<(&'static Site, Instant)>,
 }
 
 impl Launched {
+    const DONE: Self =
+        Self { rest: Rest::Nothing, checked: true, divisible: false, work: None, timed: None };
+
     #[inline]
     fn leaving(rest: Rest, site: &'static Site) -> Self {
-        let timed = (rest != Rest::Nothing && profile::is_on()).then(|| (site, Instant::now()));
-        Self { rest, checked: true, divisible: false, work: 0, timed }
+        Self { rest, timed: profile::is_on().then(|| (site, Instant::now())), ..Self::DONE }
     }
 
     /// Whether the loop is to run as it was written.
@@ -174,10 +180,12 @@ pub unsafe fn launch(
         block: options.block.map(|shape| block(shape, site)),
         requires: context.device != Device::Serial && (options.enabled || holder.is_some()),
     };
-    let launched = match context.driver {
-        // SAFETY: the caller's promise.
-        Some(_) => unsafe { request.on_device(&mut lists, appends) },
-        None => request.on_host(&mut lists),
+    // SAFETY: the caller's promise.
+    let launched = unsafe {
+        request.repeated(&lists.leaves.0).unwrap_or_else(|| match context.driver {
+            Some(_) => request.on_device(&mut lists, appends),
+            None => request.on_host(&mut lists),
+        })
     };
     _ = LISTS.try_with(|spare| spare.set(Some(lists)));
     launched
@@ -213,64 +221,87 @@ struct Request {
 }
 
 impl Request {
+    /// Takes the short way, if there is one and nobody is watching.
+    ///
+    /// # Safety
+    ///
+    /// As for [`launch`].
+    #[inline(always)]
+    unsafe fn repeated(&self, leaves: &[Leaf]) -> Option<Launched> {
+        if !self.instance.can_repeat || profile::is_on() || text::is_recorded() {
+            return None;
+        }
+        let (mut state, id) = (self.context.lock(), self.instance.id);
+        let mut memo = state.launches.memos.get_mut(id)?.take()?;
+        // SAFETY: the caller's promise.
+        let launched = unsafe { memo.repeats.run(self, &mut state, leaves) };
+        state.launches.memos[id] = Some(memo);
+        launched
+    }
+
     /// Locks the device, binds the captures, proves the loop, and goes on with `then`.
     #[inline]
     fn proved<T>(
         &self,
         lists: &mut Lists,
-        then: impl FnOnce(&mut Arguments, &mut Proof, &mut kernel::Kernels) -> Result<T, String>,
+        then: impl FnOnce(
+            &mut Arguments,
+            &mut Proof,
+            &mut kernel::Kernels,
+            &mut Repeats,
+        ) -> Result<T, String>,
     ) -> Result<T, String> {
         let (mut state, id) = (self.context.lock(), self.instance.id);
         let mut memo = State::take_memo(&mut state, id);
         let mut arguments = Arguments::new(self, &mut state, lists);
         let done = arguments.gather().and_then(|()| {
-            let (proof, kernels) = memo.proof(self.instance, arguments.lists)?;
+            // What is copied, or must be present in part, follows from this launch's own footprint.
+            let is_narrowed = |bound: &Bound| match bound.source {
+                Source::Absent => self.context.driver.is_some(),
+                source => source == Source::Partial,
+            };
+            let wide = !arguments.lists.bound.iter().any(is_narrowed);
+            let (proof, kernels, repeats) = memo.proof(self.instance, arguments.lists, wide)?;
             profile::call(self.instance.site, proof.bytes);
             arguments.settle(proof)?;
-            then(&mut arguments, proof, kernels)
+            then(&mut arguments, proof, kernels, repeats)
         });
         drop(arguments);
         state.launches.memos[id] = Some(memo);
         done
     }
 
+    #[inline(never)]
     fn on_host(&self, lists: &mut Lists) -> Launched {
         let (instance, is_reference) = (self.instance, self.context.device == Device::Serial);
-        let proved = self.proved(lists, |arguments, proof, _| {
+        let proved = self.proved(lists, |arguments, proof, _, repeats| {
             if text::is_wanted() {
                 text::offer_nominal(instance, proof, &arguments.lists.words, self.block);
             }
-            let apart = proof.findings.shares_references.unwrap_or(usize::MAX);
-            let hindrance = instance.runs_in_order.or((apart < instance.program.nest.outermost)
-                .then_some("iterations borrow overlapping parts of an array that they write"));
-            let parallel = proof.work >= PARALLEL_WORK && hindrance.is_none() && !is_reference;
-            if profile::is_on() && !is_reference {
-                let reason = hindrance.unwrap_or("it is done before other cores would wake");
-                let note =
-                    if parallel { "on all cores".into() } else { format!("on one core: {reason}") };
-                profile::note(instance.site, note);
+            if is_reference {
+                return Ok(Launched { rest: Rest::AsWritten, ..Launched::DONE });
             }
-            Ok((parallel, proof.may_fault, apart > 1, proof.work))
+            let launched = host::decide(instance, proof);
+            repeats.keep(arguments, proof, Outcome::Host(launched));
+            Ok(launched)
         });
-        let (parallel, checked, divisible, work) = match proved {
-            Ok(proved) => proved,
-            Err(_) if is_reference => (false, true, false, 0),
+        let launched = match proved {
+            Ok(launched) => launched,
+            Err(_) if is_reference => return Launched::leaving(Rest::AsWritten, instance.site),
             Err(message) => panic!("{message}"),
         };
-        if !parallel {
-            return Launched::leaving(Rest::AsWritten, instance.site);
-        }
-        for bound in &lists.bound {
+        for bound in lists.bound.iter().filter(|_| launched.on_cores()) {
             if let Some(field) = lists.leaves.0[bound.leaf].field() {
                 field.on_host(instance.program.arrays[bound.array].written);
             }
         }
-        Launched { checked, divisible, work, ..Launched::leaving(Rest::OnCores, instance.site) }
+        Launched { timed: Launched::leaving(launched.rest, instance.site).timed, ..launched }
     }
 
     /// # Safety
     ///
     /// As for [`launch`].
+    #[inline(never)]
     unsafe fn on_device(&self, lists: &mut Lists, appends: &mut [&mut dyn Appended]) -> Launched {
         lists
             .leaves
@@ -279,15 +310,16 @@ impl Request {
             .filter_map(Leaf::field)
             .for_each(|field| field.approach(self.context));
         // SAFETY: the caller's promise.
-        let due = self
-            .proved(lists, |arguments, proof, kernels| unsafe { arguments.run(proof, kernels) });
+        let due = self.proved(lists, |arguments, proof, kernels, repeats| unsafe {
+            arguments.run(proof, kernels, repeats)
+        });
         match due {
             // SAFETY: the caller's promise.
             Ok(Some(due)) => unsafe { due.deliver(self, &lists.leaves.0, appends) },
             Ok(None) => {}
             Err(message) => panic!("{message}"),
         }
-        Launched::leaving(Rest::Nothing, self.instance.site)
+        Launched::DONE
     }
 }
 

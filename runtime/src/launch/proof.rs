@@ -6,29 +6,18 @@ use super::{
     kernel::{Compiled, Kernels, geometry},
     with_deep_stack,
 };
-use crate::driver::Driver;
+use crate::{driver::Driver, queue::Touch};
 use offload_kernels_gen::{
-    analysis::Findings,
+    analysis::{Drift, Findings, Trail},
     emit::Text,
     program::{Array, Home, Origin, Program, VarId},
     schedule::{self, Extra, Schedule},
 };
-use rustc_hash::FxHashMap;
 
-/// The most proofs that one loop keeps on one device.
-const MOST_PROOFS: usize = 1 << 15;
 /// The most plans that one proof keeps.
 const MOST_PLANS: usize = 64;
 /// The cells that are assumed of a loop whose length only the device knows.
 const USUAL_CELLS: u64 = 256;
-
-/// What one instance keeps on one device.
-#[derive(Default)]
-pub(super) struct Memo {
-    places: FxHashMap<Box<[u64]>, usize>,
-    proofs: Vec<Proof>,
-    kernels: Kernels,
-}
 
 /// The elements of one array that a launch may use, as offsets from the first up to the last.
 #[derive(Clone, Copy, Default)]
@@ -46,18 +35,59 @@ impl Footprint {
     }
 }
 
-/// Bytes that a launch uses, counted from the address in one of its words.
+/// Elements that a launch uses of the array whose address is in one of its words.
+#[derive(Clone)]
 pub(super) struct Use {
     pub word: usize,
-    pub start: i64,
-    pub end: i64,
-    pub write: bool,
+    size: i64,
+    /// The first and the last offset, before drifts move them, and those of the whole array.
+    offsets: (i64, i64),
+    bounds: (i64, i64),
+    /// The word and the mask of each drift that moves them, and by how much.
+    slopes: Vec<(usize, u64, i64)>,
+    write: bool,
+}
+
+impl Use {
+    pub(super) fn moves(&self) -> bool {
+        !self.slopes.is_empty()
+    }
+
+    #[inline(always)]
+    pub(super) fn touch(&self, words: &[u64]) -> Touch {
+        let mut shift = 0;
+        for &(word, mask, by) in &self.slopes {
+            shift += (words[word] & mask) as i64 * by;
+        }
+        let first = (self.offsets.0 + shift).max(self.bounds.0);
+        let end = ((self.offsets.1 + shift).min(self.bounds.1) + 1).max(first);
+        let at = |offset: i64| words[self.word].wrapping_add_signed(offset.wrapping_mul(self.size));
+        Touch { start: at(first), end: at(end), write: self.write }
+    }
+}
+
+/// The values that the bits `mask` of a word may have.
+#[derive(Clone, Copy)]
+pub(super) struct Limit {
+    pub word: usize,
+    mask: u64,
+    low: u64,
+    width: u64,
+}
+
+impl Limit {
+    #[inline(always)]
+    pub(super) fn admits(&self, words: &[u64]) -> bool {
+        (words[self.word] & self.mask).wrapping_sub(self.low) <= self.width
+    }
 }
 
 /// What holds for all launches with one set of sizes.
 pub(super) struct Proof {
     pub findings: Findings,
-    /// For each array that is not in a table.
+    /// The launches that it holds for.
+    pub limits: Vec<Limit>,
+    /// For each array that is not in a table, over all those launches.
     pub footprints: Vec<Footprint>,
     pub uses: Vec<Use>,
     /// The most elements that one of those arrays spans.
@@ -92,37 +122,6 @@ pub(super) struct Plan {
     pub counting: Option<Step>,
 }
 
-impl Memo {
-    /// The proof for the words of a launch, or why there is none.
-    #[inline]
-    pub(super) fn proof(
-        &mut self,
-        instance: &Instance,
-        Lists { words, key, .. }: &mut Lists,
-    ) -> Result<(&mut Proof, &mut Kernels), String> {
-        key.clear();
-        key.extend(instance.analysis.key.iter().map(|&(word, mask)| words[word] & mask));
-        let at = match self.places.get(&key[..]) {
-            Some(&at) => at,
-            None => self.prove(instance, words, key)?,
-        };
-        Ok((&mut self.proofs[at], &mut self.kernels))
-    }
-
-    #[cold]
-    fn prove(&mut self, instance: &Instance, words: &[u64], key: &[u64]) -> Result<usize, String> {
-        let findings = with_deep_stack(|| instance.analysis.run(&instance.program, words));
-        let findings = findings.map_err(|why| format!("offload: {}: {why}", instance.site))?;
-        if self.proofs.len() == MOST_PROOFS {
-            self.places.clear();
-            self.proofs.clear();
-        }
-        self.places.insert(key.into(), self.proofs.len());
-        self.proofs.push(Proof::new(&instance.program, findings, words));
-        Ok(self.proofs.len() - 1)
-    }
-}
-
 pub(super) fn word_of(program: &Program, var: VarId) -> Option<usize> {
     if let Origin::Parameter(word) = program.vars[var].origin { Some(word) } else { None }
 }
@@ -141,12 +140,25 @@ fn extent(program: &Program, array: &Array, words: &[u64]) -> (u64, i64, i64) {
 }
 
 impl Proof {
-    fn new(program: &Program, findings: Findings, words: &[u64]) -> Self {
+    pub(super) fn new(
+        instance: &Instance,
+        findings: Findings,
+        words: &[u64],
+        drifts: &[Drift],
+    ) -> Self {
+        let (program, key) = (&instance.program, &instance.analysis.key);
+        let limits = key.iter().map(|&(word, mask)| {
+            let drift = drifts.iter().find(|drift| drift.word == word);
+            let (low, width) =
+                drift.map_or((words[word] & mask, 0), |it| (it.low, it.high - it.low));
+            Limit { word, mask, low, width }
+        });
         let may_fault = findings.unproved.contains(&true);
         let cells = findings.extents.iter().map(|extent| extent.unwrap_or(USUAL_CELLS));
         let cells = cells.fold(1, u64::saturating_mul);
         let mut proof = Self {
             footprints: vec![Footprint::default(); program.arrays.len()],
+            limits: limits.collect(),
             uses: Vec::new(),
             span: 0,
             bytes: 0,
@@ -170,12 +182,21 @@ impl Proof {
             });
             let overwritten = reach.stored == Some(len) && !may_fault;
             proof.footprints[id] = Footprint { read, written, overwritten };
-            for (range, write) in [(read, false), (written, true)] {
-                let Some((start, end)) = range else { continue };
-                proof.bytes += ((end - start) as u64).min(len).min(proof.work) * size as u64;
-                if write || written.is_none_or(|(low, high)| start < low || high < end) {
-                    proof.uses.push(Use { word, start: start * size, end: end * size, write });
+            let trails = proof.findings.trails.iter().filter(|trail| trail.array == id && len > 0);
+            for trail @ &Trail { low, high, writes, .. } in trails.clone() {
+                let width = high.saturating_sub(low).saturating_add(1).clamp(0, most - least + 1);
+                proof.bytes += (width as u64).min(len).min(proof.work) * size as u64;
+                let covers =
+                    |it: &Trail| it.slopes == trail.slopes && it.low <= low && high <= it.high;
+                if !writes && trails.clone().any(|other| other.writes && covers(other)) {
+                    continue;
                 }
+                let slopes = drifts.iter().zip(&trail.slopes).filter(|(_, by)| **by != 0);
+                let slopes = slopes.filter_map(|(drift, &by)| {
+                    key.iter().find(|it| it.0 == drift.word).map(|&(word, mask)| (word, mask, by))
+                });
+                let (offsets, bounds, slopes) = ((low, high), (least, most), slopes.collect());
+                proof.uses.push(Use { word, size, offsets, bounds, slopes, write: writes });
             }
             proof.span = proof.span.max((most - least + 1) as u64);
             let is_wide = array.element.size() > array.element.align();

@@ -5,13 +5,14 @@ use super::{
     instance::FAULTS,
     kernel::Kernels,
     proof::{Proof, Step},
+    repeat::{Outcome, Repeats},
     results::{Due, Records, inbox_places},
     text,
 };
 use crate::{
     driver::DevicePtr,
     profile,
-    queue::{Launch, Touch, fault::next_ticket},
+    queue::{Launch, fault::next_ticket},
 };
 use offload_kernels_gen::{emit::PARTIALS_OFFSET, schedule::Extra, types::Ty};
 use std::sync::atomic::Ordering::Relaxed;
@@ -27,17 +28,14 @@ impl Arguments<'_> {
         &mut self,
         proof: &mut Proof,
         kernels: &mut Kernels,
+        repeats: &mut Repeats,
     ) -> Result<Option<Box<Due>>, String> {
         if proof.is_empty() {
             return Ok(None);
         }
         let (request, may_fault) = (self.request, proof.may_fault);
         let (instance, driver) = (request.instance, self.state.remote().driver);
-        for used in &proof.uses {
-            let at = |offset| self.lists.words[used.word].wrapping_add_signed(offset);
-            let touch = Touch { start: at(used.start), end: at(used.end), write: used.write };
-            self.lists.touches.push(touch);
-        }
+        self.lists.touches.extend(proof.uses.iter().map(|used| used.touch(&self.lists.words)));
         let plan = proof.plan((instance, driver), kernels, self.lists, request.block, self.span)?;
         if profile::is_on() {
             let schedule = &plan.main.schedule;
@@ -47,6 +45,9 @@ impl Arguments<'_> {
         let mut due = None;
         let rows = plan.counting.as_ref().map_or(0, |counting| self.count(counting, may_fault));
         self.submit(&plan.main, may_fault, rows, &mut due);
+        if let Some(outcome) = Outcome::of(&plan.main, instance.program.words) {
+            repeats.keep(self, proof, outcome);
+        }
         for bound in &self.lists.bound {
             if instance.program.arrays[bound.array].written {
                 self.state.mark_written(&bound.copy);

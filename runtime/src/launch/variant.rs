@@ -11,8 +11,9 @@ struct Choice {
     name: String,
     /// Whether any loop has had it.
     found: bool,
-    /// The variants of the last loop that has not.
+    /// The variants of the last loop, and its place among them.
     others: &'static [&'static str],
+    place: Option<usize>,
 }
 
 thread_local! {
@@ -57,8 +58,9 @@ pub fn with_variant<R>(name: &str, run: impl FnOnce() -> R) -> R {
         }
     }
 
-    CHOICES
-        .with_borrow_mut(|open| open.push(Choice { name: name.into(), found: false, others: &[] }));
+    CHOICES.with_borrow_mut(|open| {
+        open.push(Choice { name: name.into(), found: false, others: &[], place: None })
+    });
     let _restore = Restore;
     let result = run();
     let missed = CHOICES.with_borrow(|open| open.last().filter(|it| !it.found).map(|it| it.others));
@@ -69,14 +71,15 @@ pub fn with_variant<R>(name: &str, run: impl FnOnce() -> R) -> R {
 }
 
 /// The position among `names` of the variant that is to run.
-#[inline]
 pub fn choose_variant(names: &'static [&'static str]) -> usize {
     let chosen = CHOICES.try_with(|open| {
         let mut chosen = None;
         for choice in open.borrow_mut().iter_mut() {
-            let own = position(names, &choice.name);
-            (choice.found, choice.others) = (choice.found || own.is_some(), names);
-            chosen = own.or(chosen);
+            if !std::ptr::eq(choice.others, names) {
+                (choice.others, choice.place) = (names, position(names, &choice.name));
+                choice.found |= choice.place.is_some();
+            }
+            chosen = choice.place.or(chosen);
         }
         chosen
     });

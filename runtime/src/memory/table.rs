@@ -93,13 +93,19 @@ pub(crate) struct Table {
     entries: Vec<Option<Entry>>,
     references: Vec<usize>,
     vacant: Vec<Slot>,
-
     clock: u64,
+    generation: u64,
 }
 
 impl Table {
     pub(crate) fn is_empty(&self) -> bool {
         self.keys.is_empty()
+    }
+
+    /// Changes whenever `find` may give another address or slot.
+    #[inline]
+    pub(crate) fn generation(&self) -> u64 {
+        self.generation
     }
 
     #[inline]
@@ -215,6 +221,7 @@ impl Table {
         let (at_a, at_b) = (self.position(a), self.position(b));
         (self.keys[at_a].slot, self.keys[at_b].slot) = (b, a);
         self.entries.swap(a.0 as usize, b.0 as usize);
+        self.generation += 1;
     }
 
     fn position(&self, slot: Slot) -> usize {
@@ -222,7 +229,9 @@ impl Table {
         self.keys.partition_point(|key| key.low < low)
     }
 
+    /// Follows the coming or going of the key at `from`.
     fn update_reach(&mut self, from: usize) {
+        self.generation += 1;
         let mut reach = self.keys[..from].last().map_or(0, |key| key.reach);
         for key in &mut self.keys[from..] {
             reach = reach.max(key.high);
@@ -234,7 +243,7 @@ impl Table {
 
     /// Gives the entry a new version. `is_result` is false for a copy of what the host has.
     #[inline]
-    pub(super) fn mark_written(&mut self, slot: Option<Slot>, is_result: bool) {
+    pub(crate) fn mark_written(&mut self, slot: Option<Slot>, is_result: bool) {
         if let Some(entry) = slot.and_then(|slot| self.entries[slot.0 as usize].as_mut()) {
             self.clock += 1;
             entry.version = self.clock;
