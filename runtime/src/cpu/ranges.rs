@@ -51,6 +51,26 @@ fn wide(value: impl Integer) -> i128 {
 }
 
 impl<T: Integer> Counted<T> {
+    /// Those that are less than `limit`, or equal to it unless `strictly`.
+    #[inline(always)]
+    pub fn below(self, limit: T, strictly: bool) -> Self {
+        let room = wide(limit) - wide(self.next) + i128::from(!strictly);
+        Self { left: room.clamp(0, self.left.into()) as u64, ..self }
+    }
+
+    /// Those that are greater than `limit`, or equal to it unless `strictly`.
+    #[inline(always)]
+    pub fn above(self, limit: T, strictly: bool) -> Self {
+        let skipped = wide(limit) - wide(self.next) + i128::from(strictly);
+        self.without_first(skipped.clamp(0, self.left.into()) as u64)
+    }
+
+    #[inline(always)]
+    fn without_first(&self, skipped: u64) -> Self {
+        let next = T::from(wide(self.next) + i128::from(skipped)).unwrap_or(self.next);
+        Self { next, left: self.left.saturating_sub(skipped) }
+    }
+
     /// One of `shares` runs of about equal length.
     #[inline(always)]
     pub(super) fn share(self, share: usize, shares: usize) -> Self {
@@ -58,9 +78,8 @@ impl<T: Integer> Counted<T> {
             return self;
         }
         let each = self.left.div_ceil(shares as u64);
-        let skipped = each * share as u64;
-        let next = T::from(wide(self.next) + i128::from(skipped)).unwrap_or(self.next);
-        Self { next, left: each.min(self.left.saturating_sub(skipped)) }
+        let rest = self.without_first(each * share as u64);
+        Self { left: each.min(rest.left), ..rest }
     }
 }
 

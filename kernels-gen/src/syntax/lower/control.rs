@@ -173,11 +173,13 @@ impl Lowering<'_> {
                 };
                 let head = self.head(&mut it.expr);
                 self.count_in_cores(&mut it.expr, &head);
-                self.with_exit(it.label.as_ref(), kind, |this, label| {
+                let lowered = self.with_exit(it.label.as_ref(), kind, |this, label| {
                     let pattern = this.loop_pattern(&mut it.pat, &head);
                     let body = Box::new(this.block(&mut it.body, None));
                     Kind::For { label, role, pattern, head: Box::new(head), body }
-                })
+                });
+                self.bound_by_guard(it, &lowered, false);
+                lowered
             }
             Expr::While(it) => {
                 self.with_exit(it.label.as_ref(), ExitKind::Sequential, |this, label| {

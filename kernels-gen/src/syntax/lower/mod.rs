@@ -7,6 +7,7 @@
 mod calls;
 mod control;
 mod expressions;
+mod guards;
 mod macros;
 mod nest;
 mod patterns;

@@ -150,6 +150,9 @@ impl Lowering<'_> {
                 };
                 Kind::For { label, role: Role::Parallel, pattern, head, body: Box::new(body) }
             });
+        if level > 0 {
+            self.bound_by_guard(nest, &kind, level == 1);
+        }
         self.node(kind, nest.for_token.span)
     }
 

@@ -49,6 +49,7 @@ cases! {
     sched_alternating
     sched_drift
     sched_graph_scalars
+    sched_guards
     sched_in_place
     sched_independent
     sched_ping_pong
