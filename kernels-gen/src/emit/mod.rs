@@ -1,6 +1,7 @@
 //! Writes one variant of a program as CUDA C++. The same input gives the same bytes.
 
 mod expr;
+mod loops;
 mod mapping;
 mod names;
 mod parameters;
@@ -144,8 +145,9 @@ impl Emitter {
         let parameters: Vec<String> =
             declared.iter().map(|it| format!("\n    {} {}", it.ty, it.name)).collect();
         text += &format!(
-            "\nextern \"C\" __global__ void __launch_bounds__({}) {name}({}) {{\n",
+            "\nextern \"C\" __global__ void __launch_bounds__({}{}) {name}({}) {{\n",
             self.variant.threads,
+            self.variant.resident.map_or(String::new(), |blocks| format!(", {blocks}")),
             parameters.join(",")
         );
         text.extend(body.iter().map(|line| format!("  {line}\n")));

@@ -1,10 +1,10 @@
 //! Statements and jumps.
 
-use super::{Emitter, expr::Binds};
+use super::Emitter;
 use crate::{
     ir::{Binary, Unary},
-    program::{Expr, For, Label, Op, Stmt, VarId, any_stmt},
-    schedule::{Extra, Stages, keep_needed},
+    program::{Expr, Label, Op, Stmt, VarId},
+    schedule::Extra,
     types::{Scalar, Ty},
 };
 
@@ -203,7 +203,7 @@ impl Emitter {
         }
     }
 
-    fn assign(&mut self, place: &Expr, value: &Expr) {
+    pub(super) fn assign(&mut self, place: &Expr, value: &Expr) {
         let compound = match value.op {
             Op::Binary(op)
                 if value.args[0] == *place
@@ -278,159 +278,6 @@ impl Emitter {
                 self.branch("} else if", condition, then, otherwise)
             }
             _ => self.braces("} else", |this| this.block(otherwise)),
-        }
-    }
-
-    fn counted(&mut self, it: &For) {
-        let (ty, var, start, end) = (
-            it.start.ty.to_string(),
-            self.var(it.var),
-            self.expr(&it.start),
-            self.operand(&it.end, Binds::Sum, true),
-        );
-        if self.prefetching(it, &start, &end) {
-            return;
-        }
-        self.target(
-            it.label,
-            Some(&format!("for ({ty} {var} = {start}; {var} < {end}; ++{var})")),
-            |this| this.block(&it.body),
-        );
-    }
-
-    /// Writes an inner loop in groups of steps whose loads are all issued before the first is used.
-    ///
-    /// Few threads fit beside private arrays in shared memory, so each must have many loads in flight.
-    fn prefetching(&mut self, it: &For, start: &str, end: &str) -> bool {
-        let steps = self.variant.prefetch;
-        let nested = any_stmt(&it.body, &|stmt| {
-            matches!(
-                stmt,
-                Stmt::For(_)
-                    | Stmt::Loop(..)
-                    | Stmt::Break(_)
-                    | Stmt::Continue(_)
-                    | Stmt::Check(..)
-            )
-        });
-        if self.variant.in_shared.is_empty() || steps == 0 || nested || it.start.ty != Ty::USIZE {
-            return false;
-        }
-        let stages = Stages::of(&self.program, &it.body);
-        let loads: Vec<&Expr> = stages
-            .loads
-            .iter()
-            .filter(|load| {
-                load.access().is_some_and(|access| !self.program.arrays[access.array].written)
-            })
-            .collect();
-        if loads.is_empty() {
-            return false;
-        }
-        let (group, step) =
-            (self.names.fresh("group"), self.program.add_var("step", Ty::USIZE, false));
-        self.var_names.push(None);
-        let step_name = self.var(step);
-        let staged: Vec<(Expr, Expr)> = loads
-            .iter()
-            .map(|&load| {
-                (
-                    load.clone(),
-                    self.stage(load, "next", steps, false).element(&self.program.var(step)),
-                )
-            })
-            .collect();
-        let mut fetch: Vec<Stmt> =
-            it.body.iter().filter(|stmt| matches!(stmt, Stmt::Let(..))).cloned().collect();
-        fetch.extend(staged.iter().map(|(load, value)| Stmt::Assign(value.clone(), load.clone())));
-        keep_needed(
-            &mut [&mut fetch],
-            &staged.iter().filter_map(|(_, value)| value.root().as_var()).collect(),
-        );
-        let each_step = |this: &mut Self, first: &str, body: &[Stmt]| {
-            this.line("#pragma unroll");
-            this.braces(
-                format!("for (usize {step_name} = 0; {step_name} < {steps}; ++{step_name})"),
-                |this| {
-                    this.declare(it.var, &format!("{first} + {step_name}"));
-                    let var = this.var(it.var);
-                    this.braces(format!("if ({var} < {end})"), |this| this.block(body));
-                },
-            );
-        };
-        each_step(self, start, &fetch);
-        self.braces(
-            format!("for (usize {group} = {start}; {group} < {end}; {group} += {steps})"),
-            |this| {
-                let current = staged.iter().map(|(load, next)| {
-                    let current = this.stage(load, "now", steps, false);
-                    this.assign(&current, next.root());
-                    (load.clone(), current.element(&next.args[1]))
-                });
-                let current: Vec<_> = current.collect();
-                each_step(this, &format!("{group} + {steps}"), &fetch);
-                each_step(this, &group, &stages.with_loads(&it.body, &current));
-            },
-        );
-        true
-    }
-
-    /// Declares the registers that hold one access's elements for several points.
-    pub(super) fn stage(&mut self, access: &Expr, role: &str, points: u32, pack: bool) -> Expr {
-        let array = access.access().map_or("", |access| {
-            self.program.arrays[access.array].name.rsplit('.').next().unwrap_or_default()
-        });
-        let var = self.program.add_var(
-            &format!("{array}_{role}"),
-            Ty::Array(access.ty.clone().into(), points as usize),
-            true,
-        );
-        self.var_names.push(None);
-        let line = format!(
-            "rs::{}<{}, {points}> {};",
-            if pack { "Pack" } else { "Array" },
-            self.ty(&access.ty),
-            self.var(var)
-        );
-        self.line(line);
-        self.program.var(var)
-    }
-
-    fn vector(&mut self, it: &For) {
-        let (lane, reduced) =
-            (self.lane.clone().unwrap_or_default(), it.vector.clone().unwrap_or_default());
-        for &(op, var) in reduced.iter().filter(|(op, _)| !op.is_idempotent()) {
-            let (name, ty) = (self.var(var), self.program.vars[var].ty.clone());
-            self.each_leaf(&ty, &mut |this, path, leaf| {
-                let identity = this.identity(op, leaf);
-                this.line(format!("if ({lane} != 0) {name}{path} = {identity};"));
-            });
-        }
-        let (checks, stores) = (
-            any_stmt(&it.body, &|stmt| matches!(stmt, Stmt::Check(..))),
-            any_stmt(&it.body, &|stmt| stmt.target().is_some_and(|place| place.access().is_some())),
-        );
-        let failed = self.names.fresh("failed");
-        self.lines.extend(checks.then(|| format!("bool {failed} = false;")));
-        self.lines.extend(stores.then(|| "__syncwarp();".into()));
-        let (var, end) = (self.var(it.var), self.operand(&it.end, Binds::Sum, true));
-        self.vector_loop = Some((it.label, failed.clone()));
-        self.target(
-            it.label,
-            Some(&format!("for (usize {var} = {lane}; {var} < {end}; {var} += 32)")),
-            |this| this.block(&it.body),
-        );
-        self.vector_loop = None;
-        self.lines.extend(stores.then(|| "__syncwarp();".into()));
-        if checks {
-            let leave = self.jump(self.program.nest.label, false);
-            self.line(format!("if (__any_sync(~0u, {failed})) {leave}"));
-        }
-        for (op, var) in reduced {
-            let (name, ty) = (self.var(var), self.program.vars[var].ty.clone());
-            self.each_leaf(&ty, &mut |this, path, _| {
-                this.line(format!("{name}{path} = rs::warp_total<rs::{op:?}>({name}{path});"))
-            });
         }
     }
 

@@ -44,7 +44,11 @@ pub struct Variant {
     pub in_shared: Vec<VarId>,
     /// How many steps of an inner loop load their operands together.
     pub prefetch: u32,
+    /// The arrays that a `vector` loop may load from before its checks, at any subscript in range.
+    pub readable: Vec<ArrayId>,
     pub threads: u32,
+    /// How many blocks the registers of a multiprocessor must hold.
+    pub resident: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -26,6 +26,15 @@ fn is_plain(load: &Expr, from_data: &[usize]) -> bool {
     load.ty.size() <= 16 && load.args.iter().all(|arg| arg.stable && !arg.any(&is_data))
 }
 
+/// Whether an operation may be undefined unless a check before it has passed.
+fn relies_on_a_check(part: &Expr) -> bool {
+    match part.op {
+        Op::Binary(Binary::Div | Binary::Rem) => part.args[1].constant().is_none_or(|by| by <= 0),
+        Op::Call(_) | Op::Element | Op::Payload(..) => true,
+        _ => false,
+    }
+}
+
 /// Calls `visit` with the loads that evaluating `expr` surely makes.
 fn certain_loads<'a>(expr: &'a Expr, visit: &mut impl FnMut(&'a Expr)) {
     if let Op::Load(_) = expr.op {
@@ -40,6 +49,16 @@ fn certain_loads<'a>(expr: &'a Expr, visit: &mut impl FnMut(&'a Expr)) {
 
 impl Stages {
     pub(crate) fn of(program: &Program, body: &[Stmt]) -> Self {
+        Self::find(program, body, false)
+    }
+
+    /// Loads that can move before the checks too, if each is made only where its subscripts are in range.
+    pub(crate) fn past_checks(program: &Program, body: &[Stmt]) -> Self {
+        Self { stores: Vec::new(), ..Self::find(program, body, true) }
+    }
+
+    fn find(program: &Program, body: &[Stmt], past_checks: bool) -> Self {
+        let relies = |expr: &Expr| past_checks && expr.any(&relies_on_a_check);
         let (mut stages, mut stored, mut from_data) = (Self::default(), Vec::new(), Vec::new());
         let array = |place: &Expr| place.access().map(|access| access.array);
         for (at, stmt) in body.iter().enumerate() {
@@ -54,6 +73,7 @@ impl Stages {
                 let shared = load.access().is_some_and(|access| program.is_shared(&access));
                 if shared
                     && is_plain(load, &from_data)
+                    && !relies(load)
                     && !stored.contains(&array(load))
                     && !stages.loads.contains(load)
                 {
@@ -65,6 +85,7 @@ impl Stages {
                 && value.as_ref().is_none_or(|value| {
                     !value.stable
                         || value.loads()
+                        || relies(value)
                         || value
                             .any(&|part| part.as_var().is_some_and(|it| from_data.contains(&it)))
                 })
@@ -74,7 +95,7 @@ impl Stages {
             let own = std::slice::from_ref(stmt);
             each_stmt(own, &mut |inner| stored.extend(inner.target().map(array)));
             stages.reach = at + 1;
-            if jumps(own) {
+            if jumps(own) && !(past_checks && matches!(stmt, Stmt::Check(..))) {
                 return stages;
             }
         }

@@ -1,0 +1,176 @@
+//! Which loop runs along neighbouring threads, and how many points each thread takes.
+
+use super::{Chooser, LIGHT_WORK, PACK};
+use crate::{
+    analysis::Motion,
+    program::{Expr, Origin, Stmt, any_stmt},
+    schedule::{Stages, Tile},
+};
+
+impl Chooser<'_> {
+    /// Puts the loop along which most accesses move by one element on neighbouring threads.
+    pub(super) fn order_loops(&mut self) {
+        let cost = |level: &usize| {
+            let each = self.motions().map(|motion| {
+                let bytes = motion.steps[*level]
+                    .unsigned_abs()
+                    .saturating_mul(self.program.arrays[motion.array].element.size() as u128);
+                // Neighbours that store to one place do not exist, so a still store is no gain.
+                let apart = if bytes == 0 && motion.stores { 128 } else { bytes.min(128) };
+                apart * u128::from(motion.trips) * if motion.stores { 2 } else { 1 }
+            });
+            let stride = self
+                .motions()
+                .filter(|motion| motion.stores)
+                .map(|motion| motion.steps[*level].unsigned_abs())
+                .max();
+            // A loop that no access follows cannot make one coalesce.
+            let followed = self.motions().any(|motion| motion.steps[*level] != 0);
+            (!followed, each.sum::<u128>(), stride)
+        };
+        let mut order = self.schedule.variant.order.clone();
+        if self.motions().all(|motion| motion.steps.iter().any(|&step| step != 0) || !motion.stores)
+        {
+            let fastest = order.iter().copied().min_by_key(cost).unwrap_or_default();
+            order.sort_by_key(|level| {
+                (*level != fastest, cost(level).2.filter(|&stride| stride > 0))
+            });
+        }
+        self.schedule.variant.order = order;
+    }
+
+    /// The position of an access's first element, in elements from address zero.
+    fn position(&self, motion: &Motion) -> Option<i128> {
+        let array = &self.program.arrays[motion.array];
+        let Origin::Parameter(word) = self.program.vars[array.pointer?].origin else { return None };
+        let (address, size) = (i128::from(self.request.words[word]), array.element.size() as i128);
+        (motion.regular && (size as u64).is_power_of_two() && address % size == 0)
+            .then(|| address / size + motion.first)
+    }
+
+    /// How far past a multiple of `unit` elements every row of an access starts, if they all agree.
+    fn misalignment(&self, motion: &Motion, unit: u64) -> Option<u64> {
+        let fastest = self.schedule.variant.order[0];
+        let agree = motion.steps.iter().enumerate().all(|(level, &step)| {
+            if level == fastest { step == 1 } else { step % i128::from(unit) == 0 }
+        });
+        self.position(motion)
+            .filter(|_| agree)
+            .map(|position| position.rem_euclid(unit.into()) as u64)
+    }
+
+    /// The loop, other than the fastest, along which a thread could use most loads again.
+    pub(super) fn reuse(&self) -> Option<(usize, bool)> {
+        let loads: Vec<&Motion> =
+            self.motions().filter(|motion| !motion.stores && motion.regular).collect();
+        let fastest = self.schedule.variant.order[0];
+        let scored = self.schedule.variant.order[1..]
+            .iter()
+            .filter(|&&level| self.extents[level] >= 4)
+            .map(|&level| {
+                let still = loads
+                    .iter()
+                    .filter(|load| load.steps[level] == 0 && load.steps[fastest] != 0)
+                    .count();
+                let follows = |load: &&&Motion| {
+                    load.steps[level] != 0
+                        && loads.iter().any(|next| {
+                            (next.array, &next.steps, next.first)
+                                == (load.array, &load.steps, load.first + load.steps[level])
+                        })
+                };
+                (still + loads.iter().filter(follows).count(), level, still > 0)
+            });
+        scored.filter(|it| it.0 > 0).max_by_key(|it| it.0).map(|(_, level, still)| (level, still))
+    }
+
+    /// Gives each thread several points where that pays, and returns the lead that aligns the warps.
+    pub(super) fn tile(&mut self) -> u64 {
+        let nest = &self.program.nest;
+        let is_plain = |stmt: &Stmt| matches!(stmt, Stmt::Let(_, Some(value)) if !value.loads());
+        let header_is_plain = nest
+            .levels
+            .iter()
+            .all(|level| level.inside.iter().all(is_plain) && !level.count.loads());
+        if self.findings.work > LIGHT_WORK
+            || !header_is_plain
+            || any_stmt(&nest.body, &|stmt| {
+                matches!(stmt, Stmt::For(_) | Stmt::Loop(..) | Stmt::Atomic { .. })
+            })
+        {
+            self.note("one point a thread: the body is long, or has loops or atomics, or its loops' heads read data");
+            return 0;
+        }
+        let (stages, order) =
+            (Stages::of(&self.program, &nest.body), self.schedule.variant.order.clone());
+        let motion = |access: &Expr| self.findings.motions[access.access()?.id].as_ref();
+        let staged: Vec<(&Expr, &Motion)> = stages
+            .stores
+            .iter()
+            .chain(&stages.loads)
+            .filter_map(|access| Some((access, motion(access)?)))
+            .collect();
+        let moving = staged.iter().filter(|(_, motion)| motion.steps[order[0]] == 1);
+        let widest =
+            moving.clone().map(|(access, _)| access.ty.size() as u64).max().unwrap_or(PACK);
+        let main = moving.clone().next();
+        let warp_lead = main
+            .and_then(|(access, motion)| {
+                self.misalignment(motion, (128 / access.ty.size() as u64).min(32))
+            })
+            .unwrap_or(0);
+        let width = (PACK / widest).min(8);
+        let pack_lead = main
+            .and_then(|(_, motion)| self.misalignment(motion, width))
+            .filter(|_| width > 1 && self.extents[order[0]] >= 8 * width);
+        let (level, points, packs, lead) = match (self.reuse(), pack_lead) {
+            (Some((level, still)), _) => {
+                // Each point holds its neighbours in registers, and beyond 32 fewer threads fit.
+                let most = if still && self.motions().count() <= 12 { 8 } else { 5 };
+                let waste = |points: &u64| {
+                    self.extents[level].next_multiple_of(*points) * 64 / self.extents[level]
+                };
+                (
+                    level,
+                    [8, 5, 4]
+                        .into_iter()
+                        .filter(|&points| points <= most)
+                        .min_by_key(waste)
+                        .unwrap_or(4),
+                    Vec::new(),
+                    warp_lead,
+                )
+            }
+            (None, Some(lead)) => {
+                let aligned =
+                    moving.filter(|(_, motion)| self.misalignment(motion, width) == Some(lead));
+                (
+                    order[0],
+                    width,
+                    aligned.filter_map(|(access, _)| access.access().map(|it| it.id)).collect(),
+                    lead,
+                )
+            }
+            (None, None)
+                if order.len() > 1
+                    && self.extents[order[1]] >= 32
+                    && !stages.loads.is_empty()
+                    && self.findings.triangles.is_empty() =>
+            {
+                (order[1], 4, Vec::new(), warp_lead)
+            }
+            (None, None) => {
+                self.note("one point a thread: no access is contiguous and aligned, and no load is used again");
+                return 0;
+            }
+        };
+        let how = if packs.is_empty() { "loaded together" } else { "in 16-byte accesses" };
+        self.note(format!("{points} points of `{}` a thread, {how}", self.loop_name(level)));
+        let lead = if self.findings.triangles.is_empty() || !packs.is_empty() { lead } else { 0 };
+        self.extents[order[0]] += lead;
+        self.extents[level] = self.extents[level].div_ceil(points);
+        (self.schedule.variant.tile, self.schedule.variant.lead) =
+            (Some(Tile { level, points: points as u32, packs }), lead > 0);
+        lead
+    }
+}

@@ -1,0 +1,97 @@
+//! Where private arrays live, and which shared ones can be read early.
+
+use super::{Chooser, MOST_SCRATCH};
+use crate::{
+    analysis::is_large_array,
+    program::{ArrayId, Expr, Home, Op, Origin, Stmt, VarId, each_stmt},
+    schedule::Extra,
+};
+
+impl Chooser<'_> {
+    /// The bytes of private `vec!`s that one thread needs.
+    pub(super) fn scratch(&mut self) -> Result<u64, String> {
+        let mut bytes = 0u64;
+        for (id, array) in self
+            .program
+            .arrays
+            .iter()
+            .enumerate()
+            .filter(|(_, array)| matches!(array.home, Home::Scratch(_)))
+        {
+            let Some(len) = self.findings.scratch[id] else {
+                return Err(format!(
+                    "the length of the private vector `{}` is not known at launch; give it the greatest length, and use a slice of it",
+                    array.name
+                ));
+            };
+            bytes = bytes.saturating_add(len.saturating_mul(array.element.size() as u64)).max(1);
+            self.schedule.extras.push((Extra::Scratch(id), len));
+        }
+        if bytes > MOST_SCRATCH.0 {
+            return Err(format!(
+                "the private vectors of one iteration take {bytes} bytes, and the limit is {}; use rows of an array from outside the loop",
+                MOST_SCRATCH.0
+            ));
+        }
+        Ok(bytes)
+    }
+
+    /// Moves private arrays out of local memory, which at this size spills past the caches.
+    pub(super) fn place_private_arrays(&mut self) {
+        let program = &self.program;
+        let mut declared = Vec::new();
+        each_stmt(&program.nest.body, &mut |stmt| {
+            declared.extend(if let Stmt::Let(var, value) = stmt {
+                Some((*var, value.as_ref()))
+            } else {
+                None
+            })
+        });
+        let (mut uses, mut subscripted) =
+            (vec![0; program.vars.len()], vec![0; program.vars.len()]);
+        program.nest.each_expr(&mut |expr| {
+            expr.each(&mut |part| match part.op {
+                Op::Var(var) => uses[var] += 1,
+                Op::Element => {
+                    part.args[0].as_var().into_iter().for_each(|var| subscripted[var] += 1)
+                }
+                _ => {}
+            });
+        });
+        let movable = |&(var, value): &(VarId, Option<&Expr>)| {
+            is_large_array(program, var)
+                && program.vars[var].ty.size() > 256
+                && program.vars[var].ty.align() <= 8
+                && uses[var] == subscripted[var]
+                && value.is_none_or(|value| matches!(value.op, Op::Zero | Op::Repeat))
+        };
+        let arrays: Vec<VarId> = declared.into_iter().filter(movable).map(|(var, _)| var).collect();
+        let bytes: usize =
+            arrays.iter().map(|&var| program.vars[var].ty.size().next_multiple_of(8)).sum();
+        if bytes == 0 {
+        } else if bytes * 128 <= self.request.shared_bytes as usize {
+            (self.schedule.variant.in_shared, self.schedule.variant.threads) = (arrays, 32);
+            self.note(format!("{bytes} bytes of private arrays a thread in shared memory"));
+        } else {
+            self.note(format!("private arrays in local memory: {bytes} bytes a thread leave too few threads for shared memory"));
+        }
+    }
+
+    /// Finds the arrays that are only read, and of which the device surely has every element.
+    pub(super) fn find_readable_arrays(&mut self) {
+        let is_readable = |&id: &ArrayId| {
+            let (array, reach) = (&self.program.arrays[id], self.findings.reach[id].read);
+            let is_reached = |&len: &VarId| match (&self.program.vars[len].origin, reach) {
+                (&Origin::Parameter(word), Some((low, high))) => {
+                    low <= 0 && high >= self.request.words[word] as i64 - 1
+                }
+                _ => false,
+            };
+            array.home == Home::Captured
+                && !array.written
+                && (array.extents.len() > 1 || array.extents.first().is_some_and(is_reached))
+        };
+        self.schedule.variant.readable =
+            (0..self.program.arrays.len()).filter(is_readable).collect();
+    }
+}
