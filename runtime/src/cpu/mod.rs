@@ -4,30 +4,32 @@ mod ranges;
 mod updates;
 mod views;
 
-pub use ranges::counted;
+pub use ranges::{counted, next_batch};
 pub use updates::{add_partial, empty_like, fetch_add, start_partial, update_atomically};
 pub use views::{At, Viewable, nearby};
 
 use crate::launch::Launched;
 use ranges::{Bounds, Counted};
-use rayon::prelude::*;
 use std::{
+    iter,
     mem::{ManuallyDrop, needs_drop},
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
     ptr,
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
 };
 
 /// About how many statements a part runs, at least.
 const PART_WORK: u64 = 1 << 13;
-/// The most parts. They do not depend on the number of cores, so neither do the bits of a sum.
-const MOST_PARTS: u64 = 512;
 
 /// One thread's part of a nest: some items of the outermost loop, or a share of the loop inside one.
 pub struct Part<I> {
     items: Option<Items<I>>,
     share: (usize, usize),
     checked: bool,
+    lanes: usize,
 }
 
 /// A number of items that an iterator is known to have.
@@ -58,6 +60,12 @@ impl<I> Part<I> {
     #[inline(always)]
     pub fn share<B: Bounds>(&self, range: B) -> Counted<B::Item> {
         counted(range).share(self.share.0, self.share.1)
+    }
+
+    /// How many neighbouring iterations are to run side by side, or 0.
+    #[inline(always)]
+    pub fn lanes(&self) -> usize {
+        self.lanes
     }
 
     /// Whether any subscript may be out of range.
@@ -95,14 +103,32 @@ fn in_parallel(parts: usize, run: &dyn Fn(usize)) {
     if parts < 2 {
         return (0..parts).for_each(run);
     }
-    let (run, failed) = (&Proved(run), AtomicUsize::new(usize::MAX));
-    let panics = (0..parts).into_par_iter().filter_map(|part| {
-        let attempt = || (part < failed.load(Relaxed)).then(|| ({ run }.0)(part));
-        let panic = catch_unwind(AssertUnwindSafe(attempt)).err()?;
-        failed.fetch_min(part, Relaxed);
-        Some((part, panic))
+    let threads = rayon::current_num_threads().min(parts);
+    let first_of = |thread: usize| thread * parts / threads;
+    let next: Vec<_> = (0..threads).map(|thread| AtomicUsize::new(first_of(thread))).collect();
+    let (run, failed, panic) = (&Proved(run), AtomicUsize::new(usize::MAX), Mutex::new(None));
+    // Each thread starts where it did in the last loop, whose data its cache may hold, and then helps the others.
+    let work = |home: usize| {
+        for owner in (home..home + threads).map(|owner| owner % threads) {
+            let taken = iter::repeat_with(|| next[owner].fetch_add(1, Relaxed));
+            for part in
+                taken.take_while(|&part| part < first_of(owner + 1).min(failed.load(Relaxed)))
+            {
+                if let Err(payload) = catch_unwind(AssertUnwindSafe(|| ({ run }.0)(part))) {
+                    let mut panic = panic.lock().unwrap_or_else(PoisonError::into_inner);
+                    if part < failed.fetch_min(part, Relaxed) {
+                        *panic = Some(payload);
+                    }
+                }
+            }
+        }
+    };
+    rayon::in_place_scope(|scope| {
+        (1..threads)
+            .for_each(|_| scope.spawn(|_| work(rayon::current_thread_index().unwrap_or(0))));
+        work(threads - 1);
     });
-    if let Some((_, panic)) = panics.min_by_key(|(part, _)| *part) {
+    if let Some(panic) = panic.into_inner().unwrap_or_else(PoisonError::into_inner) {
         resume_unwind(panic);
     }
 }
@@ -124,7 +150,7 @@ pub unsafe fn on_cores<H: IntoIterator, R>(
     // An iterator that owns memory may keep its position there, so one part runs all of it.
     let copies = !needs_drop::<H::IntoIter>();
     let work = launched.work.filter(|_| copies);
-    let wanted = work.map_or(1, |work| (work / PART_WORK).clamp(2, MOST_PARTS) as usize);
+    let wanted = work.map_or(1, |work| (work / PART_WORK).clamp(2, launched.most_parts) as usize);
     let runs = wanted.min(count);
     let shares = if shares && launched.divisible && (1..wanted).contains(&count) {
         (wanted / count).clamp(1, 64)
@@ -137,7 +163,12 @@ pub unsafe fn on_cores<H: IntoIterator, R>(
         let (start, end, share) = place_of(part, count, runs, shares);
         let mut items = Items { iter, left: end - start };
         start.checked_sub(1).map(|before| items.iter.nth(before));
-        let result = body(Part { items: Some(items), share, checked: launched.checked });
+        let result = body(Part {
+            items: Some(items),
+            share,
+            checked: launched.checked,
+            lanes: launched.lanes,
+        });
         // SAFETY: each part has a place of its own within the capacity.
         unsafe { first_result.add(part).write(result) };
     };

@@ -94,3 +94,24 @@ impl<T: Integer> Iterator for Counted<T> {
         Some(item)
     }
 }
+
+/// Neighbouring integers of a range.
+pub struct Batch<T>(T, usize);
+
+/// Takes at most `width` integers from an iterator over a range.
+#[inline(always)]
+pub fn next_batch<I: Iterator<Item: Integer>>(
+    range: &mut I,
+    width: usize,
+) -> Option<Batch<I::Item>> {
+    let first = range.next()?;
+    Some(Batch(first, 1 + (1..width).take_while(|_| range.next().is_some()).count()))
+}
+
+impl<T: Integer> Batch<T> {
+    /// Each with its place in the batch.
+    #[inline(always)]
+    pub fn each(&self) -> impl Iterator<Item = (usize, T)> + use<T> {
+        Counted { next: self.0, left: self.1 as u64 }.enumerate()
+    }
+}

@@ -3,6 +3,7 @@
 use super::{Launched, Rest, instance::Instance, proof::Proof};
 use crate::profile;
 use offload_kernels_gen::{
+    analysis::is_large_array,
     ir::Reduce,
     program::{Program, Stmt, any_stmt},
     types::{Scalar, Ty},
@@ -10,6 +11,11 @@ use offload_kernels_gen::{
 
 /// With fewer statements than this, a loop is done before other cores have woken.
 const PARALLEL_WORK: u64 = 1 << 16;
+
+/// The most parts. They do not depend on the number of cores, so neither do the bits of a sum.
+const MOST_PARTS: u64 = 512;
+/// The most iterations that run side by side, and the most bytes that their variables take.
+const MOST_LANES: (u64, u64) = (128, 256 << 10);
 
 /// What holds for every launch of a program.
 pub(super) struct Habits {
@@ -44,6 +50,32 @@ fn runs_in_order(program: &Program) -> Option<&'static str> {
     })
 }
 
+/// How many neighbouring iterations should run side by side, or 0 if inner loops walk memory in order as they are.
+fn lanes(program: &Program, proof: &Proof) -> u64 {
+    let findings = &proof.findings;
+    let inner = findings.motions.iter().flatten().filter(|it| !it.regular && it.trips > 1);
+    let (mut columns, mut rows) = (0u64, 0u64);
+    for motion in inner {
+        match motion.steps.last().map_or(0, |step| step.unsigned_abs()) {
+            0 => {}
+            1..=4 => columns = columns.saturating_add(motion.trips),
+            _ => rows = rows.saturating_add(motion.trips),
+        }
+    }
+    if proof.may_fault || findings.shares_references.is_some() || rows > columns {
+        return 0;
+    }
+    let arrays = (0..program.vars.len()).filter(|&var| is_large_array(program, var));
+    let vectors = program.arrays.iter().zip(&findings.scratch);
+    let bytes = arrays
+        .map(|var| program.vars[var].ty.size() as u64)
+        .chain(vectors.map(|(array, len)| {
+            len.unwrap_or(u64::MAX).saturating_mul(array.element.size() as u64)
+        }))
+        .fold(1, u64::saturating_add);
+    (MOST_LANES.1 / bytes).min(MOST_LANES.0) / 8 * 8
+}
+
 pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
     let apart = proof.findings.shares_references.unwrap_or(usize::MAX);
     let hindrance = instance.habits.in_order.or(match () {
@@ -56,7 +88,20 @@ pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
         let note = hindrance.map_or("on all cores".into(), |why| format!("on one core: {why}"));
         profile::note(instance.site, note);
     }
+    let lanes = lanes(&instance.program, proof);
+    // A part that is narrower than a batch would leave cache lines half used.
+    let is_narrow = lanes > 0
+        && instance.habits.is_plain
+        && proof
+            .findings
+            .motions
+            .iter()
+            .flatten()
+            .any(|it| it.trips > 1 && it.steps.last() == Some(&1));
+    let batches = proof.findings.iterations().filter(|_| is_narrow).map(|cells| cells / 16);
     Launched {
+        most_parts: batches.unwrap_or(MOST_PARTS).clamp(2, MOST_PARTS),
+        lanes: lanes as usize,
         // Even on one core the copy is faster, as it makes no check that is proved.
         rest: if hindrance.is_none() || instance.habits.is_plain {
             Rest::OnCores

@@ -85,12 +85,22 @@ pub struct Launched {
     pub(crate) divisible: bool,
     /// About how many statements the whole loop runs, unless the calling thread is to run them all.
     pub(crate) work: Option<u64>,
+    pub(crate) most_parts: u64,
+    /// How many neighbouring iterations run side by side, if the body allows it, or 0.
+    pub(crate) lanes: usize,
     timed: Option<(&'static Site, Instant)>,
 }
 
 impl Launched {
-    const DONE: Self =
-        Self { rest: Rest::Nothing, checked: true, divisible: false, work: None, timed: None };
+    const DONE: Self = Self {
+        rest: Rest::Nothing,
+        checked: true,
+        divisible: false,
+        work: None,
+        most_parts: 2,
+        lanes: 0,
+        timed: None,
+    };
 
     #[inline]
     fn leaving(rest: Rest, site: &'static Site) -> Self {

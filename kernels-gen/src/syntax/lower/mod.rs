@@ -8,6 +8,7 @@ mod calls;
 mod control;
 mod expressions;
 mod guards;
+mod lanes;
 mod macros;
 mod nest;
 mod patterns;
@@ -89,6 +90,8 @@ struct Lowering<'a> {
     spans: Vec<(Span, Span)>,
     questions: Questions,
     scope: Vec<(Name, Local)>,
+    /// How each local is spelt.
+    idents: Vec<Ident>,
     /// The locals that are surely built-in numbers, whose operators need no question.
     numbers: HashSet<Local>,
     exits: Vec<Exit>,
@@ -110,6 +113,7 @@ impl<'a> Lowering<'a> {
             spans: Vec::new(),
             questions: Questions::default(),
             scope: Vec::new(),
+            idents: Vec::new(),
             numbers: HashSet::new(),
             exits: Vec::new(),
             labels: 0,
@@ -177,6 +181,7 @@ impl<'a> Lowering<'a> {
     fn declare(&mut self, ident: &Ident, mutable: bool) -> Local {
         let name = Name::of(ident);
         self.unit.locals.push(Binding { name: name.text.clone(), mutable });
+        self.idents.push(ident.clone());
         self.scope.push((name, self.unit.locals.len() - 1));
         self.unit.locals.len() - 1
     }

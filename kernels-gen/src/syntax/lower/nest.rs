@@ -153,6 +153,9 @@ impl Lowering<'_> {
         if level > 0 {
             self.bound_by_guard(nest, &kind, level == 1);
         }
+        if innermost {
+            self.add_lanes(nest, &kind);
+        }
         self.node(kind, nest.for_token.span)
     }
 

@@ -47,6 +47,7 @@ cases! {
     safe_present
     safe_threads
     sched_alternating
+    sched_columns
     sched_drift
     sched_graph_scalars
     sched_guards

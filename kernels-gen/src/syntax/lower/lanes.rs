@@ -1,0 +1,277 @@
+//! Gives the copy for all cores a second form, in which neighbouring iterations run side by side.
+//!
+//! The body is cut into stretches, and each runs for a whole batch of iterations before the next.
+//! A loop over levels then stands outside the loop over columns, which walks memory in order, and a
+//! body that stores to many arrays becomes several loops that vectorise. The runtime picks this
+//! form only where no iteration can panic, so the order of independent iterations does not show.
+
+use super::{Edition, Lowering};
+use crate::{
+    builtins,
+    ir::{self, Binary, Kind, Local, Pat},
+    syntax::hidden,
+};
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use std::{collections::BTreeSet, ops::Range};
+use syn::{Expr, ExprForLoop, Stmt};
+
+/// A body that stores to more arrays than this has too many for the optimiser to tell apart.
+const MOST_STORES: usize = 6;
+
+/// A variable that is declared in one stretch and used in a later one.
+struct Kept {
+    local: Local,
+    stretch: usize,
+    /// An array is reached in place, and anything else is copied out and back.
+    in_place: bool,
+}
+
+fn is_local(expr: &ir::Expr, local: Local) -> bool {
+    matches!(expr.kind, Kind::Local(own) if own == local)
+}
+
+fn count(expr: &ir::Expr, test: &dyn Fn(&ir::Expr) -> bool) -> usize {
+    usize::from(test(expr)) + expr.children().iter().map(|part| count(part, test)).sum::<usize>()
+}
+
+fn mentions(expr: &ir::Expr, locals: &BTreeSet<Local>) -> bool {
+    expr.any(&|part| matches!(part.kind, Kind::Local(local) if locals.contains(&local)))
+}
+
+/// The capture that a statement assigns to an element of.
+fn stored_array(statement: &ir::Expr) -> Option<usize> {
+    let (Kind::Assign(parts) | Kind::Compound(_, parts, _)) = &statement.kind else { return None };
+    if let Kind::Capture(array) = parts[0].root().kind { Some(array) } else { None }
+}
+
+/// Whether a value borrows no variable, and is `Copy` unless a routine or `vec!` made it.
+fn is_plain(value: &ir::Expr) -> bool {
+    let sequences = [builtins::SEQUENCE, builtins::SOURCES];
+    !value.any(&|part| match &part.kind {
+        Kind::Call { name, .. } => {
+            name != "len" && sequences.iter().any(|it| it.contains(&name.as_str()))
+        }
+        Kind::Borrow(..) | Kind::Closure(..) | Kind::Range { .. } => true,
+        _ => false,
+    })
+}
+
+/// Adds the variables that are computed from `locals` without a load.
+fn spread(expr: &ir::Expr, locals: &mut BTreeSet<Local>) {
+    if let Kind::Let { pattern, value: Some(value), .. } = &expr.kind
+        && mentions(value, locals)
+        && !value.any(&|part| matches!(part.kind, Kind::Index(_)))
+    {
+        pattern.for_each_local(&mut |local| _ = locals.insert(local));
+    }
+    expr.children().into_iter().for_each(|part| spread(part, locals));
+}
+
+/// Whether a statement is a loop with the same steps in every iteration of that over `counter`.
+fn is_uniform_loop(statement: &ir::Expr, counter: Local) -> bool {
+    let Kind::For { label, pattern: Pat::Bind(..) | Pat::Wild, head, body, .. } = &statement.kind
+    else {
+        return false;
+    };
+    let mut range = &**head;
+    while let Kind::Call { name, args, .. } = &range.kind
+        && ["rev", "step_by"].contains(&name.as_str())
+        && let Some(receiver) = args.first()
+    {
+        range = receiver;
+    }
+    let varies = |part: &ir::Expr| match part.kind {
+        Kind::Local(local) => local >= counter,
+        _ => matches!(part.kind, Kind::Index(_) | Kind::Borrow(..)),
+    };
+    matches!(range.kind, Kind::Range { end: Some(_), .. })
+        && !head.any(&varies)
+        && !body.any(&|part| matches!(part.kind, Kind::Break(to, _) if to == *label))
+}
+
+/// Whether a subscript in `inner` follows both its index and `counter`.
+fn walks_a_column(inner: &ir::Expr, body: &ir::Expr, counter: Local) -> bool {
+    let Kind::For { pattern: Pat::Bind(step, ..), .. } = &inner.kind else { return false };
+    let [across, along] = [counter, *step].map(|local| {
+        let mut locals = BTreeSet::from([local]);
+        spread(body, &mut locals);
+        locals
+    });
+    inner.any(&|part| {
+        matches!(part.kind, Kind::Index(_))
+            && matches!(part.root().kind, Kind::Capture(_))
+            && mentions(part, &across)
+            && mentions(part, &along)
+    })
+}
+
+/// Cuts the statements of a body into stretches, if that can pay. Each is a loop that goes outside, or not.
+fn stretches(
+    body: &ir::Expr,
+    statements: &[ir::Expr],
+    counter: Local,
+) -> Option<Vec<(Range<usize>, bool)>> {
+    let is_outer =
+        |it: &ir::Expr| is_uniform_loop(it, counter) && walks_a_column(it, body, counter);
+    let splits =
+        statements.iter().filter_map(stored_array).collect::<BTreeSet<_>>().len() > MOST_STORES;
+    let (mut found, mut is_open) = (Vec::<(Range<usize>, bool)>::new(), false);
+    for (at, statement) in statements.iter().enumerate() {
+        let outer = is_outer(statement);
+        match found.last_mut().filter(|_| is_open && !outer) {
+            Some((open, _)) => open.end += 1,
+            None => found.push((at..at + 1, outer)),
+        }
+        is_open = !(outer || splits && stored_array(statement).is_some());
+    }
+    (splits || found.iter().any(|(_, outer)| *outer)).then_some(found)
+}
+
+/// How a variable with this first value can be kept, if its type surely allows it.
+fn is_kept_in_place(local: Local, value: &ir::Expr, body: &ir::Expr) -> Option<bool> {
+    let through = |part: &ir::Expr| match &part.kind {
+        Kind::Index(parts) => is_local(&parts[0], local),
+        Kind::Call { name, args, .. } => name == "len" && args.iter().any(|it| is_local(it, local)),
+        _ => false,
+    };
+    if count(body, &through) == count(body, &|part| is_local(part, local)) {
+        return Some(true);
+    }
+    let computes = |part: &ir::Expr| {
+        let is_arithmetic = match part.kind {
+            Kind::Binary(op, ..) => !matches!(op, Binary::Eq | Binary::Ne),
+            _ => matches!(part.kind, Kind::Compound(..) | Kind::Cast(..)),
+        };
+        is_arithmetic && part.children().iter().any(|it| is_local(it, local))
+    };
+    let may_own = |part: &ir::Expr| match part.kind {
+        Kind::Local(_) => std::ptr::eq(part, value),
+        _ => matches!(part.kind, Kind::Call { .. } | Kind::Scratch(_) | Kind::Repeat(_)),
+    };
+    let borrows_later = |part: &ir::Expr| matches!(&part.kind, Kind::Assign(it) if is_local(&it[0], local) && !is_plain(&it[1]));
+    let is_number = body.any(&computes);
+    (is_number || !value.any(&may_own) && !body.any(&borrows_later)).then_some(false)
+}
+
+/// The variables that outlive their stretch, if all can be kept.
+fn kept(
+    body: &ir::Expr,
+    statements: &[ir::Expr],
+    stretches: &[(Range<usize>, bool)],
+) -> Option<Vec<Kept>> {
+    let mut kept = Vec::new();
+    for (stretch, (own, _)) in stretches.iter().enumerate() {
+        for statement in &statements[own.clone()] {
+            let Kind::Let { pattern, value, .. } = &statement.kind else { continue };
+            let value = value.as_ref().filter(|value| is_plain(value))?;
+            let mut locals = Vec::new();
+            pattern.for_each_local(&mut |local| locals.push(local));
+            for local in locals {
+                if statements[own.end..].iter().any(|later| later.any(&|it| is_local(it, local))) {
+                    kept.push(Kept {
+                        local,
+                        stretch,
+                        in_place: is_kept_in_place(local, value, body)?,
+                    });
+                }
+            }
+        }
+    }
+    Some(kept)
+}
+
+impl Lowering<'_> {
+    /// Puts the second form into the head of the innermost parallel loop, which was lowered to `kind`.
+    /// If it runs, it leaves the head no items.
+    pub(super) fn add_lanes(&self, written: &mut ExprForLoop, kind: &Kind) -> Option<()> {
+        let Kind::For { label, pattern: Pat::Bind(counter, ..), head, body, .. } = kind else {
+            return None;
+        };
+        let (Kind::Range { end: Some(_), .. }, Kind::Block(_, statements)) =
+            (&head.kind, &body.kind)
+        else {
+            return None;
+        };
+        let (source, roles) = (&written.body.stmts, &self.roles);
+        let is_possible = self.edition == Edition::Cores
+            && roles.reduced.is_empty()
+            && roles.appended.is_empty()
+            && !self.unit.locals[*counter].mutable
+            && !source.iter().any(|statement| matches!(statement, Stmt::Item(_)))
+            && !body.any(&|part| matches!(part.kind, Kind::Continue(to) if to == *label));
+        let statements = statements.get(..source.len()).filter(|_| is_possible)?;
+        let stretches = stretches(body, statements, *counter)?;
+        let kept = kept(body, statements, &stretches)?;
+
+        let [part, checked, rest, batch, lane] = ["part", "checked", "rest", "batch", "lane"]
+            .map(|name| hidden(name, Span::call_site()));
+        let store = |kept: &Kept| hidden(format_args!("kept{}", kept.local), Span::call_site());
+        let (index, runtime) = (&written.pat, self.runtime(Span::call_site()));
+        let mut runs = TokenStream::new();
+        for (at, (own, is_outer)) in stretches.iter().enumerate() {
+            let is_used = |kept: &&Kept| {
+                kept.stretch < at
+                    && statements[own.clone()]
+                        .iter()
+                        .any(|it| it.any(&|it| is_local(it, kept.local)))
+            };
+            let (mut before, mut after) = (TokenStream::new(), TokenStream::new());
+            for kept in kept.iter().filter(is_used) {
+                let (name, store) = (&self.idents[kept.local], store(kept));
+                let place = quote!(*#store.get_unchecked_mut(#lane));
+                before.extend(if kept.in_place {
+                    quote!(let #name = &mut #place;)
+                } else {
+                    quote!(let mut #name = #place;)
+                });
+                after.extend(
+                    (!kept.in_place && self.unit.locals[kept.local].mutable)
+                        .then(|| quote!(#place = #name;)),
+                );
+            }
+            for kept in kept.iter().filter(|kept| kept.stretch == at) {
+                let (name, store) = (&self.idents[kept.local], store(kept));
+                after.extend(quote!(#store.push(#name);));
+            }
+            // A name that is declared again would hide the variable before it is kept.
+            let hides = |kept: &Kept| {
+                let mut later = statements[own.clone()].iter().filter_map(|it| {
+                    if let Kind::Let { pattern, .. } = &it.kind { Some(pattern) } else { None }
+                });
+                later.any(|pattern| {
+                    let mut hides = false;
+                    pattern.for_each_local(&mut |it| {
+                        hides |= it != kept.local && self.idents[it] == self.idents[kept.local]
+                    });
+                    hides
+                })
+            };
+            kept.iter().filter(|kept| kept.stretch <= at).all(|kept| !hides(kept)).then_some(())?;
+            let each = quote!(for (#lane, #index) in #batch.each());
+            runs.extend(match &source[own.clone()] {
+                [Stmt::Expr(Expr::ForLoop(ExprForLoop { label, pat, expr, body, .. }), _)] if *is_outer => {
+                    let (step, item) = (hidden("step", Span::call_site()), quote!(::core::iter::once));
+                    quote!(for #step in #expr { #each { #before #label for #pat in #item(#step) #body #after } })
+                }
+                plain => quote!(#each { #before #(#plain)*; #after }),
+            });
+        }
+        let stores: Vec<_> = kept.iter().map(store).collect();
+        self.edit(Edition::Cores, &mut written.expr, |head| {
+            quote!(({
+                let mut #rest = #head;
+                if #part.lanes() > 0 {
+                    let #checked = false;
+                    #(let mut #stores = ::std::vec::Vec::with_capacity(#part.lanes());)*
+                    while let ::core::option::Option::Some(#batch) = #runtime::next_batch(&mut #rest, #part.lanes()) {
+                        #(#stores.clear();)*
+                        #runs
+                    }
+                }
+                #rest
+            }))
+        });
+        Some(())
+    }
+}
