@@ -57,7 +57,12 @@ impl Overlaps {
                 }
             });
         }
-        for list in [&mut all.local, &mut all.sends, &mut all.receives] {
+        // In the order of the memory that they write, tags find more of it in the cache.
+        all.local.sort_unstable_by_key(|Overlap { to, .. }| {
+            let [x, y, z] = to.cells.lo;
+            (to.number, z, y, x)
+        });
+        for list in [&mut all.sends, &mut all.receives] {
             list.sort_unstable_by_key(|Overlap { peer, from, to }| {
                 (*peer, from.number, from.cells.lo, to.number, to.cells.lo)
             });
