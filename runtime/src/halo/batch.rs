@@ -29,7 +29,7 @@ impl Unproved {
 /// A few ranges of warps. It travels among a kernel's arguments, so a new batch uploads nothing.
 #[derive(Clone, Copy, Default, DeviceCopy)]
 pub(super) struct Batch {
-    /// The warps to launch: those of the ranges, rounded up to one of 32 numbers for each power of two.
+    /// The warps to launch: those of the ranges, rounded up to a power of two or to the whole list.
     pub launched: u32,
     warps: Unproved,
     ranges: Unproved,
@@ -39,9 +39,11 @@ pub(super) struct Batch {
 }
 
 impl Batch {
-    /// Calls `launch` with as few batches as hold the ranges, joining those that abut.
+    /// Calls `launch` with as few batches as hold the ranges, joining those that abut. The
+    /// list has `all` warps.
     pub(super) fn cover(
         ranges: impl IntoIterator<Item = Range<u32>>,
+        all: u32,
         mut launch: impl FnMut(&Self),
     ) {
         let (mut batch, mut end) = (Self::default(), None);
@@ -56,7 +58,7 @@ impl Batch {
             }
             let warps = batch.warps.value() + range.len() as u32;
             batch.warps = Unproved::new(warps);
-            batch.launched = warps.next_multiple_of(1 << warps.ilog2().saturating_sub(5));
+            batch.launched = warps.next_power_of_two().min(all);
             end = Some(range.end);
         }
         if batch.launched > 0 {

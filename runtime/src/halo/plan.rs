@@ -163,12 +163,13 @@ impl List {
         mut launch: impl FnMut(&Batch),
     ) {
         let warps = |tags: Range<usize>| self.first_warps[tags.start]..self.first_warps[tags.end];
+        let all = warps(self.every_tag()).end;
         if one_per_tag {
             for tag in tags.into_iter().flatten() {
-                Batch::cover([warps(tag..tag + 1)], &mut launch);
+                Batch::cover([warps(tag..tag + 1)], all, &mut launch);
             }
         } else {
-            Batch::cover(tags.into_iter().map(warps), launch);
+            Batch::cover(tags.into_iter().map(warps), all, launch);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Messages that arrive in an order that the test chooses.
 
 use super::{
-    on_both_devices,
+    Grid, on_both_devices,
     oracle::{Case, Kind},
 };
 use crate::{
@@ -18,6 +18,7 @@ use crate::{
 use std::{collections::VecDeque, iter::once};
 
 const PEERS: usize = 36;
+const KINDS: [Kind; 2] = [Kind::Fill { faces_only: false }, Kind::Sum { into: [0; 3] }];
 
 /// The messages that each call of `arrivals` reports. The first two calls are the polls at the start.
 type Script = VecDeque<Vec<usize>>;
@@ -68,7 +69,8 @@ impl Traffic for HeldBack {
     }
 
     fn arrivals(&mut self, _: bool) -> Result<Vec<usize>, usize> {
-        let due = self.script.pop_front().unwrap_or_default();
+        let mut due = self.script.pop_front().unwrap_or_default();
+        due.retain(|&number| number < self.receives.len());
         for &(peer, to) in due.iter().map(|&number| &self.receives[number]) {
             // SAFETY: the promise of the caller of `receive`.
             unsafe { self.inner.receive(peer, to) };
@@ -106,7 +108,7 @@ fn arrive(script: impl IntoIterator<Item = Vec<usize>>, threshold: usize, unpack
                 0 => Ranks::over(Scripted(thread, script.clone())),
                 _ => Ranks::over(thread),
             };
-            for case in [Kind::Fill { faces_only: false }, Kind::Sum { into: [0; 3] }].map(star) {
+            for case in KINDS.map(star) {
                 let mut array = case.array(&ranks);
                 let cost = profile(|| case.run(&mut array, threshold));
                 case.check(&array);
@@ -116,6 +118,28 @@ fn arrive(script: impl IntoIterator<Item = Vec<usize>>, threshold: usize, unpack
             }
         });
     });
+}
+
+#[test]
+fn the_known_grids_are_right_when_every_rank_gets_its_messages_out_of_order() {
+    for order in [[2, 1, 0], [1, 2, 0]] {
+        let script: Script = [vec![], vec![]].into_iter().chain(order.map(|it| vec![it])).collect();
+        let rank = |thread| {
+            let ranks = Ranks::over(Scripted(thread, script.clone()));
+            for (grid, ghosts, count) in Grid::KNOWN {
+                let (domain, periodic, ghosts) = (grid.domain(), grid.periodic, [ghosts; 3]);
+                for kind in KINDS {
+                    let boxes = grid.layout(&ranks).boxes().to_vec();
+                    let (stored, components) = ((ghosts, count), 0..count);
+                    let case = Case { domain, periodic, boxes, stored, ghosts, components, kind };
+                    let mut array = case.array(&ranks);
+                    case.run(&mut array, 0);
+                    case.check(&array);
+                }
+            }
+        };
+        on_both_devices(|| _ = spawn(4, rank));
+    }
 }
 
 fn every_second(first: usize) -> Vec<usize> {

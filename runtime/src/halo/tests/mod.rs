@@ -23,6 +23,12 @@ struct Grid {
 
 impl Grid {
     const SMALL: Self = Self { size: [8; 3], side: 4, periodic: [true; 3] };
+    /// The grids of `compare halo`'s oracle, with their ghost layers and components.
+    const KNOWN: [(Self, usize, usize); 3] = [
+        (Self { size: [16; 3], side: 8, periodic: [true; 3] }, 2, 2),
+        (Self { size: [20, 12, 9], side: 8, periodic: [true, false, true] }, 2, 3),
+        (Self { size: [4, 4, 2], side: 4, periodic: [true; 3] }, 3, 1),
+    ];
 
     fn domain(self) -> Box3 {
         Box3::of_size(self.size)

@@ -10,7 +10,7 @@ use crate::halo::{
     search::Tree,
 };
 use fastrand::Rng;
-use std::{ops::Range, rc::Rc};
+use std::{iter::once, ops::Range, rc::Rc};
 
 fn key(from: [usize; 3], to: [usize; 3]) -> Key {
     let storage = Storage { ghosts: [3; 3], components: 40 };
@@ -24,12 +24,9 @@ fn plan(grid: Grid, key: Key) -> Rc<Plan> {
 
 #[test]
 fn a_fill_has_the_known_numbers_of_tags_cells_and_warps() {
-    for (size, side, ghosts, periodic, expected) in [
-        ([16; 3], 8, 2, [true; 3], [208, 9728, 352]),
-        ([20, 12, 9], 8, 2, [true, false, true], [276, 6544, 340]),
-        ([4, 4, 2], 4, 3, [true; 3], [44, 768, 44]),
-    ] {
-        let local = &plan(Grid { size, side, periodic }, key([0; 3], [ghosts; 3])).local;
+    let known = [[208, 9728, 352], [276, 6544, 340], [44, 768, 44]];
+    for ((grid, ghosts, _), expected) in Grid::KNOWN.into_iter().zip(known) {
+        let local = &plan(grid, key([0; 3], [ghosts; 3])).local;
         assert_eq!([local.tags.list.len(), local.elements(), local.tags.warps.len()], expected);
     }
 }
@@ -54,7 +51,7 @@ fn a_layout_keeps_the_plans_that_were_used_last() {
 
 fn batches(ranges: impl IntoIterator<Item = Range<u32>>) -> Vec<Vec<usize>> {
     let mut all = Vec::new();
-    Batch::cover(ranges, |batch| {
+    Batch::cover(ranges, 200, |batch| {
         all.push((0..batch.launched).filter_map(|at| batch.warp(at)).collect())
     });
     all
@@ -67,6 +64,14 @@ fn a_batch_joins_ranges_that_abut_and_holds_sixteen() {
     let apart = batches((0..17).map(|range| 2 * range..2 * range + 1));
     assert_eq!(apart, [(0..32).step_by(2).collect(), vec![32]]);
     assert!(batches([]).is_empty());
+}
+
+#[test]
+fn batches_have_few_lengths_and_so_need_few_proofs() {
+    let mut lengths = Vec::new();
+    (1..=200).for_each(|end| Batch::cover(once(0..end), 200, |batch| lengths.push(batch.launched)));
+    lengths.dedup();
+    assert_eq!(lengths, [1, 2, 4, 8, 16, 32, 64, 128, 200]);
 }
 
 #[test]
