@@ -70,8 +70,7 @@ fn spread(expr: &ir::Expr, locals: &mut BTreeSet<Local>) {
 
 /// Whether a statement is a loop with the same steps in every iteration of that over `counter`.
 fn is_uniform_loop(statement: &ir::Expr, counter: Local) -> bool {
-    let Kind::For { label, pattern: Pat::Bind(..) | Pat::Wild, head, body, .. } = &statement.kind
-    else {
+    let Kind::For { label, pattern, head, body, .. } = &statement.kind else {
         return false;
     };
     let mut range = &**head;
@@ -85,7 +84,14 @@ fn is_uniform_loop(statement: &ir::Expr, counter: Local) -> bool {
         Kind::Local(local) => local >= counter,
         _ => matches!(part.kind, Kind::Index(_) | Kind::Borrow(..)),
     };
+    // A guard at the top may have become a bound of the head.
+    let bounds = |part: &ir::Expr| matches!((&part.kind, pattern), (&Kind::Local(local), &Pat::Bind(own, ..)) if (counter..own).contains(&local));
+    let guard = body
+        .children()
+        .first()
+        .and_then(|first| if let Kind::If(parts) = &first.kind { Some(&parts[0]) } else { None });
     matches!(range.kind, Kind::Range { end: Some(_), .. })
+        && !guard.is_some_and(|guard| guard.any(&bounds))
         && !head.any(&varies)
         && !body.any(&|part| matches!(part.kind, Kind::Break(to, _) if to == *label))
 }
