@@ -41,6 +41,25 @@ fn an_unknown_name_lists_the_known_ones() {
 }
 
 #[test]
+fn info_says_what_was_found() {
+    let text = prints("Emulated", &["--info"]);
+    assert!(text.starts_with("device in use  emulated\n"), "{text}");
+    for what in ["GPU", "driver", "NVRTC", "C++ compiler", "kernel cache"] {
+        assert!(text.lines().any(|line| line.starts_with(what)), "{text}");
+    }
+}
+
+#[test]
+fn a_wrong_device_is_a_plain_error() {
+    for (device, reason) in [("gpu", "is not a device"), ("cuda:50", "is not available")] {
+        let output = compare(device, &["--small"]);
+        assert_eq!(output.status.code(), Some(1));
+        assert!(String::from_utf8(output.stderr).unwrap().contains(reason));
+        assert!(prints(device, &["--info"]).contains(reason));
+    }
+}
+
+#[test]
 fn each_format_is_all_that_is_printed() {
     let printed = |format| {
         prints("cpu", &["X-Irredux ", "--small", "--mode", "whole,split", "--format", format])

@@ -2,9 +2,9 @@
 
 use crate::{
     context::{Context, Unavailable},
-    driver::gpu_count,
+    driver::{gpu_count, setting},
 };
-use std::{cell::Cell, env, fmt, str::FromStr, sync::OnceLock};
+use std::{cell::Cell, fmt, str::FromStr, sync::OnceLock};
 
 /// Where offloaded loops run.
 ///
@@ -97,17 +97,17 @@ pub(crate) fn set_local_rank(rank: usize) {
 
 #[cold]
 fn choose_default() -> &'static Context {
-    match DEFAULT.get_or_init(open_default) {
-        Ok(context) => {
-            CHOSEN.set(Some(context));
-            context
-        }
-        Err(reason) => panic!("offload: OFFLOAD_DEVICE: {reason}"),
-    }
+    let context = default_context().unwrap_or_else(|reason| panic!("offload: {reason}"));
+    CHOSEN.set(Some(context));
+    context
+}
+
+fn default_context() -> Result<&'static Context, String> {
+    DEFAULT.get_or_init(open_default).clone().map_err(|reason| format!("OFFLOAD_DEVICE: {reason}"))
 }
 
 fn asked_device() -> String {
-    env::var_os("OFFLOAD_DEVICE").unwrap_or_default().to_string_lossy().trim().to_owned()
+    setting("OFFLOAD_DEVICE").unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// The device to try. Unless a GPU is asked for by its number, the local rank chooses it.
@@ -150,6 +150,18 @@ fn open_default() -> Result<&'static Context, String> {
 /// If `OFFLOAD_DEVICE` names a device that is unknown or missing.
 pub fn device() -> Device {
     Context::current().device
+}
+
+/// As [`device`], but a device that is unknown or missing is an error, which says what to do.
+///
+/// ```
+/// match offload::try_device() {
+///     Ok(device) => println!("running on {device}"),
+///     Err(reason) => eprintln!("error: {reason}"),
+/// }
+/// ```
+pub fn try_device() -> Result<Device, String> {
+    Ok(CHOSEN.get().map_or_else(default_context, Ok)?.device)
 }
 
 /// Runs `run` with `device` as this thread's device.

@@ -37,7 +37,7 @@
 //! | use your own types in loops | [`macro@DeviceCopy`], [`macro@DeviceData`] |
 //! | move and assign arrays | `Field`, [`update_host`], [`update_device`], [`fill`], [`copy`] |
 //! | call cuBLAS, cuFFT or MPI | [`host_data`] |
-//! | choose where loops run | [`with_device`], [`device()`], [`system_report`] |
+//! | choose where loops run | [`with_device`], [`device()`], [`try_device`], [`system_report`] |
 //! | measure | [`profile()`], [`Comparison`], [`with_variant`], [`wait`] |
 //! | read the generated CUDA | [`kernels`] |
 //!
@@ -70,7 +70,7 @@ mod transfer;
 pub use capture::{DeviceCopy, DeviceData};
 pub use comparison::{Comparison, Measurement, Report};
 pub use cpu::fetch_add;
-pub use device::{Device, device, with_device};
+pub use device::{Device, device, try_device, with_device};
 pub use driver::system_report;
 #[cfg(feature = "ndarray")]
 pub use field::{Field, FieldView, FieldViewMut};

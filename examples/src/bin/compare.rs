@@ -1,6 +1,6 @@
 //! Runs the workloads' variants side by side, and checks their expected values.
 
-use anyhow::Result;
+use anyhow::{Error, Result};
 use clap::Parser;
 use offload_examples::{
     WORKLOADS, Workload,
@@ -44,7 +44,8 @@ fn main() -> Result<()> {
     if !job.is_first() {
         harness = Harness::silent(harness.options);
     }
-    harness.note(format_args!("device: {}", offload::device()))?;
+    let device = offload::try_device().map_err(Error::msg)?;
+    harness.note(format_args!("device: {device}"))?;
     for workload in command.workload.map_or(WORKLOADS, std::slice::from_ref) {
         (workload.run)(&mut harness)?;
     }

@@ -45,10 +45,12 @@ pub(crate) fn emulated() -> Result<Box<dyn Driver>, String> {
 /// assert!(offload::system_report().contains("kernel cache"));
 /// ```
 pub fn system_report() -> String {
-    let mut lines = cuda::report();
+    let chosen = crate::try_device().map_or_else(|reason| reason, |device| device.to_string());
+    let mut lines = vec![("device in use", chosen)];
+    lines.extend(cuda::report());
     lines.push(("C++ compiler", emulated::describe_compiler()));
     lines.push(("kernel cache", cache::Cache::of_user().to_string()));
-    lines.iter().map(|(what, found)| format!("{what:<14}{found}\n")).collect()
+    lines.iter().map(|(what, found)| format!("{what:<15}{found}\n")).collect()
 }
 
 /// The value of an environment variable without the spaces around it, unless it is blank.
