@@ -202,7 +202,9 @@ impl State {
     /// Tells other devices whether this one holds anything. Called after entries come or go.
     pub(crate) fn publish(&self) {
         if self.remote.is_none() {
-        } else if self.table.is_empty() {
+            return;
+        }
+        if self.table.is_empty() {
             HOLDERS.fetch_and(!(1 << self.index), Relaxed);
         } else {
             HOLDERS.fetch_or(1 << self.index, Relaxed);

@@ -134,7 +134,7 @@ fn in_parallel(parts: usize, run: &dyn Fn(usize)) {
 }
 
 /// Runs `body` for each part of the loop over `head`, and returns its results in the serial order.
-/// `shares` says whether the items are numbers, and the body lets [`Part::share`] split the second loop.
+/// `shares` says whether the items are numbers, and the body lets `Part::share` split the second loop.
 ///
 /// # Safety
 ///

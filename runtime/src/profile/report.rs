@@ -2,6 +2,7 @@
 
 use super::ledger::{Counts, Ledger, Remarks, Row};
 use crate::memory::Site;
+use comfy_table::{CellAlignment, Table, presets};
 use std::{fmt, time::Duration};
 
 /// How many calls must copy an array before that earns advice.
@@ -90,7 +91,7 @@ impl Ledger {
         outline
     }
 
-    fn table(&self) -> Vec<[String; 8]> {
+    fn table(&self) -> Table {
         let mut inclusive: Vec<_> = self.rows.iter().map(|row| row.counts).collect();
         for (at, row) in self.rows.iter().enumerate().rev() {
             if let Some(parent) = row.parent {
@@ -98,14 +99,21 @@ impl Ledger {
                 inclusive[parent] += counts;
             }
         }
-        let mut table = vec![HEADINGS.map(str::to_owned)];
+        let mut table = Table::new();
+        table.load_style(presets::NOTHING).add_row(HEADINGS);
         for (at, depth) in self.outline() {
             let row = &self.rows[at];
             let kind = if row.visits > 0 && row.calls == 0 { " (data)" } else { "" };
             let name = format!("{}{}{kind}", "  ".repeat(depth), row.site.name);
-            table.push(cells(name, line(&row.site), row.runs(), &inclusive[at]));
+            table.add_row(cells(name, line(&row.site), row.runs(), &inclusive[at]));
         }
-        table.push(cells("total".to_owned(), String::new(), 0, &self.total()));
+        table.add_row(cells("total".to_owned(), String::new(), 0, &self.total()));
+        for (at, column) in table.column_iter_mut().enumerate() {
+            column.set_padding((0, 2));
+            if at >= TEXT_COLUMNS {
+                column.set_cell_alignment(CellAlignment::Right);
+            }
+        }
         table
     }
 
@@ -135,19 +143,7 @@ impl Ledger {
 
 impl fmt::Display for Ledger {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let table = self.table();
-        let width = |column: usize| table.iter().map(|row| row[column].chars().count()).max();
-        let widths: Vec<_> = (0..HEADINGS.len()).filter_map(width).collect();
-        for (at, row) in table.iter().enumerate() {
-            out.write_str(if at == 0 { "" } else { "\n" })?;
-            for (column, (cell, width)) in row.iter().zip(&widths).enumerate() {
-                match column {
-                    0 => write!(out, "{cell:<width$}")?,
-                    1..TEXT_COLUMNS => write!(out, "  {cell:<width$}")?,
-                    _ => write!(out, "  {cell:>width$}")?,
-                }
-            }
-        }
+        out.write_str(&self.table().trim_fmt())?;
         self.write_remarks(out, "schedules", |row| row.notes.clone())?;
         self.write_remarks(out, "advice", |row| {
             Remarks(copy_advice(row).into_iter().chain(row.advice.0.iter().cloned()).collect())
