@@ -151,8 +151,8 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
         quote_spanned!(span=> let mut #own = ::core::mem::MaybeUninit::uninit(); let #local = #runtime::nearby(#pointer, &mut #own); #view)
     });
     let names = |name, count| (0..count).map(|at| numbered(name, at)).collect::<Vec<_>>();
-    let [totals, partials] =
-        ["total", "partial"].map(|name| names(name, directive.reductions.len()));
+    let [totals, partials, spares] =
+        ["total", "partial", "spare"].map(|name| names(name, directive.reductions.len()));
     let [likes, pushed] = ["like", "pushed"].map(|name| names(name, directive.append.len()));
     let (targets, vectors) =
         (directive.reductions.iter().map(|(_, target)| target), &directive.append);
@@ -178,10 +178,10 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
             let #results = #runtime::on_cores(&#launched, #head, #shares, |mut #part| {
                 let #checked = #part.checked();
                 #(#locals)*
-                #(let mut #partials = #starts;)*
+                #(let mut #partials = #starts; let mut #spares = #runtime::Spare::default();)*
                 #(let mut #pushed = #likes();)*
                 #body;
-                (#(#partials,)* #(#pushed,)*)
+                (#(#spares.added_to(#partials),)* #(#pushed,)*)
             });
             for (#(#partials,)* #(#pushed,)*) in #results {
                 #(#additions;)*

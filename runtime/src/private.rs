@@ -6,8 +6,8 @@ pub use crate::{
     },
     clauses::{Appended, BlockShape, Exclusive, Fallible, QueueNumber},
     cpu::{
-        At, Viewable, add_partial, counted, empty_like, nearby, next_batch, on_cores,
-        start_partial, update_atomically,
+        At, Spare, Viewable, add_partial, counted, empty_like, nearby, next_batch, on_cores,
+        rotate, start_partial, update_atomically,
     },
     driver::{NvrtcError, compile_with_nvrtc},
     launch::{Launched, Loop, Options, choose_variant, launch},

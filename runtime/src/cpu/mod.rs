@@ -5,7 +5,9 @@ mod updates;
 mod views;
 
 pub use ranges::{counted, next_batch};
-pub use updates::{add_partial, empty_like, fetch_add, start_partial, update_atomically};
+pub use updates::{
+    Spare, add_partial, empty_like, fetch_add, rotate, start_partial, update_atomically,
+};
 pub use views::{At, Viewable, nearby};
 
 use crate::launch::Launched;

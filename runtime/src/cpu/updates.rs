@@ -7,6 +7,7 @@ use crate::{
 };
 use offload_kernels_gen::ir::Reduce;
 use std::{
+    any::Any,
     mem::transmute_copy,
     ops::AddAssign,
     sync::{
@@ -60,6 +61,40 @@ pub unsafe fn start_partial<T: Reducible>(total: *const T, op: Reduce) -> T {
 pub unsafe fn add_partial<T: Reducible>(total: *const T, op: Reduce, partial: T) {
     // SAFETY: the caller's promise.
     unsafe { combine(op, &value_ty::<T>(), total.cast_mut().cast(), (&raw const partial).cast()) }
+}
+
+/// Further shares of a floating-point sum, so that one addition need not wait for the last.
+pub struct Spare([f32; 3], [f64; 3]);
+
+impl Default for Spare {
+    #[inline(always)]
+    fn default() -> Self {
+        Self([-0.0; 3], [-0.0; 3])
+    }
+}
+
+/// Exchanges a part's share of a sum for the spare one that has rested longest, if it is a float.
+#[inline(always)]
+pub fn rotate(partial: &mut impl Any, spare: &mut Spare) {
+    #[inline(always)]
+    fn turn<T: Copy + Any>(partial: &mut dyn Any, spare: &mut [T; 3]) {
+        if let Some(partial) = partial.downcast_mut() {
+            (*partial, *spare) = (spare[0], [spare[1], spare[2], *partial]);
+        }
+    }
+    turn(partial, &mut spare.0);
+    turn(partial, &mut spare.1);
+}
+
+impl Spare {
+    /// The whole of a part's share.
+    #[inline(always)]
+    pub fn added_to<T: Any>(self, mut partial: T) -> T {
+        let any: &mut dyn Any = &mut partial;
+        any.downcast_mut().into_iter().for_each(|sum: &mut f32| *sum += self.0.iter().sum::<f32>());
+        any.downcast_mut().into_iter().for_each(|sum: &mut f64| *sum += self.1.iter().sum::<f64>());
+        partial
+    }
 }
 
 /// Makes vectors for the pushes of each part.

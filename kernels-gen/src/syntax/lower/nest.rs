@@ -20,7 +20,7 @@ use syn::{Expr, ExprForLoop, Stmt, spanned::Spanned, visit::Visit};
 /// A loop or `serial` block, and the code that the macro puts around it.
 ///
 /// `cores` uses these hidden names, which the macro declares: `part`, `checked`, and, each with a
-/// number, `local` and `view` for a capture, `partial` for a reduction and `pushed` for an append.
+/// number, `local` and `view` for a capture, `partial` and `spare` for a reduction and `pushed` for an append.
 pub struct LoweredLoop {
     /// The IR.
     pub unit: ir::Unit,
@@ -155,6 +155,7 @@ impl Lowering<'_> {
         }
         if innermost {
             self.add_lanes(nest, &kind);
+            self.rotate_sums(&mut nest.body);
         }
         self.node(kind, nest.for_token.span)
     }
