@@ -1,6 +1,6 @@
 //! Finds the directives in a host function, and has each one expanded.
 
-use crate::{launch, region, routine, runtime};
+use crate::{launch, region, routine, runtime, watch};
 use offload_kernels_gen::syntax::{Directive, Errors, Surroundings, Target, WithoutDirectives};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
@@ -103,7 +103,7 @@ fn holds_directive(tokens: TokenStream) -> bool {
 }
 
 /// The attributes written in front of `expr`, which the parser gives to its leftmost operand.
-fn attributes(expr: &mut Expr) -> Option<&mut Vec<Attribute>> {
+pub(crate) fn attributes(expr: &mut Expr) -> Option<&mut Vec<Attribute>> {
     macro_rules! own {
         ($($kind:ident)*) => {
             match expr {
@@ -244,6 +244,7 @@ fn expand_function(signature: &Signature, body: &mut Block, errors: &mut Errors)
     let around =
         Surroundings { runtime: runtime(), variables: std::mem::take(&mut survey.variables) };
     let function = signature.ident.unraw().to_string();
+    watch::add_hooks(body);
     Expander { function, around, kernels: (survey.kernels, 0), errors }.visit_block_mut(body);
     survey
 }

@@ -2,6 +2,7 @@
 
 use crate::{quiet, region, routine, runtime};
 use offload_kernels_gen::{
+    builtins,
     ir::{self, Kind, Role},
     syntax::{
         Directive, Errors, FieldPath, LoweredLoop, Surroundings, hidden, in_place_of, lower_loop,
@@ -9,7 +10,7 @@ use offload_kernels_gen::{
 };
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::{Expr, spanned::Spanned};
+use syn::{Expr, spanned::Spanned, visit::Visit};
 
 /// Expands a loop under its directives, of which there are several if it has variants.
 pub(crate) fn expand(
@@ -67,9 +68,10 @@ fn launch(lowered: &LoweredLoop, directive: &Directive, span: Span) -> TokenStre
         .chain(&directive.scan)
         .filter_map(FieldPath::exactly)
         .collect();
+    let is_reduced = |place| FieldPath::exactly(place).is_some_and(|path| reduced.contains(&path));
     let pointers = lowered.captures.iter().enumerate().map(|(at, (place, _))| {
         let (name, runtime) = (numbered("capture", at), region::runtime_at(place.span()));
-        if FieldPath::exactly(place).is_some_and(|path| reduced.contains(&path)) {
+        if is_reduced(place) {
             quote_spanned!(place.span()=> let #name = { use #runtime::Exclusive as _; #runtime::reducible((#place).__offload_exclusive()) };)
         } else {
             // The borrow refuses what a raw pointer would let by, such as a field of a packed struct.
@@ -103,6 +105,16 @@ fn launch(lowered: &LoweredLoop, directive: &Directive, span: Span) -> TokenStre
     let options = quote!(#runtime::Options { enabled: #enabled, queue: #queue, block: #block });
     // The user's claim is unsafe code of their own, which `forbid(unsafe_code)` must see.
     let claim = directive.claim().map(|span| quote_spanned!(span=> unsafe {}));
+    let checking = hidden("checking", Span::call_site());
+    let variables = lowered.captures.iter().map(|(place, _)| place);
+    let variables = variables.filter(|place| is_reduced(place));
+    let movable = movable_paths(serial);
+    let moved = lowered.captures.iter().enumerate().filter_map(|(at, (place, _))| {
+        let path = FieldPath::exactly(place)
+            .filter(|it| movable.iter().any(|moved| it.contains(moved)))?;
+        let (name, pointer) = (path.to_string(), numbered("capture", at));
+        Some(quote!(#runtime::Checking::if_owner(#name, #pointer)))
+    });
     let on_cores = on_cores(lowered, directive, &launched);
     quote!({
         static OFFLOAD_LOOP: #runtime::Loop = #runtime::Loop::new(#site);
@@ -120,14 +132,47 @@ fn launch(lowered: &LoweredLoop, directive: &Directive, span: Span) -> TokenStre
             unsafe { #runtime::launch(&OFFLOAD_LOOP, #describe, &[#(#places),*], &mut [#((#vectors).__offload_appended()),*], #options) }
         };
         if #launched.as_written() {
+            let #checking = #runtime::Checking::begin(&[#(#moved),*]);
             #[allow(clippy::needless_range_loop, clippy::manual_memcpy, clippy::explicit_counter_loop)]
             #serial;
             #quiet
-            { #(#outlive)* };
+            {
+                use #runtime::{Appended as _, Exclusive as _};
+                #(#outlive)*
+                unsafe { #checking.end(&[#((#variables).__offload_exclusive().cast()),*], &mut [#((#vectors).__offload_appended()),*]) }
+            };
         } #on_cores
         #launched.finish();
         #exit
     })
+}
+
+/// The variables and fields that a loop may take by value. Only its head can, as the rest repeats.
+fn movable_paths(written: &Expr) -> Vec<FieldPath> {
+    struct Movable(Vec<FieldPath>);
+    impl Visit<'_> for Movable {
+        fn visit_expr(&mut self, expr: &Expr) {
+            let borrows = |method: String| {
+                [builtins::SHAPE, builtins::SEQUENCE, builtins::SOURCES]
+                    .concat()
+                    .contains(&&*method)
+                    && !method.starts_with("into")
+            };
+            let is_path = |expr| FieldPath::exactly(expr).is_some();
+            match expr {
+                Expr::Reference(it) if is_path(&it.expr) => {}
+                Expr::Index(it) if is_path(&it.expr) => self.visit_expr(&it.index),
+                Expr::MethodCall(it) if is_path(&it.receiver) && borrows(it.method.to_string()) => {
+                    it.args.iter().for_each(|argument| self.visit_expr(argument));
+                }
+                _ if is_path(expr) => self.0.extend(FieldPath::exactly(expr)),
+                _ => syn::visit::visit_expr(self, expr),
+            }
+        }
+    }
+    let mut movable = Movable(Vec::new());
+    movable.visit_expr(if let Expr::ForLoop(nest) = written { &nest.expr } else { written });
+    movable.0
 }
 
 /// The `else` branch that runs the user's body on all cores.

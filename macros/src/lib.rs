@@ -6,6 +6,7 @@ mod launch;
 mod probes;
 mod region;
 mod routine;
+mod watch;
 
 use offload_kernels_gen::syntax::{Directive, Errors, Target};
 use proc_macro::TokenStream;

@@ -52,7 +52,7 @@ pub(crate) fn clauses(data: &[(Motion, Expr)]) -> TokenStream {
 }
 
 /// Whether evaluating a value runs any function, which might need the region's data.
-fn calls(value: &Expr) -> bool {
+pub(crate) fn calls(value: &Expr) -> bool {
     struct Calls(bool);
     impl Visit<'_> for Calls {
         fn visit_expr(&mut self, expr: &Expr) {

@@ -1,6 +1,6 @@
 //! The values that users give to clauses, in the forms that the runtime takes.
 
-use crate::capture::DeviceCopy;
+use crate::capture::{DeviceCopy, copy_frozen};
 use std::{convert::Infallible, ops::ControlFlow};
 
 /// An integer of any type.
@@ -76,6 +76,12 @@ pub trait Appended {
     /// Erases its type.
     fn __offload_appended(&mut self) -> &mut dyn Appended;
 
+    /// The number of its elements.
+    fn __offload_len(&self) -> usize;
+
+    /// Removes the elements from `start` on, and returns their number and their bytes.
+    fn __offload_split_off(&mut self, start: usize) -> (usize, Vec<u8>);
+
     /// Pushes the value at each address.
     ///
     /// # Safety
@@ -88,6 +94,18 @@ impl<T: DeviceCopy> Appended for Vec<T> {
     #[inline]
     fn __offload_appended(&mut self) -> &mut dyn Appended {
         self
+    }
+
+    fn __offload_len(&self) -> usize {
+        self.len()
+    }
+
+    fn __offload_split_off(&mut self, start: usize) -> (usize, Vec<u8>) {
+        let (count, mut bytes) = (self.len() - start, vec![0; size_of_val(&self[start..])]);
+        // SAFETY: both hold this many bytes.
+        unsafe { copy_frozen(self[start..].as_ptr().cast(), bytes.as_mut_ptr(), bytes.len()) };
+        self.truncate(start);
+        (count, bytes)
     }
 
     unsafe fn __offload_extend(&mut self, values: &[*const u8]) {

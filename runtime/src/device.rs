@@ -1,7 +1,8 @@
 //! Which device a thread's loops run on.
 
 use crate::{
-    context::{Context, Unavailable},
+    check,
+    context::Context,
     driver::{gpu_count, setting},
 };
 use std::{cell::Cell, fmt, str::FromStr, sync::OnceLock};
@@ -103,7 +104,7 @@ fn choose_default() -> &'static Context {
 }
 
 fn default_context() -> Result<&'static Context, String> {
-    DEFAULT.get_or_init(open_default).clone().map_err(|reason| format!("OFFLOAD_DEVICE: {reason}"))
+    DEFAULT.get_or_init(open_default).clone()
 }
 
 fn asked_device() -> String {
@@ -124,15 +125,27 @@ fn default_device(
 
 fn open_default() -> Result<&'static Context, String> {
     let (asked, local_rank) = (asked_device(), LOCAL_RANK.get().copied().unwrap_or(0));
-    let opened = Context::open(default_device(&asked, local_rank, gpu_count)?);
-    if !asked.is_empty() {
-        return opened.map_err(Unavailable::to_string);
-    }
-    opened.or_else(|unavailable| {
-        if unavailable.has_gpu {
-            eprintln!("offload: warning: running on `cpu`, because {unavailable}");
+    // The checks need a device with memory of its own.
+    let host = if check::is_on() { Device::Emulated } else { Device::Cpu };
+    let device = match default_device(&asked, local_rank, gpu_count)
+        .map_err(|why| format!("OFFLOAD_DEVICE: {why}"))?
+    {
+        Device::Cpu => host,
+        device => device,
+    };
+    let opened = Context::open(device).or_else(|unavailable| {
+        if !asked.is_empty() {
+            return Err(unavailable);
         }
-        Ok(Context::of(Device::Cpu))
+        if unavailable.has_gpu {
+            eprintln!("offload: warning: running on `{host}`, because {unavailable}");
+        }
+        Context::open(host)
+    });
+    opened.map_err(|unavailable| {
+        let is_for_check = check::is_on() && (asked.is_empty() || device == host);
+        let variable = if is_for_check { "OFFLOAD_CHECK" } else { "OFFLOAD_DEVICE" };
+        format!("{variable}: {unavailable}")
     })
 }
 

@@ -50,6 +50,7 @@ extern crate self as offload;
 #[path = "private.rs"]
 pub mod __private;
 mod capture;
+mod check;
 mod clauses;
 mod combine;
 mod comparison;

@@ -4,6 +4,7 @@ pub use crate::{
     capture::{
         Capture, Collect, Described, Leaves, Place, Pointer, enum_ty, field_ty, record_ty, value_ty,
     },
+    check::{Checking, Lent, Sight, Unwatched, Use, Watched, is_on as is_checked},
     clauses::{Appended, BlockShape, Exclusive, Fallible, QueueNumber},
     cpu::{
         At, Spare, Viewable, add_partial, counted, empty_like, nearby, next_batch, on_cores,

@@ -107,7 +107,7 @@ pub(super) fn bare_mut(expr: &mut Expr) -> &mut Expr {
 /// The text of `tokens`, near to how a person writes it.
 pub fn spelled(tokens: &impl quote::ToTokens) -> String {
     let text = tokens.to_token_stream().to_string();
-    [(" [", "["), (" (", "("), (" . ", "."), (" :: ", "::"), (" .. ", "..")]
+    [(" [", "["), (" (", "("), (" . ", "."), (" :: ", "::"), (" ..", ".."), (".. ", "..")]
         .iter()
         .fold(text, |text, (loose, tight)| text.replace(loose, tight))
 }

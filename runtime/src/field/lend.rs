@@ -3,6 +3,7 @@
 use super::{Access, array::Field};
 use crate::{
     capture::{DeviceCopy, HostArray},
+    check,
     context::Context,
     memory::{DeviceArray, Mapping, Presence, Site, Slot},
 };
@@ -28,7 +29,12 @@ impl Listing {
         let slot = match state.find(&host) {
             Presence::Absent => {
                 let mapping = Mapping { host, ptr, strides, buffer: None, name: "a Field", site };
-                Some(state.table.insert(mapping))
+                let slot = Some(state.table.insert(mapping));
+                if let Some(copy) = copy.filter(|_| check::is_on()) {
+                    // SAFETY: the field is borrowed.
+                    unsafe { check::mapped(&mut state, &host, &DeviceArray { slot, ..copy }) };
+                }
+                slot
             }
             // Readers may share an entry, even one with a copy of its own: it holds the same values.
             Presence::Present(found) if !host.writable || found.slot.is_none() => {
@@ -108,7 +114,15 @@ impl<T: DeviceCopy, D: Dimension, S> Field<T, D, S> {
                 .get()
                 .or_else(|| self.blank().map(|blank| self.stand_in.get_or_init(|| blank)))
         });
-        let view = stand_in.flatten().map_or_else(|| self.host(), |array| array.view());
+        let view = match stand_in.flatten() {
+            Some(_) if check::is_on() => {
+                self.state.peek();
+                // SAFETY: it has the fresh values now, and under the check a download skips those.
+                unsafe { self.raw_view().deref_into_view() }
+            }
+            Some(array) => array.view(),
+            None => self.host(),
+        };
         let host = HostArray { writable: false, ..HostArray::of_ndarray(&view) };
         let _listing = Listing::new(context, host, copy, site);
         run(view)
@@ -133,6 +147,7 @@ impl<T: DeviceCopy, D: Dimension, S> Field<T, D, S> {
         let (context, site) = (Context::current(), Site::of_caller("mapped_mut"));
         let copy = context.driver.map(|_| self.state.lend(context, Access::ReadWrite, None));
         match copy {
+            Some(_) if check::is_on() => self.state.peek(),
             Some(_) => self.state.storage.lock().land(u64::MAX),
             None => self.state.on_host(true),
         }

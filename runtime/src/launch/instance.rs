@@ -74,6 +74,7 @@ pub(super) struct Instance {
     pub can_repeat: bool,
     placement: Placement,
     shapes: &'static [Shape],
+    instrumented: OnceLock<Box<Instance>>,
 }
 
 fn has_placements(shape: &Shape) -> bool {
@@ -157,12 +158,27 @@ impl Families {
 impl Instance {
     #[cold]
     fn new(site: &'static Site, family: &'static Family, placement: Placement) -> Self {
+        let linked = super::with_deep_stack(|| link(family.describe, &family.shapes, &placement));
+        let program = linked.unwrap_or_else(|message| panic!("{message}"));
+        Self::of(site, program, placement, &family.shapes)
+    }
+
+    /// The same loop, with the marks that `OFFLOAD_CHECK` reads as one more input.
+    pub(super) fn instrumented(&self) -> &Self {
+        self.instrumented.get_or_init(|| {
+            let program = super::with_deep_stack(|| crate::check::instrumented(&self.program));
+            Box::new(Self::of(self.site, program, self.placement.clone(), self.shapes))
+        })
+    }
+
+    fn of(
+        site: &'static Site,
+        program: Program,
+        placement: Placement,
+        shapes: &'static [Shape],
+    ) -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
-        let linked = super::with_deep_stack(|| {
-            let program = link(family.describe, &family.shapes, &placement)?;
-            Ok::<_, String>((Analysis::of(&program), program))
-        });
-        let (analysis, program) = linked.unwrap_or_else(|message| panic!("{message}"));
+        let analysis = super::with_deep_stack(|| Analysis::of(&program));
         let checks = program.checks.clone();
         let reporter = register_reporter(Box::new(move |check, values| {
             FAULTS.fetch_add(1, Relaxed);
@@ -171,7 +187,7 @@ impl Instance {
         let (id, habits) = (COUNT.fetch_add(1, Relaxed), Habits::of(&program));
         let is_plain =
             |input: &Input| matches!(input.kind, InputKind::Value(_) | InputKind::Array { .. });
-        let can_repeat = program.inputs.iter().all(is_plain);
+        let can_repeat = program.inputs.iter().all(is_plain) && !crate::check::is_on();
         Self {
             id,
             site,
@@ -181,7 +197,8 @@ impl Instance {
             habits,
             can_repeat,
             placement,
-            shapes: &family.shapes,
+            shapes,
+            instrumented: OnceLock::new(),
         }
     }
 

@@ -5,6 +5,7 @@
 //! the arrays of a recent one looks up none of the last two.
 
 mod arguments;
+mod checked;
 mod descriptors;
 mod host;
 mod instance;
@@ -193,6 +194,7 @@ pub unsafe fn launch(
     // SAFETY: the caller's promise.
     let launched = unsafe {
         request.repeated(&lists.leaves.0).unwrap_or_else(|| match context.driver {
+            _ if crate::check::is_on() => request.checked(&mut lists, appends),
             Some(_) => request.on_device(&mut lists, appends),
             None => request.on_host(&mut lists),
         })

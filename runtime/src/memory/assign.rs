@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{
     capture::{DeviceCopy, DeviceData, HostArray, value_ty},
+    check,
     context::State,
     driver::{Command, Function, Source},
     profile,
@@ -171,7 +172,7 @@ unsafe fn assign_on_host(axes: &[Axis], to: *mut u8, from: *const u8) {
 /// # Safety
 ///
 /// `from` must point to a value of `ty`.
-unsafe fn copy_fields(ty: &Ty, to: &mut [u8], from: *const u8) {
+pub(crate) unsafe fn copy_fields(ty: &Ty, to: &mut [u8], from: *const u8) {
     let parts: Vec<(Ty, usize)> = match ty {
         Ty::Scalar(scalar) => {
             // SAFETY: a scalar has no padding.
@@ -225,7 +226,11 @@ pub fn fill<A: Array + ?Sized>(array: &mut A, value: A::Element) {
         return unsafe { fill_on_host(&array, (&raw const value).cast()) };
     };
     // SAFETY: `to` is where the table has the array.
-    unsafe { context.lock().fill(&array, &to, &bytes_of(&value), &site) }
+    unsafe { context.lock().fill(&array, &to, &bytes_of(&value), &site) };
+    if check::is_on() {
+        // SAFETY: the array is borrowed exclusively.
+        unsafe { check::assigned(&mut context.lock(), &array) };
+    }
 }
 
 /// The bytes of a value, with zeros for its padding.
@@ -326,7 +331,15 @@ pub fn copy<A: DeviceData + ?Sized, B: DeviceData + ?Sized>(to: &mut A, from: &B
         let source = locate(from, Request::Read, &site);
         let target = locate(to, Request::Overwrite, &site);
         // SAFETY: the borrows keep the two apart and live, and they are alike.
-        unsafe { copy_array((to, target.as_ref()), (from, source.as_ref()), &site) }
+        unsafe {
+            if let Some(source) = source.as_ref().filter(|_| check::is_on()) {
+                check::before_copy(&mut source.context.lock(), from, &site);
+            }
+            copy_array((to, target.as_ref()), (from, source.as_ref()), &site);
+            if let Some(target) = target.as_ref().filter(|_| check::is_on()) {
+                check::assigned(&mut target.context.lock(), to);
+            }
+        }
     }
 }
 

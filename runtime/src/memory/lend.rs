@@ -4,7 +4,7 @@ use super::{
     Array, DeviceArray, Request, Site, absent_message,
     update::{Located, locate, only_array},
 };
-use crate::{capture::HostArray, context::Context, device::Device};
+use crate::{capture::HostArray, check, context::Context, device::Device};
 use std::{ffi::c_void, fmt, marker::PhantomData, ptr};
 
 /// An array as its device has it, lent by [`host_data`].
@@ -142,6 +142,9 @@ pub fn host_data<A: Array + ?Sized, R>(
         state.mark_written(&copy);
         state.stream_for(&[copy.touch(&host, true)], None)
     };
+    // SAFETY: the array is borrowed exclusively, and `located` keeps it present.
+    let follow = check::is_on().then(|| unsafe { check::lend(context, &host, &site) }).flatten();
+    let _followed = follow.map(OnDrop);
     let mut stream = order().0;
     if !matches!(context.device, Device::Cuda(_)) {
         context.finish(None);

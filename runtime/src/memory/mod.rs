@@ -14,7 +14,7 @@ mod update;
 
 #[cfg(feature = "ndarray")]
 pub(crate) use assign::bytes_of;
-pub(crate) use assign::{Assign, fill_on_host};
+pub(crate) use assign::{Assign, copy_fields, fill_on_host};
 pub use assign::{copy, fill};
 pub use lend::{RawArray, host_data};
 pub(crate) use pool::{Buffer, Pool};

@@ -3,6 +3,7 @@
 use super::{DeviceArray, Mapping, Presence, Request, Site, Slot, absent_message, route_field};
 use crate::{
     capture::{HostArray, Leaves, Place},
+    check,
     context::{Context, MAX_CONTEXTS, State},
     device::Device,
     profile::{self, Visit},
@@ -265,7 +266,12 @@ impl Region {
             // SAFETY: the entry owns this memory.
             unsafe { state.zero(whole.start, (whole.end - whole.start) as usize, None) };
         }
-        DeviceArray { slot: Some(slot), ..copy }
+        copy.slot = Some(slot);
+        if self.context.driver.is_some() && check::is_on() {
+            // SAFETY: a clause's place is live.
+            unsafe { check::mapped(state, &host, &copy) };
+        }
+        copy
     }
 }
 

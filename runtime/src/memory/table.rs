@@ -6,7 +6,7 @@ use super::{
     Buffer, Site,
     layout::{self, Layout},
 };
-use crate::{capture::HostArray, driver::DevicePtr, queue::Touch};
+use crate::{capture::HostArray, check::Shadow, driver::DevicePtr, queue::Touch};
 use offload_kernels_gen::types::{MAX_RANK, Ty};
 use std::{any::TypeId, cell::Cell, mem};
 
@@ -70,6 +70,8 @@ struct Entry {
     has_results: bool,
     /// The last other element type that was found to tile its own.
     alias: Cell<Option<TypeId>>,
+    /// Only under `OFFLOAD_CHECK`.
+    shadow: Option<Box<Shadow>>,
 }
 
 /// An entry's place in the order of addresses.
@@ -117,7 +119,11 @@ impl Table {
         &self.entry(slot).mapping
     }
 
-    pub(super) fn mappings(&self) -> impl Iterator<Item = &Mapping> {
+    pub(crate) fn shadow(&mut self, slot: Slot) -> &mut Option<Box<Shadow>> {
+        &mut self.entries[slot.0 as usize].as_mut().expect("a slot in use has an entry").shadow
+    }
+
+    pub(crate) fn mappings(&self) -> impl Iterator<Item = &Mapping> {
         self.keys.iter().map(|key| self.mapping(key.slot))
     }
 
@@ -190,7 +196,7 @@ impl Table {
         self.clock += 1;
         let (version, alias) = (self.clock, Cell::new(None));
         self.entries[slot.0 as usize] =
-            Some(Entry { mapping, layout, version, has_results: false, alias });
+            Some(Entry { mapping, layout, version, has_results: false, alias, shadow: None });
         self.references[slot.0 as usize] = 1;
         slot
     }

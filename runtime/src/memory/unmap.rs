@@ -1,11 +1,12 @@
 //! The ways out of a data region: a visible exit, a hidden one, and unwinding.
 
 use super::{
-    Clause, DeviceArray, Presence, Region, Slot,
+    Clause, DeviceArray, Motion, Presence, Region, Slot,
     region::{Named, OPEN},
     table::is_same_array,
 };
 use crate::{
+    check,
     context::State,
     profile,
     queue::{DEFAULTS, fault},
@@ -61,6 +62,9 @@ impl Region {
             arrays.retain(|named| named.array.field.is_null());
             self.follow_swaps(&mut state, &arrays, clauses)?;
             if self.context.driver.is_some() {
+                if check::is_on() {
+                    self.check_exit(&mut state, &arrays, clauses);
+                }
                 self.download(&mut state, &arrays);
             }
         }
@@ -152,6 +156,25 @@ impl Region {
         slots.sort_unstable();
         let is_all = |ours: &&[Slot]| ours.len() == state.table.references(ours[0]);
         slots.chunk_by(Slot::eq).filter(is_all).map(|ours| ours[0]).collect()
+    }
+
+    /// Panics if the end of the region would leave the host with other values than the serial program.
+    #[cold]
+    fn check_exit(&self, state: &mut State, arrays: &[Named], clauses: &[Clause]) {
+        let last = self.last_held(state);
+        let ends = |named: &&Named| matches!(state.find(&named.array), Presence::Present(DeviceArray { slot: Some(slot), .. }) if last.contains(&slot));
+        let (back, others): (Vec<&Named>, Vec<_>) =
+            arrays.iter().filter(ends).partition(|it| it.comes_back());
+        // SAFETY: the places are borrowed afresh.
+        unsafe {
+            for named in back {
+                let by = ("the end of this region", self.site);
+                check::before_download(state, &named.array, Some(&named.name(clauses)), by);
+            }
+            for named in others.into_iter().filter(|named| named.motion == Motion::CopyIn) {
+                check::discarding(state, &named.array, &named.name(clauses), self.site);
+            }
+        }
     }
 
     fn download(&self, state: &mut State, arrays: &[Named]) {

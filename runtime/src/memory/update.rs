@@ -3,6 +3,7 @@
 use super::{DeviceArray, Presence, Request, Site, route_field};
 use crate::{
     capture::{DeviceCopy, DeviceData, HostArray, Leaves, Place},
+    check,
     context::Context,
 };
 
@@ -146,6 +147,12 @@ pub fn update_host<A: DeviceData + ?Sized>(data: &mut A) {
     for together in found.chunk_by(|a, b| a.1.context.index == b.1.context.index) {
         let context = together[0].1.context;
         let copies: Vec<_> = together.iter().map(|(array, at)| (*array, at.copy)).collect();
+        for (array, _) in copies.iter().filter(|_| check::is_on()) {
+            // SAFETY: the array is borrowed.
+            unsafe {
+                check::before_download(&mut context.lock(), array, None, ("`update_host`", &site))
+            };
+        }
         // SAFETY: the arrays are borrowed exclusively, and the table has matched their types.
         unsafe { context.lock().download(&copies, &site, None) };
         context.raise();
@@ -170,6 +177,10 @@ pub fn update_device<A: DeviceData + ?Sized>(data: &A) {
     // SAFETY: it comes from a reference.
     for array in unsafe { arrays_of(data) } {
         if let Some(Located { context, copy }) = &locate(&array, Request::UpdateDevice, &site) {
+            if check::is_on() {
+                // SAFETY: the array is borrowed.
+                unsafe { check::before_upload(&mut context.lock(), &array, &site) };
+            }
             // SAFETY: the array is borrowed, and `copy` is where the table has it.
             unsafe { context.lock().upload(copy, &array, &site, None) };
         }

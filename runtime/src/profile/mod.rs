@@ -13,10 +13,10 @@ pub(crate) use report::Bytes;
 pub(crate) use scope::{Scope, Visit, is_on, observer, visit};
 pub(crate) use timer::Timer;
 
-use crate::{memory::Site, queue::wait};
+use crate::{driver::switch, memory::Site, queue::wait};
 use ledger::{Ledger, Row, Shared};
 use std::{
-    env, fmt,
+    fmt,
     io::{self, Write},
     sync::{Once, OnceLock},
     time::{Duration, Instant},
@@ -131,11 +131,8 @@ static PROCESS: OnceLock<Shared> = OnceLock::new();
 pub(crate) fn read_environment() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
-        let asked = env::var_os("OFFLOAD_PROFILE").unwrap_or_default();
-        match asked.to_string_lossy().trim().to_ascii_lowercase().as_str() {
-            "" | "0" | "false" | "off" | "no" => {}
-            "1" | "true" | "on" | "yes" => _ = PROCESS.set(Shared::default()),
-            _ => eprintln!("offload: warning: OFFLOAD_PROFILE={asked:?} is ignored; use 1 or 0"),
+        if switch("OFFLOAD_PROFILE") {
+            _ = PROCESS.set(Shared::default());
         }
         if trace::start() | PROCESS.get().is_some() {
             scope::watch_process();

@@ -8,6 +8,7 @@ mod members;
 use super::storage::{Ledger, Storage, context_at, lock};
 use crate::{
     capture::HostArray,
+    check,
     context::{Context, State},
     memory::{DeviceArray, fill_on_host},
     profile,
@@ -134,7 +135,7 @@ impl FieldState {
     }
 
     /// Keeps other members from moving it while its owner writes the copy that it has just claimed.
-    pub(super) fn set_busy(&self, busy: bool) {
+    pub(crate) fn set_busy(&self, busy: bool) {
         let _ledger = self.storage.lock();
         self.status.store(self.fresh() | if busy { BUSY } else { 0 }, Release);
     }
@@ -199,6 +200,9 @@ impl FieldState {
 
     #[cold]
     fn claim_host(&self, write: bool) {
+        if check::is_rerunning() {
+            return;
+        }
         Context::among(self.fetch()).for_each(Context::raise);
         if write {
             self.overwrite_host();
@@ -241,6 +245,26 @@ impl FieldState {
             ledger.land(fresh);
             sources |= fresh;
             moved.for_each_leaf(&mut |leaf| leaf.gain(HOST));
+        }
+    }
+
+    /// Gives the host's copy the fresh values for `OFFLOAD_CHECK`, and changes no status or count. No
+    /// device may be locked.
+    pub(crate) fn peek(&self) {
+        let mut leaves = Vec::new();
+        let mut ledger = self.storage.lock();
+        ledger.land(u64::MAX);
+        self.for_each_leaf(&mut |leaf| match (leaf.fresh(), &self.storage.fill) {
+            // SAFETY: nothing has used the field yet, and the value is an element.
+            (0, Some(value)) => unsafe { fill_on_host(&leaf.array, value.as_ptr()) },
+            _ => leaves.extend(leaf.is_only_on_devices().then(|| (leaf.shared(), leaf.fresh()))),
+        });
+        drop(ledger);
+        for (leaf, fresh) in leaves {
+            let mut state = context_at(fresh.trailing_zeros() as usize).lock();
+            let (_ledger, copy) = (self.storage.lock(), leaf.copy_on(state.index));
+            // SAFETY: the copy is fresh, and a host copy that differs from it is not borrowed.
+            unsafe { check::mirror(&mut state, &leaf.array, &copy) };
         }
     }
 
@@ -290,6 +314,10 @@ impl FieldState {
             if upload { profile::Direction::ToDevice } else { profile::Direction::ToHost };
         let (touches, site) = ([copy.touch(&self.array, upload)], &self.storage.site);
         state.transfer(&touches, (counted, plan.bytes()), site, queue, |state, stream| {
+            if !upload && check::is_on() {
+                // SAFETY: a check may be reading the host's copy, but only where that agrees already.
+                return unsafe { check::mirror(state, &self.array, &copy) };
+            }
             let engine = &mut state.remote().engine;
             // SAFETY: both sides have the plan's layout. The side that is written is stale, so
             // nothing borrows it, and a flight lands before the host's memory is written or freed.

@@ -1,0 +1,154 @@
+//! How far each result of a loop may be from the serial loop's.
+
+use offload_kernels_gen::{
+    ir::{Binary, Reduce},
+    program::{Expr, Op, Program, Stmt, VarId, any_stmt},
+    types::{Scalar, Ty},
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Leeway {
+    #[default]
+    None,
+    /// It follows from a function such as `exp`, or from `fast_math`.
+    LastBits,
+    /// It follows from a floating-point sum or product in another order.
+    Reordered,
+    /// It follows from what `fetch_add` gave, or from a choice that inexact numbers made.
+    Any,
+}
+
+/// The functions on floats that give the same bits everywhere, and those of them that jump.
+const EXACT: [&str; 7] = ["sqrt", "fabs", "fma", "conj", "inv", "complex_powi", "complex_powu"];
+const STEPS: [&str; 9] = [
+    "floor",
+    "ceil",
+    "trunc",
+    "round",
+    "rint",
+    "copysign",
+    "from_bits",
+    "float_div_euclid",
+    "float_rem_euclid",
+];
+
+/// The leeway of each variable, array and appended vector of a program.
+#[derive(Clone, PartialEq)]
+pub(super) struct Leeways {
+    pub vars: Vec<Leeway>,
+    pub arrays: Vec<Leeway>,
+    pub appends: Vec<Leeway>,
+    /// That of everything, once an inexact number has decided on a jump.
+    floor: Leeway,
+    fast_math: bool,
+}
+
+fn has_float(ty: &Ty) -> bool {
+    ty.any(&|part| part.scalar().is_some_and(Scalar::is_float))
+}
+
+impl Leeway {
+    /// That of a choice which a number with this leeway makes.
+    fn deciding(self) -> Self {
+        if self == Self::None { self } else { Self::Any }
+    }
+}
+
+impl Leeways {
+    pub(super) fn of(program: &Program) -> Self {
+        let mut leeways = Self {
+            vars: vec![Leeway::None; program.vars.len()],
+            arrays: vec![Leeway::None; program.arrays.len()],
+            appends: vec![Leeway::None; program.appends.len()],
+            floor: Leeway::None,
+            fast_math: program.fast_math,
+        };
+        loop {
+            let before = leeways.clone();
+            for reduction in &program.reductions {
+                leeways.reduce(program, reduction.op, reduction.accumulator);
+                leeways.store(&reduction.start, leeways.vars[reduction.accumulator]);
+            }
+            let nest = &program.nest;
+            for bound in nest.levels.iter().map(|level| &level.count).chain(&nest.guard) {
+                leeways.floor = leeways.floor.max(leeways.value(bound).deciding());
+            }
+            nest.blocks().for_each(|block| leeways.block(program, block, leeways.floor));
+            if leeways == before {
+                return leeways;
+            }
+        }
+    }
+
+    fn reduce(&mut self, program: &Program, op: Reduce, var: VarId) {
+        if matches!(op, Reduce::Sum | Reduce::Product) && has_float(&program.vars[var].ty) {
+            self.vars[var] = self.vars[var].max(Leeway::Reordered);
+        }
+    }
+
+    fn value(&self, expr: &Expr) -> Leeway {
+        let inherited = expr.args.iter().map(|arg| self.value(arg)).max().unwrap_or_default();
+        match expr.op {
+            Op::Var(var) => self.vars[var],
+            Op::Load(access) => inherited.deciding().max(self.arrays[access.array]),
+            // The integers beside an inexact float are as exact as they were.
+            Op::Field(_) | Op::Payload(..) | Op::Tag
+                if !has_float(&expr.ty) && inherited < Leeway::Any =>
+            {
+                Leeway::None
+            }
+            _ if !has_float(&expr.ty) => inherited.deciding(),
+            Op::Binary(Binary::Rem) => inherited.deciding(),
+            Op::Call(name) if STEPS.contains(&name) => inherited.deciding(),
+            Op::Call(name) if !EXACT.contains(&name) => inherited.max(Leeway::LastBits),
+            Op::Call(_) | Op::Binary(_) if self.fast_math => inherited.max(Leeway::LastBits),
+            _ => inherited,
+        }
+    }
+
+    fn store(&mut self, place: &Expr, leeway: Leeway) {
+        // An inexact subscript may pick another element.
+        let leeway = if self.value(place) == Leeway::Any { Leeway::Any } else { leeway };
+        let known = match place.root().op {
+            Op::Var(var) => &mut self.vars[var],
+            Op::Load(access) => &mut self.arrays[access.array],
+            _ => return,
+        };
+        *known = leeway.max(*known);
+    }
+
+    /// `around` is the leeway of the conditions under which the block runs.
+    fn block(&mut self, program: &Program, block: &[Stmt], around: Leeway) {
+        for stmt in block {
+            match stmt {
+                Stmt::Let(var, Some(value)) => {
+                    self.vars[*var] = self.vars[*var].max(self.value(value));
+                }
+                Stmt::Assign(place, value) => self.store(place, self.value(value).max(around)),
+                Stmt::Atomic { op, place, value, old } => {
+                    let adds = matches!(op, Binary::Add | Binary::Sub) && has_float(&place.ty);
+                    let own = if adds { Leeway::Reordered } else { Leeway::None };
+                    self.store(place, self.value(value).max(around).max(own));
+                    old.iter().for_each(|&old| self.vars[old] = Leeway::Any);
+                }
+                Stmt::Push(vector, _, value) => {
+                    self.appends[*vector] =
+                        self.appends[*vector].max(self.value(value)).max(around);
+                }
+                Stmt::For(it) => {
+                    let shared = it.vector.iter().flatten();
+                    shared.for_each(|&(op, var)| self.reduce(program, op, var));
+                }
+                _ => {}
+            }
+            for inner in stmt.blocks() {
+                let conditions = stmt.exprs().into_iter().map(|it| self.value(it).deciding());
+                let own = conditions.max().unwrap_or_default();
+                if any_stmt(inner, &|stmt| matches!(stmt, Stmt::Break(_) | Stmt::Continue(_))) {
+                    self.floor = self.floor.max(own);
+                }
+                self.block(program, inner, around.max(own));
+            }
+        }
+    }
+}

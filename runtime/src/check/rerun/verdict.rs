@@ -1,0 +1,148 @@
+//! Compares the serial run with the launch.
+
+use super::{Captured, Pushes, Rerun};
+use crate::{
+    capture::HostArray,
+    check::{
+        copies::Copies,
+        exactness::Leeway,
+        fail,
+        values::{Element, Part, show},
+        warn,
+    },
+    clauses::Appended,
+};
+use std::ops::Range;
+
+/// A sum is taken to have at least this many terms, as they need not come from an array.
+const FEWEST_TERMS: usize = 1 << 20;
+
+impl Rerun {
+    /// Whether a difference is one that the order of a sum or the last bits of a function explain.
+    fn is_tolerable(&self, leeway: Leeway, part: &Part, [a, b]: [&[u8]; 2]) -> bool {
+        let (Some((a, epsilon)), Some((b, _))) = (part.float(a), part.float(b)) else {
+            return leeway == Leeway::Any || leeway != Leeway::None && part.ty.holds_enum();
+        };
+        let magnitudes = || {
+            let floats = self.captured.iter().flat_map(|Captured { copies, .. }| {
+                let parts = copies.element.parts_in(0..copies.host.len());
+                parts.filter_map(|(at, part)| Some(part.float(&copies.host[at])?.0.abs()))
+            });
+            let finite = floats.filter(|magnitude| magnitude.is_finite());
+            finite.fold([1.0f64; 2], |[most, sum], next| [most.max(next), sum + next])
+        };
+        let (precision, scale) = match leeway {
+            Leeway::None => return false,
+            Leeway::Any => return true,
+            Leeway::LastBits => (epsilon.sqrt(), self.magnitudes.get_or_init(magnitudes)[0]),
+            Leeway::Reordered => {
+                let lengths = self.captured.iter().map(|it| it.copies.array.len());
+                let terms = lengths.fold(FEWEST_TERMS, usize::max) as f64;
+                (epsilon.sqrt() + epsilon * terms, self.magnitudes.get_or_init(magnitudes)[1])
+            }
+        };
+        (a - b).abs() <= precision * scale.max(a.abs().min(b.abs()))
+    }
+
+    /// Judges the parts in which the serial run and the device differ.
+    fn judge<'a>(
+        &self,
+        leeway: Leeway,
+        differences: impl Iterator<Item = (Range<usize>, &'a Part)>,
+        [serial, device]: [&[u8]; 2],
+        name_at: impl Fn(usize) -> String,
+    ) -> Result<(), String> {
+        for (at, part) in differences {
+            let pair @ [serial, device] = [&serial[at.clone()], &device[at.clone()]];
+            let has_read_stale = matches!(self.stale, Some((_, true)));
+            if part.is_same(serial, device)
+                || !has_read_stale && self.is_tolerable(leeway, part, pair)
+            {
+                continue;
+            }
+            let [serial, device] = pair.map(|bytes| show(&part.ty, bytes));
+            let difference = format!(
+                "{} is {device} on the device and {serial} in the serial loop",
+                name_at(at.start)
+            );
+            if leeway == Leeway::None || self.stale.is_some() {
+                return Err(difference);
+            }
+            let doubt =
+                "that is more than rounding should explain, so the loop may be ill-conditioned";
+            warn(self.site, format_args!("{difference}; {doubt}"));
+            break;
+        }
+        Ok(())
+    }
+
+    /// Compares what the serial run has pushed to a vector, and puts the device's pushes there.
+    fn compare_pushes(&self, at: usize, vector: &mut dyn Appended) -> Result<(), String> {
+        let (Pushes { start, count, bytes }, append) =
+            (&self.pushes[at], &self.program.appends[at]);
+        let (serial_count, serial) = vector.__offload_split_off(*start);
+        let (size, leeway) = (append.element.size(), self.leeways.appends[at]);
+        let values: Vec<_> = (0..*count).map(|at| bytes[at * size..].as_ptr()).collect();
+        // SAFETY: these were its elements.
+        unsafe { vector.__offload_extend(&values) };
+        if serial_count != *count {
+            let is_tolerable = leeway == Leeway::Any && self.stale.is_none();
+            return is_tolerable.then_some(()).ok_or_else(|| {
+                let name = &append.name;
+                format!("`{name}` gains {count} elements on the device and {serial_count} in the serial loop")
+            });
+        }
+        let element = Element::of(append.element.clone());
+        let [serial, device] = [serial, bytes.clone()].map(|bytes| element.without_padding(bytes));
+        let whole = HostArray::of_slice(bytes.as_ptr(), start + count);
+        let name_at =
+            |byte| format!("`{}{}`", append.name, element.subscripts(&whole, start * size + byte));
+        self.judge(leeway, element.differences(&serial, &device), [&serial, &device], name_at)
+    }
+
+    /// Compares the serial run with the launch, and leaves the results of the launch.
+    ///
+    /// # Safety
+    ///
+    /// `variables` are reductions' variables borrowed afresh, and `appends` are the launch's.
+    #[cold]
+    pub(super) unsafe fn compare(
+        &mut self,
+        variables: &[*const u8],
+        appends: &mut [&mut dyn Appended],
+    ) {
+        for Captured { copies: Copies { array, .. }, .. } in &mut self.captured {
+            let afresh = variables.iter().find(|variable| variable.addr() == array.base.addr());
+            array.base = afresh.map_or(array.base, |variable| variable.cast_mut());
+        }
+        let mut verdict = Ok(());
+        for captured @ Captured { copies, before, after, leeway, .. } in self.written() {
+            // SAFETY: `begin` was promised that it is live.
+            let serial = unsafe { copies.element.load(&copies.array) };
+            // What neither run has changed may have differed before.
+            let changed = copies.element.differences(&serial, after).filter(|(at, _)| {
+                serial[at.clone()] != copies.host[at.clone()]
+                    || after[at.clone()] != before[at.clone()]
+            });
+            let name_at = |byte| copies.name_at(byte);
+            verdict =
+                verdict.and_then(|()| self.judge(*leeway, changed, [&serial, after], name_at));
+            self.adopt(captured, &serial);
+        }
+        for (at, vector) in appends.iter_mut().enumerate() {
+            verdict = verdict.and(self.compare_pushes(at, *vector));
+        }
+        match (verdict, &self.stale) {
+            (Ok(()), _) => {}
+            (Err(difference), Some((stale, _))) => {
+                fail(self.site, format_args!("the loop reads {stale}. As a result, {difference}"))
+            }
+            (Err(difference), None) => fail(
+                self.site,
+                format_args!(
+                    "{difference}, from the same inputs; this is a fault in offload, so please report it"
+                ),
+            ),
+        }
+    }
+}

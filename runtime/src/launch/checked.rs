@@ -1,0 +1,53 @@
+//! A launch under `OFFLOAD_CHECK`, after which the loop also runs as written.
+
+use super::{Launched, Lists, Request, Rest};
+use crate::{capture::Leaf, check::Rerun, clauses::Appended, context::Context, device::Device};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+impl Request {
+    /// # Safety
+    ///
+    /// As for [`launch`](super::launch).
+    #[cold]
+    #[inline(never)]
+    pub(super) unsafe fn checked(
+        &self,
+        lists: &mut Lists,
+        appends: &mut [&mut dyn Appended],
+    ) -> Launched {
+        if self.context.driver.is_none() {
+            let launched = self.on_host(lists);
+            let has_claim = self.instance.program.arrays.iter().any(|array| array.independent);
+            // A field would be left on the other device.
+            let has_field = lists.leaves.0.iter().any(|leaf| leaf.field().is_some());
+            if !has_claim || has_field || self.context.device == Device::Serial {
+                return launched;
+            }
+            // On the host no clause can spoil a result, but a false claim can.
+            let context = Context::of(Device::Emulated);
+            // SAFETY: the caller's promise.
+            return unsafe { Self { context, requires: false, ..*self }.checked(lists, appends) };
+        }
+        let (instance, context, leaves) = (self.instance, self.context, &lists.leaves.0);
+        let variable = |input| leaves[instance.leaf_of(input, leaves)].address();
+        let loop_on_device = (instance.site, context, &instance.program);
+        // SAFETY: the caller's promise.
+        let mut rerun = unsafe { Rerun::begin(loop_on_device, leaves, variable, appends) };
+        let mut request = Self { ..*self };
+        if let Some(marks) = rerun.marks() {
+            request.instance = instance.instrumented();
+            lists.leaves.0.push(Leaf::Array(marks));
+        }
+        let launched = catch_unwind(AssertUnwindSafe(|| {
+            // SAFETY: the caller's promise, and the marks are the check's own.
+            unsafe { request.on_device(lists, appends) };
+            context.finish(self.queue);
+        }));
+        if let Err(panic) = launched {
+            rerun.abandon();
+            resume_unwind(panic);
+        }
+        rerun.rewind(appends);
+        Launched { timed: None, ..Launched::leaving(Rest::AsWritten, instance.site) }
+    }
+}
