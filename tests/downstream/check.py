@@ -34,8 +34,10 @@ def packaged(folder: Path) -> str:
 def run_readme(crate: Crate) -> None:
     crate.build(first_block("README.md", "rust"))
     for device in ["cpu", "emulated"]:
-        printed = crate.run(OFFLOAD_DEVICE=device).stdout
+        printed = crate.run(OFFLOAD_DEVICE=device, OFFLOAD_DUMP=str(crate.folder)).stdout
         assert printed == f"y[0] = 5 on {device}\n", printed
+        kernel = (crate.folder / "axpy.cu").read_text()
+        assert kernel.endswith(first_block("README.md", "cuda")), f"the README's kernel is now\n{kernel}"
 
 
 def run_tour(crate: Crate, source: str) -> None:

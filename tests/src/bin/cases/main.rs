@@ -3,7 +3,7 @@
 //! Each runs in a process of its own, as some replace the panic hook or count what was launched.
 #![allow(clippy::all, reason = "they are written as scientists write, and as faults were reported")]
 
-use std::process::ExitCode;
+use std::{panic, process::ExitCode, sync::Mutex};
 
 macro_rules! cases {
     ($($name:ident)*) => {
@@ -55,6 +55,17 @@ cases! {
     sched_independent
     sched_ping_pong
     sched_ragged
+}
+
+/// The text of the panic that `run` raises, with its location.
+fn failure(run: impl FnOnce()) -> String {
+    static SEEN: Mutex<String> = Mutex::new(String::new());
+    panic::set_hook(Box::new(|p| *SEEN.lock().unwrap() += &p.to_string()));
+    let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| (run(), offload::wait())));
+    drop(panic::take_hook());
+    let payload = outcome.expect_err("the loop did not panic");
+    let seen = std::mem::take(&mut *SEEN.lock().unwrap());
+    seen + payload.downcast_ref::<String>().map_or("", |s| s)
 }
 
 fn main() -> ExitCode {

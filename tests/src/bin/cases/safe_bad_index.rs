@@ -1,18 +1,7 @@
 //! A bad index panics with the file, the index and the length, also where it stays
 //! inside the allocation, and the next launch works.
+use crate::failure;
 use offload::{Device, offload};
-use std::{panic, sync::Mutex};
-
-/// The text of the panic that `run` raises, with its location.
-fn failure(run: impl FnOnce()) -> String {
-    static SEEN: Mutex<String> = Mutex::new(String::new());
-    panic::set_hook(Box::new(|p| *SEEN.lock().unwrap() += &p.to_string()));
-    let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| (run(), offload::wait())));
-    drop(panic::take_hook());
-    let payload = outcome.expect_err("the loop did not panic");
-    let seen = std::mem::take(&mut *SEEN.lock().unwrap());
-    seen + payload.downcast_ref::<String>().map_or("", |s| s)
-}
 
 fn expect(text: String, index: &str, length: &str) {
     if offload::device() != Device::Serial {

@@ -1,18 +1,7 @@
 //! `present` panics with the array's name where the array is absent, mapped only in part,
 //! or no longer mapped, and the region around the failure still works.
+use crate::failure;
 use offload::{Device, offload};
-use std::{panic, sync::Mutex};
-
-/// The text of the panic that `run` raises, with its location.
-fn failure(run: impl FnOnce()) -> String {
-    static SEEN: Mutex<String> = Mutex::new(String::new());
-    panic::set_hook(Box::new(|p| *SEEN.lock().unwrap() += &p.to_string()));
-    let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| (run(), offload::wait())));
-    drop(panic::take_hook());
-    let payload = outcome.expect_err("the loop did not panic");
-    let seen = std::mem::take(&mut *SEEN.lock().unwrap());
-    seen + payload.downcast_ref::<String>().map_or("", |s| s)
-}
 
 #[offload]
 fn warm(salinity: &mut [i32]) {
