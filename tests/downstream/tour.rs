@@ -1,7 +1,8 @@
 //! Every kind of expansion, in a program that is as strict about lints as a user's can be.
 #![forbid(unsafe_code)]
 #![deny(warnings, missing_docs, rust_2018_idioms, unused_qualifications, unused_results)]
-#![deny(clippy::all, clippy::pedantic)]
+#![deny(let_underscore_drop, trivial_casts, trivial_numeric_casts, unused_lifetimes)]
+#![deny(clippy::all, clippy::pedantic, clippy::nursery, clippy::undocumented_unsafe_blocks)]
 
 use offload::{DeviceCopy, DeviceData, Field, offload};
 use std::{num::ParseIntError, ops::Add};

@@ -240,7 +240,7 @@ impl Lowering<'_> {
             let span = vector.span();
             let (slot, name) =
                 self.slot(span, quote!(Slot), |slot| quote_spanned!(span=> #slot.element()));
-            self.questions.typed.extend(quote_spanned!(span=> #name.tie(#vector.remove(0));));
+            self.questions.typed.extend(quote_spanned!(span=> let _ = #name.tie((#vector).remove(0));));
             self.unit.clauses.appends.push((spelled(vector), slot));
         }
         self.unit.body = match &mut *copy {
