@@ -66,7 +66,7 @@ impl Compiler {
         // Each host thread that runs a kernel gets its own pool, so most kernels do without.
         let shared_words = if source.shared_bytes > 0 { super::SHARED_BYTES / 8 } else { 1 };
         let definitions = [
-            format!("-D__emu_kernel={}", source.name),
+            format!("-D__emu_kernel=::{}", source.name),
             format!("-D__emu_parameters={}", source.parameters.len()),
             format!("-D__emu_cooperative={}", u8::from(source.cooperative)),
             format!("-D__emu_shared_bytes={}", source.shared_bytes),
