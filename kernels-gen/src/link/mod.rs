@@ -14,6 +14,7 @@ mod numbers;
 mod operators;
 mod options;
 mod patterns;
+mod regrouping;
 mod sequences;
 mod values;
 

@@ -119,6 +119,10 @@ impl<'a> Linker<'a> {
             });
         }
         self.level(&unit.body)?;
+        self.line = unit.lines.get(unit.body.at).copied().unwrap_or_default();
+        if let Some(obstacle) = super::regrouping::obstacle(&self.program) {
+            return self.refuse(obstacle);
+        }
         self.peel_guard();
         let mut private = self
             .program

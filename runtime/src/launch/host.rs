@@ -30,15 +30,24 @@ impl Habits {
         let is_plain = program.reductions.is_empty()
             && program.appends.is_empty()
             && program.nest.outermost > 0
+            && !writes_a_variable(program)
             && !any_stmt(&program.nest.body, &|stmt| matches!(stmt, Stmt::Atomic { .. }));
         Self { in_order: runs_in_order(program), is_plain }
     }
+}
+
+/// Whether a routine changes a captured value, of which the copy for all cores may have its own.
+fn writes_a_variable(program: &Program) -> bool {
+    program.arrays.iter().any(|array| array.written && !array.is_array())
 }
 
 fn runs_in_order(program: &Program) -> Option<&'static str> {
     let has_integer = |ty: &Ty| ty.any(&|part| part.scalar().is_some_and(Scalar::is_integer));
     if program.nest.outermost == 0 {
         return Some("it is a `serial` block");
+    }
+    if writes_a_variable(program) {
+        return Some("it writes a variable from outside the loop");
     }
     program.reductions.iter().find_map(|reduction| match reduction.op {
         _ if reduction.scan => Some("it is a scan"),

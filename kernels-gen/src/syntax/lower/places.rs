@@ -13,7 +13,7 @@ use crate::{
 };
 use proc_macro2::Span;
 use quote::{quote, quote_spanned};
-use syn::{Expr, spanned::Spanned};
+use syn::{Expr, spanned::Spanned, visit::Visit};
 
 pub(super) fn is_capitalised(name: &str) -> bool {
     name.trim_start_matches('_').starts_with(char::is_uppercase)
@@ -41,6 +41,19 @@ impl Lowering<'_> {
             && (!is_capitalised(root) || self.around.variables.contains(root))
     }
 
+    /// Whether `expr` holds a variable of the loop, which may hide one that a clause names.
+    fn names_a_local(&self, expr: &Expr) -> bool {
+        struct Names(Vec<Name>);
+        impl Visit<'_> for Names {
+            fn visit_expr_path(&mut self, path: &syn::ExprPath) {
+                self.0.extend(path.path.get_ident().map(Name::of));
+            }
+        }
+        let mut names = Names(Vec::new());
+        names.visit_expr(expr);
+        names.0.iter().any(|name| self.lookup(name).is_some())
+    }
+
     /// Lowers `expr` if it is a reduction's variable or a capture.
     pub(super) fn place_from_outside(&mut self, expr: &mut Expr) -> Option<Kind> {
         let place = FieldPath::of_place(expr).filter(|path| self.is_from_outside(path))?;
@@ -48,7 +61,7 @@ impl Lowering<'_> {
         let reduced =
             self.roles.reduced.iter().position(|target| match FieldPath::exactly(target) {
                 Some(path) => Some(path) == exact,
-                None => same(target, expr),
+                None => same(target, expr) && !self.names_a_local(expr),
             });
         if let Some(at) = reduced {
             let span = expr.span();
