@@ -11,6 +11,9 @@ use crate::{
     types::Scalar,
 };
 
+/// A mask with more runs of ones is not followed.
+const MOST_RUNS: u32 = 2;
+
 impl Walk<'_> {
     /// The value of `expr`, whose operands are integers that are `known`, the first a `scalar`.
     pub(super) fn on_integers(
@@ -152,6 +155,9 @@ impl Walk<'_> {
 
     /// The remainder that goes with `floor`, as a symbol whose own range is tight.
     fn modulo(&mut self, dividend: &Form, divisor: i128) -> Option<Form> {
+        if matches!(self.space.range(dividend), (0.., high) if high < divisor) {
+            return Some(dividend.clone());
+        }
         let rest = dividend.minus(&self.floor(dividend, divisor)?.times(divisor)?);
         if rest.value().is_some() {
             return Some(rest);
@@ -160,6 +166,19 @@ impl Walk<'_> {
         Some(self.space.function(key, (0, divisor - 1), |own, definition| {
             definition.facts = own.equals(&rest)
         }))
+    }
+
+    /// `value & mask`, as the sum over the mask's runs of ones.
+    fn masked(&mut self, value: &Form, mut mask: i128) -> Option<Form> {
+        let mut sum = Form::default();
+        while mask != 0 {
+            let lowest = 1 << mask.trailing_zeros();
+            let period = 1 << (mask / lowest).trailing_ones();
+            let above = self.floor(value, lowest)?;
+            sum = sum.plus(&self.modulo(&above, period)?.times(lowest)?);
+            mask -= (period - 1) * lowest;
+        }
+        Some(sum)
     }
 
     fn nonlinear(&mut self, op: Binary, scalar: Scalar, a: Form, b: Form) -> Option<Form> {
@@ -179,12 +198,18 @@ impl Walk<'_> {
             (Binary::Rem, Some(divisor @ 1..)) if natural(self, &a) => {
                 return self.modulo(&a, divisor);
             }
-            (Binary::BitAnd, Some(mask @ 0..)) if mask & (mask + 1) == 0 => {
-                return self.modulo(&a, mask + 1);
+            (Binary::BitAnd | Binary::BitOr | Binary::BitXor, Some(mask @ 0..))
+                if (mask & !(mask << 1)).count_ones() <= MOST_RUNS =>
+            {
+                let (both, sum) = (self.masked(&a, mask)?, a.offset(mask));
+                return Some(match op {
+                    Binary::BitAnd => both,
+                    Binary::BitOr => sum.minus(&both),
+                    _ => sum.minus(&both.times(2)?),
+                });
             }
-            (Binary::BitXor, Some(bit @ 1..)) if bit & (bit - 1) == 0 => {
-                let above = self.floor(&a, bit)?;
-                return Some(a.offset(bit).minus(&self.modulo(&above, 2)?.times(2 * bit)?));
+            (Binary::BitAnd | Binary::BitOr | Binary::BitXor, None) if a.value().is_some() => {
+                return self.nonlinear(op, scalar, b, a);
             }
             (Binary::Min | Binary::Max, _) => {
                 let sign = if op == Binary::Min { 1 } else { -1 };

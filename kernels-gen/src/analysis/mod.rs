@@ -9,7 +9,9 @@
 mod arithmetic;
 mod drift;
 mod initialisation;
+mod questions;
 mod races;
+mod separation;
 mod solver;
 mod space;
 mod values;

@@ -50,7 +50,7 @@ impl Walk<'_> {
         }
         let paths: Vec<Form> =
             first.path.iter().cloned().chain(second.path.iter().map(twin)).collect();
-        let answer = self.space.solvable(system.clone(), &paths, counter);
+        let answer = self.space.solvable(&system, &paths, counter);
         (answer != Some(false)).then_some(Collision {
             visits: [first, second],
             counter,
@@ -68,6 +68,17 @@ impl Walk<'_> {
     ) -> Option<Collision<'v>> {
         let moves =
             |counter: &Symbol| self.space.symbols[*counter].low < self.space.symbols[*counter].high;
+        let is_open = |counter: &Symbol| moves(counter) && !self.space.separates(*counter, visits);
+        let counters: Vec<Symbol> = counters.iter().copied().filter(is_open).collect();
+        let mut lanes: Vec<Symbol> = visits.iter().filter_map(|visit| visit.lane).collect();
+        lanes.dedup();
+        lanes.retain(|&lane| {
+            let own: Vec<_> = visits.iter().copied().filter(|it| it.lane == Some(lane)).collect();
+            moves(&lane) && !self.space.separates(lane, &own)
+        });
+        if counters.is_empty() && lanes.is_empty() {
+            return None;
+        }
         let pairs =
             visits.iter().flat_map(|&first| visits.iter().map(move |&second| (first, second)));
         pairs
@@ -79,10 +90,25 @@ impl Walk<'_> {
                 counters
                     .iter()
                     .copied()
-                    .chain(lane)
-                    .filter(moves)
+                    .chain(lane.filter(|lane| lanes.contains(lane)))
                     .find_map(|counter| self.collision(first, second, counter))
             })
+    }
+
+    /// An access to a reduction's element, which is wrong even in a loop of one iteration.
+    fn meets_result<'v>(&self, visits: &[&'v Visit]) -> Option<&'v Visit> {
+        let mut results = visits.iter().filter(|visit| visit.touch == Touch::Result);
+        results.find_map(|result| {
+            let mut accesses = visits
+                .iter()
+                .copied()
+                .filter(|it| matches!(it.touch, Touch::Read | Touch::Write | Touch::Atomic));
+            accesses.find(|access| {
+                let pairs = result.subscripts.iter().zip(&access.subscripts);
+                let equal: Vec<_> = pairs.flat_map(|(own, other)| own.equals(other)).collect();
+                self.space.solvable(&equal, &access.path, usize::MAX) != Some(false)
+            })
+        })
     }
 
     /// Proves each written array free of races, and notes whether the host's references are apart too.
@@ -103,13 +129,23 @@ impl Walk<'_> {
             {
                 return Err(self.describe(&collision));
             }
+            if let Some(visit) = self.meets_result(&visits).filter(|_| !array.independent) {
+                return Err(format!(
+                    "line {} can reach the element of `{}` that takes a reduction's result, which has \
+                     no value until the loop ends; reduce into a variable, and store it afterwards",
+                    visit.line, array.name
+                ));
+            }
             // Under a claim, only a reference to more than the elements that it touches is in doubt.
             let is_run = |visit: &Visit| lends(visit) && (!array.independent || visit.run);
             let overlaps = |counter: &Symbol| {
                 self.first_collision(&visits, &[*counter], |a, b| is_run(a) || is_run(b)).is_some()
             };
-            let mut earlier = self.counters.iter().take(shares_references.unwrap_or(usize::MAX));
-            shares_references = earlier.position(overlaps).or(shares_references);
+            if visits.iter().any(|visit| is_run(visit)) {
+                let mut earlier =
+                    self.counters.iter().take(shares_references.unwrap_or(usize::MAX));
+                shares_references = earlier.position(overlaps).or(shares_references);
+            }
         }
         self.findings.shares_references = shares_references;
         Ok(())
@@ -126,7 +162,7 @@ impl Walk<'_> {
         while low < high {
             let middle = low + (high - low) / 2;
             let at_most = [&system[..], &[form.negated().offset(middle)]].concat();
-            if self.space.solvable(at_most, &collision.paths, collision.counter)? {
+            if self.space.solvable(&at_most, &collision.paths, collision.counter)? {
                 high = middle
             } else {
                 low = middle + 1
@@ -139,15 +175,20 @@ impl Walk<'_> {
     /// Whether the solver knows all that restricts a symbol, so that its solutions are real.
     fn is_exact(&self, symbol: Symbol) -> bool {
         let definition = &self.space.symbols[symbol];
-        !definition.opaque && (definition.anchor == symbol + 1 || !definition.facts.is_empty())
+        let is_defined = !definition.facts.is_empty() || !definition.cases.is_empty();
+        !definition.opaque && (definition.anchor == symbol + 1 || is_defined)
     }
 
-    /// Two iterations that collide, by the user's index variables.
+    /// Two iterations that collide, by the user's index variables, unless a guard on data parts them.
     fn witness(&self, collision: &Collision) -> Option<[String; 2]> {
         let mut forms = collision.visits.iter().flat_map(|visit| &visit.subscripts);
         let is_exact = |form: &Form| form.terms.iter().all(|term| self.is_exact(term.0));
-        (collision.solved && forms.all(is_exact) && self.counters.contains(&collision.counter))
-            .then_some(())?;
+        // A refusal for a range of launches is never shown.
+        (self.drifts.is_empty()
+            && collision.solved
+            && forms.all(is_exact)
+            && self.counters.contains(&collision.counter))
+        .then_some(())?;
         let indices = self.program.nest.levels.iter().map(|level| {
             let step_of = |var: usize| {
                 self.program.vars[level.counter].name.strip_suffix("_step")
@@ -187,22 +228,20 @@ impl Walk<'_> {
     fn describe(&self, collision: &Collision) -> String {
         let [first, second] = collision.visits;
         let name = &self.program.arrays[first.array].name;
-        let verb = |visit: &Visit| match visit.touch {
-            Touch::Read => "reads",
-            Touch::Atomic => "updates",
-            Touch::Result => "reduces into",
-            _ => "writes",
+        let verbs = |visit: &Visit| match visit.touch {
+            Touch::Read => ["read", "reads"],
+            Touch::Atomic => ["update", "updates"],
+            Touch::Result => ["reduce into", "reduces into"],
+            _ => ["write", "writes"],
         };
-        let (does, also) = (
-            format!("{} (line {})", verb(first), first.line),
-            format!("{} (line {})", verb(second), second.line),
-        );
+        let ([verb, does], line) = (verbs(first), first.line);
+        let also = format!("{} (line {})", verbs(second)[1], second.line);
         let problem = match self.witness(collision) {
             Some([one, other]) => format!(
-                "iteration {one} {does} an element of `{name}` that iteration {other} {also}"
+                "iteration {one} can {verb} (line {line}) an element of `{name}` that iteration {other} {also}"
             ),
             None => format!(
-                "it cannot be proved that no iteration {does} an element of `{name}` that another {also}"
+                "it cannot be proved that no iteration {does} (line {line}) an element of `{name}` that another {also}"
             ),
         };
         format!(

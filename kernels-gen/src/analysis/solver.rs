@@ -6,7 +6,7 @@ pub(super) type Row = Vec<i128>;
 /// The most rows that a system can grow to.
 const MOST_ROWS: usize = 400;
 
-fn gcd(a: i128, b: i128) -> i128 {
+pub(super) fn gcd(a: i128, b: i128) -> i128 {
     if b == 0 { a.abs() } else { gcd(b, a % b) }
 }
 
@@ -91,10 +91,10 @@ fn shadow(rows: &[Row], variable: usize, dark: bool) -> Option<Vec<Row>> {
     (shadow.len() <= MOST_ROWS).then_some(shadow)
 }
 
-/// Whether `rows` have an integer solution; nothing if that takes more steps than `budget` has left.
+/// Whether `rows` have an integer solution; nothing if `budget` has too few coefficients left.
 pub(super) fn solvable(mut rows: Vec<Row>, budget: &mut usize) -> Option<bool> {
     loop {
-        *budget = budget.checked_sub(1)?;
+        *budget = budget.checked_sub(1 + rows.len() * rows.first().map_or(0, Vec::len))?;
         match tidy(&mut rows) {
             Tidied::Contradiction => return Some(false),
             Tidied::Equality(row) => {

@@ -1,14 +1,11 @@
 //! Affine forms over symbols, and what is known about the symbols.
 
-use super::solver::{self, Row};
 use std::collections::HashMap;
 
 pub(super) type Symbol = usize;
 
 /// Limits magnitudes, so that sums and differences of forms cannot overflow.
 const LARGEST: i128 = 1 << 100;
-/// The steps that one question can take.
-const BUDGET: usize = 4000;
 
 /// `constant + Σ coefficient · symbol`. As a constraint it says that this is at least zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -128,6 +125,16 @@ impl Space {
         symbol
     }
 
+    /// A constraint that stands for one of `cases` holding, as for `i != k`, unless that says nothing.
+    pub(super) fn one_of(&mut self, cases: Vec<Vec<Form>>) -> Option<Form> {
+        let is_void = |case: &Vec<Form>| case.iter().all(|form| self.is_opaque(form));
+        (!cases.iter().any(is_void)).then(|| {
+            let symbol = self.free((0, 0), false);
+            self.symbols[symbol].cases = cases;
+            Form::of(symbol)
+        })
+    }
+
     /// The symbol for a pure function. `define` is called only for a new one.
     pub(super) fn function(
         &mut self,
@@ -149,6 +156,11 @@ impl Space {
         self.symbols.push(definition);
         self.numbered.insert(key, symbol);
         Form::of(symbol)
+    }
+
+    /// That of a symbol or its twin.
+    pub(super) fn definition(&self, symbol: Symbol) -> &Definition {
+        &self.symbols[symbol % self.symbols.len()]
     }
 
     pub(super) fn is_opaque(&self, form: &Form) -> bool {
@@ -197,114 +209,8 @@ impl Space {
         (low, high)
     }
 
-    /// Whether `extra` can hold where `path` does. In doubt it can.
-    pub(super) fn possible(&self, path: &[Form], extra: &[Form]) -> bool {
-        let mut open = Vec::new();
-        for constraint in extra {
-            match self.range(constraint) {
-                (_, ..0) => return false,
-                (0.., _) => {}
-                _ => open.push(constraint.clone()),
-            }
-        }
-        open.is_empty() || self.solvable(open, path, usize::MAX) != Some(false)
-    }
-
     /// The second iteration's twin of a symbol, in a question about two that agree on all below `shared`.
     pub(super) fn twin(&self, symbol: Symbol, shared: Symbol) -> Symbol {
         if self.symbols[symbol].anchor <= shared { symbol } else { symbol + self.symbols.len() }
-    }
-
-    /// Solves `system` with those of `related` and of the symbols' facts that bear on it.
-    pub(super) fn solvable(
-        &self,
-        system: Vec<Form>,
-        related: &[Form],
-        shared: Symbol,
-    ) -> Option<bool> {
-        self.split(system, related.to_vec(), shared, &[], &mut { BUDGET })
-    }
-
-    fn split(
-        &self,
-        mut system: Vec<Form>,
-        mut related: Vec<Form>,
-        shared: Symbol,
-        decided: &[Symbol],
-        budget: &mut usize,
-    ) -> Option<bool> {
-        let (count, given) = (self.symbols.len(), (system.clone(), related.clone()));
-        let copy = |form: &Form, of: Symbol| {
-            if of < count {
-                form.clone()
-            } else {
-                form.renamed(&|symbol| self.twin(symbol, shared))
-            }
-        };
-        let (mut symbols, mut read) = (Vec::new(), 0);
-        while read < system.len() {
-            for (symbol, _) in system[read].terms.clone() {
-                if !symbols.contains(&symbol) {
-                    symbols.push(symbol);
-                    system.extend(
-                        self.symbols[symbol % count].facts.iter().map(|fact| copy(fact, symbol)),
-                    );
-                    system.extend(
-                        related.extract_if(.., |constraint| constraint.coefficient(symbol) != 0),
-                    );
-                }
-            }
-            read += 1;
-        }
-        // A constraint on `i % 2` bears on `i` through the facts of the quotient.
-        let bears = |constraint: &Form| {
-            let mut facts = constraint.terms.iter().flat_map(|term| {
-                self.symbols[term.0 % count].facts.iter().map(move |fact| copy(fact, term.0))
-            });
-            facts.any(|fact| fact.terms.iter().any(|term| symbols.contains(&term.0)))
-        };
-        if let Some(at) = related.iter().position(bears) {
-            let mut related = given.1;
-            let joined = related
-                .iter()
-                .position(|it| it.terms.iter().all(|term| !symbols.contains(&term.0)) && bears(it))
-                .unwrap_or(at);
-            let system = [given.0, vec![related.swap_remove(joined)]].concat();
-            return self.split(system, related, shared, decided, budget);
-        }
-        for &symbol in &symbols {
-            let Definition { low, high, .. } = self.symbols[symbol % count];
-            system.extend([Form::of(symbol).offset(-low), Form::of(symbol).negated().offset(high)]);
-        }
-        let row = |form: &Form| {
-            symbols
-                .iter()
-                .map(|&symbol| form.coefficient(symbol))
-                .chain([form.constant])
-                .collect::<Row>()
-        };
-        let answer = solver::solvable(system.iter().map(row).collect(), budget);
-        let undecided = symbols.iter().find(|symbol| {
-            !self.symbols[*symbol % count].cases.is_empty() && !decided.contains(symbol)
-        });
-        let (Some(true), Some(&symbol)) = (answer, undecided) else { return answer };
-        for case in &self.symbols[symbol % count].cases {
-            let system = given
-                .0
-                .iter()
-                .cloned()
-                .chain(case.iter().map(|constraint| copy(constraint, symbol)))
-                .collect();
-            if self.split(
-                system,
-                given.1.clone(),
-                shared,
-                &[decided, &[symbol]].concat(),
-                budget,
-            )? {
-                return Some(true);
-            }
-        }
-        Some(false)
     }
 }

@@ -15,6 +15,8 @@ use std::rc::Rc;
 const MOST_PARTS: usize = 64;
 /// The most alternatives of a condition that are told apart.
 const MOST_CASES: usize = 8;
+/// An integer that can wrap in more ways is not followed.
+const MOST_TURNS: i128 = 3;
 
 /// Alternatives, each a set of constraints. None at all is "never", and one empty set "maybe".
 pub(super) type Cases = Vec<Vec<Form>>;
@@ -102,11 +104,16 @@ impl Walk<'_> {
         let form = self.centred(form, scalar);
         let mut outside = [form.below(&least.into()), Form::from(most).below(&form)].into_iter();
         if outside.any(|side| self.space.possible(&self.path, &[side])) {
-            return self.space.function(
-                ("wrap", scalar as usize, vec![form]),
-                (least, most),
-                |_, _| {},
-            );
+            let (modulus, (low, high)) = (most - least + 1, self.space.range(&form));
+            let [first, last] = [low, high].map(|bound| (bound - least).div_euclid(modulus));
+            let key = ("wrap", scalar as usize, vec![form.clone()]);
+            return self.space.function(key, (least, most), |own, definition| {
+                if last - first < MOST_TURNS {
+                    let each =
+                        (first..=last).map(|turns| own.equals(&form.offset(-turns * modulus)));
+                    definition.cases = each.collect();
+                }
+            });
         }
         form
     }

@@ -12,6 +12,9 @@ use std::rc::Rc;
 
 /// The trips that are assumed of a loop whose length only the device knows.
 const USUAL_TRIPS: u64 = 16;
+/// The most constraints that one block's checks and guards leave on the path, and of those on data.
+const FACTS_OF_A_BLOCK: usize = 64;
+const FACTS_ON_DATA: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Touch {
@@ -116,7 +119,11 @@ impl<'a> Walk<'a> {
             (Some(only), None) => self.path.extend(
                 only.iter().filter(|constraint| self.space.range(constraint).0 < 0).cloned(),
             ),
-            (first, _) => return first.is_some(),
+            (Some(first), Some(second)) => {
+                let cases: Cases = [first, second].into_iter().chain(possible).cloned().collect();
+                self.path.extend(self.space.one_of(cases));
+            }
+            (None, _) => return false,
         }
         true
     }
@@ -230,7 +237,25 @@ impl<'a> Walk<'a> {
 
     /// Walks a block, and says whether its end can be reached.
     fn block(&mut self, block: &[Stmt]) -> bool {
-        block.iter().all(|stmt| self.stmt(stmt))
+        let start = self.path.len();
+        block.iter().all(|stmt| {
+            let goes_on = self.stmt(stmt);
+            self.forget(start);
+            goes_on
+        })
+    }
+
+    /// Bounds what a block adds to the path from `start` on. Its first guards and latest checks stay.
+    fn forget(&mut self, start: usize) {
+        let on_data = |form: &Form| self.space.is_opaque(form);
+        let count = self.path[start..].iter().filter(|form| on_data(form)).count();
+        let stale = self.path.extract_if(start.., |form| on_data(form));
+        stale.take(count.saturating_sub(FACTS_ON_DATA)).for_each(drop);
+        let excess = (self.path.len() - start).saturating_sub(FACTS_OF_A_BLOCK);
+        if excess > 0 {
+            let middle = start + FACTS_OF_A_BLOCK / 2;
+            self.path.drain(middle..middle + excess);
+        }
     }
 
     fn stmt(&mut self, stmt: &Stmt) -> bool {

@@ -12,6 +12,9 @@ use crate::{
 };
 use std::collections::HashMap;
 
+/// How many accesses on either side a store is compared with, which keeps a long body quick to build.
+const NEIGHBOURS: usize = 16;
+
 /// What a value varies with.
 #[derive(Clone, Copy, Default)]
 struct Varies {
@@ -338,8 +341,10 @@ impl<'a> Search<'a> {
 
     /// Finds the likes of `a[i] = a[i - 1]`.
     fn shifted_copies(&self, review: &mut Review) {
-        for store in self.certain.iter().filter(|access| access.store) {
-            if let Some(other) = self.certain.iter().find(|other| self.meet(store, other)) {
+        for (at, store) in self.certain.iter().enumerate().filter(|(_, access)| access.store) {
+            let mut near =
+                self.certain[at.saturating_sub(NEIGHBOURS)..].iter().take(2 * NEIGHBOURS);
+            if let Some(other) = near.find(|other| self.meet(store, other)) {
                 let name = review.name(store.place);
                 let verb = if other.store { "writes" } else { "reads" };
                 let problem = format!(
