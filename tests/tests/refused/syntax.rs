@@ -45,6 +45,14 @@ fn unsupported(a: &mut [f32], n: usize) {
     }
 }
 
+#[offload]
+fn beyond_the_limit_of_nesting(a: &mut [i32]) {
+    #[offload]
+    for i in 0..100 {
+        a[i] = !!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!a[i]; //~ nested more than 128
+    }
+}
+
 #[offload(routine)]
 fn noisy(x: f32) -> f32 {
     eprintln!("{x}"); //~ in a routine

@@ -1,5 +1,6 @@
-//! The profile, the trace, kernel text and the cache, as a user meets them.
+//! The profile, the trace, kernel text, the cache and faults, as a user meets them.
 
 mod advice;
 mod environment;
+mod faults;
 mod kernel_text;

@@ -44,8 +44,13 @@ cases! {
     safe_failed_proof
     safe_guards
     safe_independent_strides
+    safe_limits
+    safe_panic_kinds
+    safe_patterns
     safe_present
+    safe_reductions
     safe_threads
+    safe_unwinding
     sched_alternating
     sched_columns
     sched_drift
@@ -55,6 +60,18 @@ cases! {
     sched_independent
     sched_ping_pong
     sched_ragged
+    sched_random_sequences
+}
+
+/// The text of the panic that `run` raises, with its location.
+fn failure(run: impl FnOnce()) -> String {
+    static SEEN: Mutex<String> = Mutex::new(String::new());
+    panic::set_hook(Box::new(|p| *SEEN.lock().unwrap() += &p.to_string()));
+    let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| (run(), offload::wait())));
+    drop(panic::take_hook());
+    let payload = outcome.expect_err("the loop did not panic");
+    let seen = std::mem::take(&mut *SEEN.lock().unwrap());
+    seen + payload.downcast_ref::<String>().map_or("", |s| s)
 }
 
 /// The text of the panic that `run` raises, with its location.
