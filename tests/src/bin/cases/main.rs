@@ -74,17 +74,6 @@ fn failure(run: impl FnOnce()) -> String {
     seen + payload.downcast_ref::<String>().map_or("", |s| s)
 }
 
-/// The text of the panic that `run` raises, with its location.
-fn failure(run: impl FnOnce()) -> String {
-    static SEEN: Mutex<String> = Mutex::new(String::new());
-    panic::set_hook(Box::new(|p| *SEEN.lock().unwrap() += &p.to_string()));
-    let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| (run(), offload::wait())));
-    drop(panic::take_hook());
-    let payload = outcome.expect_err("the loop did not panic");
-    let seen = std::mem::take(&mut *SEEN.lock().unwrap());
-    seen + payload.downcast_ref::<String>().map_or("", |s| s)
-}
-
 fn main() -> ExitCode {
     let Some(wanted) = std::env::args().nth(1) else {
         CASES.iter().for_each(|(name, _)| println!("{name}"));
