@@ -18,7 +18,7 @@ use std::{
 };
 
 /// The default of [`Exchange::threshold`]. docs/halo.md has the measurement behind it.
-const THRESHOLD: usize = 1 << 20;
+const THRESHOLD: usize = 8 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Hash)]
 enum Operation {
@@ -139,7 +139,7 @@ impl<'a, T: DeviceCopy, W: Wire<T>> Exchange<'a, T, W> {
 
     /// Tunes how messages are unpacked. If this rank receives fewer bytes than this in all, it waits
     /// for every message and unpacks them in one launch. Otherwise it unpacks them as they arrive.
-    /// The default is 1 MiB.
+    /// The default is 8 MiB.
     ///
     #[doc = example!("u.exchange().threshold(usize::MAX).fill()?;" "assert_eq!(total(&u), 2.0 * 216.0);")]
     pub fn threshold(mut self, bytes: usize) -> Self {

@@ -1,5 +1,6 @@
 //! The loops that move cells. Each takes any number of tags in one launch: a tag has whole warps, a
-//! thread has one cell, and it loops over the components.
+//! thread has one cell, and it loops over the components. The plan lists the warps: a ragged
+//! `collapse` over the tags would need another launch to count the cells of each new batch.
 //!
 //! The claims of independence rest on the plan. Tags have disjoint parts of a buffer. A plain store
 //! or add gets only a list that is thread-safe. Within one array, either ghosts are written and valid
