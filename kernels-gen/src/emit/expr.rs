@@ -34,8 +34,8 @@ fn float_literal(bits: i128, scalar: Scalar) -> String {
     };
     let sign = if f64::is_sign_negative(value) { "-" } else { "" };
     match value {
-        _ if value.is_nan() => format!("{sign}__builtin_nan{suffix}(\"\")"),
-        _ if value.is_infinite() => format!("{sign}__builtin_huge_val{suffix}()"),
+        _ if value.is_nan() => format!("{sign}rs::nan<{}>()", scalar.name()),
+        _ if value.is_infinite() => format!("{sign}rs::infinity<{}>()", scalar.name()),
         _ => digits + suffix,
     }
 }
@@ -91,14 +91,20 @@ impl Emitter {
         self.var_names[var].insert(name).clone()
     }
 
+    /// An expression between the braces of an aggregate.
+    pub(super) fn item(&mut self, expr: &Expr) -> String {
+        match expr.op {
+            Op::Aggregate => self.braced(expr),
+            Op::Select if expr.ty.scalar().is_none() => format!("rs::chosen({})", self.expr(expr)),
+            _ => self.expr(expr),
+        }
+    }
+
     /// The braces that initialise an aggregate.
     fn braced(&mut self, expr: &Expr) -> String {
-        let item = |this: &mut Self, item: &Expr| {
-            if item.op == Op::Aggregate { this.braced(item) } else { this.expr(item) }
-        };
         match &expr.ty {
             Ty::Array(..) => {
-                let items: Vec<String> = expr.args.iter().map(|arg| item(self, arg)).collect();
+                let items: Vec<String> = expr.args.iter().map(|arg| self.item(arg)).collect();
                 let lines: Vec<String> = items.chunks(10).map(|line| line.join(", ")).collect();
                 format!("{{{{{}}}}}", lines.join(",\n    "))
             }
@@ -106,7 +112,7 @@ impl Emitter {
                 "{{{}}}",
                 self.stored_fields(ty)
                     .iter()
-                    .map(|field| item(self, &expr.args[field.0]))
+                    .map(|field| self.item(&expr.args[field.0]))
                     .collect::<Vec<_>>()
                     .join(", ")
             ),

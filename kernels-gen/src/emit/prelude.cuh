@@ -1,5 +1,12 @@
 // What kernels share. Each section is written into a kernel only if that names `rs::` and its name.
 
+//# infinity
+template <class T> __device__ constexpr T infinity() { return __builtin_bit_cast(f32, 0x7f800000); }
+//# nan
+template <class T> __device__ constexpr T nan() { return __builtin_bit_cast(f32, 0x7fc00000); }
+//# chosen
+// NVRTC 13.0 crashes on a choice between two structs that stands directly within braces.
+template <class T> __device__ T chosen(T value) { return value; }
 //# Array
 template <class T, usize N> struct Array {
   T items[N ? N : 1];
@@ -70,6 +77,13 @@ template <class T> __device__ rs::Complex<T> complex_sqrt(rs::Complex<T> z) {
   const T side = sqrt(fabs(z.im) / 2);
   return {side, copysign(side, z.im)};
 }
+//# complex_cbrt
+template <class T> __device__ rs::Complex<T> complex_cbrt(rs::Complex<T> z) {
+  if (z.im == 0 && copysign(T(1), z.re) > 0) return {cbrt(z.re), z.im};
+  if (z.im != 0 && z.re != 0) return rs::from_polar<T>(cbrt(hypot(z.re, z.im)), atan2(z.im, z.re) / 3);
+  const T near = cbrt(z.im == 0 ? -z.re : fabs(z.im)) / 2, far = sqrt(T(3)) * near;
+  return {z.im == 0 ? near : far, (z.im == 0 ? far : near) * copysign(T(1), z.im)};
+}
 //# complex_powf
 template <class T> __device__ rs::Complex<T> complex_powf(rs::Complex<T> z, T power) {
   if (power == 0) return {1, 0};
@@ -124,6 +138,16 @@ template <class T> __device__ auto to_bits(T x) {
 template <class T> __device__ auto from_bits(T bits) {
   if constexpr (sizeof(T) == 4) return __uint_as_float(bits);
   else return __longlong_as_double(bits);
+}
+//# next_up
+template <class T> __device__ T next_up(T x) {
+  const auto bits = rs::to_bits(x == 0 ? T(0) : x);
+  return x < rs::infinity<T>() ? rs::from_bits(x < 0 ? bits - 1 : bits + 1) : x;
+}
+//# midpoint
+template <class T> __device__ T midpoint(T a, T b) {
+  if constexpr (sizeof(T) == 4) return T((f64(a) + f64(b)) / 2);
+  else return fabs(a) < 0x1p1023 && fabs(b) < 0x1p1023 ? (a + b) / 2 : a / 2 + b / 2;
 }
 //# Range
 template <class T> struct Range {
@@ -197,10 +221,10 @@ template <class T> __device__ T isqrt(T x) {
   while (root < 0xffffffff && (root + 1) * (root + 1) <= u64(x)) ++root;
   return T(root);
 }
-//# ilog10
-template <class T> __device__ u32 ilog10(T x) {
+//# ilog
+template <class T> __device__ u32 ilog(T x, T base) {
   u32 digits = 0;
-  while (x /= 10) ++digits;
+  while (x /= base) ++digits;
   return digits;
 }
 //# count_ones

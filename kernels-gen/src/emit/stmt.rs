@@ -174,7 +174,7 @@ impl Emitter {
                 };
                 let push = format!(
                     "{records}[atomicAdd({pushed}, 1ull)] = {{{order}, {}}};",
-                    self.expr(value)
+                    self.item(value)
                 );
                 self.once(push, false);
             }
