@@ -1,6 +1,7 @@
 //! The procedural macros of `offload`. Use them through that crate.
 
 mod derive;
+mod grouping;
 mod host;
 mod launch;
 mod probes;
@@ -47,8 +48,8 @@ fn quiet() -> proc_macro2::TokenStream {
 #[proc_macro_attribute]
 pub fn offload(clauses: TokenStream, item: TokenStream) -> TokenStream {
     let mut errors = Errors::default();
-    let clauses = proc_macro2::TokenStream::from(clauses);
-    let Ok(mut parsed) = syn::parse::<Item>(item.clone()) else {
+    let clauses = grouping::kept(clauses.into());
+    let Ok(mut parsed) = syn::parse2::<Item>(grouping::kept(item.clone().into())) else {
         // rustc has more to say about code that does not parse than we do.
         return item;
     };
