@@ -22,6 +22,8 @@ pub struct Unit {
     pub lines: Vec<u32>,
     /// A routine's parameters.
     pub parameters: Vec<(Pat, Passing)>,
+    /// For the position of each subscripted expression, the fact that says whether routines subscript it.
+    pub subscripted: Vec<(usize, Slot)>,
     pub body: Expr,
     pub clauses: Clauses,
 }
@@ -216,6 +218,8 @@ pub enum Pat {
     },
     /// A tuple, array, tuple struct or variant; the second list follows a `..`.
     Items(Option<String>, Vec<Pat>, Option<Vec<Pat>>),
+    /// The items of a slice, and the name of what its `..` stands for.
+    WithRest(Box<Pat>, Box<Pat>),
     Fields(String, Vec<(String, Pat)>),
     Or(Vec<Pat>),
 }
@@ -272,11 +276,17 @@ pub enum Fact {
     Constant(Ty, Vec<u8>),
     /// The length of a fixed array.
     Length(usize),
+    /// How an iterator hands out its items.
+    Items(Passing),
+    /// An operator in generic code, which only the types of its operands can resolve.
+    Generic,
     /// A call or operator that is built in, with the type of a call's result if that is simple.
     BuiltIn(Option<Ty>),
     /// The host's own `==` on the bytes of two values, to check that it compares field by field.
     Equality(unsafe fn(*const u8, *const u8) -> bool),
     Routine(Describe),
+    /// A marked `Index`, the type of its subscript, and the `IndexMut` beside it.
+    Subscripts(Describe, Ty, Option<Describe>),
     /// A call that no kernel can make, and why.
     Refused(String),
 }
@@ -377,6 +387,10 @@ impl Pat {
                 inner.for_each_local(visit);
             }
             Self::Deref(inner) => inner.for_each_local(visit),
+            Self::WithRest(items, rest) => {
+                items.for_each_local(visit);
+                rest.for_each_local(visit);
+            }
             Self::Items(_, front, back) => {
                 front
                     .iter()

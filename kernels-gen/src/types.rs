@@ -184,6 +184,21 @@ pub struct Record {
     pub fields: Vec<(&'static str, Ty)>,
     /// Where they lie.
     pub layout: Layout,
+    /// The operators that generic code can use on it.
+    pub operators: Operators,
+}
+
+/// An operator trait's name, the number that stands on each side if the struct does not, and its impl.
+pub type Overload = (&'static str, [Option<Scalar>; 2], crate::ir::Fact);
+
+/// Lists the marked operators of a struct. They are no part of its identity.
+#[derive(Clone, Copy, Debug)]
+pub struct Operators(pub Option<fn() -> Vec<Overload>>);
+
+impl PartialEq for Operators {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 /// An enum without fields, or with `repr(u8)`.
@@ -235,6 +250,22 @@ impl Ty {
     /// A tuple whose layout is left open.
     pub fn tuple(items: Vec<Ty>) -> Self {
         Self::Tuple(Arc::new(Tuple { items, layout: None }))
+    }
+
+    /// `std::cmp::Ordering`.
+    pub fn ordering() -> Self {
+        let variants = [("Less", -1), ("Equal", 0), ("Greater", 1)].map(|(name, tag)| Variant {
+            name,
+            tag,
+            fields: Vec::new(),
+        });
+        Self::Enum(Arc::new(Enum {
+            name: "Ordering",
+            tag: Scalar::I8,
+            size: 1,
+            align: 1,
+            variants: variants.into(),
+        }))
     }
 
     /// The scalar that this is, if it is one.
@@ -389,6 +420,17 @@ pub enum Shape {
     Struct(Vec<(&'static str, Shape)>),
     /// A run-time number of arrays, or of structs that hold them.
     Table(Box<Shape>),
+}
+
+/// The types of `std` whose layout is not ours to know cross as a struct of two fields. A third,
+/// with no bytes and one of these names, says which type it is.
+impl Shape {
+    /// `Range`: its start and its end.
+    pub const RANGE: &str = "..";
+    /// `RangeInclusive`: its start and its end.
+    pub const RANGE_INCLUSIVE: &str = "..=";
+    /// `Option`: whether it is `Some`, and its payload.
+    pub const OPTION: &str = "?";
 }
 
 /// The dimensions of an array.

@@ -2,15 +2,53 @@
 
 use crate::{quiet, runtime, runtime_crate};
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{
-    Data, DataEnum, DeriveInput, Fields, Generics, Member, ext::IdentExt, parse_quote,
-    spanned::Spanned,
+    Data, DataEnum, DeriveInput, Fields, GenericParam, Generics, Member, TypeParamBound,
+    ext::IdentExt, parse_quote, spanned::Spanned,
 };
 
-/// The operators that generic code can find on a derived type with nothing but its bound.
-const OPERATORS: [&str; 9] =
-    ["Add", "Sub", "Mul", "Div", "Neg", "AddAssign", "SubAssign", "MulAssign", "DivAssign"];
+/// Bounds on a type parameter that both floats meet.
+const MET_BY_FLOATS: [&str; 5] = ["Clone", "Copy", "DeviceCopy", "Float", "Num"];
+
+/// The marked operators of `own`: with itself, and scaling by a float.
+fn overloads(own: &TokenStream) -> TokenStream {
+    let runtime = runtime();
+    let mut sides = vec![("Neg", None, None)];
+    for op in ["Add", "Sub", "Mul", "Div", "AddAssign", "SubAssign", "MulAssign", "DivAssign"] {
+        let floats = ["f32", "f64"].map(Some).into_iter().filter(|_| op.starts_with(['M', 'D']));
+        sides.extend(floats.chain([None]).map(|right| (op, None, right)));
+    }
+    sides.extend(["f32", "f64"].map(|left| ("Mul", Some(left), None)));
+    let each = sides.into_iter().map(|(name, left, right)| {
+        let ty = |side: Option<&str>| side.map_or(own.clone(), |it| format_ident!("{it}").into_token_stream());
+        let (op, types) = (format_ident!("{name}"), [ty(left), if name == "Neg" { quote!(()) } else { ty(right) }]);
+        let (left, right) = (left.unwrap_or_default(), right.unwrap_or_default());
+        quote!((#name, [#left, #right], #runtime::Operands::<#runtime::op::#op, #(#types),*>::NEW.marked()))
+    });
+    quote!(#runtime::overloads(::std::vec![#(#each),*]))
+}
+
+/// A function that lists the operators that generic code can find on a struct.
+///
+/// The impls for `Pair<T>` tend to need more of `T` than a derive knows, so the floats are tried by name.
+fn operators(input: &DeriveInput) -> TokenStream {
+    let (runtime, ident, generics) = (runtime(), &input.ident, &input.generics);
+    let is_met = |bound: &TypeParamBound| matches!(bound, TypeParamBound::Trait(it) if it.path.segments.last().is_some_and(|last| MET_BY_FLOATS.iter().any(|name| last.ident == name)));
+    let takes_floats = generics.where_clause.is_none()
+        && matches!(generics.type_params().collect::<Vec<_>>()[..], [only] if only.bounds.iter().all(is_met));
+    let instances = [quote!(f32), quote!(f64)].into_iter().filter(|_| takes_floats).map(|float| {
+        let arguments = generics.params.iter().map(|parameter| match parameter {
+            GenericParam::Const(it) => it.ident.to_token_stream(),
+            _ => float.clone(),
+        });
+        let own = quote!(#ident<#(#arguments),*>);
+        let list = overloads(&own);
+        quote!(if #runtime::same_type::<Self, #own>() { return #list; })
+    });
+    let list = overloads(&quote!(Self));
+    quote!(|| { #(#instances)* #list })
+}
 
 fn member_name(member: &Member) -> String {
     match member {
@@ -85,8 +123,8 @@ pub(crate) fn device_copy(input: DeriveInput) -> syn::Result<TokenStream> {
     let ty = match &input.data {
         Data::Struct(data) => {
             let (name, members) = (ident.unraw().to_string(), data.fields.members());
-            let fields = described(&data.fields, field_ty);
-            quote!(#runtime::record_ty::<Self>(#name, #fields, ::std::vec![#(::core::mem::offset_of!(Self, #members)),*]))
+            let (fields, operators) = (described(&data.fields, field_ty), operators(&input));
+            quote!(#runtime::record_ty::<Self>(#name, #fields, ::std::vec![#(::core::mem::offset_of!(Self, #members)),*], #operators))
         }
         Data::Enum(data) => enum_ty(&input, data)?,
         Data::Union(data) => {
@@ -99,24 +137,12 @@ pub(crate) fn device_copy(input: DeriveInput) -> syn::Result<TokenStream> {
     let generics =
         bounded(&input.generics, parameters.map(|name| parse_quote!(#name: #krate::DeviceCopy)));
     let (generics, arguments, bounds) = generics.split_for_impl();
-    let operators = OPERATORS.map(|name| {
-        let (op, right) =
-            (format_ident!("{name}"), if name == "Neg" { quote!(()) } else { quote!(Self) });
-        quote!(#name => #runtime::Operands::<#runtime::op::#op, Self, #right>::NEW.marked())
-    });
     Ok(quote! {
         #quiet
         const _: () = {
             impl #generics #runtime::Described for #ident #arguments #bounds {
                 fn ty() -> #runtime::types::Ty {
                     #ty
-                }
-
-                fn operator(name: &str) -> ::core::option::Option<#runtime::Fact> {
-                    match name {
-                        #(#operators,)*
-                        _ => ::core::option::Option::None,
-                    }
                 }
             }
 

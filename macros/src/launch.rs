@@ -118,9 +118,9 @@ fn launch(lowered: &LoweredLoop, directive: &Directive, span: Span) -> TokenStre
     let on_cores = on_cores(lowered, directive, &launched);
     quote!({
         static OFFLOAD_LOOP: #runtime::Loop = #runtime::Loop::new(#site);
-        #hoisted
         let (#enabled, #queue, #block) = (#condition, #chosen_queue, ::core::option::Option::#shape);
         #enter
+        #hoisted
         #(#pointers)*
         #quiet
         let #launched = {
@@ -153,7 +153,7 @@ fn movable_paths(written: &Expr) -> Vec<FieldPath> {
     impl Visit<'_> for Movable {
         fn visit_expr(&mut self, expr: &Expr) {
             let borrows = |method: String| {
-                [builtins::SHAPE, builtins::SEQUENCE, builtins::SOURCES]
+                [builtins::SHAPE, builtins::SEQUENCE, builtins::SOURCES, builtins::VIEWS]
                     .concat()
                     .contains(&&*method)
                     && !method.starts_with("into")

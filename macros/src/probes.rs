@@ -16,11 +16,14 @@ pub(crate) fn traits() -> TokenStream {
         ("InherentComplex", &[COMPLEX], &inherent, &any),
         ("ComplexConstructor", &[COMPLEX_CONSTRUCTORS], &inherent, &own),
         ("InherentOption", &[OPTION], &inherent, &any),
-        ("InherentSequence", &[SHAPE, SEQUENCE], &inherent, &any),
+        ("InherentSequence", &[SHAPE, SEQUENCE, VIEWS], &inherent, &any),
+        ("InherentRange", &[RANGE], &inherent, &any),
+        ("InherentOrdering", &[ORDERING], &inherent, &any),
+        ("GenericIterator", &[ADAPTORS, STREAMS, CONSUMERS, SEARCHES], &foreign, &any),
         ("GenericFloat", &[FLOAT], &foreign, &any),
         ("GenericInteger", &[INTEGER], &foreign, &any),
         ("GenericOrdered", &[ORDERED], &foreign, &any),
-        ("GenericConversion", &[CONVERSIONS], &foreign, &any),
+        ("GenericConversion", &[CONVERSIONS, TESTS], &foreign, &any),
     ];
     let each = groups.map(|(name, lists, receiver, (generics, result))| {
         let name = format_ident!("{name}");

@@ -5,14 +5,16 @@ use offload_kernels_gen::{
     builtins, ir,
     syntax::{
         Directive, Errors, Questions, Surroundings, WithoutDirectives, hidden, lower_routine,
+        spelled,
     },
 };
 use proc_macro2::{Ident, Literal, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
+use std::mem::take;
 use syn::{
     Block, FnArg, GenericArgument, GenericParam, ImplItem, Item, ItemImpl, PathArguments,
-    ReturnType, Signature, TraitItem, Type, Visibility, ext::IdentExt, parse_quote,
-    visit_mut::VisitMut,
+    ReturnType, Signature, Token, TraitItem, Type, TypeParamBound, Visibility, WherePredicate,
+    ext::IdentExt, parse_quote, punctuated::Punctuated, visit_mut::VisitMut,
 };
 
 const OPERATORS: [&str; 23] = [
@@ -110,6 +112,61 @@ fn with_named_types(signature: &Signature) -> Signature {
     signature
 }
 
+/// The signature with a function pointer for each closure, whose type no description depends on.
+fn without_closure_types(signature: &Signature) -> Signature {
+    struct Pointers(Vec<(Type, Type)>);
+    impl VisitMut for Pointers {
+        fn visit_type_mut(&mut self, ty: &mut Type) {
+            match self.0.iter().find(|(name, _)| spelled(name) == spelled(ty)) {
+                Some((_, pointer)) => *ty = pointer.clone(),
+                None => syn::visit_mut::visit_type_mut(self, ty),
+            }
+        }
+    }
+    let (mut signature, mut pointers) = (with_named_types(signature), Pointers(Vec::new()));
+    let mut is_closure = |ty: Type, bounds: &Punctuated<TypeParamBound, Token![+]>| {
+        let call = bounds.iter().find_map(|bound| match bound {
+            TypeParamBound::Trait(it)
+                if let PathArguments::Parenthesized(call) = &it.path.segments.last()?.arguments =>
+            {
+                Some(call)
+            }
+            _ => None,
+        });
+        pointers.0.extend(call.map(|call| (ty, parse_quote!(fn #call))));
+        call.is_some()
+    };
+    let generics = &mut signature.generics;
+    for parameter in generics.type_params() {
+        let name = &parameter.ident;
+        is_closure(parse_quote!(#name), &parameter.bounds);
+    }
+    if let Some(clause) = &mut generics.where_clause {
+        clause.predicates = take(&mut clause.predicates).into_iter().filter(|it| !matches!(it, WherePredicate::Type(it) if is_closure(it.bounded_ty.clone(), &it.bounds))).collect();
+    }
+    let is_replaced = |it: &GenericParam| matches!(it, GenericParam::Type(it) if pointers.0.iter().any(|(name, _)| it.ident == spelled(name)));
+    generics.params =
+        take(&mut generics.params).into_iter().filter(|it| !is_replaced(it)).collect();
+    pointers.visit_signature_mut(&mut signature);
+    signature
+}
+
+/// The signature from which a method's sibling and typed copy are made.
+fn of_method(signature: &Signature) -> Signature {
+    match builtins::is_built_in(&signature.ident.unraw().to_string()) {
+        true => without_closure_types(signature),
+        false => with_named_types(signature),
+    }
+}
+
+fn mentions(tokens: TokenStream, wanted: &dyn Fn(&Ident) -> bool) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(ident) => wanted(&ident),
+        TokenTree::Group(group) => mentions(group.stream(), wanted),
+        _ => false,
+    })
+}
+
 fn result(signature: &Signature) -> TokenStream {
     match &signature.output {
         ReturnType::Default => quote!(()),
@@ -126,25 +183,31 @@ fn sibling(
 ) -> TokenStream {
     let (runtime, quiet, name) = (runtime(), quiet(), signature.ident.unraw().to_string());
     let (mut sibling, mut result) = (signature.clone(), result(signature));
-    let mut body = describer.map(|describer| quote!(#runtime::Probed::routine(#describer)));
     (sibling.ident, sibling.constness, sibling.abi) =
         (Ident::new(&builtins::sibling(&name), signature.ident.span()), None, None);
-    for input in &mut sibling.inputs {
+    let mut arguments: Vec<_> =
+        signature.receiver().map(|it| it.self_token.to_token_stream()).into_iter().collect();
+    for (at, input) in sibling.inputs.iter_mut().enumerate() {
         match input {
-            FnArg::Typed(parameter) => *parameter.pat = parse_quote!(_),
+            FnArg::Typed(parameter) => {
+                let name = hidden(at, signature.ident.span());
+                *parameter.pat = parse_quote!(#name);
+                arguments.push(quote!(#name));
+            }
             FnArg::Receiver(receiver) if receiver.reference.is_none() => receiver.mutability = None,
             FnArg::Receiver(_) => {}
         }
     }
+    // Only a call of the real function tells what its `impl Trait` is.
+    let (real, is_opaque) = (&signature.ident, mentions(result.clone(), &|it| it == "impl"));
+    let giving = is_opaque.then(|| quote!(.giving(Self::#real(#(#arguments),*))));
+    let mut body = describer.map(|describer| quote!(#runtime::Probed::routine(#describer) #giving));
     // A name that a built-in has too is probed without arguments, beside the real call.
     if builtins::is_built_in(&name) {
         sibling.inputs = parse_quote!(&self);
-        if sibling
-            .generics
-            .params
-            .iter()
-            .any(|parameter| !matches!(parameter, GenericParam::Lifetime(_)))
-        {
+        let types = signature.generics.type_params().map(|it| &it.ident);
+        let mut parameters = types.chain(signature.generics.const_params().map(|it| &it.ident));
+        if !parameters.all(|parameter| mentions(result.clone(), &|it| it == parameter)) {
             (sibling.generics, result) = (parse_quote!(<OffloadResult>), quote!(OffloadResult));
             body = body.map(|_| quote!(#runtime::Probed::generic_with_built_in_name()));
         }
@@ -165,7 +228,7 @@ fn sibling(
 /// The sibling of a function that stands in an `impl`.
 pub(crate) fn of_member(function: &mut syn::ImplItemFn, errors: &mut Errors) -> TokenStream {
     function.attrs.retain(|attribute| !Directive::is(attribute));
-    let signature = with_named_types(&function.sig);
+    let signature = of_method(&function.sig);
     let describer = describer(&signature, &mut function.block, errors);
     let conditions = function.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
     let sibling = sibling(&signature, &function.vis, Some(describer), false);
@@ -184,6 +247,12 @@ fn companion(function: &mut syn::ItemFn, errors: &mut Errors) -> TokenStream {
     });
     let (types, called) = (types.collect::<Vec<_>>(), hidden("called", name.span()));
     let sibling = Ident::new(&builtins::sibling("call"), name.span());
+    // An `impl Trait` is whatever the function that is handed in gives.
+    let (mut generics, mut result) = (generics.clone(), result);
+    if mentions(result.clone(), &|it| it == "impl") {
+        generics.params.push(parse_quote!(OffloadResult));
+        result = quote!(OffloadResult);
+    }
     quote! {
         #[doc(hidden)] #quiet
         #visibility enum #name {}
@@ -213,16 +282,41 @@ fn operator(block: &mut ItemImpl, named: &syn::PathSegment, errors: &mut Errors)
     };
     let right = right.unwrap_or(if op == "Neg" || op == "Not" { quote!(()) } else { quote!(Self) });
     let (mut output, mut described) = (quote!(()), None);
+
     for item in &mut block.items {
         match item {
             ImplItem::Type(associated) => output = associated.ty.to_token_stream(),
             ImplItem::Fn(function) if function.sig.ident != "ne" => {
-                described = Some(describer(&function.sig, &mut function.block, errors));
+                let mut signature = function.sig.clone();
+                if op == "Index" || op == "IndexMut" {
+                    signature.output =
+                        parse_quote!(-> &<Self as ::core::ops::Index<#right>>::Output);
+                }
+                described = Some(describer(&signature, &mut function.block, errors));
             }
             _ => {}
         }
     }
     let (generics, bounds, left) = (&block.generics, &block.generics.where_clause, &block.self_ty);
+    if op == "Index" || op == "IndexMut" {
+        let marked = quote::format_ident!("Marked{op}");
+        let view = (op == "Index").then(|| quote! {
+            #quiet
+            impl #generics #runtime::Viewable for #left #bounds {
+                type View = #runtime::Own<Self>;
+                unsafe fn view(this: *const Self) -> Self::View { unsafe { #runtime::Own::new(this) } }
+            }
+        });
+        return quote! {
+            #view
+            #quiet
+            impl #generics #runtime::#marked for #left #bounds {
+                fn routine() -> (fn() -> #runtime::Description, #runtime::types::Ty) {
+                    (#runtime::describer(#described), <#right as #runtime::Described>::ty())
+                }
+            }
+        };
+    }
     let described = described.into_iter();
     quote! {#(
         #quiet
@@ -236,21 +330,15 @@ fn operator(block: &mut ItemImpl, named: &syn::PathSegment, errors: &mut Errors)
     )*}
 }
 
-fn mentions_self(tokens: TokenStream) -> bool {
-    tokens.into_iter().any(|token| match token {
-        TokenTree::Ident(ident) => ident == "self" || ident == "Self",
-        TokenTree::Group(group) => mentions_self(group.stream()),
-        _ => false,
-    })
-}
-
 /// Adds siblings to `item`, and returns what stands beside it.
 pub(crate) fn expand(item: &mut Item, errors: &mut Errors) -> TokenStream {
     // An impl that is not marked lacks this, so it cannot pass off a default method as its own.
     let mark = quote!(fn this_impl_needs_the_offload_routine_attribute());
     match item {
-        Item::Fn(function) if mentions_self(function.sig.to_token_stream()) => {
-            let signature = with_named_types(&function.sig);
+        Item::Fn(function)
+            if mentions(function.sig.to_token_stream(), &|it| it == "self" || it == "Self") =>
+        {
+            let signature = of_method(&function.sig);
             let describer = describer(&signature, &mut function.block, errors);
             return sibling(&signature, &function.vis, Some(describer), false);
         }
@@ -259,7 +347,12 @@ pub(crate) fn expand(item: &mut Item, errors: &mut Errors) -> TokenStream {
             let implemented =
                 block.trait_.as_ref().and_then(|(_, path, _)| path.segments.last().cloned());
             match &implemented {
-                Some(named) if OPERATORS.iter().any(|op| named.ident == op) => {
+                Some(named)
+                    if OPERATORS
+                        .iter()
+                        .chain(&["Index", "IndexMut"])
+                        .any(|op| named.ident == op) =>
+                {
                     return operator(block, named, errors);
                 }
                 // The host evaluates these, so they need no description.
@@ -269,18 +362,9 @@ pub(crate) fn expand(item: &mut Item, errors: &mut Errors) -> TokenStream {
                     return quote!();
                 }
                 Some(named)
-                    if [
-                        "From",
-                        "Into",
-                        "Index",
-                        "IndexMut",
-                        "Deref",
-                        "PartialOrd",
-                        "Ord",
-                        "Iterator",
-                    ]
-                    .iter()
-                    .any(|name| named.ident == name) =>
+                    if ["From", "Into", "Deref", "PartialOrd", "Ord", "Iterator"]
+                        .iter()
+                        .any(|name| named.ident == name) =>
                 {
                     let problem = format!("an impl of `{}` cannot be a routine", named.ident);
                     errors.at(
@@ -303,7 +387,7 @@ pub(crate) fn expand(item: &mut Item, errors: &mut Errors) -> TokenStream {
         Item::Trait(declaration) => {
             let siblings = declaration.items.iter_mut().filter_map(|item| {
                 let TraitItem::Fn(function) = item else { return None };
-                let signature = with_named_types(&function.sig);
+                let signature = of_method(&function.sig);
                 let describer =
                     function.default.as_mut().map(|body| describer(&signature, body, errors));
                 Some(sibling(&signature, &Visibility::Inherited, describer, true))

@@ -2,21 +2,22 @@
 
 pub use crate::{
     capture::{
-        Capture, Collect, Described, Leaves, Place, Pointer, enum_ty, field_ty, record_ty, value_ty,
+        Capture, Collect, Described, Leaves, Place, Pointer, enum_ty, field_ty, overloads,
+        record_ty, same_type, value_ty,
     },
     check::{Checking, Lent, Sight, Unwatched, Use, Watched, is_on as is_checked},
     clauses::{Appended, BlockShape, Exclusive, Fallible, QueueNumber},
     cpu::{
-        At, Spare, Viewable, add_partial, counted, empty_like, nearby, next_batch, on_cores,
+        At, Own, Spare, Viewable, add_partial, counted, empty_like, nearby, next_batch, on_cores,
         rotate, start_partial, update_atomically,
     },
     driver::{NvrtcError, compile_with_nvrtc},
     launch::{Launched, Loop, Options, choose_variant, launch},
     memory::{Clause, Motion, Region, Site},
     probe::{
-        Callee, Derived, Evaluated, Operands, Operator, Probed, Receiver, Slot, any, built_in,
-        constant, describer, never, only_arrays_are_written, op, probes, reducible, same_item,
-        shown, standard, unwrap,
+        Array, Callee, Derived, Evaluated, MarkedIndex, MarkedIndexMut, Operands, Operator, Probed,
+        Receiver, Slot, any, built_in, companions, constant, describer, never,
+        only_arrays_are_written, op, probes, reducible, same_item, shown, standard, unwrap,
     },
 };
 pub use offload_kernels_gen::{

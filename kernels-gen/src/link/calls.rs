@@ -1,9 +1,9 @@
 //! Calls: routines and closures are inlined, and built-ins go to the code for their receiver.
 
-use super::{Frame, Linked, Linker, values::Value};
+use super::{Closure, Frame, Linked, Linker, values::Value};
 use crate::{
     builtins,
-    ir::{self, Describe, Fact, Passing, Slot},
+    ir::{self, Describe, Fact, Kind, Passing, Slot},
     program::{Expr, Op, Stmt},
     types::{Scalar, Ty},
 };
@@ -19,9 +19,16 @@ impl<'a> Linker<'a> {
         args: impl IntoIterator<Item = &'a ir::Expr>,
     ) -> Linked {
         let instance = self.instance(describe);
-        let unit = &instance.unit;
-        let passing: Vec<Passing> = unit.parameters.iter().map(|(_, passing)| *passing).collect();
+        let passing: Vec<Passing> =
+            instance.unit.parameters.iter().map(|(_, passing)| *passing).collect();
         let args = self.operands(args, &passing)?;
+        self.enter(describe, args)
+    }
+
+    /// Inlines a routine whose arguments have been evaluated.
+    pub(super) fn enter(&mut self, describe: Describe, args: Vec<Value>) -> Linked {
+        let instance = self.instance(describe);
+        let unit = &instance.unit;
         if self.calls.iter().any(|outer| std::ptr::eq(*outer, instance))
             || self.calls.len() >= DEEPEST_CALLS
         {
@@ -64,13 +71,14 @@ impl<'a> Linker<'a> {
                 "a kernel can call only routines, and closures that are written inside it",
             );
         };
-        let (frame, parameters, body) = self.closures[at];
+        let Closure { frame, locals, parameters, body } = self.closures[at].clone();
+        let later = std::mem::replace(&mut self.frames[frame].locals, locals);
         let caller = std::mem::replace(&mut self.frame, frame);
         let value = self.leavable(None, "result", |this| {
             parameters.iter().zip(args).try_for_each(|(pattern, arg)| this.bind(pattern, arg))?;
             this.eval(body)
         });
-        self.frame = caller;
+        (self.frame, self.frames[frame].locals) = (caller, later);
         value
     }
 
@@ -87,17 +95,33 @@ impl<'a> Linker<'a> {
             Some(Fact::BuiltIn(result)) => result.as_ref(),
             _ => None,
         };
+        let is_held = |arg: &ir::Expr| matches!(arg.root().kind, Kind::Local(_) | Kind::Capture(_));
+        let advances = builtins::SEARCHES.contains(&name) && args.first().is_some_and(is_held);
         // These work on their receiver's place, not on a copy.
         let in_place = name != "map"
             && name != "into_iter"
-            && [builtins::SEQUENCE, builtins::SOURCES].iter().any(|names| names.contains(&name));
+            && [builtins::SEQUENCE, builtins::SOURCES, &["as_mut"]]
+                .iter()
+                .any(|names| names.contains(&name));
         let changes = name.ends_with("_mut")
-            || ["fill", "swap", "reverse", "copy_from_slice"].contains(&name);
-        let passing = [if changes { Passing::Mutable } else { Passing::Shared }];
+            || [
+                "as_mut_slice",
+                "fill",
+                "swap",
+                "swap_with_slice",
+                "copy_from_slice",
+                "clone_from_slice",
+            ]
+            .contains(&name);
         let lends_whole = in_place
-            && !["row", "column", "get", "first", "last", "swap"]
+            && !["row", "column", "get", "first", "last", "swap", "reverse"]
                 .contains(&name.trim_end_matches("_mut"));
+        let passing = [if changes { Passing::Mutable } else { Passing::Shared }];
         let mut args = self.operands(args, if lends_whole { &passing } else { &[] })?;
+        let changes = changes || name == "reverse" && args[0].as_view().is_some();
+        if name == "reverse" {
+            self.lend(&args[0], changes);
+        }
         if let (true, Some(Value::Data(place))) = (in_place, args.first()) {
             args[0] = Value::Ref(self.pin(&place.clone(), changes), changes);
         }
@@ -108,11 +132,37 @@ impl<'a> Linker<'a> {
                 self.tabulate(*len, &mut |this, at| this.apply(receiver, vec![Value::Data(at)]))
             }
             ("mem::swap", ..) => self.swap(&self.data(receiver)?, &self.data(&rest[0])?),
-            ("replace", ..) => {
+            ("mem::replace", ..) => {
                 let old = self.declare("old", self.data(receiver)?, false);
                 self.assign(self.data(receiver)?, self.data(&rest[0])?).map(|()| Value::Data(old))
             }
-            ("clone", Value::Range(..), _) => Ok(receiver.clone()),
+            _ if let Some(Fact::Items(passing)) = fact => {
+                Ok(Value::Iter(self.items_of(receiver.clone(), *passing)?.into()))
+            }
+            ("try_from" | "try_into", ..)
+                if let Some(Ty::Option(to)) = result
+                    && let Ty::Array(_, len) = **to =>
+            {
+                let view = self.view(receiver.clone())?;
+                let fits = view.len().binary(ir::Binary::Eq, &Expr::usize(len));
+                let copy = |this: &mut Self| {
+                    Ok(this.tabulate(len, &mut |this, at| Ok(this.element(&view, &[at])))?.some())
+                };
+                self.branch(fits, copy, |_| Ok(Value::none()))
+            }
+            ("from_le_bytes" | "from_be_bytes" | "from_ne_bytes", ..)
+                if let Some(Ty::Scalar(to)) = result =>
+            {
+                Ok(Value::Data(self.number_of_bytes(name, self.data(receiver)?, *to)))
+            }
+            ("cmp" | "partial_cmp" | "total_cmp", _, Some(_)) => {
+                self.ordering(name, self.data(receiver)?, self.data(&rest[0])?)
+            }
+            (_, _, Some(ty)) if *ty == Ty::ordering() && name != "clone" => {
+                self.ordering_method(name, self.data(receiver)?, rest)
+            }
+            (_, Value::Range(..) | Value::Iter(_), _) if advances => self.refuse_to_advance(),
+            ("clone", Value::Range(..) | Value::Iter(_), _) => Ok(receiver.clone()),
             ("clone", _, Some(_)) => Ok(receiver.clone().dereferenced()),
             (_, Value::Iter(_) | Value::Range(..), _) => self.iterator_method(name, receiver, rest),
             (_, Value::Maybe(..), _) | (_, _, Some(Ty::Option(_))) => {

@@ -1,12 +1,9 @@
 //! Blocks, branches, loops and jumps.
 
-use super::{
-    Exit, Linked, Linker, Stop,
-    values::{Join, Value},
-};
+use super::{Exit, Linked, Linker, Stop, joins::Join, values::Value};
 use crate::{
     ir::{self, Arm, Binary, Kind, Pat, Role},
-    program::{Expr, Label, Stmt, any_stmt},
+    program::{Expr, Label, Stmt, VarId, any_stmt},
     types::Ty,
 };
 
@@ -26,7 +23,7 @@ fn selected(condition: &Expr, then: &Value, otherwise: &Value) -> Option<Value> 
         (Value::Nothing(_), Value::Maybe(present, payload)) => {
             Value::Maybe(condition.negated().and(present), payload.clone())
         }
-        _ if then.is_plain() && otherwise.is_plain() => {
+        _ if then.is_plain() && otherwise.is_plain() && then.data()?.ty == otherwise.data()?.ty => {
             Value::Data(condition.select(&then.data()?, &otherwise.data()?))
         }
         _ => return None,
@@ -77,9 +74,7 @@ impl<'a> Linker<'a> {
                         })
                     })
                 })?;
-                self.declare_join(&exit.join);
-                self.emit(Stmt::Loop(exit.label, body));
-                exit.join.slots.ok_or(Stop::Diverged)
+                self.meet(exit.join, Stmt::Loop(exit.label, body)).ok_or(Stop::Diverged)
             }
             Kind::Break(label, value) => {
                 let value = self.eval(value)?;
@@ -91,7 +86,8 @@ impl<'a> Linker<'a> {
             }
             Kind::Continue(label) => {
                 let at = self.exit(Some(*label));
-                self.emit(Stmt::Continue(self.exits[at].label));
+                let Exit { label, step, .. } = self.exits[at];
+                self.emit(step.map_or(Stmt::Continue(label), Stmt::Break));
                 Err(Stop::Diverged)
             }
             Kind::Try(value) => {
@@ -150,6 +146,7 @@ impl<'a> Linker<'a> {
     fn scrutinee(&mut self, value: &'a ir::Expr) -> Linked {
         match self.eval(value)? {
             Value::Data(place) if place.is_place() => Ok(Value::Data(self.pin(&place, false))),
+            chosen @ Value::Either(..) => Ok(chosen),
             other => self.settle("matched", other),
         }
     }
@@ -163,7 +160,8 @@ impl<'a> Linker<'a> {
         self.exits.push(Exit {
             source: (self.frame, source),
             label,
-            join: Join::default(),
+            step: None,
+            join: Join::after(self.program.vars.len()),
             taken: false,
         });
         let result = link(self, label);
@@ -178,7 +176,7 @@ impl<'a> Linker<'a> {
             .expect("lowering resolved the label")
     }
 
-    fn leave(&mut self, source: Option<ir::Label>, value: Value) -> Linked {
+    pub(super) fn leave(&mut self, source: Option<ir::Label>, value: Value) -> Linked {
         let at = self.exit(source);
         let mut join = std::mem::take(&mut self.exits[at].join);
         self.give(&mut join, "result", value)?;
@@ -202,9 +200,7 @@ impl<'a> Linker<'a> {
         if let Some(value) = value {
             self.within(&mut block, |this| this.give(&mut exit.join, name, value))?;
         }
-        self.declare_join(&exit.join);
-        self.emit(Stmt::Block(exit.label, block));
-        exit.join.slots.ok_or(Stop::Diverged)
+        self.meet(exit.join, Stmt::Block(exit.label, block)).ok_or(Stop::Diverged)
     }
 
     pub(super) fn branch(
@@ -217,8 +213,9 @@ impl<'a> Linker<'a> {
             Some(0) => otherwise(self),
             Some(_) => then(self),
             None => {
+                let first_inner = self.program.vars.len();
                 let (then, otherwise) = (self.apart(then)?, self.apart(otherwise)?);
-                self.join_sides(condition, then, otherwise)
+                self.join_sides(condition, first_inner, then, otherwise)
             }
         }
     }
@@ -227,6 +224,7 @@ impl<'a> Linker<'a> {
     fn join_sides(
         &mut self,
         condition: Expr,
+        first_inner: VarId,
         (mut first, then): (Vec<Stmt>, Option<Value>),
         (mut second, otherwise): (Vec<Stmt>, Option<Value>),
     ) -> Linked {
@@ -243,7 +241,17 @@ impl<'a> Linker<'a> {
                 value.ok_or(Stop::Diverged)
             }
             (Some(then), Some(otherwise)) => {
-                let pure = only_checks(&first) && only_checks(&second) && !then.is_unit();
+                // The proof of independence knows a check only within its branch.
+                let is_confined =
+                    |part: &Expr| part.access().is_some_and(|it| self.confined.contains(&it.id));
+                let stays = |checks: &[Stmt], value: &Value| {
+                    !checks.is_empty() && value.data().is_some_and(|data| data.any(&is_confined))
+                };
+                let pure = only_checks(&first)
+                    && only_checks(&second)
+                    && !then.is_unit()
+                    && !stays(&first, &then)
+                    && !stays(&second, &otherwise);
                 if pure && selected(&condition, &then, &otherwise).is_some() {
                     let bare = first.is_empty() && second.is_empty();
                     let condition =
@@ -251,12 +259,10 @@ impl<'a> Linker<'a> {
                     self.block.extend((!bare).then(|| Stmt::If(condition.clone(), first, second)));
                     return Ok(selected(&condition, &then, &otherwise).unwrap_or(then));
                 }
-                let mut join = Join::default();
+                let mut join = Join::after(first_inner);
                 self.within(&mut first, |this| this.give(&mut join, "value", then))?;
                 self.within(&mut second, |this| this.give(&mut join, "value", otherwise))?;
-                self.declare_join(&join);
-                self.emit(Stmt::If(condition, first, second));
-                join.slots.ok_or(Stop::Diverged)
+                self.meet(join, Stmt::If(condition, first, second)).ok_or(Stop::Diverged)
             }
         }
     }

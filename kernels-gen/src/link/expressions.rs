@@ -1,6 +1,9 @@
 //! Evaluates an expression of the IR.
 
-use super::{Linked, Linker, REPORTED_VALUES, Stop, values::Value};
+use super::{
+    Closure, Linked, Linker, REPORTED_VALUES, Stop,
+    values::{Store, Value, View},
+};
 use crate::{
     ir::{self, Fact, Kind, Passing, Typed},
     program::{Expr, Op, Origin, Stmt, any_stmt},
@@ -40,7 +43,8 @@ impl<'a> Linker<'a> {
         let mut values: Vec<Value> = Vec::new();
         for (at, expr) in exprs.into_iter().enumerate() {
             let (stmts, value) = self.apart(|this| {
-                let value = this.eval(expr)?;
+                let written = passing.get(at) == Some(&Passing::Mutable);
+                let value = this.aimed_at(expr, written, |this| this.eval(expr))?;
                 match passing.get(at) {
                     None | Some(Passing::Value) => Ok(value),
                     Some(passing) => this.borrow(value, *passing == Passing::Mutable),
@@ -75,6 +79,14 @@ impl<'a> Linker<'a> {
         let mut values = self.operands([first, second], &[])?;
         let second = values.remove(1);
         Ok((values.remove(0), second))
+    }
+
+    /// Evaluates the right side of an assignment, and then its left.
+    pub(super) fn value_and_target(
+        &mut self,
+        [place, value]: &'a [ir::Expr; 2],
+    ) -> Linked<(Value, Value)> {
+        self.aimed_at(place, true, |this| this.pair(value, place))
     }
 
     fn scalar(&self, typed: Typed) -> Linked<Scalar> {
@@ -123,7 +135,7 @@ impl<'a> Linker<'a> {
                 return self.operator(kind);
             }
             Kind::Assign(parts) => {
-                let (value, place) = self.pair(&parts[1], &parts[0])?;
+                let (value, place) = self.value_and_target(parts)?;
                 return self.store(&place, value).map(|()| Value::UNIT);
             }
             Kind::Push(at, value) => {
@@ -138,7 +150,7 @@ impl<'a> Linker<'a> {
                 value => return self.refuse(format!("a kernel cannot cast a `{}`", value.ty)),
             },
             Kind::Borrow(place, mutable) => {
-                let place = self.eval(place)?;
+                let place = self.aimed_at(place, *mutable, |this| this.eval(place))?;
                 return self.borrow(place, *mutable);
             }
             Kind::Deref(value) => return Ok(self.eval(value)?.dereferenced()),
@@ -146,12 +158,7 @@ impl<'a> Linker<'a> {
                 let base = self.eval(base)?;
                 return self.member(&base.dereferenced(), name);
             }
-            Kind::Index(parts) => {
-                let base = self.eval(&parts[0])?;
-                let view = self.view(base)?;
-                let subscript = self.eval(&parts[1])?;
-                return self.index(&view, subscript);
-            }
+            Kind::Index(parts) => return self.subscript(parts),
             Kind::Range { start, end, inclusive } => {
                 let bounds = self.operands(start.iter().chain(end).map(|bound| &**bound), &[])?;
                 let mut bounds = bounds.iter().map(|bound| self.data(bound));
@@ -160,11 +167,17 @@ impl<'a> Linker<'a> {
             }
             Kind::Tuple(items) => return Ok(Value::Tuple(self.operands(items, &[])?)),
             Kind::Array(items) => {
-                let items: Vec<Expr> = self
-                    .operands(items, &[])?
-                    .iter()
-                    .map(|item| self.owned(item))
-                    .collect::<Linked<_>>()?;
+                let items = self.operands(items, &[])?;
+                if !items.iter().all(Value::is_plain) {
+                    let len = Expr::usize(items.len());
+                    let items = items.into_iter().map(|item| self.settle("item", item));
+                    return Ok(Value::View(View::of(
+                        Store::List(items.collect::<Linked<_>>()?),
+                        len,
+                    )));
+                }
+                let items: Vec<Expr> =
+                    items.iter().map(|item| self.data(item)).collect::<Linked<_>>()?;
                 let ty = Ty::Array(Arc::new(items[0].ty.clone()), items.len());
                 Expr::new(Op::Aggregate, items, ty)
             }
@@ -184,16 +197,15 @@ impl<'a> Linker<'a> {
                 let (value, len) = self.pair(&parts[0], &parts[1])?;
                 return self.scratch(&value, &len);
             }
-            Kind::Some(payload) => {
-                return Ok(Value::Maybe(Expr::bool(true), Box::new(self.eval(payload)?)));
-            }
+            Kind::Some(payload) => return Ok(self.eval(payload)?.some()),
             Kind::None(slot) => return Ok(Value::Nothing(self.ty(*slot)?)),
             Kind::Construct { ty, name, fields, rest } => {
                 self.construct(self.ty(*ty)?, name, fields, rest.as_deref())?
             }
             Kind::Call { name, callee, args } => return self.call(name, *callee, args),
             Kind::Closure(parameters, body) => {
-                self.closures.push((self.frame, parameters, body));
+                let (frame, locals) = (self.frame, self.frames[self.frame].locals.clone());
+                self.closures.push(Closure { frame, locals, parameters, body });
                 return Ok(Value::Closure(self.closures.len() - 1));
             }
             Kind::CallClosure(local, args) => {
@@ -220,7 +232,7 @@ impl<'a> Linker<'a> {
             }
             _ => {
                 let at = self.data(base)?.ty.fields().iter().position(|(field, ..)| field == name);
-                at.and_then(|at| base.project(|whole| whole.field(at)))
+                at.and_then(|at| base.project(&|whole| whole.field(at)))
             }
         };
         found.map_or_else(|| self.refuse(format!("a kernel cannot reach the field `{name}`")), Ok)

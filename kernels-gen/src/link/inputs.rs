@@ -7,7 +7,7 @@ use super::{
 use crate::{
     ir::covers,
     program::{Access, Array, ArrayId, Expr, Home, Input, InputKind, Op, Origin, VarId, each_stmt},
-    types::{Layout, Rank, Record, Scalar, Shape, Ty},
+    types::{Layout, Operators, Rank, Record, Scalar, Shape, Ty},
 };
 use std::{collections::HashSet, rc::Rc, sync::Arc};
 
@@ -171,6 +171,7 @@ impl Linker<'_> {
                 let descriptor = Record {
                     name: format!("{short}_entry").leak(),
                     path: "",
+                    operators: Operators(None),
                     fields: inner.parts.into_iter().map(|(name, ty)| (&*name.leak(), ty)).collect(),
                     layout: Layout { size: offsets.pop().unwrap_or_default(), align: 8, offsets },
                 };
@@ -219,12 +220,20 @@ impl Linker<'_> {
             Entry::Table { array, first, ref entry } => {
                 view(Store::Table(memory(array, first, unit()), entry.clone()), first, 1)
             }
-            Entry::Struct(ref fields) => Value::Struct(
-                fields
-                    .iter()
-                    .map(|(name, field)| (*name, self.unpack(field, part, entries)))
-                    .collect(),
-            ),
+            Entry::Struct(ref fields) => {
+                let each =
+                    fields.iter().map(|(name, field)| (*name, self.unpack(field, part, entries)));
+                let fields: Rc<[_]> = each.collect();
+                match &fields[..] {
+                    [(_, start), (_, end), (mark @ (Shape::RANGE | Shape::RANGE_INCLUSIVE), _)] => {
+                        Value::Range(start.data(), end.data(), *mark == Shape::RANGE_INCLUSIVE)
+                    }
+                    [(_, Value::Data(present)), (_, payload), (Shape::OPTION, _)] => {
+                        Value::Maybe(present.clone(), payload.clone().into())
+                    }
+                    _ => Value::Struct(fields),
+                }
+            }
         }
     }
 

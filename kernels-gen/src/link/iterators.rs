@@ -1,12 +1,13 @@
-//! Iterators. All but `filter` have a count and can give any item, so a loop over one is counted.
+//! Iterators. Most have a count and can give any item, so a loop over one is counted.
 
 use super::{
     Linked, Linker,
-    values::{Join, Value, View},
+    streams::{Sieve, UNNAMED},
+    values::{Value, View},
 };
 use crate::{
     ir::{self, Binary, Reduce},
-    program::{Expr, For, Label, Op, Stmt},
+    program::{Expr, For, Label, Stmt},
     types::{Scalar, Ty},
 };
 
@@ -27,7 +28,9 @@ pub(super) enum Iter {
     Take(Box<Iter>, Expr),
     Copied(Box<Iter>),
     Map(Box<Iter>, Value),
-    Filter(Box<Iter>, Value),
+    Sifted(Box<Iter>, Sieve, Value),
+    Chain(Box<Iter>, Box<Iter>),
+    Flatten(Box<Iter>),
 }
 
 #[derive(Clone)]
@@ -41,7 +44,7 @@ pub(super) enum Walk {
 }
 
 /// What a loop does with an item. It can leave the loop by the label.
-type Visit<'v, L> = &'v mut dyn FnMut(&mut L, Value, Label) -> Linked<()>;
+pub(super) type Visit<'v, L> = &'v mut dyn FnMut(&mut L, Value, Label) -> Linked<()>;
 
 /// The number of integers from `start` up to `end`, or through it.
 fn distance(start: &Expr, end: &Expr, inclusive: bool) -> Expr {
@@ -70,7 +73,7 @@ fn steps(count: &Expr, step: &Expr) -> Expr {
 }
 
 impl Iter {
-    /// The number of its items, unless it filters.
+    /// The number of its items, if any of them can be had without those before it.
     pub(super) fn count(&self) -> Option<Expr> {
         Some(match self {
             Self::Range { start, end, inclusive } => distance(start, end, *inclusive),
@@ -87,7 +90,7 @@ impl Iter {
             Self::StepBy(inner, step) => steps(&inner.count()?, step),
             Self::Skip(inner, skipped) => distance(skipped, &inner.count()?, false),
             Self::Take(inner, taken) => inner.count()?.binary(Binary::Min, taken),
-            Self::Filter(..) => return None,
+            Self::Sifted(..) | Self::Chain(..) | Self::Flatten(_) => return None,
         })
     }
 
@@ -110,15 +113,24 @@ impl<'a> Linker<'a> {
                 let end = end.unwrap_or(Expr::integer(start.scalar().range().1, start.scalar()));
                 Ok(Iter::Range { start, end, inclusive })
             }
-            other => match self.sequence_method("into_iter", &other, &[])? {
-                Value::Iter(iter) => Ok(*iter),
-                _ => self.unknown("into_iter", "this type"),
-            },
+            other => Ok(Iter::Over(self.view(other)?, Walk::Elements, true)),
         }
     }
 
-    fn count(&self, iter: &Iter) -> Linked<Expr> {
-        iter.count().map_or_else(|| self.refuse("after `filter`, a kernel has only `map`, `filter`, `copied` and the methods that end a chain; write a `for` loop"), Ok)
+    /// The iterator that `value` turns into, whose items rustc says are passed in this way.
+    pub(super) fn items_of(&mut self, value: Value, passing: ir::Passing) -> Linked<Iter> {
+        let is_array = value.as_view().is_some();
+        Ok(match (self.iterator(value)?, passing) {
+            (Iter::Over(view, walk, _), ir::Passing::Shared) if is_array => {
+                Iter::Over(view, walk, false)
+            }
+            (iter, ir::Passing::Value) if is_array => Iter::Copied(Box::new(iter)),
+            (iter, _) => iter,
+        })
+    }
+
+    pub(super) fn count(&self, iter: &Iter) -> Linked<Expr> {
+        iter.count().map_or_else(|| self.refuse("a kernel cannot count the items of this chain beforehand, as this use of it needs; write a `for` loop"), Ok)
     }
 
     /// The item of an array's iterator at these subscripts.
@@ -171,7 +183,10 @@ impl<'a> Linker<'a> {
             }
             Iter::StepBy(inner, step) => self.item(inner, &at.times(step))?,
             Iter::Skip(inner, skipped) => self.item(inner, &at.plus(skipped))?,
-            Iter::Take(inner, _) | Iter::Filter(inner, _) => self.item(inner, at)?,
+            Iter::Take(inner, _) => self.item(inner, at)?,
+            Iter::Sifted(..) | Iter::Chain(..) | Iter::Flatten(_) => {
+                unreachable!("it has no count")
+            }
             Iter::Copied(inner) => self.item(inner, at)?.dereferenced(),
             Iter::Map(inner, closure) => {
                 let item = self.item(inner, at)?;
@@ -191,9 +206,7 @@ impl<'a> Linker<'a> {
             end: self.keep("count", count.clone()),
             inclusive: false,
         };
-        self.each(&range, "at", Some(ir::Label::MAX), None, &mut |this, at, _| {
-            visit(this, this.data(&at)?)
-        })
+        self.each(&range, "at", UNNAMED, None, &mut |this, at, _| visit(this, this.data(&at)?))
     }
 
     /// Makes a loop over `iter`, whose first variable is called `name`.
@@ -205,30 +218,8 @@ impl<'a> Linker<'a> {
         vector: Option<&[(Reduce, ir::Local)]>,
         visit: Visit<Self>,
     ) -> Linked<()> {
-        match iter {
-            Iter::Filter(inner, keeps) => {
-                return self.each(inner, name, source, vector, &mut |this, item, label| {
-                    let item = this.settle("item", item)?;
-                    let kept = this.apply(keeps, vec![item.clone()])?;
-                    this.branch(
-                        this.data(&kept)?,
-                        |this| visit(this, item, label).map(|()| Value::UNIT),
-                        |_| Ok(Value::UNIT),
-                    )
-                    .map(drop)
-                });
-            }
-            Iter::Map(inner, closure) if inner.count().is_none() => {
-                return self.each(inner, name, source, vector, &mut |this, item, label| {
-                    this.apply(closure, vec![item]).and_then(|item| visit(this, item, label))
-                });
-            }
-            Iter::Copied(inner) if inner.count().is_none() => {
-                return self.each(inner, name, source, vector, &mut |this, item, label| {
-                    visit(this, item.dereferenced(), label)
-                });
-            }
-            _ => {}
+        if iter.count().is_none() {
+            return self.stream(iter, name, source, vector, visit);
         }
         let plain = match iter {
             Iter::Range { start, end, inclusive: false } if vector.is_none() => {
@@ -276,12 +267,14 @@ impl<'a> Linker<'a> {
             });
             return Ok(Value::Data(above.and(&below)));
         }
+        if let ("start" | "end", Value::Range(..)) = (name, receiver) {
+            return self.member(receiver, name);
+        }
         let inner = Box::new(self.iterator(receiver.clone())?);
         let mut number = || Ok(self.keep(name, self.data(&args[0])?));
         Ok(Value::Iter(Box::new(match name {
-            "into_iter" => *inner,
             "enumerate" => Iter::Enumerate(inner),
-            "rev" => Iter::Rev(inner),
+            "rev" => inner.reversed(),
             "copied" | "cloned" => Iter::Copied(inner),
             "skip" => Iter::Skip(inner, number()?),
             "take" => Iter::Take(inner, number()?),
@@ -296,138 +289,20 @@ impl<'a> Linker<'a> {
             }
             "zip" => Iter::Zip(inner, Box::new(self.iterator(args[0].clone())?)),
             "map" => Iter::Map(inner, args[0].clone()),
-            "filter" => Iter::Filter(inner, args[0].clone()),
+            "chain" => Iter::Chain(inner, Box::new(self.iterator(args[0].clone())?)),
+            "flatten" => Iter::Flatten(inner),
+            "flat_map" | "filter_map" => Iter::Flatten(Box::new(Iter::Map(inner, args[0].clone()))),
+            "filter" => Iter::Sifted(inner, Sieve::Filter, args[0].clone()),
+            "take_while" => Iter::Sifted(inner, Sieve::TakeWhile, args[0].clone()),
+            "skip_while" => Iter::Sifted(inner, Sieve::SkipWhile, args[0].clone()),
             "len" => return self.count(&inner).map(Value::Data),
             "is_empty" => {
                 return Ok(Value::Data(self.count(&inner)?.binary(Binary::Eq, &Expr::usize(0))));
             }
-            _ => return self.consume(name, &inner, args),
+            _ => return self.consume(name, *inner, args),
         })))
     }
 
-    /// Links `step` as the body of a loop, after the declaration of the result that it first assigns.
-    fn accumulate(
-        &mut self,
-        iter: &Iter,
-        name: &str,
-        start: impl FnOnce(&Ty) -> Expr,
-        step: &mut dyn FnMut(
-            &mut Self,
-            &mut dyn FnMut(&mut Self, Ty) -> Expr,
-            Value,
-            Label,
-        ) -> Linked<()>,
-    ) -> Linked {
-        let (mut stmts, mut made) = (Vec::new(), None);
-        let mut result = |this: &mut Self, ty: Ty| {
-            let var = *made.get_or_insert_with(|| this.program.add_var(name, ty, true));
-            this.program.var(var)
-        };
-        self.within(&mut stmts, |this| {
-            this.each(iter, "", Some(ir::Label::MAX), None, &mut |this, item, label| {
-                step(this, &mut result, item, label)
-            })
-        })?;
-        let Some(var) = made else {
-            return self.refuse(format!("the items of this `{name}` always panic"));
-        };
-        self.emit(Stmt::Let(var, Some(start(&self.program.vars[var].ty))));
-        self.block.extend(stmts);
-        Ok(Value::Data(self.program.var(var)))
-    }
-
-    fn consume(&mut self, name: &str, iter: &Iter, args: &[Value]) -> Linked {
-        let some = |payload: Expr| Value::Maybe(Expr::bool(true), Box::new(Value::Data(payload)));
-        let none = |ty: &Ty| Expr::zero(ty.clone());
-        match name {
-            "for_each" => self
-                .each(iter, "", Some(ir::Label::MAX), None, &mut |this, item, _| {
-                    this.apply(&args[0], vec![item]).map(drop)
-                })
-                .map(|()| Value::UNIT),
-            "fold" => {
-                let (mut join, mut first) = (Join::default(), Vec::new());
-                self.within(&mut first, |this| this.give(&mut join, "folded", args[0].clone()))?;
-                self.declare_join(&join);
-                self.block.extend(first);
-                let folded = join.slots.unwrap_or(Value::UNIT);
-                self.each(iter, "", Some(ir::Label::MAX), None, &mut |this, item, _| {
-                    let next = this.apply(&args[1], vec![folded.clone(), item])?;
-                    this.store(&folded, next)
-                })?;
-                Ok(folded)
-            }
-            "sum" | "product" | "count" => {
-                let start = |ty: &Ty| match ty {
-                    Ty::Complex(part) => Expr::new(
-                        Op::Aggregate,
-                        [f64::from(name == "product"), 0.0]
-                            .map(|it| Expr::number(it, *part))
-                            .into(),
-                        ty.clone(),
-                    ),
-                    Ty::Scalar(scalar) => {
-                        Expr::number(if name == "product" { 1.0 } else { -0.0 }, *scalar)
-                    }
-                    _ => none(ty),
-                };
-                self.accumulate(iter, name, start, &mut |this, result, item, _| {
-                    let item = if name == "count" { Expr::usize(1) } else { this.data(&item)? };
-                    let total = result(this, item.ty.clone());
-                    let next = this.arithmetic(
-                        if name == "product" { Binary::Mul } else { Binary::Add },
-                        total.clone(),
-                        item,
-                    )?;
-                    this.assign(total, next)
-                })
-            }
-            "min" | "max" | "reduce" => {
-                self.accumulate(iter, name, none, &mut |this, result, item, _| {
-                    let item = this.keep("item", this.data(&item)?);
-                    let best = result(this, Ty::Option(item.ty.clone().into()));
-                    let combined = |this: &mut Self| match name {
-                        "reduce" => this.apply(
-                            &args[0],
-                            vec![Value::Data(best.field(1)), Value::Data(item.clone())],
-                        ),
-                        _ => {
-                            let better = this.arithmetic(
-                                if name == "min" { Binary::Lt } else { Binary::Ge },
-                                item.clone(),
-                                best.field(1),
-                            )?;
-                            Ok(Value::Data(better.select(&item, &best.field(1))))
-                        }
-                    };
-                    let next =
-                        this.branch(best.field(0), combined, |_| Ok(Value::Data(item.clone())))?;
-                    this.store(&Value::Data(best.clone()), some(this.data(&next)?))
-                })
-            }
-            "any" | "all" | "find" | "position" => {
-                let position = self.declare("position", Expr::usize(0), true);
-                let start = |ty: &Ty| if name == "all" { Expr::bool(true) } else { none(ty) };
-                self.accumulate(iter, name, start, &mut |this, result, item, label| {
-                    let item = this.settle("item", item)?;
-                    let holds = this.apply(&args[0], vec![item.clone()])?;
-                    let (holds, found) = match name {
-                        "any" => (this.data(&holds)?, Expr::bool(true)),
-                        "all" => (this.data(&holds)?.negated(), Expr::bool(false)),
-                        "find" => (this.data(&holds)?, this.data(&some(this.data(&item)?))?),
-                        _ => (this.data(&holds)?, this.data(&some(position.clone()))?),
-                    };
-                    let store = Stmt::Assign(result(this, found.ty.clone()), found);
-                    this.emit(Stmt::If(holds, vec![store, Stmt::Break(label)], Vec::new()));
-                    this.assign(position.clone(), position.plus(&Expr::usize(1)))
-                })
-            }
-            _ => self.unknown(name, "an iterator"),
-        }
-    }
-}
-
-impl Linker<'_> {
     /// The variables that a `vector` loop reduces, unless it stands inside another.
     fn enter_vector_loop(
         &mut self,

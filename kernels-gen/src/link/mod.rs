@@ -5,26 +5,35 @@
 //! through every call.
 
 mod calls;
+mod complex;
+mod consumers;
 mod control;
 mod expressions;
 mod inputs;
+mod integers;
 mod iterators;
+mod joins;
 mod nest;
 mod numbers;
 mod operators;
 mod options;
+mod orderings;
 mod patterns;
 mod regrouping;
 mod sequences;
+mod streams;
+mod subscripts;
 mod values;
+mod views;
 
 use crate::{
     ir::{self, Describe, Description, Fact},
     program::{Check, Expr, Label, Op, Origin, Program, Stmt, VarId},
     types::{Shape, Ty},
 };
-use std::collections::HashMap;
-use values::{Join, Value};
+use joins::Join;
+use std::collections::{HashMap, HashSet};
+use values::Value;
 
 /// The most statements of one kernel, after inlining.
 const MOST_STATEMENTS: usize = 200_000;
@@ -65,11 +74,22 @@ struct Frame<'a> {
     locals: Vec<Option<Value>>,
 }
 
+/// A closure, with the variables around it as they were bound when it was made.
+#[derive(Clone)]
+struct Closure<'a> {
+    frame: usize,
+    locals: Vec<Option<Value>>,
+    parameters: &'a [ir::Pat],
+    body: &'a ir::Expr,
+}
+
 /// A loop, block or call that a jump can leave.
 struct Exit {
     /// Its frame and its label there; a call has none.
     source: (usize, Option<ir::Label>),
     label: Label,
+    /// The block that `continue` leaves, if the loop is made of several.
+    step: Option<Label>,
     join: Join,
     taken: bool,
 }
@@ -82,10 +102,14 @@ struct Linker<'a> {
     frame: usize,
     /// The routines that are being inlined, by the address of their IR.
     calls: Vec<&'a Instance>,
-    closures: Vec<(usize, &'a [ir::Pat], &'a ir::Expr)>,
+    closures: Vec<Closure<'a>>,
     exits: Vec<Exit>,
+    /// The places that are being evaluated to be written.
+    targets: Vec<&'a ir::Expr>,
     labels: usize,
     captures: Vec<Value>,
+    /// The accesses through a sub-slice of a shared array, which only their checks keep within it.
+    confined: HashSet<usize>,
     /// The input that each parameter variable belongs to.
     input_of: HashMap<VarId, usize>,
     block: Vec<Stmt>,
@@ -129,8 +153,10 @@ impl<'a> Linker<'a> {
             calls: Vec::new(),
             closures: Vec::new(),
             exits: Vec::new(),
+            targets: Vec::new(),
             labels: 0,
             captures: Vec::new(),
+            confined: HashSet::new(),
             input_of: HashMap::new(),
             block: Vec::new(),
             statements: 0,
@@ -271,6 +297,14 @@ impl<'a> Linker<'a> {
     }
 
     fn assign(&mut self, place: Expr, value: Expr) -> Linked<()> {
+        if let (Op::Select, [first, then, otherwise]) = (&place.op, &place.args[..]) {
+            let value = self.keep("value", value);
+            let side = |place: &Expr| {
+                let (place, value) = (place.clone(), value.clone());
+                |this: &mut Self| this.assign(place, value).map(|()| Value::UNIT)
+            };
+            return self.branch(first.clone(), side(then), side(otherwise)).map(drop);
+        }
         self.write(&place)?;
         if place.ty.size() > 0 {
             self.emit(Stmt::Assign(place, value));

@@ -1,40 +1,59 @@
 //! Operators, with Rust's checks.
 
-use super::{Linked, Linker, values::Value};
+use super::{Linked, Linker, numbers::complex, values::Value};
 use crate::{
     ir::{self, Binary, Fact, Kind, Slot, Unary},
     program::{Expr, Op, Stmt},
-    types::{Scalar, Ty},
+    types::{Overload, Scalar, Ty},
 };
+
+/// The bytes of some values of `ty`. Each differs from the first in one scalar or variant.
+fn samples(ty: &Ty) -> Vec<Vec<u8>> {
+    let varied = |mut first: Vec<u8>, parts: Vec<(&Ty, usize)>| {
+        let parts: Vec<_> =
+            parts.into_iter().map(|(ty, at)| (samples(ty), at..at + ty.size())).collect();
+        parts.iter().for_each(|(own, range)| first[range.clone()].copy_from_slice(&own[0]));
+        let mut all = vec![first];
+        for (own, range) in &parts {
+            for other in &own[1..] {
+                all.push([&all[0][..range.start], other, &all[0][range.end..]].concat());
+            }
+        }
+        all
+    };
+    let number = |value: i128, size: usize| {
+        [&value.to_le_bytes()[..size], &vec![0; ty.size() - size]].concat()
+    };
+    match ty {
+        Ty::Scalar(scalar) => vec![number(0, scalar.size()), number(1, scalar.size())],
+        Ty::Array(element, len) => {
+            varied(number(0, 0), (0..*len).map(|at| (&**element, at * element.size())).collect())
+        }
+        Ty::Enum(of) => (of.variants.iter())
+            .flat_map(|it| {
+                varied(
+                    number(it.tag, of.tag.size()),
+                    it.fields.iter().map(|field| &field.1).zip(of.offsets(it)).collect(),
+                )
+            })
+            .collect(),
+        _ => varied(number(0, 0), ty.fields().iter().map(|(_, ty, at)| (ty, *at)).collect()),
+    }
+}
 
 /// Whether the host's `==` on `ty` behaves as a derived one, on values that differ in one scalar.
 fn compares_field_by_field(ty: &Ty, equal: unsafe fn(*const u8, *const u8) -> bool) -> bool {
-    let blank = vec![0u128; ty.size().div_ceil(16)];
-    let with = |offset: usize, size: usize, value: i128| {
-        let mut bytes: Vec<u8> = blank.iter().flat_map(|word| word.to_le_bytes()).collect();
-        bytes[offset..offset + size].copy_from_slice(&value.to_le_bytes()[..size]);
-        bytes
-            .chunks(16)
-            .map(|word| u128::from_le_bytes(word.try_into().unwrap_or_default()))
-            .collect::<Vec<_>>()
-    };
-    let mut samples = Vec::new();
-    match ty {
-        Ty::Enum(of) if of.is_plain() => {
-            samples.extend(of.variants.iter().map(|variant| with(0, of.size, variant.tag)))
-        }
-        _ if ty.zero_is_valid() && ty.align() <= 16 && !ty.holds_enum() => {
-            samples.push(blank.clone());
-            ty.for_each_scalar(0, &mut |offset, scalar| {
-                samples.push(with(offset, scalar.size(), 1))
-            });
-        }
-        _ => return false,
+    if ty.align() > 16 {
+        return false;
     }
-    let pairs =
+    let word =
+        |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u128::from(byte));
+    let samples: Vec<Vec<u128>> =
+        samples(ty).iter().map(|it| it.chunks(16).map(word).collect()).collect();
+    let mut pairs =
         samples.iter().take(64).flat_map(|first| samples.iter().map(move |second| (first, second)));
     // SAFETY: each sample is an aligned, valid value of the type that `equal` compares.
-    pairs.into_iter().all(|(first, second)| unsafe { equal(first.as_ptr().cast(), second.as_ptr().cast()) } == (first == second))
+    pairs.all(|(first, second)| unsafe { equal(first.as_ptr().cast(), second.as_ptr().cast()) } == (first == second))
 }
 
 /// Whether two values of one type are equal, field by field.
@@ -88,6 +107,38 @@ impl<'a> Linker<'a> {
         }
     }
 
+    /// The routine that the types of these operands have for an operator in generic code.
+    fn generic(&self, slot: Option<Slot>, name: &str, operands: &[&Value]) -> Option<ir::Describe> {
+        matches!(self.fact(slot?), Fact::Generic).then_some(())?;
+        let types: Vec<Ty> =
+            operands.iter().map(|it| Some(it.data()?.ty.clone())).collect::<Option<_>>()?;
+        let own = types.iter().find(|ty| ty.scalar().is_none())?;
+        let Ty::Record(record) = own else { return None };
+        let mut offered = record.operators.0.into_iter().flat_map(|list| list());
+        let is_wanted = |(op, sides, _): &Overload| {
+            *op == name
+                && types
+                    .iter()
+                    .zip(sides)
+                    .all(|(ty, side)| side.map_or(ty == own, |it| ty.scalar() == Some(it)))
+        };
+        if let (.., Fact::Routine(describe)) = offered.find(is_wanted)? {
+            Some(describe)
+        } else {
+            None
+        }
+    }
+
+    fn require_sum(&self, op: Binary, parts: &[ir::Expr; 2]) -> Linked<()> {
+        let is_reduced = |part: &ir::Expr| matches!(part.root().kind, Kind::Accumulator(_));
+        if !matches!(op, Binary::Add | Binary::Sub) && parts.iter().any(is_reduced) {
+            return self.refuse(
+                "a struct can only be summed in a `reduction`; reduce its fields one by one",
+            );
+        }
+        Ok(())
+    }
+
     pub(super) fn operator(&mut self, kind: &'a Kind) -> Linked {
         match kind {
             Kind::Unary(_, operand, slot) if let Some(routine) = self.implementation(*slot) => {
@@ -96,11 +147,7 @@ impl<'a> Linker<'a> {
             Kind::Binary(op, parts, slot) | Kind::Compound(op, parts, slot)
                 if let Some(routine) = self.implementation(*slot) =>
             {
-                if !matches!(op, Binary::Add | Binary::Sub)
-                    && parts.iter().any(|part| matches!(part.root().kind, Kind::Accumulator(_)))
-                {
-                    return self.refuse("a struct can only be summed in a `reduction`; reduce its fields one by one");
-                }
+                self.require_sum(*op, parts)?;
                 let value = self.inline(routine, &parts[..])?;
                 if *op == Binary::Ne {
                     Ok(Value::Data(self.data(&value)?.negated()))
@@ -108,8 +155,12 @@ impl<'a> Linker<'a> {
                     Ok(value)
                 }
             }
-            Kind::Unary(op, operand, _) => {
-                let operand = self.eval_data(operand)?;
+            Kind::Unary(op, operand, slot) => {
+                let value = self.eval(operand)?;
+                if let Some(routine) = self.generic(*slot, &format!("{op:?}"), &[&value]) {
+                    return self.enter(routine, vec![value]);
+                }
+                let operand = self.data(&value)?;
                 self.require_number(&operand, if *op == Unary::Neg { "-" } else { "!" })?;
                 Ok(Value::Data(if *op == Unary::Neg {
                     self.negative(operand)
@@ -131,6 +182,20 @@ impl<'a> Linker<'a> {
             }
             Kind::Binary(op, parts, slot) => {
                 let (first, second) = self.pair(&parts[0], &parts[1])?;
+                if let Some(routine) = self.generic(*slot, &format!("{op:?}"), &[&first, &second]) {
+                    self.require_sum(*op, parts)?;
+                    return self.enter(routine, vec![first, second]);
+                }
+                if let (Binary::Eq | Binary::Ne, None, Some(a), Some(b)) =
+                    (op, first.data().and(second.data()), first.as_view(), second.as_view())
+                {
+                    let equal = self.equal_arrays(&a, &b)?;
+                    return Ok(Value::Data(if *op == Binary::Eq {
+                        equal
+                    } else {
+                        equal.negated()
+                    }));
+                }
                 let (first, second) = (self.data(&first)?, self.data(&second)?);
                 if matches!(op, Binary::Eq | Binary::Ne) && first.ty.scalar().is_none() {
                     let equal = self.equality(first, second, *slot)?;
@@ -142,15 +207,26 @@ impl<'a> Linker<'a> {
                 }
                 self.arithmetic(*op, first, second).map(Value::Data)
             }
-            Kind::Compound(op, parts, _) => {
-                let (value, place) = self.pair(&parts[1], &parts[0])?;
+            Kind::Compound(op, parts, slot) => {
+                let (value, place) = self.value_and_target(parts)?;
+                if let Some(routine) =
+                    self.generic(*slot, &format!("{op:?}Assign"), &[&place, &value])
+                {
+                    self.require_sum(*op, parts)?;
+                    let place = self.borrow(place, true)?;
+                    return self.enter(routine, vec![place, value]);
+                }
                 let place = self.data(&place)?;
-                let place = if place.size > 24 { self.pin(&place, true) } else { place };
+                let place = if place.size > 24 && place.is_place() {
+                    self.pin(&place, true)
+                } else {
+                    place
+                };
                 let value = self.arithmetic(*op, place.clone(), self.data(&value)?)?;
                 self.assign(place, value).map(|()| Value::UNIT)
             }
             Kind::Atomic { op, operands, fetch } => {
-                let (value, place) = self.pair(&operands[1], &operands[0])?;
+                let (value, place) = self.value_and_target(operands)?;
                 self.atomic(*op, self.data(&place)?, self.data(&value)?, *fetch)
             }
             _ => unreachable!("not an operator"),
@@ -159,7 +235,7 @@ impl<'a> Linker<'a> {
 
     fn require_number(&self, operand: &Expr, symbol: &str) -> Linked<()> {
         match operand.ty {
-            Ty::Scalar(_) | Ty::Complex(Scalar::F32 | Scalar::F64) => Ok(()),
+            Ty::Scalar(_) | Ty::Complex(_) => Ok(()),
             _ => self.refuse(format!(
                 "a kernel has no `{symbol}` for `{}`; mark the operator's impl `#[offload(routine)]` and use it where the type is not generic, or work with the fields",
                 operand.ty
@@ -167,7 +243,12 @@ impl<'a> Linker<'a> {
         }
     }
 
-    fn equality(&mut self, first: Expr, second: Expr, slot: Option<Slot>) -> Linked<Expr> {
+    pub(super) fn equality(
+        &mut self,
+        first: Expr,
+        second: Expr,
+        slot: Option<Slot>,
+    ) -> Linked<Expr> {
         let derived = match slot.map(|slot| self.fact(slot)) {
             Some(Fact::Equality(equal)) => compares_field_by_field(&first.ty, *equal),
             _ => false,
@@ -183,6 +264,10 @@ impl<'a> Linker<'a> {
     }
 
     pub(super) fn negative(&mut self, operand: Expr) -> Expr {
+        if matches!(operand.ty, Ty::Complex(part) if part.is_integer()) {
+            let whole = self.keep("operand", operand);
+            return complex(self.negative(whole.field(0)), self.negative(whole.field(1)));
+        }
         if !(self.debug() && operand.scalar().is_signed()) {
             return operand.unary(Unary::Neg);
         }
@@ -232,8 +317,18 @@ impl<'a> Linker<'a> {
         if op == Rem && [&first, &second].iter().any(|side| matches!(side.ty, Ty::Complex(_))) {
             return self.refuse("a kernel has no `%` for complex numbers");
         }
+        if scalar.is_integer()
+            && [&first, &second].iter().any(|side| matches!(side.ty, Ty::Complex(_)))
+        {
+            return self.complex_integers(op, first, second);
+        }
         if [scalar, second.scalar()].contains(&Scalar::I128) {
             return Ok(first.cast(Scalar::I128).binary(op, &second.cast(Scalar::I128)));
+        }
+        // A literal in the subscript of a user's `Index` has the type of what stands beside it.
+        if scalar.is_integer() && first.ty != second.ty && !matches!(op, Shl | Shr) {
+            let own = if scalar == Scalar::Usize { second.scalar() } else { scalar };
+            return self.arithmetic(op, first.cast(own), second.cast(own));
         }
         // A partial result may leave the range that the serial loop stays in.
         let partial = (scalar.is_signed() || op == Sub)
@@ -270,7 +365,34 @@ impl<'a> Linker<'a> {
         Ok(first.binary(op, &second))
     }
 
+    /// Arithmetic on the parts, each with its own checks.
+    fn complex_integers(&mut self, op: Binary, first: Expr, second: Expr) -> Linked<Expr> {
+        use Binary::*;
+        if op == Div && second.ty.scalar().is_none() {
+            return self.refuse("a kernel cannot divide by a complex integer");
+        }
+        let [[a, b], [c, d]] = [first, second].map(|side| match self.keep("operand", side) {
+            real if real.ty.scalar().is_some() => [real.clone(), real.like(0.0)],
+            whole => [whole.field(0), whole.field(1)],
+        });
+        let (re, im) = match op {
+            Mul => {
+                let [ac, bd, ad, bc] = [(&a, &c), (&b, &d), (&a, &d), (&b, &c)]
+                    .map(|(x, y)| self.arithmetic(Mul, x.clone(), y.clone()));
+                (self.arithmetic(Sub, ac?, bd?)?, self.arithmetic(Add, ad?, bc?)?)
+            }
+            _ => (
+                self.arithmetic(op, a, c.clone())?,
+                self.arithmetic(op, b, if op == Div { c } else { d })?,
+            ),
+        };
+        Ok(complex(re, im))
+    }
+
     fn lexicographic(&mut self, op: Binary, first: Expr, second: Expr) -> Linked<Expr> {
+        if self.is_partial(&first) || self.is_partial(&second) {
+            return self.refuse("a `reduction` combines each of its numbers apart, so it cannot order tuples; find the value first, and its position in a second loop");
+        }
         let (first, second) = (self.keep("left", first), self.keep("right", second));
         (0..first.ty.fields().len()).rev().try_fold(
             Expr::bool(matches!(op, Binary::Le | Binary::Ge)),

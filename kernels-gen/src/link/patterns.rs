@@ -29,7 +29,7 @@ impl<'a> Linker<'a> {
         let ty = value.data().map(|data| data.ty.clone());
         let (is_variant, parts): (_, Vec<(String, Value)>) = match (value, &ty) {
             (Value::Maybe(..), _) | (_, Some(Ty::Option(_))) => match (self.option(value)?, name) {
-                ((present, _), Some("None")) => (present.negated(), Vec::new()),
+                ((present, _), Some("None" | "Err")) => (present.negated(), Vec::new()),
                 ((present, payload), _) => (present, vec![("0".into(), payload)]),
             },
             (Value::Tuple(items), _) => (
@@ -80,7 +80,7 @@ impl<'a> Linker<'a> {
                     of.variants[at].fields.iter().enumerate().filter_map(|(field, (name, ty))| {
                         Some((
                             name.to_string(),
-                            value.project(|whole| {
+                            value.project(&|whole| {
                                 Expr::new(Op::Payload(at, field), vec![whole.clone()], ty.clone())
                             })?,
                         ))
@@ -98,7 +98,7 @@ impl<'a> Linker<'a> {
                     .filter_map(|at| {
                         Some((
                             String::new(),
-                            value.project(|whole| whole.element(&Expr::usize(at)))?,
+                            value.project(&|whole| whole.element(&Expr::usize(at)))?,
                         ))
                     })
                     .collect(),
@@ -147,6 +147,7 @@ impl<'a> Linker<'a> {
         match pattern {
             Pat::Wild => Ok(Expr::bool(true)),
             Pat::Bind(_, _, inner) | Pat::Deref(inner) => self.test(inner, value),
+            Pat::WithRest(items, _) => self.test(items, value),
             Pat::Equals(expected) => {
                 let value = self.data(value)?;
                 let expected = self.bound(expected, &value)?;
@@ -187,6 +188,18 @@ impl<'a> Linker<'a> {
         }
     }
 
+    /// What the first of `cases` that matches gives to `locals`.
+    fn bind_first(&mut self, cases: &'a [Pat], value: &Value, locals: &[ir::Local]) -> Linked {
+        let matches =
+            if cases.len() == 1 { Expr::bool(true) } else { self.test(&cases[0], value)? };
+        let bound = |this: &mut Self| {
+            this.bind(&cases[0], value.clone())?;
+            let known = &this.frames[this.frame].locals;
+            Ok(Value::Tuple(locals.iter().filter_map(|&local| known[local].clone()).collect()))
+        };
+        self.branch(matches, bound, |this| this.bind_first(&cases[1..], value, locals))
+    }
+
     /// Binds the variables of a pattern that matches.
     pub(super) fn bind(&mut self, pattern: &'a Pat, value: Value) -> Linked<()> {
         match pattern {
@@ -210,6 +223,32 @@ impl<'a> Linker<'a> {
                 self.bind(inner, value)
             }
             Pat::Deref(inner) => self.bind(inner, value.dereferenced()),
+            Pat::WithRest(items, rest) => {
+                let Pat::Items(_, front, Some(back)) = &**items else { return Ok(()) };
+                self.bind(items, value.clone())?;
+                let view = self.view(value)?;
+                let len = view.len().minus(&Expr::usize(front.len() + back.len()));
+                self.bind(rest, Value::View(view.part(&Expr::usize(front.len()), len)))
+            }
+            Pat::Or(cases) => {
+                let mut locals = Vec::new();
+                cases[0].for_each_local(&mut |local| locals.push(local));
+                let values = if locals.is_empty() {
+                    Value::UNIT
+                } else {
+                    self.bind_first(cases, &value, &locals)?
+                };
+                locals.iter().enumerate().try_for_each(|(at, &local)| {
+                    let (binding, part) = (
+                        &self.current().unit.locals[local],
+                        self.member(&values, &at.to_string())?,
+                    );
+                    self.frames[self.frame].locals[local] =
+                        Some(self.named(&binding.name, part, binding.mutable)?);
+                    Ok(())
+                })
+            }
+
             Pat::Items(..) | Pat::Fields(..) => {
                 let value = match value {
                     Value::Data(whole) if !whole.is_place() && whole.op != Op::Aggregate => {

@@ -1,9 +1,9 @@
-//! Subscripts, sub-slices and the methods of arrays.
+//! The methods of arrays.
 
 use super::{
     Linked, Linker,
     iterators::{Iter, Walk},
-    values::{Memory, Store, Value, View},
+    values::{Store, Value, View},
 };
 use crate::{
     ir::Binary::{self, Le, Lt},
@@ -11,243 +11,14 @@ use crate::{
     types::{Scalar, Ty},
 };
 
-impl View {
-    pub(super) fn len(&self) -> Expr {
-        self.axes.iter().fold(Expr::usize(1), |all, (_, len)| all.times(len))
-    }
-
-    /// `len` elements of its first axis, from `start`.
-    pub(super) fn part(&self, start: &Expr, len: Expr) -> Self {
-        let (mut part, axis) = (self.clone(), self.axes[0].0);
-        (part.origin[axis], part.axes[0].1) = (self.origin[axis].plus(start), len);
-        part
-    }
-
-    /// What is left when the subscript of one axis is fixed.
-    pub(super) fn without_axis(&self, own: usize, at: &Expr) -> Self {
-        let mut rest = self.clone();
-        let (axis, _) = rest.axes.remove(own);
-        rest.origin[axis] = self.origin[axis].plus(at);
-        rest
-    }
-}
-
 impl Linker<'_> {
-    pub(super) fn view(&mut self, value: Value) -> Linked<View> {
-        if let Value::View(view) = value {
-            return Ok(view);
-        }
-        let array = self.data(&value)?;
-        let Ty::Array(_, len) = array.ty else {
-            return self.refuse(format!(
-                "a kernel cannot index or iterate over a `{}`; use its fields or a method",
-                array.ty
-            ));
-        };
-        let array =
-            if array.is_place() && array.size <= 24 { array } else { self.pin(&array, false) };
-        Ok(View {
-            store: Store::Fixed(array),
-            origin: vec![Expr::usize(0)],
-            axes: vec![(0, Expr::usize(len))],
-        })
-    }
-
-    /// The element at subscripts that are known to be in range.
-    pub(super) fn element(&mut self, view: &View, subscripts: &[Expr]) -> Value {
-        let mut at = view.origin.clone();
-        for ((axis, _), subscript) in view.axes.iter().zip(subscripts) {
-            at[*axis] = at[*axis].plus(subscript);
-        }
-        match &view.store {
-            Store::Fixed(array) => Value::Data(array.element(&at[0])),
-            Store::Memory(memory) => Value::Data(self.load(memory, at)),
-            Store::Table(memory, entry) => {
-                let at = if at[0].stable { at } else { vec![self.keep("entry", at.remove(0))] };
-                let (entries, descriptor) =
-                    ([&memory.entries[..], &at].concat(), self.load(memory, at));
-                self.unpack(entry, &|field| descriptor.field(field), &entries)
-            }
-        }
-    }
-
-    pub(super) fn element_ref(
-        &mut self,
-        view: &View,
-        subscripts: &[Expr],
-        mutable: bool,
-    ) -> Linked {
-        Ok(match self.element(view, subscripts) {
-            Value::Data(place) => Value::Ref(self.pin(&place, mutable), mutable),
-            entry => entry,
-        })
-    }
-
-    fn name_of_view(&self, view: &View) -> String {
-        let name = match &view.store {
-            Store::Memory(memory) | Store::Table(memory, _) => {
-                &self.program.arrays[memory.array].name
-            }
-            Store::Fixed(array) => match array.root().op {
-                Op::Var(var) => &self.program.vars[var].name,
-                Op::Load(access) => &self.program.arrays[access.array].name,
-                _ => "",
-            },
-        };
-        format!("`{name}`")
-    }
-
-    fn subscripts(&mut self, view: &View, subscript: &Value) -> Linked<Vec<Expr>> {
-        let whole = self.data(subscript)?;
-        let whole = if whole.op == Op::Aggregate || whole.is_place() || whole.ty == Ty::USIZE {
-            whole
-        } else {
-            self.keep("at", whole)
-        };
-        let each: Vec<Expr> = match &whole.ty {
-            Ty::Array(_, len) => (0..*len).map(|at| whole.element(&Expr::usize(at))).collect(),
-            Ty::Tuple(tuple) => (0..tuple.items.len()).map(|at| whole.field(at)).collect(),
-            _ => vec![whole],
-        };
-        if each.len() != view.axes.len() || each.iter().any(|one| one.ty != Ty::USIZE) {
-            return self.refuse(format!(
-                "{} has {} dimensions, and needs a `usize` for each",
-                self.name_of_view(view),
-                view.axes.len()
-            ));
-        }
-        Ok(each.into_iter().map(|one| self.share("at", one)).collect())
-    }
-
-    fn check_subscript(&mut self, view: &View, axis: usize, at: &Expr) {
-        let (name, len) = (self.name_of_view(view), &view.axes[axis].1);
-        let what = if view.axes.len() > 1 { format!("axis {axis} of {name}") } else { name };
-        self.check(
-            at.binary(Lt, len),
-            &format!("index out of bounds: the len is {{}} but the index is {{}}, in {what}"),
-            &[len, at],
-        );
-    }
-
-    fn bounds(
-        &mut self,
-        view: &View,
-        start: &Option<Expr>,
-        end: &Option<Expr>,
-        inclusive: bool,
-    ) -> (Expr, Expr, Expr) {
-        let (start, len) =
-            (self.keep("start", start.clone().unwrap_or(Expr::usize(0))), &view.axes[0].1);
-        let written = self.keep("end", end.clone().unwrap_or(len.clone()));
-        let past = written.plus(&Expr::usize(inclusive.into()));
-        let within = if end.is_none() {
-            Expr::bool(true)
-        } else {
-            written.binary(if inclusive { Lt } else { Le }, len)
-        };
-        (start, past, within)
-    }
-
-    pub(super) fn index(&mut self, view: &View, subscript: Value) -> Linked {
-        if let Value::Range(start, end, inclusive) = &subscript {
-            let (start, end, within) = self.bounds(view, start, end, *inclusive);
-            let name = self.name_of_view(view);
-            self.check(
-                within,
-                &format!("range end index {{}} out of range for slice of length {{}}, in {name}"),
-                &[&end, &view.axes[0].1],
-            );
-            if start.constant() != Some(0) {
-                self.check(
-                    start.binary(Le, &end),
-                    &format!("slice index starts at {{}} but ends at {{}}, in {name}"),
-                    &[&start, &end],
-                );
-            }
-            return self.settle("slice", Value::View(view.part(&start, end.minus(&start))));
-        }
-        let subscripts = self.subscripts(view, &subscript)?;
-        subscripts.iter().enumerate().for_each(|(axis, at)| self.check_subscript(view, axis, at));
-        Ok(self.element(view, &subscripts))
-    }
-
-    /// A private array of `len` copies of `value`.
-    pub(super) fn scratch(&mut self, value: &Value, len: &Value) -> Linked {
-        let (value, len) =
-            (self.keep("initial", self.owned(value)?), self.keep("len", self.data(len)?));
-        let array = self.add_array("scratch", value.ty.clone(), Home::Scratch(len.clone()));
-        let [base, stride] = [("scratch", Scalar::U64), ("threads", Scalar::Isize)]
-            .map(|(name, ty)| self.program.add_var(name, Ty::Scalar(ty), false));
-        (self.program.arrays[array].pointer, self.program.arrays[array].strides) =
-            (Some(base), vec![stride]);
-        let memory = Memory {
-            array,
-            base: self.program.var(base),
-            entries: Vec::new(),
-            strides: vec![self.program.var(stride)],
-        };
-        let view = View {
-            store: Store::Memory(memory),
-            origin: vec![Expr::usize(0)],
-            axes: vec![(0, len)],
-        };
-        self.fill(&view, &mut |_, _| Ok(value.clone()))?;
-        Ok(Value::View(view))
-    }
-
-    /// Names the private arrays from `first` on after the variable that holds them.
-    pub(super) fn name_scratch(&mut self, first: usize, name: &str) {
-        for array in self.program.arrays[first..]
-            .iter_mut()
-            .filter(|array| array.name == "scratch" && !name.is_empty())
-        {
-            array.name = name.into();
-            array.pointer.into_iter().for_each(|base| self.program.vars[base].name = name.into());
-        }
-    }
-
-    /// The subscripts of the element that an iterator over all of `view` reaches at step `at`.
-    pub(super) fn unravel(&mut self, view: &View, at: &Expr) -> Vec<Expr> {
-        let (mut rest, mut subscripts) = (at.clone(), Vec::new());
-        for (own, (_, len)) in view.axes.iter().enumerate().rev() {
-            subscripts.insert(
-                0,
-                if own == 0 {
-                    rest.clone()
-                } else {
-                    self.keep("at", rest.binary(Binary::Rem, len))
-                },
-            );
-            rest = rest.binary(Binary::Div, len);
-        }
-        subscripts
-    }
-
-    fn fill(
-        &mut self,
-        view: &View,
-        value: &mut dyn FnMut(&mut Self, &Expr) -> Linked<Expr>,
-    ) -> Linked {
-        self.count_up(&view.len(), &mut |this, at| {
-            let subscripts = this.unravel(view, &at);
-            let (place, value) = (this.element(view, &subscripts), value(this, &at)?);
-            this.assign(this.data(&place)?, value)
-        })?;
-        Ok(Value::UNIT)
-    }
-
-    fn element_data(&mut self, view: &View, at: &Expr) -> Linked<Expr> {
-        let element = self.element(view, std::slice::from_ref(at));
-        self.data(&element)
-    }
-
     pub(super) fn sequence_method(
         &mut self,
         name: &str,
         receiver: &Value,
         args: &[Value],
     ) -> Linked {
-        let by_value = matches!(receiver, Value::Data(_)) && matches!(name, "map" | "into_iter");
+        let by_value = matches!(receiver, Value::Data(_)) && name == "map";
         let receiver =
             if by_value { self.settle("items", receiver.clone())? } else { receiver.clone() };
         let view = self.view(receiver)?;
@@ -266,17 +37,51 @@ impl Linker<'_> {
             "dim" if view.axes.len() == 1 => len,
             "dim" => return Ok(Value::Tuple(extents().into_iter().map(Value::Data).collect())),
             "view" => return Ok(Value::View(view)),
+            "len_of" => view.axes[self.axis(&view, &args[0])?].1.clone(),
+            "t" => {
+                return Ok(Value::View(View {
+                    axes: view.axes.iter().rev().cloned().collect(),
+                    ..view
+                }));
+            }
+            "slice" => return self.slice(view, &args[0]).map(Value::View),
+            kind @ ("axis_iter" | "rows" | "columns")
+                if kind == "axis_iter" || view.axes.len() == 2 =>
+            {
+                let axis = args
+                    .first()
+                    .map_or(Ok(usize::from(kind == "columns")), |axis| self.axis(&view, axis))?;
+                let mut view = view;
+                view.axes[..=axis].rotate_right(1);
+                return Ok(Value::Iter(Box::new(Iter::Over(view, Walk::Outer, mutable))));
+            }
+            "to_vec" | "clone" => return self.copy_of(&view),
+            kind @ ("split_first" | "split_last") => {
+                let Value::Maybe(present, end) = self.get(&kind[6..], &view, None, mutable)? else {
+                    unreachable!("it may be empty")
+                };
+                let rest = view
+                    .part(&Expr::usize((kind == "split_first").into()), len.minus(&Expr::usize(1)));
+                return Ok(Value::Maybe(
+                    present,
+                    Value::Tuple(vec![*end, Value::View(rest)]).into(),
+                ));
+            }
+            "swap_with_slice" => {
+                let other = self.view(args[0].clone())?;
+                self.check(
+                    other.len().binary(Binary::Eq, &len),
+                    "only arrays of one length can be swapped, and these have {} and {}",
+                    &[&len, &other.len()],
+                );
+                self.count_up(&len, &mut |this, at| {
+                    let (first, second) =
+                        (this.element_data(&view, &at)?, this.element_data(&other, &at)?);
+                    this.swap(&first, &second).map(drop)
+                })?;
+                return Ok(Value::UNIT);
+            }
             "as_slice" | "as_mut_slice" if !self.is_strided(&view) => return Ok(Value::View(view)),
-            "into_iter" if by_value => {
-                return Ok(Value::Iter(Box::new(Iter::Copied(Box::new(Iter::Over(
-                    view,
-                    Walk::Elements,
-                    false,
-                ))))));
-            }
-            "into_iter" => {
-                return Ok(Value::Iter(Box::new(Iter::Over(view, Walk::Elements, true))));
-            }
             "iter" => return over(Walk::Elements),
             "indexed_iter" => return over(Walk::Indexed),
             "outer_iter" => return over(Walk::Outer),
@@ -294,9 +99,13 @@ impl Linker<'_> {
                     Walk::Chunks(size, kind == "chunks_exact")
                 });
             }
-            kind @ ("row" | "column") => {
-                let (axis, at) =
-                    (usize::from(kind == "column"), self.keep(kind, self.data(&args[0])?));
+            kind @ ("row" | "column" | "index_axis") => {
+                let axis = if let [axis, _] = args {
+                    self.axis(&view, axis)?
+                } else {
+                    usize::from(kind == "column")
+                };
+                let at = self.keep(kind, self.data(&args[args.len() - 1])?);
                 self.check_subscript(&view, axis, &at);
                 return Ok(Value::View(view.without_axis(axis, &at)));
             }
@@ -316,7 +125,7 @@ impl Linker<'_> {
                 let value = self.keep("value", self.owned(&args[0])?);
                 return self.fill(&view, &mut |_, _| Ok(value.clone()));
             }
-            "copy_from_slice" => {
+            "copy_from_slice" | "clone_from_slice" => {
                 let from = self.view(args[0].clone())?;
                 let message = "copy_from_slice: source slice length ({}) does not match destination slice length ({})";
                 self.check(from.len().binary(Binary::Eq, &len), message, &[&from.len(), &len]);
@@ -342,8 +151,9 @@ impl Linker<'_> {
                 return Ok(Value::UNIT);
             }
             "map"
-                if let Some(len) =
-                    len.constant().filter(|_| matches!(view.store, Store::Fixed(_))) =>
+                if let Some(len) = len
+                    .constant()
+                    .filter(|_| matches!(view.store, Store::Fixed(_) | Store::List(_))) =>
             {
                 return self.tabulate(len as usize, &mut |this, at| {
                     let item = this.element(&view, &[at]);
@@ -357,7 +167,7 @@ impl Linker<'_> {
                 );
                 self.count_up(&len, &mut |this, at| {
                     let element = this.element_data(&view, &at)?;
-                    let equal = this.arithmetic(Binary::Eq, element, wanted.clone())?;
+                    let equal = this.equality(element, wanted.clone(), None)?;
                     this.assign(found.clone(), found.binary(Binary::Or, &equal))
                 })?;
                 found
@@ -369,8 +179,74 @@ impl Linker<'_> {
     }
 
     fn is_strided(&self, view: &View) -> bool {
-        matches!(&view.store, Store::Memory(memory) if !matches!(self.program.arrays[memory.array].home, Home::Scratch(_))
-            && memory.strides.iter().any(|stride| stride.constant().is_none()))
+        match &view.store {
+            Store::Memory(memory) => {
+                !matches!(self.program.arrays[memory.array].home, Home::Scratch(_))
+                    && memory.strides.iter().any(|stride| stride.constant().is_none())
+            }
+            Store::Either(_, sides) => sides.iter().any(|side| self.is_strided(side)),
+            _ => false,
+        }
+    }
+
+    /// The number in an `ndarray::Axis`.
+    fn axis(&self, view: &View, axis: &Value) -> Linked<usize> {
+        match self.data(axis)?.field(0).constant() {
+            Some(axis) if axis < view.axes.len() as i128 => Ok(axis as usize),
+            _ => self.refuse("a kernel needs an axis that the array has, written as in `Axis(1)`"),
+        }
+    }
+
+    /// The part that `ndarray::s![..]` names, in which negative numbers count from the end.
+    fn slice(&mut self, mut view: View, parts: &Value) -> Linked<View> {
+        let parts = match parts {
+            Value::Tuple(parts) if parts.len() == view.axes.len() => parts,
+            _ => return self.refuse("a kernel needs `s![..]` here, with a part for each axis"),
+        };
+        for (axis, part) in parts.iter().enumerate().rev() {
+            let len = view.axes[axis].1.clone();
+            let from_start = |at: &Expr| match at.cast(Scalar::Usize) {
+                wide if at.scalar().is_signed() => {
+                    at.binary(Lt, &at.like(0.0)).select(&len.plus(&wide), &wide)
+                }
+                wide => wide,
+            };
+            if let Value::Range(start, end, inclusive) = part {
+                let (start, end, within) = self.bounds(
+                    &View::of(view.store.clone(), len.clone()),
+                    &start.as_ref().map(from_start),
+                    &end.as_ref().map(from_start),
+                    *inclusive,
+                );
+                self.check(
+                    within.and(&start.binary(Le, &len)),
+                    "the slice {}..{} is outside an axis of length {}",
+                    &[&start, &end, &len],
+                );
+                let own = view.axes[axis].0;
+                view.origin[own] = view.origin[own].plus(&start);
+                view.axes[axis].1 = Expr::call("count", vec![start, end], Ty::USIZE);
+            } else {
+                let at = self.keep("at", from_start(&self.data(part)?));
+                self.check_subscript(&view, axis, &at);
+                view = view.without_axis(axis, &at);
+            }
+        }
+        let settled = self.settle("slice", Value::View(view))?;
+        self.view(settled)
+    }
+
+    /// Whether two arrays, of which one is no fixed array, have equal elements.
+    pub(super) fn equal_arrays(&mut self, first: &View, second: &View) -> Linked<Expr> {
+        let lens = first.axes.iter().zip(&second.axes).map(|(a, b)| a.1.binary(Binary::Eq, &b.1));
+        let equal =
+            self.declare("equal", lens.fold(Expr::bool(true), |all, one| all.and(&one)), true);
+        self.count_up(&equal.select(&first.len(), &Expr::usize(0)), &mut |this, at| {
+            let (a, b) = (this.element_data(first, &at)?, this.element_data(second, &at)?);
+            let same = this.equality(a, b, None)?;
+            this.assign(equal.clone(), equal.and(&same))
+        })?;
+        Ok(equal)
     }
 
     fn get(

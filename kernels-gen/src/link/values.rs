@@ -1,4 +1,4 @@
-//! The linker's values, and how they are named, stored and merged.
+//! The linker's values, and how they are named and stored.
 
 use super::{Linked, Linker, inputs::Entry, iterators::Iter};
 use crate::{
@@ -21,6 +21,8 @@ pub(super) enum Value {
     /// An `Option` that is `Some` if the condition holds. Only then may the payload be evaluated.
     Maybe(Expr, Box<Value>),
     Nothing(Ty),
+    /// The first if the condition holds, and else the second. Each is a pinned place or a reference.
+    Either(Expr, Box<[Value; 2]>),
     Range(Option<Expr>, Option<Expr>, bool),
     Iter(Box<Iter>),
     Closure(usize),
@@ -44,6 +46,10 @@ pub(super) enum Store {
     Fixed(Expr),
     Memory(Memory),
     Table(Memory, Rc<Entry>),
+    /// The first view if the condition holds, and else the second.
+    Either(Expr, Rc<[View; 2]>),
+    /// A fixed array of slices or mutable references.
+    List(Rc<[Value]>),
 }
 
 #[derive(Clone, PartialEq)]
@@ -55,18 +61,32 @@ pub(super) struct Memory {
     pub(super) strides: Vec<Expr>,
 }
 
-impl Store {
-    fn is(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Fixed(a), Self::Fixed(b)) => a == b,
-            (Self::Memory(a), Self::Memory(b)) | (Self::Table(a, _), Self::Table(b, _)) => a == b,
-            _ => false,
-        }
+impl View {
+    /// Whether both have the same axes of one array.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        let axes = |view: &Self| view.axes.iter().map(|axis| axis.0).collect::<Vec<_>>();
+        axes(self) == axes(other)
+            && match (&self.store, &other.store) {
+                (Store::Fixed(a), Store::Fixed(b)) => a == b,
+                (Store::Memory(a), Store::Memory(b)) | (Store::Table(a, _), Store::Table(b, _)) => {
+                    a == b
+                }
+                _ => false,
+            }
     }
 }
 
 impl Value {
     pub(super) const UNIT: Self = Self::Tuple(Vec::new());
+
+    /// A `None` whose type only another branch can tell.
+    pub(super) fn none() -> Self {
+        Self::Nothing(Ty::Option(Ty::tuple(Vec::new()).into()))
+    }
+
+    pub(super) fn some(self) -> Self {
+        Self::Maybe(Expr::bool(true), Box::new(self))
+    }
 
     pub(super) fn is_unit(&self) -> bool {
         matches!(self, Self::Tuple(items) if items.is_empty())
@@ -90,6 +110,7 @@ impl Value {
                 ))
             }
             Self::Nothing(ty) => Some(Expr::zero(ty.clone())),
+            Self::Either(first, sides) => Some(first.select(&sides[0].data()?, &sides[1].data()?)),
             _ => None,
         }
     }
@@ -100,6 +121,7 @@ impl Value {
             Self::Data(_) | Self::Ref(_, false) | Self::Nothing(_) => true,
             Self::Tuple(items) => items.iter().all(Self::is_plain),
             Self::Maybe(_, payload) => payload.is_plain(),
+            Self::Either(_, sides) => sides.iter().all(Self::is_plain),
             _ => false,
         }
     }
@@ -109,31 +131,49 @@ impl Value {
             Self::Data(expr) => expr.stable,
             Self::Tuple(items) => items.iter().all(Self::is_stable),
             Self::Maybe(present, payload) => present.stable && payload.is_stable(),
+            Self::Either(_, sides) => sides.iter().all(Self::is_stable),
             Self::Range(start, end, _) => start.iter().chain(end).all(|bound| bound.stable),
             _ => true,
         }
     }
 
     /// Applies a projection to a value, or to the target of a reference.
-    pub(super) fn project(&self, part: impl FnOnce(&Expr) -> Expr) -> Option<Self> {
-        match self {
-            Self::Ref(place, mutable) => Some(Self::Ref(part(place), *mutable)),
-            _ => Some(Self::Data(part(&self.data()?))),
-        }
+    pub(super) fn project(&self, part: &dyn Fn(&Expr) -> Expr) -> Option<Self> {
+        Some(match self {
+            Self::Ref(place, mutable) => Self::Ref(part(place), *mutable),
+            Self::Either(first, sides) => Self::Either(
+                first.clone(),
+                [sides[0].project(part)?, sides[1].project(part)?].into(),
+            ),
+            _ => Self::Data(part(&self.data()?)),
+        })
     }
 
     pub(super) fn dereferenced(self) -> Self {
-        if let Self::Ref(place, _) = self { Self::Data(place) } else { self }
+        match self {
+            Self::Ref(place, _) => Self::Data(place),
+            Self::Either(first, sides) => Self::Either(first, sides.map(Self::dereferenced).into()),
+            other => other,
+        }
     }
-}
 
-/// The variables in which the values of several branches meet.
-#[derive(Default)]
-pub(super) struct Join {
-    pub(super) slots: Option<Value>,
-    vars: Vec<VarId>,
-    /// Whether its variables start as zeros, which is `None`.
-    pub(super) cleared: bool,
+    /// A reference to a pinned place. What is a reference already stays one.
+    pub(super) fn referenced(self, mutable: bool) -> Self {
+        match self {
+            Self::Data(place) => Self::Ref(place, mutable),
+            Self::Ref(place, was) => Self::Ref(place, was && mutable),
+            Self::Either(first, sides) => {
+                Self::Either(first, sides.map(|side| side.referenced(mutable)).into())
+            }
+            other => other,
+        }
+    }
+
+    /// Whether it is a place that is chosen at run time, and not a reference to one.
+    fn is_chosen_place(&self) -> bool {
+        let is_place = |side: &Self| matches!(side, Self::Data(_)) || side.is_chosen_place();
+        matches!(self, Self::Either(_, sides) if sides.iter().all(is_place))
+    }
 }
 
 impl Linker<'_> {
@@ -147,7 +187,7 @@ impl Linker<'_> {
     /// The data of a value that is stored, so that it can no longer refer to anything.
     pub(super) fn owned(&self, value: &Value) -> Linked<Expr> {
         if !value.is_plain() {
-            return self.refuse("a kernel cannot store a mutable reference, a slice or a closure, or choose between them at run time; work with an index");
+            return self.refuse("a kernel cannot store a mutable reference, a slice or a closure; work with an index");
         }
         self.data(value)
     }
@@ -173,7 +213,8 @@ impl Linker<'_> {
         self.lend(&value, mutable);
         Ok(match value {
             Value::Data(place) => Value::Ref(self.pin(&place, mutable), mutable),
-            Value::Ref(place, was) => Value::Ref(place, was && mutable),
+            Value::Ref(..) | Value::Either(..) => value.referenced(mutable),
+            Value::Iter(_) | Value::Range(..) if mutable => return self.refuse_to_advance(),
             Value::Tuple(_) | Value::Maybe(..) | Value::Nothing(_)
                 if mutable && value.is_plain() =>
             {
@@ -183,12 +224,17 @@ impl Linker<'_> {
         })
     }
 
+    pub(super) fn refuse_to_advance<T>(&self) -> Linked<T> {
+        self.refuse("a kernel cannot advance an iterator that stays in a variable; write the chain in one expression, or `clone` it")
+    }
+
     /// Records that the host's copy of the loop holds a reference to `value`.
     pub(super) fn lend(&mut self, value: &Value, mutable: bool) {
         match value {
             Value::Data(place) if place.access().is_some() => {
                 self.emit(Stmt::Lend(place.clone(), mutable))
             }
+            Value::Either(_, sides) => sides.iter().for_each(|side| self.lend(side, mutable)),
             Value::Struct(fields) => fields.iter().for_each(|(_, field)| self.lend(field, mutable)),
             Value::View(view) => {
                 let any = |(_, len): &(usize, Expr)| {
@@ -205,6 +251,7 @@ impl Linker<'_> {
     pub(super) fn settle(&mut self, name: &str, value: Value) -> Linked {
         Ok(match value {
             Value::Data(expr) => Value::Data(self.keep(name, expr)),
+            _ if value.is_chosen_place() => Value::Data(self.keep(name, self.data(&value)?)),
             Value::Tuple(items) => Value::Tuple(
                 items.into_iter().map(|item| self.settle(name, item)).collect::<Linked<_>>()?,
             ),
@@ -247,13 +294,8 @@ impl Linker<'_> {
             _ if value.is_plain() && !value.is_unit() => {
                 Value::Data(self.declare(name, self.data(&value)?, true))
             }
-            Value::View(_) if self.is_reassigned(name) => {
-                let mut join = Join::default();
-                let mut stores = Vec::new();
-                self.within(&mut stores, |this| this.give(&mut join, name, value.clone()))?;
-                self.declare_join(&join);
-                self.block.extend(stores);
-                join.slots.unwrap_or(value)
+            Value::View(_) | Value::Range(..) if self.is_reassigned(name) => {
+                self.variables(name, value)?
             }
             other => self.settle(name, other)?,
         })
@@ -264,31 +306,6 @@ impl Linker<'_> {
         let unit = &self.current().unit;
         let is_named = |place: &ir::Expr| matches!(place.kind, Kind::Local(local) if unit.locals[local].name == name);
         unit.body.any(&|expr| matches!(&expr.kind, Kind::Assign(parts) if is_named(&parts[0]) || matches!(&parts[0].kind, Kind::Tuple(places) if places.iter().any(is_named))))
-    }
-
-    fn slots(&mut self, name: &str, like: &Value, vars: &mut Vec<VarId>) -> Linked {
-        let mut slot = |this: &mut Self, ty: &Ty| {
-            vars.push(this.program.add_var(name, ty.clone(), true));
-            this.program.var(vars[vars.len() - 1])
-        };
-        Ok(match like {
-            _ if like.is_unit() => Value::UNIT,
-            Value::View(view) => Value::View(View {
-                store: view.store.clone(),
-                origin: view.origin.iter().map(|_| slot(self, &Ty::USIZE)).collect(),
-                axes: view.axes.iter().map(|(axis, _)| (*axis, slot(self, &Ty::USIZE))).collect(),
-            }),
-            Value::Range(Some(start), Some(_), inclusive) => {
-                Value::Range(Some(slot(self, &start.ty)), Some(slot(self, &start.ty)), *inclusive)
-            }
-            Value::Tuple(items) if !like.is_plain() => Value::Tuple(
-                items.iter().map(|item| self.slots(name, item, vars)).collect::<Linked<_>>()?,
-            ),
-            _ => {
-                let ty = self.owned(like)?.ty.clone();
-                Value::Data(slot(self, &ty))
-            }
-        })
     }
 
     /// Assigns to a place, to the variables of a view, or to each of a tuple of these.
@@ -305,6 +322,11 @@ impl Linker<'_> {
                 let mut places = place.args.iter().enumerate();
                 places.try_for_each(|(at, place)| self.assign(place.clone(), whole.element(&Expr::usize(at))))
             }
+            (Value::Data(place), Value::Nothing(_)) => self.assign(place.clone(), Expr::zero(place.ty.clone())),
+            (Value::Data(place), value) if matches!(place.ty, Ty::Option(_)) && value.data().is_some_and(|data| data.ty != place.ty) => {
+                self.refuse("a kernel cannot tell what this `Option` holds; bound its type by `offload::DeviceCopy`")
+            }
+            (_, value) if to.is_chosen_place() => self.assign(self.data(to)?, self.owned(&value)?),
             (Value::Data(place), value) => self.assign(place.clone(), self.owned(&value)?),
             (Value::Tuple(places), value) => {
                 let value = self.settle("parts", value)?;
@@ -318,31 +340,13 @@ impl Linker<'_> {
                 self.assign(end.clone(), to)
             }
             (Value::View(slots), Value::View(view))
-                if slots.store.is(&view.store) && slots.axes.iter().map(|it| it.0).eq(view.axes.iter().map(|it| it.0)) =>
+                if slots.is_like(&view) =>
             {
                 let parts = |view: &View| view.origin.iter().chain(view.axes.iter().map(|it| &it.1)).cloned().collect::<Vec<_>>();
                 let values: Vec<Expr> = parts(&view).into_iter().map(|part| self.keep("part", part)).collect();
                 parts(slots).into_iter().zip(values).try_for_each(|(slot, value)| self.assign(slot, value))
             }
-            _ => self.refuse("a kernel cannot choose at run time which array or variable a reference points into; put the `if` around the access itself"),
-        }
-    }
-
-    /// Makes `value` what this branch gives to `join`.
-    pub(super) fn give(&mut self, join: &mut Join, name: &str, value: Value) -> Linked<()> {
-        let slots = match &join.slots {
-            Some(slots) => slots.clone(),
-            None => join.slots.insert(self.slots(name, &value, &mut join.vars)?).clone(),
-        };
-        self.store(&slots, value)
-    }
-
-    pub(super) fn declare_join(&mut self, join: &Join) {
-        for &var in &join.vars {
-            self.emit(Stmt::Let(
-                var,
-                join.cleared.then(|| Expr::zero(self.program.vars[var].ty.clone())),
-            ));
+            _ => self.refuse("a kernel cannot make this variable refer to another array or place; choose with `let` and `if`, or work with an index"),
         }
     }
 }

@@ -226,6 +226,8 @@ pub struct Program {
     pub access_lines: Vec<u32>,
     /// Types as the host lays them out, from which the kernel's tuples take their layout.
     pub host_types: Vec<Ty>,
+    /// The arrays whose elements are subscripted by an `Index` of the user's.
+    pub subscripted_by_routines: Vec<ArrayId>,
     pub fast_math: bool,
     pub default_present: bool,
     /// Whether the loop's crate checks integer overflow.

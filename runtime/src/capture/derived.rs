@@ -1,8 +1,12 @@
 //! The descriptions that the derive macros put together.
 
 use super::{DeviceCopy, value_ty};
-use offload_kernels_gen::types::{Enum, Layout, Record, Scalar, Ty, Variant};
-use std::{any::type_name, sync::Arc};
+use offload_kernels_gen::ir::Fact;
+use offload_kernels_gen::types::{Enum, Layout, Operators, Overload, Record, Scalar, Ty, Variant};
+use std::{
+    any::{TypeId, type_name},
+    sync::Arc,
+};
 
 /// The type of a field of a `DeviceCopy` type.
 pub fn field_ty<T: DeviceCopy>() -> Ty {
@@ -14,9 +18,16 @@ pub fn record_ty<T>(
     name: &'static str,
     fields: Vec<(&'static str, Ty)>,
     offsets: Vec<usize>,
+    operators: fn() -> Vec<Overload>,
 ) -> Ty {
     let layout = Layout { size: size_of::<T>(), align: align_of::<T>(), offsets };
-    Ty::Record(Arc::new(Record { name, path: type_name::<T>(), fields, layout }))
+    Ty::Record(Arc::new(Record {
+        name,
+        path: type_name::<T>(),
+        fields,
+        layout,
+        operators: Operators(Some(operators)),
+    }))
 }
 
 /// The enum `T`. Without fields it is its discriminant; with them, that is a byte.
@@ -35,4 +46,17 @@ pub fn enum_ty<T>(name: &'static str, variants: Vec<Variant>) -> Ty {
             });
     }
     Ty::Enum(Arc::new(described))
+}
+
+/// The operators that are marked, of those that a derive asks about. It names a number, or else the struct by `""`.
+pub fn overloads(asked: Vec<(&'static str, [&str; 2], Option<Fact>)>) -> Vec<Overload> {
+    asked
+        .into_iter()
+        .filter_map(|(op, sides, fact)| Some((op, sides.map(Scalar::named), fact?)))
+        .collect()
+}
+
+/// Whether both are one type.
+pub fn same_type<A: 'static, B: 'static>() -> bool {
+    TypeId::of::<A>() == TypeId::of::<B>()
 }

@@ -4,10 +4,11 @@ mod containers;
 mod derived;
 #[cfg(feature = "ndarray")]
 mod ndarrays;
+mod ranges;
 mod values;
 
 pub use containers::Pointer;
-pub use derived::{enum_ty, field_ty, record_ty};
+pub use derived::{enum_ty, field_ty, overloads, record_ty, same_type};
 pub use values::Described;
 
 use offload_kernels_gen::types::{MAX_RANK, Shape, Ty};

@@ -1,8 +1,10 @@
 //! Arrays and views of `ndarray`.
 
-use super::{Capture, DeviceCopy, DeviceData, HostArray, Leaf, Leaves, value_ty};
+use super::{
+    Capture, Described, DeviceCopy, DeviceData, HostArray, Leaf, Leaves, record_ty, value_ty,
+};
 use ndarray::{Array, ArrayRef, ArrayView, ArrayViewMut, Dimension};
-use offload_kernels_gen::types::{MAX_RANK, Rank, Shape};
+use offload_kernels_gen::types::{MAX_RANK, Rank, Shape, Ty};
 
 impl HostArray {
     #[inline(always)]
@@ -47,4 +49,10 @@ arrays! {
     ArrayRef<T, D>, writable: true;
     ArrayViewMut<'_, T, D>, writable: true;
     ArrayView<'_, T, D>, writable: false;
+}
+
+impl Described for ndarray::Axis {
+    fn ty() -> Ty {
+        record_ty::<Self>("Axis", vec![("0", Ty::USIZE)], vec![0], Vec::new)
+    }
 }

@@ -1,10 +1,7 @@
 //! The built-in values: numbers, complex numbers and tuples.
 
 use super::{Capture, DeviceCopy, Leaves, value_ty};
-use offload_kernels_gen::{
-    ir::Fact,
-    types::{Layout, Scalar, Shape, Tuple, Ty},
-};
+use offload_kernels_gen::types::{Layout, Scalar, Shape, Tuple, Ty};
 use std::{marker::PhantomData, mem::offset_of, sync::Arc};
 
 /// The type of an expression in a kernel.
@@ -15,11 +12,6 @@ use std::{marker::PhantomData, mem::offset_of, sync::Arc};
 pub trait Described {
     /// Its description.
     fn ty() -> Ty;
-
-    /// The routine that implements the operator trait of this name with itself on the right.
-    fn operator(_name: &str) -> Option<Fact> {
-        None
-    }
 }
 
 macro_rules! value {
@@ -64,6 +56,7 @@ value! {
     [] f32 => Ty::Scalar(Scalar::F32);
     [] f64 => Ty::Scalar(Scalar::F64);
     [] () => Ty::tuple(Vec::new());
+    [] std::cmp::Ordering => Ty::ordering();
     [T: Send + Sync + 'static] PhantomData<T> => Ty::tuple(Vec::new());
 }
 

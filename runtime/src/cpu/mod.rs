@@ -8,7 +8,7 @@ pub use ranges::{counted, next_batch};
 pub use updates::{
     Spare, add_partial, empty_like, fetch_add, rotate, start_partial, update_atomically,
 };
-pub use views::{At, Viewable, nearby};
+pub use views::{At, Own, Viewable, nearby};
 
 use crate::launch::Launched;
 use ranges::{Bounds, Counted};

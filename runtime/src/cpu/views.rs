@@ -188,6 +188,44 @@ macro_rules! ranges {
 ranges!(Range<usize>, RangeInclusive<usize>, RangeFrom<usize>, RangeTo<usize>);
 ranges!(RangeToInclusive<usize>, RangeFull);
 
+/// A view of a type with an `Index` of its own. A loop that writes through one keeps to one core.
+pub struct Own<T>(*const T);
+
+impl<T> Own<T> {
+    /// # Safety
+    ///
+    /// The value must stay live, and unwritten, as long as the view is used.
+    pub unsafe fn new(value: *const T) -> Self {
+        Self(value)
+    }
+}
+
+impl<T> Clone for Own<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Own<T> {}
+
+impl<T> std::ops::Deref for Own<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        // SAFETY: the promise made to `new`.
+        unsafe { &*self.0 }
+    }
+}
+
+impl<T: std::ops::Index<I>, I> At<I> for Own<T> {
+    type Output = T::Output;
+
+    #[inline(always)]
+    unsafe fn at(self, subscript: I, _: bool) -> *mut T::Output {
+        std::ptr::from_ref(&self[subscript]).cast_mut()
+    }
+}
+
 #[cfg(feature = "ndarray")]
 mod strided {
     use super::{At, Viewable, out_of_bounds};

@@ -49,6 +49,9 @@ fn runs_in_order(program: &Program) -> Option<&'static str> {
     if writes_a_variable(program) {
         return Some("it writes a variable from outside the loop");
     }
+    if program.subscripted_by_routines.iter().any(|&array| program.arrays[array].written) {
+        return Some("it writes an array whose elements it subscripts by an `Index` of their own");
+    }
     program.reductions.iter().find_map(|reduction| match reduction.op {
         _ if reduction.scan => Some("it is a scan"),
         // A share may overflow where the serial loop's running value does not.

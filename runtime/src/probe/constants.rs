@@ -1,11 +1,12 @@
 //! Values that the host works out for a kernel, and types that are known by their identity alone.
 
-use crate::capture::{Capture, Described, DeviceCopy, Leaf, Leaves, copy_frozen};
+use super::Slot;
+use crate::capture::{Capture, Described, Leaf, Leaves, copy_frozen};
 use offload_kernels_gen::{
     ir::Fact,
     types::{Rank, Shape, Ty},
 };
-use std::{any::TypeId, ops::Deref, ptr, sync::Arc};
+use std::{any::TypeId, marker::PhantomData, ops::Deref, ptr, sync::Arc};
 
 /// Calls the macro `each` with every built-in scalar.
 macro_rules! scalars {
@@ -79,7 +80,7 @@ impl<T> Evaluated<T> {
     }
 }
 
-impl<T: DeviceCopy> Evaluated<T> {
+impl<T: Capture> Evaluated<T> {
     /// The value.
     pub fn fact(&self) -> Fact {
         constant(&self.0.0)
@@ -131,4 +132,39 @@ unsafe fn shown_by_identity(id: TypeId, at: *const u8) -> String {
     }
     scalars!(show);
     "..".into()
+}
+
+/// The type of a `None`, whose payload may be a slice or have no bound of ours.
+pub struct Absent<T>(Unknown<T>);
+
+/// What [`Absent`] falls back to.
+pub struct Unknown<T>(PhantomData<T>);
+
+impl<T> Slot<Option<T>> {
+    /// Asks for the type of a `None`.
+    pub fn absent(self) -> Absent<T> {
+        Absent(Unknown(PhantomData))
+    }
+}
+
+impl<T: Described> Absent<T> {
+    /// Its type.
+    pub fn fact(&self) -> Fact {
+        Fact::Type(<Option<T>>::ty())
+    }
+}
+
+impl<T> Deref for Absent<T> {
+    type Target = Unknown<T>;
+
+    fn deref(&self) -> &Unknown<T> {
+        &self.0
+    }
+}
+
+impl<T> Unknown<T> {
+    /// Its type if it can hold a number, and else one that the linker leaves open.
+    pub fn fact(&self) -> Fact {
+        Fact::Type(Ty::Option(Arc::new(simple_ty::<T>().unwrap_or_else(<()>::ty))))
+    }
 }

@@ -2,16 +2,22 @@
 //!
 //! The typed copy never runs, so the functions that stand in it only have signatures to speak of.
 
+pub mod companions;
 mod constants;
 mod operators;
 mod receivers;
+mod subscripts;
 
 pub use constants::{Evaluated, constant, shown};
 pub use operators::{Derived, Operands, Operator, op};
 pub use receivers::{Receiver, probes};
+pub use subscripts::{Array, MarkedIndex, MarkedIndexMut};
 
 use crate::capture::{Capture, Described, DeviceCopy, DeviceData, value_ty};
-use offload_kernels_gen::ir::{Describe, Description, Fact};
+use offload_kernels_gen::{
+    ir::{Describe, Description, Fact, Passing},
+    types::Ty,
+};
 use std::{any::type_name, marker::PhantomData, ptr::NonNull};
 
 /// Ends the part of a typed copy that the borrow checker looks at.
@@ -39,6 +45,7 @@ pub mod standard {
     pub use std::{
         array::from_fn,
         cmp::{max, min},
+        iter::zip,
         mem::{replace, swap},
     };
 }
@@ -111,6 +118,24 @@ impl<T, const N: usize> Slot<[T; N]> {
     }
 }
 
+impl<T: IntoIterator> Slot<T> {
+    /// How its items are passed.
+    pub fn items(self) -> Fact {
+        Fact::Items(match type_name::<T::Item>() {
+            name if name.starts_with("&mut ") => Passing::Mutable,
+            name if name.starts_with('&') => Passing::Shared,
+            _ => Passing::Value,
+        })
+    }
+}
+
+impl<T: DeviceCopy, E> Slot<Result<T, E>> {
+    /// The result of `try_from`, which to a kernel is an `Option`.
+    pub fn converted(self) -> Fact {
+        Fact::BuiltIn(Some(Ty::Option(T::ty().into())))
+    }
+}
+
 impl<R, C: Callee> Slot<Probed<R, C>> {
     /// Stands in place of the call that was probed.
     pub fn call(self, _: Probed<R, C>) -> R {
@@ -118,7 +143,7 @@ impl<R, C: Callee> Slot<Probed<R, C>> {
     }
 
     /// Stands around the call that was probed.
-    pub fn probe(self, _: Probed<R, C>, result: R) -> R {
+    pub fn probe(self, result: R, _: Probed<R, C>) -> R {
         result
     }
 
@@ -164,6 +189,11 @@ impl<R, F: Fn() -> Description> Probed<R, Routine<F>> {
     /// The answer of a routine's sibling.
     pub fn routine(_: F) -> Self {
         never()
+    }
+
+    /// Ties the result of the routine.
+    pub fn giving(self, _: R) -> Self {
+        self
     }
 }
 

@@ -3,7 +3,7 @@
 //! `fact` is defined at several steps of a chain of `Deref`s, and rustc takes the first whose
 //! bounds hold where the operator stands.
 
-use crate::capture::{Described, DeviceCopy};
+use crate::capture::DeviceCopy;
 use offload_kernels_gen::ir::Fact;
 use std::{any::type_name, marker::PhantomData, ops::Deref};
 
@@ -84,7 +84,7 @@ macro_rules! chain {
     )*};
 }
 
-chain!(0 => 1, 1 => 2, 2 => 3, 3 => 4, 4 => 5);
+chain!(0 => 1, 1 => 2, 2 => 3, 3 => 4);
 
 #[allow(missing_docs)]
 impl<Op, L: ?Sized, R: ?Sized> Operands<Op, L, R> {
@@ -165,19 +165,11 @@ impl<Op, L: Derived, R: ?Sized> Step<3, Op, L, R> {
     }
 }
 
-impl<Op, L: Described, R: ?Sized> Step<4, Op, L, R> {
-    /// An operator on a generic `DeviceCopy` type.
+impl<Op, L: ?Sized, R: ?Sized> Step<4, Op, L, R> {
+    /// Any other. A derived type offers generic code its impls for values, and not for references.
     pub fn fact(&self) -> Fact {
-        let name = type_name::<Op>().rsplit("::").next().unwrap_or_default();
-        let alike = typeid::of::<R>() == typeid::of::<L>() || name == "Neg";
-        L::operator(name).filter(|_| alike).unwrap_or(Fact::BuiltIn(None))
-    }
-}
-
-impl<Op, L: ?Sized, R: ?Sized> Step<5, Op, L, R> {
-    /// Any other, which the linker accepts only on numbers.
-    pub fn fact(&self) -> Fact {
-        Fact::BuiltIn(None)
+        let borrows = [type_name::<L>(), type_name::<R>()].iter().any(|name| name.starts_with('&'));
+        if borrows { Fact::BuiltIn(None) } else { Fact::Generic }
     }
 
     /// Nothing for generic code.

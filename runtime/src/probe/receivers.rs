@@ -7,10 +7,21 @@ use std::marker::PhantomData;
 /// Stands for the receiver of a method, which is never moved.
 pub struct Receiver<T: ?Sized>(PhantomData<T>);
 
+impl<T: ?Sized> Clone for Receiver<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: ?Sized> Copy for Receiver<T> {}
+
 impl<T: ?Sized> Receiver<T> {
-    /// The type of `receiver`.
-    pub fn of(_: &T) -> Self {
-        never()
+    /// A slot of a type that is still open.
+    pub const NEW: Self = Self(PhantomData);
+
+    /// Gives the slot the type of `receiver`.
+    pub fn tie(self, receiver: &T) -> &T {
+        receiver
     }
 }
 
@@ -80,6 +91,10 @@ pub mod probes {
     #[cfg(feature = "num-complex")]
     impl<T> ComplexConstructor for num_complex::Complex<T> {}
     impl<T> InherentOption for Option<T> {}
+    impl<T, E> InherentOption for Result<T, E> {}
+    impl<T> InherentRange for std::ops::Range<T> {}
+    impl<T> InherentRange for std::ops::RangeInclusive<T> {}
+    answers!(InherentOrdering for std::cmp::Ordering);
     impl<T> InherentSequence for Vec<T> {}
     impl<T, const N: usize> InherentSequence for [T; N] {}
     #[cfg(feature = "ndarray")]
@@ -89,5 +104,6 @@ pub mod probes {
     impl<T: num_traits::Float> GenericFloat for T {}
     impl<T: num_traits::PrimInt> GenericInteger for T {}
     impl<T: Ord> GenericOrdered for T {}
+    impl<T: Iterator> GenericIterator for T {}
     impl<T> GenericConversion for T {}
 }

@@ -32,7 +32,7 @@ fn unsupported(a: &mut [f32], n: usize) {
         let list = vec![1.0, 2.0]; //~ vec![value; n]
         let wide = 1u128; //~ 64 bits
         a[i] = unsafe { *list.get_unchecked(wide as usize) }; //~ `unsafe`
-        a[i] += (0..name.len()).flat_map(|k| 0..k).count() as f32; //~ `flat_map`
+        a[i] += (0..name.len()).peekable().count() as f32; //~ `peekable`
     }
     #[offload]
     for i in (0..n).filter(|i| i % 2 == 0) { //~ `continue`

@@ -1,37 +1,21 @@
-//! Calls. The typed copy asks rustc what each one resolves to.
+//! Calls of functions. The typed copy asks rustc what each one resolves to.
 
 use super::{Edition, Lowering, places::is_capitalised};
 use crate::{
     builtins,
-    ir::{Kind, Slot},
-    syntax::{
-        hidden,
-        path::{Name, bare, bare_mut},
-    },
+    ir::{self, Kind, Slot},
+    syntax::path::{Name, bare, bare_mut},
     types::Scalar,
 };
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
-use syn::{Expr, ExprPath, PathArguments, ext::IdentExt, parse_quote_spanned};
+use syn::{Expr, ExprPath, PathArguments, ext::IdentExt};
 
 /// Traits whose functions are built in wherever their arguments are built-in numbers.
 const NUMERIC_TRAITS: [&str; 8] =
     ["Float", "From", "FromPrimitive", "Into", "NumCast", "Ord", "PrimInt", "ToPrimitive"];
 
-/// Whether `expr` is written as an iterator: a range, or a chain that starts at a range or array.
-pub(super) fn is_iterator(expr: &Expr) -> bool {
-    match bare(expr) {
-        Expr::Range(_) => true,
-        Expr::MethodCall(call) => {
-            let name = call.method.to_string();
-            builtins::SOURCES.contains(&name.as_str())
-                || !builtins::CONSUMERS.contains(&name.as_str()) && is_iterator(&call.receiver)
-        }
-        _ => false,
-    }
-}
-
-fn sibling(name: &Ident) -> Ident {
+pub(super) fn sibling(name: &Ident) -> Ident {
     Ident::new(&builtins::sibling(&name.unraw().to_string()), name.span())
 }
 
@@ -55,104 +39,22 @@ impl Lowering<'_> {
     }
 
     /// Keeps a call that may be built in, and beside it asks `probe`, which has no arguments.
-    fn probe(&mut self, expr: &mut Expr, probe: TokenStream, span: Span) -> Option<Slot> {
+    pub(super) fn probe(
+        &mut self,
+        expr: &mut Expr,
+        probe: TokenStream,
+        span: Span,
+    ) -> Option<Slot> {
         let (slot, name) = self.callee_slot(span);
-        self.edit(Edition::Typed, expr, |call| quote_spanned!(span=> #name.probe(#probe, #call)));
+        self.edit(Edition::Typed, expr, |call| quote_spanned!(span=> #name.probe(#call, #probe)));
         Some(slot)
     }
 
     /// Takes the answer from a call that `expr` now makes to a routine's sibling.
-    fn ask_sibling(&mut self, expr: &mut Expr, span: Span) -> Option<Slot> {
+    pub(super) fn ask_sibling(&mut self, expr: &mut Expr, span: Span) -> Option<Slot> {
         let (slot, name) = self.callee_slot(span);
         self.edit(Edition::Typed, expr, |call| quote_spanned!(span=> #name.call(#call)));
         Some(slot)
-    }
-
-    /// Lowers the arguments of a built-in. A function named as one becomes a closure that calls it.
-    fn arguments<'e>(
-        &mut self,
-        name: &str,
-        args: impl Iterator<Item = &'e mut Expr>,
-    ) -> Vec<crate::ir::Expr> {
-        let arity = match name {
-            "fold" | "reduce" => 2,
-            "map" | "for_each" | "all" | "any" | "from_fn" | "and_then" | "is_some_and" => 1,
-            _ => 0,
-        };
-        let mut args: Vec<_> = args.collect();
-        if let Some(last) = args.last_mut().filter(|_| arity > 0)
-            && let Expr::Path(function) = bare(last)
-            && function.path.get_ident().is_none_or(|ident| self.lookup(&Name::of(ident)).is_none())
-        {
-            let span = syn::spanned::Spanned::span(function);
-            let names: Vec<_> = ["a", "b"][..arity]
-                .iter()
-                .map(|name| Ident::new(name, Span::mixed_site()))
-                .collect();
-            **last = parse_quote_spanned!(span=> |#(#names),*| #function(#(#names),*));
-        }
-        self.each(args)
-    }
-
-    pub(super) fn method(&mut self, expr: &mut Expr, span: Span) -> Kind {
-        let Expr::MethodCall(call) = expr else { return Kind::Unit };
-        if let Some(push) = self.push(call) {
-            return push;
-        }
-        let name = call.method.unraw().to_string();
-        let on_iterator = is_iterator(&call.receiver);
-        let known = [builtins::ADAPTORS, builtins::CONSUMERS, &["filter", "into_iter"]];
-        if on_iterator && !known.iter().any(|names| names.contains(&name.as_str())) {
-            return self.refuse(
-                &call.method,
-                &format!("the iterator method `{name}`"),
-                "write it as a `for` loop",
-            );
-        }
-        // A kernel has no text, so `expect` is `unwrap` to it.
-        if let ("expect", Some(Expr::Lit(_))) = (name.as_str(), call.args.first()) {
-            (call.method, call.args) = (Ident::new("unwrap", span), Default::default());
-            return self.method(expr, span);
-        }
-        let plain = (self.edition == Edition::Typed).then(|| self.without_slots(&call.receiver));
-        let mut args = vec![self.expr(&mut call.receiver)];
-        args.extend(self.arguments(&name, call.args.iter_mut()));
-        let callee = if on_iterator || builtins::SOURCES.contains(&name.as_str()) {
-            None
-        } else if builtins::is_built_in(&name) {
-            // The length of a shared array comes from its view, without a borrow of its elements.
-            if let (Kind::Capture(at), "len") = (&args[0].kind, name.as_str())
-                && self.captures[*at].indexed
-            {
-                let view = hidden(format_args!("view{at}"), span);
-                self.edit(Edition::Cores, &mut call.receiver, |_| quote!(#view));
-            }
-            let (runtime, sibling) = (self.runtime(span), sibling(&call.method));
-            let probe = quote_spanned!(span=> #runtime::Receiver::of(&(#plain)).peeled().peeled().value().#sibling());
-            self.probe(expr, probe, span)
-        } else {
-            if self.edition == Edition::Typed {
-                call.method = sibling(&call.method);
-            }
-            self.ask_sibling(expr, span)
-        };
-        Kind::Call { name, callee, args }
-    }
-
-    /// A second copy of a receiver for its probe. Only a routine's `self` needs another name.
-    fn without_slots(&self, receiver: &Expr) -> TokenStream {
-        fn renamed(tokens: TokenStream) -> TokenStream {
-            use proc_macro2::{Group, TokenTree};
-            let rename = |token| match token {
-                TokenTree::Ident(ident) if ident == "self" => hidden("self", ident.span()).into(),
-                TokenTree::Group(group) => {
-                    Group::new(group.delimiter(), renamed(group.stream())).into()
-                }
-                other => other,
-            };
-            tokens.into_iter().map(rename).collect()
-        }
-        if self.returns.is_some() { renamed(quote!(#receiver)) } else { quote!(#receiver) }
     }
 
     pub(super) fn call(&mut self, expr: &mut Expr, span: Span) -> Kind {
@@ -214,10 +116,19 @@ impl Lowering<'_> {
             }
             _ if associated => self.associated_call(expr, &path, name, owner, span),
             (_, "fetch_add") => self.fetch_add(expr, span),
+            (Some("num_traits" | "cast"), "cast") => {
+                let (args, runtime) = (self.each(&mut call.args), self.runtime(span));
+                let callee = self.probe(expr, quote_spanned!(span=> #runtime::built_in()), span);
+                Kind::Call { name: "from".into(), callee, args }
+            }
             (Some("cmp"), "min" | "max")
             | (Some("mem"), "swap" | "replace")
+            | (None | Some("iter"), "zip")
             | (None | Some("array"), "from_fn") => {
-                let args = self.arguments(name, call.args.iter_mut());
+                let args = match name.as_str() {
+                    "zip" => call.args.iter_mut().map(|side| self.head(side)).collect(),
+                    _ => self.arguments(name, call.args.iter_mut()),
+                };
                 let runtime = self.runtime(span);
                 let function = Ident::new(name, span);
                 // It is the standard library's only if both are one item.
@@ -225,11 +136,7 @@ impl Lowering<'_> {
                     quote_spanned!(span=> #runtime::same_item(#it, #runtime::standard::#function))
                 });
                 let callee = (name == "from_fn").then(|| self.tie(expr, span, "length"));
-                Kind::Call {
-                    name: if name == "swap" { "mem::swap".into() } else { name.clone() },
-                    callee,
-                    args,
-                }
+                Kind::Call { name: self.function_name(name, &args), callee, args }
             }
             _ => {
                 let args = self.each(&mut call.args);
@@ -241,13 +148,34 @@ impl Lowering<'_> {
                     .map(|last| std::mem::replace(&mut last.arguments, PathArguments::None));
                 let (sibling, values) =
                     (Ident::new(&builtins::sibling("call"), span), call.args.clone());
+                let mut function = quote_spanned!(span=> #companion::#sibling #generics);
+                // The module's own routine of this name hides the companion of the standard function.
+                if before.is_empty() && ["min", "max", "swap", "replace"].contains(&name.as_str()) {
+                    let runtime = self.runtime(span);
+                    function = quote_spanned!(span=> ({ use #runtime::companions::*; { use self::*; #function } }));
+                }
                 self.edit(
                     Edition::Typed,
                     expr,
-                    |_| quote_spanned!(span=> #companion::#sibling #generics(#path, #values)),
+                    |_| quote_spanned!(span=> #function(#path, #values)),
                 );
-                Kind::Call { name: name.clone(), callee: self.ask_sibling(expr, span), args }
+                Kind::Call {
+                    name: self.function_name(name, &args),
+                    callee: self.ask_sibling(expr, span),
+                    args,
+                }
             }
+        }
+    }
+
+    /// The name by which the linker tells a function of the standard library from a method.
+    fn function_name(&self, name: &str, args: &[ir::Expr]) -> String {
+        let is_vector =
+            |arg: &ir::Expr| matches!(&arg.kind, Kind::Borrow(place, _) if self.is_vector(place));
+        match name {
+            "swap" if args.iter().all(is_vector) => "swap_with_slice".into(),
+            "swap" | "replace" => format!("mem::{name}"),
+            _ => name.into(),
         }
     }
 
@@ -265,7 +193,9 @@ impl Lowering<'_> {
         let Some(last) = renamed.path.segments.last_mut() else { return Kind::Unit };
         last.ident = sibling(&last.ident);
         let (sibling, runtime) = (last.ident.clone(), self.runtime(span));
-        let callee = if !builtins::is_built_in(name) {
+        let callee = if name == "try_from" {
+            Some(self.tie(expr, span, "converted"))
+        } else if !builtins::is_built_in(name) {
             self.edit(Edition::Typed, bare_mut(&mut call.func), |_| quote!(#renamed));
             self.ask_sibling(expr, span)
         } else if owner.is_some_and(|owner| NUMERIC_TRAITS.contains(&owner)) {

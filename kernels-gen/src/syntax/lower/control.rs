@@ -1,9 +1,9 @@
 //! Blocks, branches, loops, jumps and closures.
 
-use super::{Edition, Exit, ExitKind, Lowering, calls::is_iterator};
+use super::{Edition, Exit, ExitKind, Lowering};
 use crate::{
     ir::{self, Arm, Kind, Label, Pat, Role},
-    syntax::{Directive, FieldPath, Target, path::bare},
+    syntax::{Directive, FieldPath, Target},
 };
 use proc_macro2::Span;
 use quote::{quote, quote_spanned};
@@ -59,6 +59,11 @@ impl Lowering<'_> {
             (&pattern, value.as_ref().map(|it| self.is_number(it)))
         {
             self.numbers.insert(*local);
+        }
+        if let (Pat::Bind(local, ..), Some(true)) =
+            (&pattern, value.as_ref().map(|it| self.is_vector(it)))
+        {
+            self.vectors.insert(*local);
         }
         self.node(Kind::Let { pattern, value, diverge }, local.let_token.span)
     }
@@ -252,16 +257,16 @@ impl Lowering<'_> {
         }
     }
 
-    /// Lowers what a `for` runs over.
-    pub(super) fn head(&mut self, head: &mut Expr) -> ir::Expr {
-        if !is_iterator(head) && matches!(bare(head), Expr::Closure(_) | Expr::Block(_)) {
-            self.refuse(
-                &*head,
-                "this loop head",
-                "loop over a range, an array or an iterator over one",
-            );
+    /// Whether `expr` is a private vector, and not a reference to one.
+    pub(super) fn is_vector(&self, expr: &ir::Expr) -> bool {
+        match &expr.kind {
+            Kind::Scratch(_) => true,
+            Kind::Local(local) => self.vectors.contains(local),
+            Kind::Call { name, args, .. } if let [from] = &args[..] => {
+                name == "to_vec" || name == "clone" && self.is_vector(from)
+            }
+            _ => false,
         }
-        self.expr(head)
     }
 
     /// The return type of the routine that a jump leaves. Leaving a closure needs no edit.

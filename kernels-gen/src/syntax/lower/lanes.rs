@@ -47,7 +47,7 @@ fn stored_array(statement: &ir::Expr) -> Option<usize> {
 
 /// Whether a value borrows no variable, and is `Copy` unless a routine or `vec!` made it.
 fn is_plain(value: &ir::Expr) -> bool {
-    let sequences = [builtins::SEQUENCE, builtins::SOURCES];
+    let sequences = [builtins::SEQUENCE, builtins::SOURCES, builtins::VIEWS];
     !value.any(&|part| match &part.kind {
         Kind::Call { name, .. } => {
             name != "len" && sequences.iter().any(|it| it.contains(&name.as_str()))

@@ -8,8 +8,10 @@ mod calls;
 mod control;
 mod expressions;
 mod guards;
+mod heads;
 mod lanes;
 mod macros;
+mod methods;
 mod nest;
 mod patterns;
 mod places;
@@ -22,7 +24,7 @@ use crate::ir::{self, Binding, Kind, Label, Local, Passing, Slot};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use std::collections::HashSet;
-use syn::{Expr, FnArg, ReturnType, Type};
+use syn::{Expr, FnArg, ReturnType, Type, visit_mut::VisitMut};
 
 /// How deep expressions and blocks can nest. Every pass recurses, so this bounds their stacks.
 const DEEPEST_NESTING: usize = 128;
@@ -94,6 +96,12 @@ struct Lowering<'a> {
     idents: Vec<Ident>,
     /// The locals that are surely built-in numbers, whose operators need no question.
     numbers: HashSet<Local>,
+    /// The locals that own a private vector.
+    vectors: HashSet<Local>,
+    /// The places that are known to have one type, by their path, variable and depth, with its slot.
+    subscripted: Vec<((FieldPath, Option<Local>, usize), Slot)>,
+    /// The first local of the `|` pattern that is being lowered, whose cases bind the same ones.
+    first_case: Option<Local>,
     exits: Vec<Exit>,
     labels: usize,
     depth: usize,
@@ -115,6 +123,9 @@ impl<'a> Lowering<'a> {
             scope: Vec::new(),
             idents: Vec::new(),
             numbers: HashSet::new(),
+            vectors: HashSet::new(),
+            subscripted: Vec::new(),
+            first_case: None,
             exits: Vec::new(),
             labels: 0,
             depth: 0,
@@ -208,6 +219,18 @@ fn passing(ty: &Type) -> Passing {
     }
 }
 
+/// Leaves each `impl Trait` to inference, so that a `let` can have the type.
+struct Inferred;
+
+impl VisitMut for Inferred {
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        match ty {
+            Type::ImplTrait(_) => *ty = syn::parse_quote!(_),
+            _ => syn::visit_mut::visit_type_mut(self, ty),
+        }
+    }
+}
+
 /// Lowers a routine. The typed copy declares the parameters itself, so it captures nothing.
 pub fn lower_routine(
     signature: &syn::Signature,
@@ -218,7 +241,11 @@ pub fn lower_routine(
     let mut lowering = Lowering::new(around, errors, Edition::Typed);
     let returns = match &signature.output {
         ReturnType::Default => quote!(()),
-        ReturnType::Type(_, ty) => ty.to_token_stream(),
+        ReturnType::Type(_, ty) => {
+            let mut ty = ty.clone();
+            Inferred.visit_type_mut(&mut ty);
+            ty.to_token_stream()
+        }
     };
     lowering.returns = Some(returns.clone());
     let runtime = &around.runtime;

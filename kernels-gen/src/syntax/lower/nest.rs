@@ -1,8 +1,7 @@
 //! The outer loops of an offloaded nest, and the clauses of its directive.
 
 use super::{
-    Capture, Edition, ExitKind, Lowering, Questions, Surroundings, calls::is_iterator,
-    updates::Roles,
+    Capture, Edition, ExitKind, Lowering, Questions, Surroundings, heads::hoist, updates::Roles,
 };
 use crate::{
     builtins,
@@ -13,9 +12,9 @@ use crate::{
         rules,
     },
 };
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
-use syn::{Expr, ExprForLoop, Stmt, spanned::Spanned, visit::Visit};
+use syn::{Expr, ExprForLoop, Stmt, spanned::Spanned};
 
 /// A loop or `serial` block, and the code that the macro puts around it.
 ///
@@ -38,81 +37,6 @@ pub struct LoweredLoop {
     pub mapped: Vec<(Motion, Expr)>,
 }
 
-/// Tells host code in a loop's head from reads of an array, which the device must make.
-#[derive(Default)]
-struct HeadPart {
-    calls: bool,
-    reads: bool,
-}
-
-impl Visit<'_> for HeadPart {
-    fn visit_expr(&mut self, expr: &Expr) {
-        match expr {
-            // `a.shape()[0]` reads no element.
-            Expr::Index(index) => self.reads |= !matches!(bare(&index.expr), Expr::MethodCall(_)),
-            Expr::MethodCall(call) => {
-                let name = call.method.to_string();
-                self.reads |= [builtins::SEQUENCE, builtins::SOURCES]
-                    .iter()
-                    .any(|names| names.contains(&name.as_str()));
-                self.calls = true;
-            }
-            // A routine that is lent an array may read it.
-            Expr::Reference(_) => self.reads = true,
-            // The analysis does no floating-point arithmetic, as in `0..(t / dt) as usize`.
-            Expr::Cast(cast) => self.calls |= !matches!(bare(&cast.expr), Expr::Path(_)),
-            Expr::Call(_) | Expr::Macro(_) | Expr::Try(_) => self.calls = true,
-            _ => {}
-        }
-        syn::visit::visit_expr(self, expr);
-    }
-}
-
-/// Moves bounds such as `self.rows()` out of the outermost head, so that they can be any Rust.
-fn hoist(head: &mut Expr, hoisted: &mut Vec<(Ident, Expr)>) {
-    let mut bound = |expr: &mut Expr, fallback: &str| {
-        let mut part = HeadPart::default();
-        part.visit_expr(expr);
-        if part.calls && !part.reads {
-            let mut name = match bare(expr) {
-                Expr::MethodCall(call) if call.args.is_empty() => {
-                    FieldPath::exactly(&call.receiver).map_or(fallback.into(), |path| {
-                        format!("{path}_{}", call.method).replace(['.', '#'], "_")
-                    })
-                }
-                _ => fallback.to_owned(),
-            };
-            while hoisted.iter().any(|(taken, _)| *taken == name)
-                || name.starts_with(char::is_uppercase)
-            {
-                name.insert(0, 'n');
-            }
-            let name = Ident::new(&name, Span::mixed_site().located_at(expr.span()));
-            hoisted.push((name.clone(), std::mem::replace(expr, syn::parse_quote!(#name))));
-        }
-    };
-    match bare_mut(head) {
-        Expr::Range(range) => {
-            range.start.iter_mut().for_each(|start| bound(start, "start"));
-            range.end.iter_mut().for_each(|end| bound(end, "end"));
-        }
-        Expr::MethodCall(call) if call.method == "zip" => {
-            hoist(&mut call.receiver, hoisted);
-            call.args
-                .iter_mut()
-                .filter(|other| is_iterator(other))
-                .for_each(|other| hoist(other, hoisted));
-        }
-        Expr::MethodCall(call) if call.method != "map" && call.method != "filter" => {
-            call.args.iter_mut().for_each(|count| bound(count, "count"));
-            if is_iterator(&call.receiver) {
-                hoist(&mut call.receiver, hoisted);
-            }
-        }
-        _ => {}
-    }
-}
-
 impl Lowering<'_> {
     fn parallel(
         &mut self,
@@ -123,12 +47,11 @@ impl Lowering<'_> {
         let written = nest.expr.clone();
         let head = Box::new(self.head(&mut nest.expr));
         if head.any(
-            &|part| matches!(&part.kind, Kind::Call { name, callee: None, .. } if name == "filter"),
+            &|part| matches!(&part.kind, Kind::Call { name, callee: None, .. } if builtins::STREAMS.contains(&name.as_str())),
         ) {
             self.errors.at(
                 &written,
-                "the head of a parallel loop cannot filter",
-                "skip iterations with `continue`",
+                "the head of a parallel loop cannot filter, chain or flatten", "skip iterations with `continue`, and join loops with `collapse`",
             );
         }
         let part = hidden("part", nest.for_token.span);
@@ -316,7 +239,7 @@ pub fn lower_loop(
     Some(LoweredLoop {
         unit,
         questions,
-        hoisted: quote!(#(let #names = #values;)*),
+        hoisted: quote!(#(#[allow(unused_mut)] let mut #names = #values;)*),
         cores: match &serial {
             Expr::ForLoop(nest) if directive.scan.is_none() => Some(((*nest.expr).clone(), copy)),
             _ => None,

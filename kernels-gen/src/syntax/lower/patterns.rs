@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     ir::{self, Passing, Pat, Typed},
-    syntax::path::{bare, member_name},
+    syntax::path::{Name, bare, member_name},
     types::Scalar,
 };
 use quote::ToTokens;
@@ -15,6 +15,12 @@ use syn::{Expr, RangeLimits, Token, punctuated::Punctuated, spanned::Spanned};
 
 fn last_name(path: &syn::Path) -> String {
     path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default()
+}
+
+/// The `rest` of `rest @ ..`.
+fn named_rest(pattern: &syn::Pat) -> Option<&syn::PatIdent> {
+    let syn::Pat::Ident(binding) = pattern else { return None };
+    matches!(*binding.subpat.as_ref()?.1, syn::Pat::Rest(_)).then_some(binding)
 }
 
 impl Lowering<'_> {
@@ -39,15 +45,6 @@ impl Lowering<'_> {
                 self.named_value(&binding.ident.clone().into())
             }
             syn::Pat::Ident(binding) => {
-                let passing = match (binding.by_ref, binding.mutability) {
-                    (None, _) => Passing::Value,
-                    (Some(_), None) => Passing::Shared,
-                    (Some(_), Some(_)) => Passing::Mutable,
-                };
-                let local = self.declare(
-                    &binding.ident,
-                    binding.mutability.is_some() && passing == Passing::Value,
-                );
                 let inner = binding
                     .subpat
                     .as_mut()
@@ -56,7 +53,7 @@ impl Lowering<'_> {
                 if refutable && self.edition == Edition::Typed && binding.subpat.is_none() {
                     binding.subpat = Some((Default::default(), Box::new(syn::parse_quote!(_))));
                 }
-                Pat::Bind(local, passing, Box::new(inner))
+                self.binding(binding, inner)
             }
             syn::Pat::Path(path) if path.qself.is_none() => self.named_value(&path.path),
             syn::Pat::Path(path) => Pat::Equals(self.bound(&Expr::Path(path.clone()))),
@@ -67,7 +64,18 @@ impl Lowering<'_> {
                 inclusive: matches!(range.limits, RangeLimits::Closed(_)),
             },
             syn::Pat::Tuple(tuple) => self.items(None, &mut tuple.elems, refutable),
-            syn::Pat::Slice(slice) => self.items(None, &mut slice.elems, refutable),
+            syn::Pat::Slice(slice) => {
+                let items = self.items(None, &mut slice.elems, refutable);
+                let rest = slice
+                    .elems
+                    .iter()
+                    .find_map(named_rest)
+                    .map(|rest| self.binding(rest, Pat::Wild));
+                match rest {
+                    Some(rest) => Pat::WithRest(Box::new(items), Box::new(rest)),
+                    None => items,
+                }
+            }
             syn::Pat::TupleStruct(tuple) => {
                 self.items(Some(last_name(&tuple.path)), &mut tuple.elems, refutable)
             }
@@ -79,15 +87,10 @@ impl Lowering<'_> {
                 Pat::Fields(last_name(&record.path), fields.collect())
             }
             syn::Pat::Or(or) => {
-                let bound = self.scope.len();
+                let outer = self.first_case;
+                self.first_case.get_or_insert(self.unit.locals.len());
                 let cases = or.cases.iter_mut().map(|case| self.pattern(case, refutable)).collect();
-                if self.scope.len() > bound {
-                    self.refuse(
-                        or,
-                        "a `|` pattern that binds a variable",
-                        "give each case its own arm",
-                    );
-                }
+                self.first_case = outer;
                 Pat::Or(cases)
             }
             _ => {
@@ -99,6 +102,23 @@ impl Lowering<'_> {
                 Pat::Wild
             }
         }
+    }
+
+    fn binding(&mut self, binding: &syn::PatIdent, inner: Pat) -> Pat {
+        let passing = match (binding.by_ref, binding.mutability) {
+            (None, _) => Passing::Value,
+            (Some(_), None) => Passing::Shared,
+            (Some(_), Some(_)) => Passing::Mutable,
+        };
+        let mutable = binding.mutability.is_some() && passing == Passing::Value;
+        let shared = self
+            .first_case
+            .and_then(|first| self.lookup(&Name::of(&binding.ident)).filter(|&it| it >= first));
+        Pat::Bind(
+            shared.unwrap_or_else(|| self.declare(&binding.ident, mutable)),
+            passing,
+            Box::new(inner),
+        )
     }
 
     /// Records that a variable declared with the type `ty` is a built-in number, if it is.
@@ -117,7 +137,9 @@ impl Lowering<'_> {
         let (mut front, mut back) = (Vec::new(), None::<Vec<Pat>>);
         for item in items {
             match item {
-                syn::Pat::Rest(_) => back = Some(Vec::new()),
+                _ if matches!(item, syn::Pat::Rest(_)) || named_rest(item).is_some() => {
+                    back = Some(Vec::new())
+                }
                 _ => back.as_mut().unwrap_or(&mut front).push(self.pattern(item, refutable)),
             }
         }

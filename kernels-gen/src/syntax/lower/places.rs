@@ -32,6 +32,16 @@ fn without_derefs(expr: &Expr) -> &Expr {
     }
 }
 
+/// How many subscripts lead to a place.
+fn depth(place: &Expr) -> usize {
+    match bare(place) {
+        Expr::Index(index) => 1 + depth(&index.expr),
+        Expr::Field(syn::ExprField { base: inner, .. })
+        | Expr::Unary(syn::ExprUnary { expr: inner, .. }) => depth(inner),
+        _ => 0,
+    }
+}
+
 impl Lowering<'_> {
     /// Whether `path` starts at a variable that is declared outside the loop.
     pub(super) fn is_from_outside(&self, path: &FieldPath) -> bool {
@@ -127,12 +137,19 @@ impl Lowering<'_> {
             return Kind::Local(local);
         }
         if last == "None" {
-            return Kind::None(self.tie(expr, span, "ty"));
+            let (slot, name) =
+                self.slot(span, quote!(Slot), |slot| quote_spanned!(span=> #slot.absent().fact()));
+            self.edit(Edition::Typed, expr, |expr| quote_spanned!(span=> #name.tie(#expr)));
+            return Kind::None(slot);
         }
         if !is_capitalised(&last) && ident.is_none() {
             return self.refuse(path, "a function as a value", "call it in a closure: `|x| f(x)`");
         }
-        self.constant(expr, &last, span, is_camel_case(&last))
+        // The arguments of `Complex` in `Complex::ZERO` are inferred, as those of a variant are.
+        let owner = path.path.segments.iter().rev().nth(1);
+        let inferred =
+            is_camel_case(&last) || owner.is_some_and(|it| is_capitalised(&it.ident.to_string()));
+        self.constant(expr, &last, span, inferred)
     }
 
     /// Has the host evaluate `expr` once. If `inferred`, its type may depend on where it stands.
@@ -157,10 +174,28 @@ impl Lowering<'_> {
         Kind::Constant(name.into(), slot)
     }
 
+    /// Lowers what stands before a subscript, and asks once for each place whether it has an `Index` of its own.
+    fn subscripted(&mut self, base: &mut Expr, span: Span) -> ir::Expr {
+        let key = FieldPath::of_place(base)
+            .map(|path| (path.clone(), self.lookup(&path.root), depth(base)));
+        let first = extent(base).0;
+        let lowered = self.expr(base);
+        let known = self.subscripted.iter().find(|known| Some(&known.0) == key.as_ref());
+        let slot = known.map(|known| known.1).unwrap_or_else(|| {
+            let (slot, name) =
+                self.slot(span, quote!(Array), |slot| quote_spanned!(span=> #slot.fact()));
+            self.edit(Edition::Typed, base, |it| quote_spanned!(first=> (*#name.tie(&(#it)))));
+            self.subscripted.extend(key.map(|key| (key, slot)));
+            slot
+        });
+        self.unit.subscripted.push((lowered.at, slot));
+        lowered
+    }
+
     pub(super) fn index(&mut self, expr: &mut Expr) -> Kind {
         let Expr::Index(index) = expr else { return Kind::Unit };
         let (first, span) = (extent(&index.expr).0, index.bracket_token.span.join());
-        let base = self.expr(&mut index.expr);
+        let base = self.subscripted(&mut index.expr, span);
         let subscript = self.hinted(&mut index.index, Hint::Subscript);
         if let Kind::Capture(at) = base.kind {
             self.captures[at].indexed = true;

@@ -150,6 +150,9 @@ impl Lowering<'_> {
         let Some(path) =
             FieldPath::exactly(&call.receiver).filter(|path| self.is_from_outside(path))
         else {
+            // Anything else may have a routine of this name.
+            let local = FieldPath::exactly(&call.receiver).and_then(|path| self.lookup(&path.root));
+            local.filter(|local| self.vectors.contains(local))?;
             let help = "a private vector has a fixed length: make it with `vec![value; n]`";
             return Some(self.refuse(
                 &call.method,

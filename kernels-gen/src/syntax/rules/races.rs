@@ -146,6 +146,9 @@ impl<'a> Search<'a> {
         };
         let data = Varies { levels: 0, data: own.at_all() };
         match (&head.kind, items) {
+            (Kind::Call { name, args, .. }, _) if name == "into_iter" => {
+                self.bind_items(pattern, &args[0], own)
+            }
             (Kind::Call { name, args, .. }, Some(items)) if name == "enumerate" => {
                 self.bind(&items[0], own);
                 self.bind_items(&items[1], &args[0], own);

@@ -1,7 +1,7 @@
 //! Variables that iterations share are not assigned, and atomics and appends are used as such.
 
 use super::{Review, alike, assigned};
-use crate::ir::{Binary, Expr, Kind, Local, Role};
+use crate::ir::{Binary, Expr, Kind, Local, Pat, Role};
 
 fn is_subscripted(place: &Expr) -> bool {
     match &place.kind {
@@ -40,6 +40,14 @@ fn first_local(expr: &Expr) -> Option<Local> {
         });
     }
     expr.children().into_iter().filter_map(first_local).chain(first).min()
+}
+
+/// Whether `local` is declared as an array that is written out, such as `[0.0; 3]`.
+fn is_private_array(body: &Expr, local: Local) -> bool {
+    body.any(&|expr| {
+        matches!(&expr.kind, Kind::Let { pattern: Pat::Bind(bound, ..), value: Some(value), .. }
+            if *bound == local && matches!(value.kind, Kind::Array(_) | Kind::Repeat(_) | Kind::Scratch(_)))
+    })
 }
 
 /// The operator of the reduction that an assignment looks like.
@@ -85,6 +93,8 @@ fn walk<'a>(review: &mut Review, expr: &'a Expr, within: &Within<'a>) {
                     format!("the threads of this `vector` loop would race to write `{name}`"),
                     format!("add a clause such as `reduction({op}: {name})` to its directive"),
                 ),
+                // It may be a view of a shared array, which the linker can tell.
+                None if is_subscripted(place) && !is_private_array(&review.unit.body, local) => {}
                 None => review.report(
                     place,
                     format!("`{name}` is declared between collapsed loops, so the inner loop's iterations would race to write it"),

@@ -1,0 +1,146 @@
+//! What a `for` runs over.
+
+use super::Lowering;
+use crate::{
+    builtins,
+    ir::{self, Kind},
+    syntax::{
+        FieldPath,
+        path::{bare, bare_mut},
+    },
+};
+use proc_macro2::{Ident, Span};
+use syn::{Expr, spanned::Spanned, visit::Visit};
+
+fn is_zip(call: &syn::ExprCall) -> bool {
+    matches!(bare(&call.func), Expr::Path(it) if it.path.segments.last().is_some_and(|last| last.ident == "zip"))
+}
+
+/// Whether `expr` is written as an iterator: a range, or a chain that starts at a range or array.
+pub(super) fn is_iterator(expr: &Expr) -> bool {
+    match bare(expr) {
+        Expr::Range(_) => true,
+        Expr::Call(call) => is_zip(call),
+        Expr::MethodCall(call) => {
+            let name = call.method.to_string();
+            builtins::SOURCES.contains(&name.as_str())
+                || ![builtins::CONSUMERS, builtins::SEARCHES, builtins::RANGE]
+                    .concat()
+                    .contains(&name.as_str())
+                    && is_iterator(&call.receiver)
+        }
+        _ => false,
+    }
+}
+
+/// Tells host code in a loop's head from reads of an array, which the device must make.
+#[derive(Default)]
+struct HeadPart {
+    calls: bool,
+    reads: bool,
+}
+
+impl Visit<'_> for HeadPart {
+    fn visit_expr(&mut self, expr: &Expr) {
+        match expr {
+            // `a.shape()[0]` reads no element.
+            Expr::Index(index) => self.reads |= !matches!(bare(&index.expr), Expr::MethodCall(_)),
+            Expr::MethodCall(call) => {
+                let name = call.method.to_string();
+                self.reads |= !name.starts_with("as_")
+                    && [builtins::SEQUENCE, builtins::SOURCES]
+                        .iter()
+                        .any(|names| names.contains(&name.as_str()));
+                self.calls = true;
+            }
+            // A routine that is lent an array may read it.
+            Expr::Reference(_) => self.reads = true,
+            // The analysis does no floating-point arithmetic, as in `0..(t / dt) as usize`.
+            Expr::Cast(cast) => self.calls |= !matches!(bare(&cast.expr), Expr::Path(_)),
+            Expr::Call(_) | Expr::Macro(_) | Expr::Try(_) => self.calls = true,
+            _ => {}
+        }
+        syn::visit::visit_expr(self, expr);
+    }
+}
+
+/// Replaces `expr` by a variable, unless it is no host code or reads an array.
+fn lift(expr: &mut Expr, fallback: &str, hoisted: &mut Vec<(Ident, Expr)>) {
+    let mut part = HeadPart::default();
+    part.visit_expr(expr);
+    if part.calls && !part.reads {
+        name_apart(expr, fallback, hoisted);
+    }
+}
+
+fn name_apart(expr: &mut Expr, fallback: &str, hoisted: &mut Vec<(Ident, Expr)>) {
+    let mut name = match bare(expr) {
+        Expr::MethodCall(call) if call.args.is_empty() => FieldPath::exactly(&call.receiver)
+            .map_or(fallback.into(), |path| {
+                format!("{path}_{}", call.method).replace(['.', '#'], "_")
+            }),
+        _ => fallback.to_owned(),
+    };
+    while hoisted.iter().any(|(taken, _)| *taken == name) || name.starts_with(char::is_uppercase) {
+        name.insert(0, 'n');
+    }
+    let name = Ident::new(&name, Span::mixed_site().located_at(expr.span()));
+    hoisted.push((name.clone(), std::mem::replace(expr, syn::parse_quote!(#name))));
+}
+
+/// Moves bounds such as `self.rows()` and sources such as `self.cells()` out of the outermost head,
+/// so that they can be any Rust.
+pub(super) fn hoist(head: &mut Expr, hoisted: &mut Vec<(Ident, Expr)>) {
+    match bare_mut(head) {
+        Expr::Range(range) => {
+            range.start.iter_mut().for_each(|start| lift(start, "start", hoisted));
+            range.end.iter_mut().for_each(|end| lift(end, "end", hoisted));
+        }
+        Expr::Call(call) if is_zip(call) => {
+            call.args.iter_mut().for_each(|side| hoist(side, hoisted))
+        }
+        Expr::MethodCall(call) => match call.method.to_string().as_str() {
+            "zip" => {
+                hoist(&mut call.receiver, hoisted);
+                call.args.iter_mut().for_each(|other| hoist(other, hoisted));
+            }
+            // An array lends these without a look at its elements.
+            "slice" | "slice_mut" => name_apart(head, "part", hoisted),
+            name if builtins::is_built_in(name) && name != "unwrap"
+                || builtins::SOURCES.contains(&name) =>
+            {
+                let counts = builtins::SOURCES.contains(&name)
+                    || ["skip", "step_by", "take"].contains(&name);
+                hoist(&mut call.receiver, hoisted);
+                call.args
+                    .iter_mut()
+                    .filter(|_| counts)
+                    .for_each(|count| lift(count, "count", hoisted));
+            }
+            _ if is_iterator(&call.receiver) => {}
+            _ => lift(head, "items", hoisted),
+        },
+        Expr::Call(_) => lift(head, "items", hoisted),
+        _ => {}
+    }
+}
+
+impl Lowering<'_> {
+    /// Lowers what a `for`, `zip` or `chain` runs over.
+    pub(super) fn head(&mut self, head: &mut Expr) -> ir::Expr {
+        if matches!(bare(head), Expr::Closure(_)) {
+            self.refuse(
+                &*head,
+                "this loop head",
+                "loop over a range, an array or an iterator over one",
+            );
+        }
+        let (plain, span) = (is_iterator(head), head.span());
+        let lowered = self.expr(head);
+        if plain {
+            return lowered;
+        }
+        let callee = Some(self.tie(head, span, "items"));
+        self.node(Kind::Call { name: "into_iter".into(), callee, args: vec![lowered] }, span)
+    }
+}

@@ -1,0 +1,43 @@
+//! Companions for the functions of the standard library that `use` can bring in by a bare name.
+#![allow(missing_docs, non_camel_case_types)]
+
+use super::{Callee, Probed, never};
+use offload_kernels_gen::ir::Fact;
+use std::any::type_name;
+
+/// A function `F` that has the name of a standard one, and no companion of its own.
+pub struct Standard<F>(F);
+
+impl<F> Callee for Standard<F> {
+    fn fact<R>() -> Fact {
+        match ["core::cmp::", "core::mem::"].iter().any(|home| type_name::<F>().starts_with(home)) {
+            true => Fact::BuiltIn(None),
+            false => {
+                Fact::Refused("is no routine of this module; mark it `#[offload(routine)]`".into())
+            }
+        }
+    }
+}
+
+macro_rules! companions {
+    ($($name:ident($first:ty, $second:ty) -> $result:ty;)*) => {$(
+        pub enum $name {}
+
+        impl $name {
+            pub fn call_as_an_offload_routine<T, F: FnOnce($first, $second) -> $result>(
+                _: F,
+                _: $first,
+                _: $second,
+            ) -> Probed<$result, Standard<F>> {
+                never()
+            }
+        }
+    )*};
+}
+
+companions! {
+    min(T, T) -> T;
+    max(T, T) -> T;
+    swap(&mut T, &mut T) -> ();
+    replace(&mut T, T) -> T;
+}
