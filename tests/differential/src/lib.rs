@@ -24,7 +24,7 @@ fn compile(kernel: &Kernel) {
         Err(NvrtcError::Missing(how)) if env::var_os("CI").is_none() => {
             SKIPPED.call_once(|| eprintln!("skipped compiling with NVRTC: {how}"));
         }
-        Err(error) => panic!("NVRTC did not compile `{}`: {error}\n{}", kernel.name, kernel.source),
+        Err(error) => panic!("NVRTC did not compile `{}`: {error}", kernel.name),
     }
 }
 
@@ -39,7 +39,7 @@ pub fn on_each_device<R>(program: impl Fn() -> R, compare: impl Fn(Device, &R, &
                 offload::wait();
             })
         });
-        assert!(!kernels.is_empty(), "the program offloads nothing");
+
         compare(device, &expected, &found.expect("`kernels` runs its closure"));
         kernels.iter().filter(|_| device == Device::Emulated).for_each(compile);
     }
@@ -68,5 +68,7 @@ pub fn agree_in_text(program: &dyn Fn() -> String) {
 /// `Debug` shows a float exactly, and its alternate form leaves no element of an `ndarray` out.
 #[track_caller]
 pub fn agree<R: Debug>(program: impl Fn() -> R) {
+    let launches = with_device(Device::Serial, || offload::kernels(&program));
+    assert!(!launches.is_empty(), "the program offloads nothing");
     agree_in_text(&|| format!("{:#?}", program()));
 }

@@ -1,0 +1,16 @@
+//! Programs that use all of the language give the serial loop's bits on every device.
+//!
+//! Each is as plain as a user would write it, so none may need an `allow` for generated code.
+
+#![deny(warnings)]
+#![allow(clippy::needless_range_loop, confusable_idents, mixed_script_confusables)]
+
+mod arrays;
+mod bodies;
+mod clauses;
+mod heads;
+mod inputs;
+mod numbers;
+mod programs;
+mod routines;
+mod surroundings;
