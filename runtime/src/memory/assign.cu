@@ -1,5 +1,6 @@
 // Assigns one strided array to another of the same shape, in units of 1, 2, 4 or 8 bytes.
 // A source with strides of zero is a fill. Without `from`, the source is `value`.
+// With a rank of zero, it repeats 16 bytes of `value` over `shape[0]` bytes, in phase with the addresses.
 
 struct Assignment {
     char* to;
@@ -14,6 +15,16 @@ struct Assignment {
 extern "C" __global__ void offload_assign(const Assignment a) {
     typedef unsigned long long word;
     const word step = (word)gridDim.x * blockDim.x;
+    if (a.rank == 0) {
+        struct alignas(16) Pattern { word low, high; };
+        const word start = (word)a.to, end = start + a.shape[0];
+        for (word at = (start & ~15ull) + 16 * ((word)blockIdx.x * blockDim.x + threadIdx.x); at < end; at += 16 * step) {
+            if (start <= at && at + 16 <= end) *(Pattern*)at = {a.value[0], a.value[1]};
+            else for (int k = 0; k < 16; k++)
+                if (start <= at + k && at + k < end) *(char*)(at + k) = (k < 8 ? a.value[0] : a.value[1]) >> k % 8 * 8;
+        }
+        return;
+    }
     for (word at = (word)blockIdx.x * blockDim.x + threadIdx.x; at < a.count; at += step) {
         long long to = 0, from = 0;
         word rest = at;

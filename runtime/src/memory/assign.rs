@@ -74,6 +74,31 @@ impl Kernel for Assign {
     }
 }
 
+/// An `Assignment`, from the fields before its axes on.
+fn words(head: [u64; 5], mut axes: Vec<Axis>, value: [u8; INLINE_BYTES]) -> Vec<u64> {
+    let mut words = Vec::with_capacity(head.len() + 3 * MAX_AXES + INLINE_BYTES / 8);
+    axes.resize(MAX_AXES, Axis { extent: 1, to: 0, from: 0 });
+    words.extend(head);
+    words.extend(axes.iter().map(|axis| axis.extent as u64));
+    words.extend(axes.iter().map(|axis| axis.to as u64));
+    words.extend(axes.iter().map(|axis| axis.from as u64));
+    words.extend(value.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)));
+    words
+}
+
+/// The `Assignment` over these axes in the largest unit that they allow.
+fn strided_words(to: u64, from: u64, mut axes: Vec<Axis>, value: [u8; INLINE_BYTES]) -> Vec<u64> {
+    let mut multiples = 8 | to | from | axes[0].extent as u64;
+    axes[1..].iter().for_each(|axis| multiples |= (axis.to | axis.from) as u64);
+    let unit = 1 << multiples.trailing_zeros();
+    axes[0] = Axis { extent: axes[0].extent / unit as usize, to: unit, from: unit };
+    if axes[0].extent == 1 && axes.len() > 1 {
+        axes.remove(0);
+    }
+    let count = axes.iter().map(|axis| axis.extent as u64).product();
+    words([to, from, unit as u64, count, axes.len() as u64], axes, value)
+}
+
 /// What is assigned.
 enum Origin<'a> {
     Array(&'a DeviceArray),
@@ -112,24 +137,21 @@ impl State {
                 (DeviceArray::unlisted(0, [0; MAX_RANK]), value, Touch::default())
             }
         };
-        let mut axes = axes(like, &to.strides, &from.strides);
-        let mut multiples = 8 | to.ptr | from.ptr | axes[0].extent as u64;
-        axes[1..].iter().for_each(|axis| multiples |= (axis.to | axis.from) as u64);
-        let unit = 1 << multiples.trailing_zeros();
-        axes[0] = Axis { extent: axes[0].extent / unit as usize, to: unit, from: unit };
-        if axes[0].extent == 1 && axes.len() > 1 {
-            axes.remove(0);
-        }
-        let count = axes.iter().map(|axis| axis.extent as u64).product();
-        let mut words = vec![to.ptr, from.ptr, unit as u64, count, axes.len() as u64];
-        axes.resize(MAX_AXES, Axis { extent: 1, to: 0, from: 0 });
-        words.extend(axes.iter().map(|axis| axis.extent as u64));
-        words.extend(axes.iter().map(|axis| axis.to as u64));
-        words.extend(axes.iter().map(|axis| axis.from as u64));
-        words.extend(value.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)));
-
+        let axes = axes(like, &to.strides, &from.strides);
+        let (size, bytes) = (like.element_size, (like.len() * like.element_size) as u64);
+        let words = match axes[..] {
+            [_, Axis { to: stride, .. }]
+                if from.ptr == 0 && stride == size as isize && 16 % size == 0 =>
+            {
+                let phase = (to.ptr % 16) as usize;
+                let pattern = std::array::from_fn(|at| value[(at + 16 - phase) % size]);
+                let run = Axis { extent: bytes as usize, to: 0, from: 0 };
+                words([to.ptr, 0, 16, bytes.div_ceil(16), 0], vec![run], pattern)
+            }
+            _ => strided_words(to.ptr, from.ptr, axes, value),
+        };
         let (kernel, touches) = (self.assign_kernel(), [to.touch(like, true), read]);
-        profile::call(kernel.site(), count * unit as u64 * if from.ptr == 0 { 1 } else { 2 });
+        profile::call(kernel.site(), bytes * if from.ptr == 0 { 1 } else { 2 });
         self.mark_written(to);
         let (words, touches) = (&words[..], &touches[..]);
         let launch = Launch { kernel, words, touches, hold: false, queue: None, may_fault: false };
