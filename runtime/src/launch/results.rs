@@ -13,6 +13,7 @@ use offload_kernels_gen::{
     program::{Program, Reduction},
     types::{Layout, Scalar, Ty},
 };
+use rayon::slice::ParallelSliceMut;
 use std::ops::Range;
 
 #[derive(Default)]
@@ -52,11 +53,12 @@ impl Records {
 
     fn in_order(&self) -> Vec<*const u8> {
         let position = |record: &[u8]| Scalar::U64.read(record) as u64;
-        let records = self.bytes.chunks(self.size);
-        let mut values: Vec<_> =
-            records.map(|it| (position(it), it[self.value_offset..].as_ptr())).collect();
-        values.sort_unstable();
-        values.into_iter().map(|(_, value)| value).collect()
+        let mut values: Vec<_> = self.bytes.chunks(self.size).map(position).zip(0..).collect();
+        values.par_sort_unstable();
+        values
+            .into_iter()
+            .map(|(_, at): (_, usize)| self.bytes[at * self.size + self.value_offset..].as_ptr())
+            .collect()
     }
 }
 
