@@ -9,7 +9,7 @@ pub use crate::{
     clauses::{Appended, BlockShape, Exclusive, Fallible, QueueNumber},
     cpu::{
         At, Own, Spare, Viewable, add_partial, counted, empty_like, nearby, next_batch, on_cores,
-        rotate, start_partial, update_atomically,
+        start_partial, update_atomically,
     },
     driver::{NvrtcError, compile_with_nvrtc},
     launch::{Launched, Loop, Options, choose_variant, launch},

@@ -5,9 +5,7 @@ mod updates;
 mod views;
 
 pub use ranges::{counted, next_batch};
-pub use updates::{
-    Spare, add_partial, empty_like, fetch_add, rotate, start_partial, update_atomically,
-};
+pub use updates::{Spare, add_partial, empty_like, fetch_add, start_partial, update_atomically};
 pub use views::{At, Own, Viewable, nearby};
 
 use crate::launch::Launched;
@@ -48,6 +46,11 @@ impl<I: Iterator> Iterator for Items<I> {
         self.left = self.left.checked_sub(1)?;
         // SAFETY: the linker accepts only heads from `std` and `ndarray`, whose lengths are exact.
         Some(unsafe { self.iter.next().unwrap_unchecked() })
+    }
+
+    #[inline(always)]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.left, Some(self.left))
     }
 }
 

@@ -93,6 +93,11 @@ impl<T: Integer> Iterator for Counted<T> {
         self.next = item.wrapping_add(&T::one());
         Some(item)
     }
+
+    #[inline(always)]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.left as usize, None)
+    }
 }
 
 /// Neighbouring integers of a range.

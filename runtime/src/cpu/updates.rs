@@ -64,29 +64,37 @@ pub unsafe fn add_partial<T: Reducible>(total: *const T, op: Reduce, partial: T)
 }
 
 /// Further shares of a floating-point sum, so that one addition need not wait for the last.
-pub struct Spare([f32; 3], [f64; 3]);
+pub struct Spare([f32; Spare::LANES], [f64; Spare::LANES]);
 
 impl Default for Spare {
     #[inline(always)]
     fn default() -> Self {
-        Self([-0.0; 3], [-0.0; 3])
+        Self([-0.0; _], [-0.0; _])
     }
-}
-
-/// Exchanges a part's share of a sum for the spare one that has rested longest, if it is a float.
-#[inline(always)]
-pub fn rotate(partial: &mut impl Any, spare: &mut Spare) {
-    #[inline(always)]
-    fn turn<T: Copy + Any>(partial: &mut dyn Any, spare: &mut [T; 3]) {
-        if let Some(partial) = partial.downcast_mut() {
-            (*partial, *spare) = (spare[0], [spare[1], spare[2], *partial]);
-        }
-    }
-    turn(partial, &mut spare.0);
-    turn(partial, &mut spare.1);
 }
 
 impl Spare {
+    /// The number of shares.
+    pub const LANES: usize = 8;
+
+    /// Whether a sum is of floats, and `items` surely has one for each lane.
+    #[inline(always)]
+    pub fn suits(sum: &impl Any, items: &impl Iterator) -> bool {
+        let sum: &dyn Any = sum;
+        (sum.is::<f32>() || sum.is::<f64>()) && items.size_hint().0 >= Self::LANES
+    }
+
+    /// Exchanges a part's share of a sum for that of a lane.
+    #[inline(always)]
+    pub fn exchange(&mut self, partial: &mut impl Any, lane: usize) {
+        let partial: &mut dyn Any = partial;
+        if let Some(partial) = partial.downcast_mut() {
+            (*partial, self.0[lane]) = (self.0[lane], *partial);
+        } else if let Some(partial) = partial.downcast_mut() {
+            (*partial, self.1[lane]) = (self.1[lane], *partial);
+        }
+    }
+
     /// The whole of a part's share.
     #[inline(always)]
     pub fn added_to<T: Any>(self, mut partial: T) -> T {

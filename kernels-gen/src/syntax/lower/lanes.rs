@@ -8,7 +8,7 @@
 use super::{Edition, Lowering};
 use crate::{
     builtins,
-    ir::{self, Binary, Kind, Local, Pat},
+    ir::{self, Binary, Kind, Local, Pat, Reduce},
     syntax::hidden,
 };
 use proc_macro2::{Span, TokenStream};
@@ -18,6 +18,8 @@ use syn::{Expr, ExprForLoop, Stmt};
 
 /// A body that stores to more arrays than this has too many for the optimiser to tell apart.
 const MOST_STORES: usize = 6;
+/// A longer body than this does not wait for its additions.
+const MOST_NODES: usize = 48;
 
 /// A variable that is declared in one stretch and used in a later one.
 struct Kept {
@@ -188,6 +190,43 @@ fn kept(
 }
 
 impl Lowering<'_> {
+    /// The same for a short body with a sum, of which each lane gets a share so that the additions vectorise.
+    pub(super) fn add_sums_in_lanes(&self, written: &mut ExprForLoop, kind: &Kind) {
+        let Kind::For { body, .. } = kind else { return };
+        let sums =
+            self.unit.clauses.reductions.iter().enumerate().filter(|(_, it)| it.op == Reduce::Sum);
+        let (partials, spares): (Vec<_>, Vec<_>) = sums
+            .map(|(at, _)| {
+                ["partial", "spare"]
+                    .map(|name| hidden(format_args!("{name}{at}"), Span::call_site()))
+                    .into()
+            })
+            .unzip();
+        let is_loop = |part: &ir::Expr| matches!(part.kind, Kind::For { .. } | Kind::While(..));
+        if partials.is_empty() || body.any(&is_loop) || count(body, &|_| true) > MOST_NODES {
+            return;
+        }
+        let [checked, rest, lane] =
+            ["checked", "rest", "lane"].map(|name| hidden(name, Span::call_site()));
+        let (ExprForLoop { label, pat, body, expr, .. }, runtime) =
+            (written, self.runtime(Span::call_site()));
+        let turn = quote!(#(#spares.exchange(&mut #partials, #lane);)*);
+        self.edit(Edition::Cores, expr, |head| {
+            quote!(({
+                let mut #rest = ::core::iter::IntoIterator::into_iter(#head);
+                while !#checked && #(#runtime::Spare::suits(&#partials, &#rest))&&* {
+                    let #checked = false;
+                    for #lane in 0..#runtime::Spare::LANES {
+                        #turn
+                        #label for #pat in ::core::iter::once(#rest.next().unwrap_unchecked()) #body
+                        #turn
+                    }
+                }
+                #rest
+            }))
+        });
+    }
+
     /// Puts the second form into the head of the innermost parallel loop, which was lowered to `kind`.
     /// If it runs, it leaves the head no items.
     pub(super) fn add_lanes(&self, written: &mut ExprForLoop, kind: &Kind) -> Option<()> {
@@ -227,7 +266,7 @@ impl Lowering<'_> {
                 let (name, store) = (&self.idents[kept.local], store(kept));
                 let place = quote!(*#store.get_unchecked_mut(#lane));
                 before.extend(if kept.in_place {
-                    quote!(let #name = &mut #place;)
+                    quote!(let #name = &mut (#place).0;)
                 } else {
                     quote!(let mut #name = #place;)
                 });
@@ -238,7 +277,9 @@ impl Lowering<'_> {
             }
             for kept in kept.iter().filter(|kept| kept.stretch == at) {
                 let (name, store) = (&self.idents[kept.local], store(kept));
-                after.extend(quote!(#store.push(#name);));
+                // The padding keeps the same element of neighbouring arrays out of one set of the cache.
+                let padded = if kept.in_place { quote!((#name, 0u64)) } else { quote!(#name) };
+                after.extend(quote!(#store.push(#padded);));
             }
             // A name that is declared again would hide the variable before it is kept.
             let hides = |kept: &Kept| {

@@ -78,7 +78,7 @@ impl Lowering<'_> {
         }
         if innermost {
             self.add_lanes(nest, &kind);
-            self.rotate_sums(&mut nest.body);
+            self.add_sums_in_lanes(nest, &kind);
         }
         self.node(kind, nest.for_token.span)
     }
@@ -163,7 +163,9 @@ impl Lowering<'_> {
             let span = vector.span();
             let (slot, name) =
                 self.slot(span, quote!(Slot), |slot| quote_spanned!(span=> #slot.element()));
-            self.questions.typed.extend(quote_spanned!(span=> let _ = #name.tie((#vector).remove(0));));
+            self.questions
+                .typed
+                .extend(quote_spanned!(span=> let _ = #name.tie((#vector).remove(0));));
             self.unit.clauses.appends.push((spelled(vector), slot));
         }
         self.unit.body = match &mut *copy {

@@ -2,7 +2,7 @@
 
 use super::{Edition, Lowering, expressions::operator};
 use crate::{
-    ir::{Binary, Kind, Reduce},
+    ir::{Binary, Kind},
     syntax::{
         FieldPath, hidden,
         path::{bare, bare_mut, same},
@@ -127,19 +127,6 @@ impl Lowering<'_> {
         let update = quote!(unsafe { #update });
         *expr = Expr::Verbatim(quote_spanned!(span=> ({ #update #end })));
         Kind::Atomic { op, operands, fetch }
-    }
-
-    /// Has each iteration of the copy for all cores add to another share of a sum than the last one did.
-    pub(super) fn rotate_sums(&self, body: &mut syn::Block) {
-        let runtime = self.runtime(Span::call_site());
-        for (at, reduction) in self.unit.clauses.reductions.iter().enumerate() {
-            if self.edition == Edition::Cores && reduction.op == Reduce::Sum {
-                let [partial, spare] = ["partial", "spare"]
-                    .map(|name| hidden(format_args!("{name}{at}"), Span::call_site()));
-                body.stmts
-                    .insert(0, syn::parse_quote!(#runtime::rotate(&mut #partial, &mut #spare);));
-            }
-        }
     }
 
     /// Lowers `call` if it pushes to a vector from outside the loop.
