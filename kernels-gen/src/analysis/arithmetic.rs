@@ -141,6 +141,9 @@ impl Walk<'_> {
             return Some(Form { constant: dividend.constant.div_euclid(divisor), terms });
         }
         let (low, high) = self.space.range(dividend);
+        if low.div_euclid(divisor) == high.div_euclid(divisor) {
+            return Some(low.div_euclid(divisor).into());
+        }
         let key = ("floor", 0, vec![dividend.clone(), divisor.into()]);
         Some(self.space.function(
             key,
@@ -159,7 +162,7 @@ impl Walk<'_> {
             return Some(dividend.clone());
         }
         let rest = dividend.minus(&self.floor(dividend, divisor)?.times(divisor)?);
-        if rest.value().is_some() {
+        if rest.value().is_some() || rest.terms == dividend.terms {
             return Some(rest);
         }
         let key = ("modulo", 0, vec![dividend.clone(), divisor.into()]);

@@ -88,6 +88,11 @@ impl Walk<'_> {
 }
 
 impl Findings {
+    /// The elements that one launch seems to reach, each counted once for each trail.
+    fn breadth(&self) -> u64 {
+        self.trails.iter().fold(0, |all, it| all.saturating_add(it.high.abs_diff(it.low)))
+    }
+
     /// Whether a launch with the findings `exact` loses next to nothing by these.
     fn are_as_good_as(&self, exact: &Self, program: &Program) -> bool {
         let cells =
@@ -146,6 +151,7 @@ impl Analysis {
     }
 
     /// Widens each drift, which is one value with the findings `exact`, as far as that costs nothing.
+    /// Unless `loosely`, a launch must still seem to reach little more than it does, so that it can be merged.
     /// Returns the findings for all of them, unless none grew, and the number of analyses that it took.
     pub fn widen(
         &self,
@@ -153,8 +159,10 @@ impl Analysis {
         words: &[u64],
         exact: &Findings,
         drifts: &mut [Drift],
+        loosely: bool,
     ) -> (Option<Findings>, usize) {
-        let (mut best, mut runs) = (None, 0);
+        let (mut best, mut runs, breadth) =
+            (None, 0, exact.breadth().saturating_add(exact.breadth() / 4));
         for (at, upwards) in (0..drifts.len()).flat_map(|at| [(at, true), (at, false)]) {
             let from = drifts[at];
             let limit = Self::drift_limit(program, from.word).unwrap_or(from.high);
@@ -166,7 +174,9 @@ impl Analysis {
             let by = furthest(room, &mut |by| {
                 (drifts[at], runs) = (moved(by), runs + 1);
                 let findings = self.run_over(program, words, drifts).ok();
-                let findings = findings.filter(|it| it.are_as_good_as(exact, program));
+                let findings = findings.filter(|it| {
+                    it.are_as_good_as(exact, program) && (loosely || it.breadth() <= breadth)
+                });
                 findings.map(|findings| best = Some(findings)).is_some()
             });
             drifts[at] = moved(by);

@@ -23,6 +23,8 @@ pub(super) struct Memo {
     drifting: Vec<usize>,
     /// The analyses that were spent on ranges, less those that were spent on single launches since.
     debt: isize,
+    /// Whether ranges with tight footprints have been too short, as for a subscript `step % 2`.
+    is_loose: bool,
     pub kernels: Kernels,
     pub repeats: Repeats,
 }
@@ -97,11 +99,14 @@ impl Memo {
             })
         });
         let mut drifts: Vec<_> = drifts.collect();
-        let (findings, runs) =
-            with_deep_stack(|| analysis.widen(program, words, &exact.findings, &mut drifts));
+        let (findings, runs) = with_deep_stack(|| {
+            analysis.widen(program, words, &exact.findings, &mut drifts, self.is_loose)
+        });
         let covered = drifts.iter().fold(1u64, |all, it| all.saturating_mul(it.high - it.low + 1));
         // A range that saves more analyses than it took has paid for itself.
-        self.debt = if covered > 4 * runs as u64 { 0 } else { 4 * runs as isize };
+        let has_paid = covered > 4 * runs as u64;
+        self.debt = if has_paid { 0 } else { 4 * runs as isize };
+        self.is_loose |= covered < runs as u64;
         if let Some(findings) = findings {
             self.wide.truncate(MOST_PROOFS.1 - 1);
             self.wide.insert(0, Proof::new(instance, findings, words, &drifts));
