@@ -259,9 +259,10 @@ impl<'a> Walk<'a> {
     }
 
     fn stmt(&mut self, stmt: &Stmt) -> bool {
-        self.findings.work = self.findings.work.saturating_add(
-            if matches!(stmt, Stmt::Let(..) | Stmt::Assign(..)) { self.trips } else { 0 },
-        );
+        self.findings.work = self.findings.work.saturating_add(match stmt {
+            Stmt::Let(..) | Stmt::Assign(..) | Stmt::Atomic { .. } | Stmt::Push(..) => self.trips,
+            _ => 0,
+        });
         match stmt {
             Stmt::Let(var, value) => {
                 self.vars[*var] = value.as_ref().map_or(Known::Nothing, |value| self.value(value));

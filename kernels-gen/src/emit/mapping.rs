@@ -139,11 +139,17 @@ impl Emitter {
     pub(super) fn mapping(&mut self) {
         self.own_things();
         self.block(&self.program.nest.setup.clone());
+        if let Mapping::Count { rows } = self.variant.mapping {
+            return self.count(rows);
+        }
+        self.begin_reductions();
+        let tallies = self.tallying(Self::iterations);
+        self.finish_reductions(&tallies);
+    }
+
+    fn iterations(&mut self) {
         let (order, label, (worker, workers)) =
             (self.variant.order.clone(), self.program.nest.label, self.worker());
-        if !matches!(self.variant.mapping, Mapping::Count { .. }) {
-            self.begin_reductions();
-        }
         match self.variant.mapping {
             Mapping::Line => {
                 self.position = format!("u64({worker})");
@@ -171,11 +177,9 @@ impl Emitter {
                 self.points();
             }
             Mapping::Scan => self.scan(&order),
-            Mapping::Count { rows } => return self.count(rows),
-            Mapping::Ragged { rows } => self.ragged(rows),
+            Mapping::Ragged { rows } | Mapping::Count { rows } => self.ragged(rows),
             Mapping::Serial => self.serial(),
         }
-        self.finish_reductions();
     }
 
     fn grid(&mut self, order: &[usize], axes: [&str; 3], folded: bool) {

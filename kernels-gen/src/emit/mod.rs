@@ -8,6 +8,7 @@ mod parameters;
 mod prelude;
 mod reduce;
 mod stmt;
+mod tally;
 mod tile;
 mod types;
 

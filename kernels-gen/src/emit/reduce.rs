@@ -15,6 +15,8 @@ impl Emitter {
             Ty::Scalar(_) | Ty::Complex(_) => write(self, "", ty),
             Ty::Array(element, len) => {
                 let at = self.names.fresh("at");
+                // So many fit no registers, and unrolling would only slow the compiler.
+                self.lines.extend((*len > 32).then(|| "#pragma unroll 1".into()));
                 self.braces(format!("for (int {at} = 0; {at} < {len}; ++{at})"), |this| {
                     this.each_leaf(element, &mut |this, path, leaf| {
                         write(this, &format!("[{at}]{path}"), leaf)
@@ -71,7 +73,9 @@ impl Emitter {
     pub(super) fn begin_reductions(&mut self) {
         for (_, reduction) in self.reductions() {
             self.block(&[crate::program::Stmt::Let(reduction.accumulator, None)]);
-            self.restart(&reduction);
+            if !self.is_tallied(reduction.accumulator) {
+                self.restart(&reduction);
+            }
         }
     }
 
@@ -83,8 +87,8 @@ impl Emitter {
         });
     }
 
-    fn block_totals(&mut self) {
-        for (_, reduction) in self.reductions() {
+    fn block_totals(&mut self, reductions: &[(usize, Reduction)]) {
+        for (_, reduction) in reductions {
             let (op, name, ty) = (
                 reduction.op,
                 self.var(reduction.accumulator),
@@ -97,7 +101,7 @@ impl Emitter {
     }
 
     /// Each block stores its share, and the last to finish combines the shares in their order.
-    pub(super) fn finish_reductions(&mut self) {
+    pub(super) fn finish_reductions(&mut self, tallies: &[String]) {
         let reductions = self.reductions();
         if reductions.is_empty() {
             return;
@@ -116,12 +120,28 @@ impl Emitter {
             .map(|(name, ty)| format!(" {} {name};", self.ty(ty)))
             .collect();
         let partials = self.extra(Extra::Partials);
-        self.block_totals();
+        let mut private = reductions.clone();
+        private.retain(|(_, reduction)| !self.is_tallied(reduction.accumulator));
+        self.block_totals(&private);
         self.line(format!("struct {shares_type} {{{fields} }}* const {shares} = ({shares_type}*)({partials} + {});", super::PARTIALS_OFFSET / 4));
-        self.line(format!(
-            "if (threadIdx.x == 0) {shares}[blockIdx.x] = {{{}}};",
-            names.join(", ")
-        ));
+        for ((_, reduction), name) in reductions.iter().zip(&names) {
+            let share = format!("{shares}[blockIdx.x].{name}");
+            match self
+                .variant
+                .tallies
+                .clone()
+                .iter()
+                .zip(tallies)
+                .find(|it| it.0.var == reduction.accumulator)
+            {
+                Some((tally, own)) => {
+                    let (head, at) = self.over_tally(tally);
+                    self.line(format!("{head} {share}[{at}] = {own}[{at}];"));
+                    self.line("__syncthreads();");
+                }
+                None => self.line(format!("if (threadIdx.x == 0) {share} = {name};")),
+            }
+        }
         self.line(format!("if (!rs::is_last_block({partials})) return;"));
         reductions.iter().for_each(|(_, reduction)| self.restart(reduction));
         self.braces(
@@ -132,7 +152,7 @@ impl Emitter {
                 });
             },
         );
-        self.block_totals();
+        self.block_totals(&reductions);
         self.line("if (threadIdx.x != 0) return;");
         for ((at, reduction), name) in reductions.iter().zip(&names) {
             if reduction.input.is_some() {

@@ -204,6 +204,11 @@ impl Emitter {
     }
 
     pub(super) fn assign(&mut self, place: &Expr, value: &Expr) {
+        if let (Op::Binary(op), Some(var)) = (&value.op, place.root().as_var())
+            && self.is_tallied(var)
+        {
+            return self.atomic(*op, place, &value.args[1], None);
+        }
         let compound = match value.op {
             Op::Binary(op)
                 if value.args[0] == *place
@@ -281,16 +286,10 @@ impl Emitter {
         }
     }
 
-    fn atomic(&mut self, op: Binary, place: &Expr, value: &Expr, old: Option<VarId>) {
-        let (op, value) = if op == Binary::Sub {
-            (Binary::Add, value.unary(Unary::Neg))
-        } else {
-            (op, value.clone())
-        };
-        let (scalar, at, value) = (place.scalar(), self.expr(place), self.expr(&value));
+    pub(super) fn atomic_call(&self, op: Binary, scalar: Scalar, at: &str, value: &str) -> String {
         let name = format!("{op:?}").replace("Bit", "");
         let extremum = matches!(op, Binary::Min | Binary::Max);
-        let call = match scalar {
+        match scalar {
             Scalar::F32 if op == Binary::Add && !self.program.fast_math => {
                 format!("rs::add_atomically(&{at}, {value})")
             }
@@ -304,7 +303,17 @@ impl Emitter {
                     if extremum || scalar.is_float() { scalar } else { scalar.unsigned() }.name();
                 format!("atomic{name}(({native}*)&{at}, {native}({value}))")
             }
+        }
+    }
+
+    fn atomic(&mut self, op: Binary, place: &Expr, value: &Expr, old: Option<VarId>) {
+        let (op, value) = if op == Binary::Sub {
+            (Binary::Add, value.unary(Unary::Neg))
+        } else {
+            (op, value.clone())
         };
+        let (scalar, at, value) = (place.scalar(), self.expr(place), self.expr(&value));
+        let call = self.atomic_call(op, scalar, &at, &value);
         let Some(old) = old else { return self.once(call + ";", true) };
         let value = match self.lane.clone().filter(|_| self.is_replicated()) {
             Some(lane) => format!("rs::from_lane({0}({lane} == 0 ? {call} : 0), 0)", scalar.name()),

@@ -16,7 +16,11 @@ pub(crate) use ragged::Rows;
 pub(crate) use scan::addend;
 pub(crate) use tiles::Stages;
 
-use crate::program::{ArrayId, VarId};
+use crate::{
+    ir::Binary,
+    program::{ArrayId, VarId},
+    types::Scalar,
+};
 
 /// The threads of a block that scans, and the cells of each.
 pub const SCAN_THREADS: u32 = 512;
@@ -46,6 +50,7 @@ pub struct Variant {
     pub prefetch: u32,
     /// The arrays that a `vector` loop may load from before its checks, at any subscript in range.
     pub readable: Vec<ArrayId>,
+    pub tallies: Vec<Tally>,
     pub threads: u32,
     /// How many blocks the registers of a multiprocessor must hold.
     pub resident: Option<u32>,
@@ -81,6 +86,16 @@ pub struct Tile {
     pub points: u32,
     /// The accesses that move all their points in one instruction.
     pub packs: Vec<usize>,
+}
+
+/// The first `len` elements of an array or of a reduction, of which each block updates a copy in shared memory.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Tally {
+    /// The array's address, or the accumulator.
+    pub var: VarId,
+    pub op: Binary,
+    pub scalar: Scalar,
+    pub len: u32,
 }
 
 /// A parameter that the schedule adds. Each takes one word, after the program's.
@@ -154,6 +169,7 @@ impl Schedule {
         let variant = Variant {
             mapping: Mapping::Count { rows },
             threads: SCAN_THREADS,
+            tallies: Vec::new(),
             ..self.variant.clone()
         };
         let tiles = self.value(Extra::Cells)?.div_ceil((SCAN_THREADS * SCAN_CELLS).into());

@@ -4,6 +4,7 @@ mod geometry;
 mod points;
 mod report;
 mod storage;
+mod tallies;
 
 use super::{Extra, Mapping, Rows, Schedule, Variant, addend, passes};
 use crate::{
@@ -89,6 +90,7 @@ pub fn choose(
         in_shared: Vec::new(),
         prefetch: 0,
         readable: Vec::new(),
+        tallies: Vec::new(),
         resident: None,
         threads: 256,
     };
@@ -148,6 +150,9 @@ impl Chooser<'_> {
             None if small || vector || work > LIGHT_WORK => 128,
             None => 256,
         };
+        if !(scans || vector) && (reduces || !small) {
+            self.find_tallies();
+        }
         let mapping = match () {
             _ if scans && (ragged || scratch > 0 || addend(&self.program).is_none()) => {
                 self.note("one thread runs the scan, as what it adds depends on the sum or on a store, or its loops on data");
@@ -156,6 +161,7 @@ impl Chooser<'_> {
             _ if scans => Mapping::Scan,
             _ if ragged => Mapping::Ragged { rows: self.extents.len() },
             _ if reduces
+                || !self.schedule.variant.tallies.is_empty()
                 || scratch > 0
                 || iterations * lanes / u64::from(self.schedule.variant.threads) >= 1 << 31 =>
             {

@@ -61,6 +61,7 @@ cases! {
     sched_ping_pong
     sched_ragged
     sched_random_sequences
+    sched_tallies
 }
 
 /// The text of the panic that `run` raises, with its location.

@@ -1,0 +1,93 @@
+//! Finds the small arrays that all threads update, of which each block can keep a copy in shared memory.
+
+use super::Chooser;
+use crate::{
+    ir::{Binary, Reduce},
+    program::{Expr, Home, Op, Stmt, VarId, each_stmt},
+    schedule::Tally,
+    types::Ty,
+};
+
+/// The most bytes of tallies in one block, with which a multiprocessor still holds several.
+const MOST_BYTES: u64 = 32 << 10;
+/// A tally pays for clearing and adding it up from this many iterations for each element on.
+const ITERATIONS_EACH: u64 = 256;
+
+/// The operator of `place = place op value`, if `place` is an element of the variable.
+fn update_of(stmt: &Stmt, var: VarId) -> Option<(Binary, &Expr)> {
+    let Stmt::Assign(place, value) = stmt else { return None };
+    let Op::Binary(op) = value.op else { return None };
+    let is_element = place.op == Op::Element && place.args[0].as_var() == Some(var);
+    (is_element && value.args[0] == *place).then(|| (op, &place.args[1]))
+}
+
+impl Chooser<'_> {
+    fn mentions(&self, var: VarId) -> usize {
+        let mut count = 0;
+        self.program.nest.each_expr(&mut |expr| {
+            expr.each(&mut |part| count += usize::from(part.as_var() == Some(var)))
+        });
+        count
+    }
+
+    /// The tally of an array that only takes atomic updates of one kind, whose old values nothing uses.
+    fn tally_of_array(&self, id: usize) -> Option<Tally> {
+        let array = &self.program.arrays[id];
+        let (var, scalar) =
+            (array.pointer.filter(|_| array.home == Home::Captured)?, array.element.scalar()?);
+        let mut ops = Vec::new();
+        each_stmt(&self.program.nest.body, &mut |stmt| {
+            if let Stmt::Atomic { op, place, old: None, .. } = stmt
+                && matches!(place.op, Op::Load(access) if access.array == id)
+            {
+                ops.push(if *op == Binary::Sub { Binary::Add } else { *op });
+            }
+        });
+        let (op, (low, high)) = (*ops.first()?, self.findings.reach[id].written?);
+        let suits = scalar.size() >= 4 && (scalar.is_integer() || op == Binary::Add);
+        let is_alone = ops.iter().all(|other| *other == op) && ops.len() == self.mentions(var);
+        // A length in the text would need a kernel for each.
+        let len = u32::try_from(high).ok()?.checked_add(1)?.max(256).checked_next_power_of_two()?;
+        (suits && is_alone && low >= 0).then_some(Tally { var, op, scalar, len })
+    }
+
+    /// The tally of a sum of integers into a fixed array, whose subscripts would put it in local memory.
+    /// The order of additions does not show in integers.
+    fn tally_of_reduction(&self, at: usize) -> Option<Tally> {
+        let reduction = &self.program.reductions[at];
+        let var = reduction.accumulator;
+        let Ty::Array(element, len) = &self.program.vars[var].ty else { return None };
+        let scalar =
+            element.scalar().filter(|it| it.is_integer() && (4..=8).contains(&it.size()))?;
+        let (mut updates, mut is_scattered) = (0, false);
+        each_stmt(&self.program.nest.body, &mut |stmt| {
+            if let Some((Binary::Add | Binary::Sub, subscript)) = update_of(stmt, var) {
+                (updates, is_scattered) =
+                    (updates + 1, is_scattered || subscript.constant().is_none());
+            }
+        });
+        (reduction.op == Reduce::Sum
+            && *len > 4
+            && is_scattered
+            && 2 * updates == self.mentions(var))
+        .then_some(Tally { var, op: Binary::Add, scalar, len: *len as u32 })
+    }
+
+    pub(super) fn find_tallies(&mut self) {
+        let arrays = (0..self.program.arrays.len()).filter_map(|id| self.tally_of_array(id));
+        let arrays = arrays.filter(|tally| self.cells() >= ITERATIONS_EACH * u64::from(tally.len));
+        let sums = (0..self.program.reductions.len()).filter_map(|at| self.tally_of_reduction(at));
+        let (mut tallies, mut bytes): (Vec<_>, _) = (sums.chain(arrays).collect(), 0);
+        tallies.retain(|tally| {
+            let with = bytes + u64::from(tally.len) * tally.scalar.size() as u64;
+            (with <= MOST_BYTES).then(|| bytes = with).is_some()
+        });
+        for tally in &tallies {
+            self.note(format!(
+                "each block tallies `{}` in shared memory",
+                self.program.vars[tally.var].name
+            ));
+        }
+        self.schedule.variant.tallies = tallies;
+    }
+}
