@@ -1,7 +1,6 @@
 //! Loops whose subscripts follow a scalar that changes at every launch. One proof serves a range of
 //! its values, and a launch just outside that range must still be checked, ordered or refused.
 use offload::{Device, offload};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 const WIDTH: usize = 40;
 
@@ -56,13 +55,12 @@ fn agrees(len: usize, work: impl Fn(&mut [u32])) {
 #[offload]
 fn failure(work: impl Fn(&mut [u32])) -> String {
     let mut a = vec![1; 100 * WIDTH];
-    let attempt = AssertUnwindSafe(|| {
+    crate::failure(|| {
         #[offload(data, copy(a))]
         {
             work(&mut a);
         }
-    });
-    *catch_unwind(attempt).unwrap_err().downcast::<String>().unwrap()
+    })
 }
 
 #[offload]
@@ -82,7 +80,6 @@ pub(crate) fn main() {
         assert_eq!(tail_sum(&a, 200).to_bits(), first.to_bits());
     }
 
-    std::panic::set_hook(Box::new(|_| {}));
     let beyond = failure(|rows| (1..=100).for_each(|to| next_row(rows, 0, to, 7)));
     assert!(beyond.contains("the len is 4000 but the index is 4000"), "{beyond}");
     if offload::device() != Device::Serial {
