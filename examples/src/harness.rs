@@ -1,6 +1,6 @@
 //! What `compare` lends a workload: the options, a way to show a comparison, and a tally of checks.
 
-use crate::{column_physics, halo, raw_to_digi, x_irredux};
+use crate::{column_physics, field_copy, halo, raw_to_digi, x_irredux};
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use offload::{Comparison, Report};
@@ -47,6 +47,9 @@ pub struct Options {
     /// The options of `column_physics`.
     #[command(flatten, next_help_heading = "column_physics")]
     pub column_physics: column_physics::Arguments,
+    /// The options of `field_copy`.
+    #[command(flatten, next_help_heading = "field_copy")]
+    pub field_copy: field_copy::Arguments,
     /// The options of `halo`.
     #[command(flatten, next_help_heading = "halo")]
     pub halo: halo::Arguments,
@@ -103,7 +106,7 @@ impl<'a> Harness<'a> {
             Format::Svg if self.reports.is_empty() => write!(stdout(), "{}", report.to_svg())?,
             Format::Svg | Format::Json => eprintln!("\n{report}"),
         }
-        if report.rows().len() > 1 {
+        if report.rows().len() > 1 && !report.reference().is_empty() {
             self.check("the rows agree", report.agrees())?;
         }
         self.reports.push(report.clone());

@@ -21,6 +21,7 @@ cases! {
     core_triangles
     data_async
     data_field
+    data_field_copy
     data_interleaved_views
     data_reallocate
     data_transfer_counts
