@@ -1,6 +1,6 @@
 //! The `Field` type, and how loops see it.
 
-use super::FieldState;
+use super::{FieldState, StandIn};
 use crate::{
     capture::{Capture, DeviceCopy, DeviceData, HostArray, Leaf, Leaves},
     context::Context,
@@ -9,7 +9,7 @@ use ndarray::{Array, Dimension, Ix2, RawArrayViewMut};
 use offload_kernels_gen::types::Shape;
 use std::{
     marker::PhantomData,
-    sync::{Arc, OnceLock},
+    sync::{Arc, Mutex},
     thread,
 };
 
@@ -36,8 +36,8 @@ pub struct Field<T, D, S = Vec<T>> {
     /// The host's copy. It is written only if `state.array` is writable.
     pub(super) view: RawArrayViewMut<T, D>,
     pub(super) memory: Memory<T, D>,
-    /// What `mapped` lends in place of a host copy that is stale.
-    pub(super) stand_in: OnceLock<Array<T, D>>,
+    /// One that `mapped` or `mapped_mut` has lent, and that is as good as new.
+    pub(super) stand_in: Mutex<Option<Arc<StandIn>>>,
     pub(super) owner: PhantomData<S>,
 }
 

@@ -20,7 +20,7 @@ use std::{
     alloc::{self, Layout},
     marker::PhantomData,
     mem,
-    sync::{Arc, OnceLock},
+    sync::{Arc, Mutex},
 };
 
 impl HostArray {
@@ -61,7 +61,7 @@ unsafe fn zeroed<T: DeviceCopy, D: Dimension>(
 /// A view with strides of either sign.
 ///
 /// Safety: `first` and the strides describe live memory, in which no element comes twice.
-unsafe fn view_of<T, D: Dimension>(
+pub(super) unsafe fn view_of<T, D: Dimension>(
     first: *mut T,
     dim: D,
     strides: &[isize],
@@ -88,11 +88,11 @@ impl<T: DeviceCopy, D: Dimension, S> Field<T, D, S> {
         view: RawArrayViewMut<T, D>,
         memory: Memory<T, D>,
     ) -> Self {
-        Self { state, view, memory, stand_in: OnceLock::new(), owner: PhantomData }
+        Self { state, view, memory, stand_in: Mutex::default(), owner: PhantomData }
     }
 
     /// Zeros in the layout of its copy on a device, if zero is a value of `T`.
-    pub(super) fn blank(&self) -> Option<Array<T, D>> {
+    fn blank(&self) -> Option<Array<T, D>> {
         let (dim, mut strides) = (self.view.raw_dim(), self.view.raw_dim());
         let dense = Plan::new(&self.state.array).device_strides();
         (0..dim.ndim()).for_each(|axis| strides[axis] = dense[axis] as usize);

@@ -11,6 +11,8 @@ mod lend;
 #[cfg(feature = "ndarray")]
 mod make;
 mod request;
+#[cfg_attr(not(feature = "ndarray"), allow(dead_code, reason = "only a `Field` makes one"))]
+mod stand_in;
 mod state;
 mod storage;
 #[cfg(all(test, feature = "ndarray"))]
@@ -19,6 +21,7 @@ mod tests;
 #[cfg(feature = "ndarray")]
 pub use array::{Field, FieldView, FieldViewMut};
 pub(crate) use request::route_field;
+pub(crate) use stand_in::StandIn;
 pub(crate) use state::{Access, FieldState};
 #[cfg(feature = "ndarray")]
 pub(crate) use storage::Ledger;

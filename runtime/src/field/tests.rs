@@ -307,13 +307,13 @@ fn copies_and_clones_stay_on_the_device() {
 }
 
 #[test]
-fn a_lent_view_does_not_change_when_the_host_copy_is_fetched() {
+fn the_host_copy_can_be_fetched_while_a_view_is_lent() {
     on_each_device(|| {
         let mut field = Field::from(vec![1.0; 4]);
         add(&mut field, 1.0);
         field.mapped(|view| {
-            let before = view.to_owned();
-            assert_eq!((field[0], view), (2.0, before.view()));
+            assert_eq!(field[0], 2.0);
+            assert_ne!(view.as_ptr(), field.host().as_ptr());
             assert_eq!(seen_on_device(&field)[0], 2.0);
         });
     });

@@ -203,7 +203,7 @@ impl<T: DeviceCopy> BoxArray<T> {
     }
 
     /// Lends this rank's boxes, present on this thread's device, for offloaded loops to read. As with
-    /// [`Field::mapped`](crate::Field::mapped), what plain host code reads from them is unspecified.
+    /// [`Field::mapped`](crate::Field::mapped), they are not for plain host code.
     ///
     /// ```
     /// # use offload::halo::*;
@@ -220,7 +220,7 @@ impl<T: DeviceCopy> BoxArray<T> {
     }
 
     /// Lends this rank's boxes, present on this thread's device, for offloaded loops to write. As with
-    /// [`Field::mapped_mut`](crate::Field::mapped_mut), the closure is like a data region.
+    /// [`Field::mapped_mut`](crate::Field::mapped_mut), plain host code needs `update_host` first.
     ///
     /// ```
     /// # use offload::halo::*;

@@ -74,7 +74,7 @@ impl State {
     ///
     /// # Safety
     ///
-    /// Each host array must be live and the caller's to write, and each device array must be
+    /// Each host array must be live, the caller's to write and apart from the others, and each device array must be
     /// allocated and hold valid values in that shape.
     pub(crate) unsafe fn download(
         &mut self,

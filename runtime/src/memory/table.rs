@@ -6,9 +6,9 @@ use super::{
     Buffer, Site,
     layout::{self, Layout},
 };
-use crate::{capture::HostArray, check::Shadow, driver::DevicePtr, queue::Touch};
+use crate::{capture::HostArray, check::Shadow, driver::DevicePtr, field::StandIn, queue::Touch};
 use offload_kernels_gen::types::{MAX_RANK, Ty};
-use std::{any::TypeId, cell::Cell, mem};
+use std::{any::TypeId, cell::Cell, mem, sync::Arc};
 
 /// The place of an entry in its table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,6 +72,8 @@ struct Entry {
     alias: Cell<Option<TypeId>>,
     /// Only under `OFFLOAD_CHECK`.
     shadow: Option<Box<Shadow>>,
+    /// The host's side, if a field has lent that in place of its own.
+    stand_in: Option<Arc<StandIn>>,
 }
 
 /// An entry's place in the order of addresses.
@@ -115,12 +117,20 @@ impl Table {
         self.entries[slot.0 as usize].as_ref().expect("a slot in use has an entry")
     }
 
+    fn entry_mut(&mut self, slot: Slot) -> &mut Entry {
+        self.entries[slot.0 as usize].as_mut().expect("a slot in use has an entry")
+    }
+
     pub(crate) fn mapping(&self, slot: Slot) -> &Mapping {
         &self.entry(slot).mapping
     }
 
     pub(crate) fn shadow(&mut self, slot: Slot) -> &mut Option<Box<Shadow>> {
-        &mut self.entries[slot.0 as usize].as_mut().expect("a slot in use has an entry").shadow
+        &mut self.entry_mut(slot).shadow
+    }
+
+    pub(crate) fn stand_in(&mut self, slot: Slot) -> &mut Option<Arc<StandIn>> {
+        &mut self.entry_mut(slot).stand_in
     }
 
     pub(crate) fn mappings(&self) -> impl Iterator<Item = &Mapping> {
@@ -195,8 +205,15 @@ impl Table {
         self.update_reach(at);
         self.clock += 1;
         let (version, alias) = (self.clock, Cell::new(None));
-        self.entries[slot.0 as usize] =
-            Some(Entry { mapping, layout, version, has_results: false, alias, shadow: None });
+        self.entries[slot.0 as usize] = Some(Entry {
+            mapping,
+            layout,
+            version,
+            has_results: false,
+            alias,
+            shadow: None,
+            stand_in: None,
+        });
         self.references[slot.0 as usize] = 1;
         slot
     }

@@ -9,7 +9,7 @@ use crate::{
     check,
     context::State,
     profile,
-    queue::{DEFAULTS, fault},
+    queue::{DEFAULTS, Touch, fault},
 };
 use std::{
     collections::BTreeSet,
@@ -179,15 +179,24 @@ impl Region {
 
     fn download(&self, state: &mut State, arrays: &[Named]) {
         let mut last = self.last_held(state);
-        let mut due = Vec::new();
+        let (mut due, mut parts) = (Vec::new(), Vec::<Touch>::new());
         for named in arrays.iter().filter(|named| named.comes_back()) {
             if let Presence::Present(copy @ DeviceArray { slot: Some(slot), .. }) =
                 state.find(&named.array)
                 && last.contains(&slot)
             {
+                let own = copy.touch(&named.array, false);
+                if parts.iter().any(|part| part.start < own.end && own.start < part.end) {
+                    // Threads share one download, so it must not hold an element twice.
+                    parts.clear();
+                    // SAFETY: as below.
+                    unsafe { state.download(&mem::take(&mut due), self.site, None) }
+                }
                 if state.table.mapping(slot).host.len() == named.array.len() {
                     // No other clause needs to bring this entry back.
                     last.remove(&slot);
+                } else {
+                    parts.push(own);
                 }
                 due.push((named.array, copy));
                 profile::implicit_copy(self.site, named.clause_name, named.bytes() as u64);

@@ -100,6 +100,12 @@ pub(super) fn locate(array: &HostArray, request: Request, site: &Site) -> Option
     let mut state = context.lock();
     match state.find(array) {
         Presence::Present(copy) if context.driver.is_some() => {
+            if let Some(stand_in) = state.table.stand_in(copy.slot?) {
+                stand_in
+                    .admits(request, site)
+                    .unwrap_or_else(|why| panic!("{why}"))
+                    .then_some(())?;
+            }
             state.table.retain(copy.slot?);
             Some(Located { context, copy })
         }

@@ -111,7 +111,8 @@ impl Engine {
 
     /// Copies arrays to the host, in the stream's order, and returns with the data in place.
     ///
-    /// Safety: both sides of each have its plan's layout, and nothing else uses the host's meanwhile.
+    /// Safety: both sides of each have its plan's layout, and nothing else uses the host's meanwhile,
+    /// not even another of them.
     pub(crate) unsafe fn download(
         &mut self,
         arrays: &[(&Plan, *mut u8, DevicePtr)],

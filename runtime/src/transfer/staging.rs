@@ -64,7 +64,8 @@ struct Job {
     next: AtomicUsize,
 }
 
-// SAFETY: the host pointers are used only until `Staging::run` returns, and pieces are disjoint.
+// SAFETY: the host pointers are used only until `Staging::run` returns. Each piece goes to one thread,
+// an upload only reads the host's memory, and the pieces of a download share none of it.
 unsafe impl Send for Job {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Job {}
@@ -133,7 +134,7 @@ impl Staging {
 
     /// Returns when it is done with host memory.
     ///
-    /// Safety: the transfers are valid.
+    /// Safety: the transfers are valid, and no two of a download share host memory.
     pub(super) unsafe fn run(
         &mut self,
         direction: Direction,
@@ -164,7 +165,8 @@ impl Staging {
         let (driver, next) = (self.driver, AtomicUsize::new(0));
         let job = Arc::new(Job { driver, direction, stream, transfers, pieces, next });
         let work = |job: &Job, pair: &mut Pair| {
-            // SAFETY: no piece is larger than a buffer, and this waits below for every helper.
+            // SAFETY: no piece is larger than a buffer. The transfers stay valid until every helper has
+            // dropped its sender, which this waits for: no panic in `work` can cut that short.
             panic::catch_unwind(AssertUnwindSafe(|| unsafe { job.work(pair) }))
         };
         // A channel and not a scope: a thread of rayon's that waits on a scope runs other jobs.

@@ -22,6 +22,7 @@ cases! {
     data_async
     data_field
     data_field_copy
+    data_field_mapped
     data_interleaved_views
     data_reallocate
     data_transfer_counts
