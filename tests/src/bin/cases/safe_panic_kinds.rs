@@ -160,7 +160,7 @@ fn fail_by(reason: &[i32], out: &mut [i32]) {
 pub(crate) fn main() {
     let table: Vec<usize> = (0..4321).map(|at| at % 3).collect();
     let good: Vec<usize> = (0..N).map(|i| i % table.len()).collect();
-    let right = good.iter().map(|&at| table[at]).sum();
+    let right: usize = good.iter().map(|&at| table[at]).sum();
     let mut bad = good.clone();
     bad[20_190] = 5555;
     let place = format!("{}:{LINE}", file!());
