@@ -130,7 +130,7 @@ fn fills(harness: &mut Harness, ranks: &Ranks, case: Case) -> Result<bool> {
 /// Times what precedes a repeated fill, on small boxes and on ten times as many.
 fn planning(harness: &mut Harness, ranks: &Ranks) -> Result<()> {
     const SOUND: &str = "the case is sound";
-    let across = if harness.options.small { 4 } else { 16 };
+    let across = if harness.options.small { 2 } else { 16 };
     let case =
         |layers| Case { size: [across, across, layers].map(|n| 4 * n), ..Case::cube(0, 4, 1, 1) };
     let title = "halo: planning, on boxes of side 4";
