@@ -8,8 +8,8 @@ pub use crate::{
     check::{Checking, Lent, Sight, Unwatched, Use, Watched, is_on as is_checked},
     clauses::{Appended, BlockShape, Exclusive, Fallible, QueueNumber},
     cpu::{
-        At, Own, Spare, Viewable, add_partial, counted, empty_like, nearby, next_batch, on_cores,
-        start_partial, update_atomically,
+        At, Interleaved, Own, Spare, Viewable, add_partial, counted, empty_like, nearby,
+        next_batch, on_cores, start_partial, update_atomically,
     },
     driver::{NvrtcError, compile_with_nvrtc},
     launch::{Launched, Loop, Options, choose_variant, launch},

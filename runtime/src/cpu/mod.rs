@@ -1,10 +1,12 @@
 //! Runs the user's own body on all cores.
 
+mod lanes;
 mod ranges;
 mod updates;
 mod views;
 
-pub use ranges::{counted, next_batch};
+pub use lanes::{Interleaved, next_batch};
+pub use ranges::counted;
 pub use updates::{Spare, add_partial, empty_like, fetch_add, start_partial, update_atomically};
 pub use views::{At, Own, Viewable, nearby};
 
@@ -29,7 +31,7 @@ pub struct Part<I> {
     items: Option<Items<I>>,
     share: (usize, usize),
     checked: bool,
-    lanes: usize,
+    in_lanes: bool,
 }
 
 /// A number of items that an iterator is known to have.
@@ -67,10 +69,10 @@ impl<I> Part<I> {
         counted(range).share(self.share.0, self.share.1)
     }
 
-    /// How many neighbouring iterations are to run side by side, or 0.
+    /// Whether neighbouring iterations are to run side by side.
     #[inline(always)]
-    pub fn lanes(&self) -> usize {
-        self.lanes
+    pub fn in_lanes(&self) -> bool {
+        self.in_lanes
     }
 
     /// Whether any subscript may be out of range.
@@ -172,7 +174,7 @@ pub unsafe fn on_cores<H: IntoIterator, R>(
             items: Some(items),
             share,
             checked: launched.checked,
-            lanes: launched.lanes,
+            in_lanes: launched.in_lanes,
         });
         // SAFETY: each part has a place of its own within the capacity.
         unsafe { first_result.add(part).write(result) };

@@ -33,8 +33,8 @@ impl<T: Integer> Bounds for RangeInclusive<T> {
 
 /// So many integers from `next` on.
 pub struct Counted<T> {
-    next: T,
-    left: u64,
+    pub(super) next: T,
+    pub(super) left: u64,
 }
 
 /// The integers of `range`.
@@ -97,26 +97,5 @@ impl<T: Integer> Iterator for Counted<T> {
     #[inline(always)]
     fn size_hint(&self) -> (usize, Option<usize>) {
         (self.left as usize, None)
-    }
-}
-
-/// Neighbouring integers of a range.
-pub struct Batch<T>(T, usize);
-
-/// Takes at most `width` integers from an iterator over a range.
-#[inline(always)]
-pub fn next_batch<I: Iterator<Item: Integer>>(
-    range: &mut I,
-    width: usize,
-) -> Option<Batch<I::Item>> {
-    let first = range.next()?;
-    Some(Batch(first, 1 + (1..width).take_while(|_| range.next().is_some()).count()))
-}
-
-impl<T: Integer> Batch<T> {
-    /// Each with its place in the batch.
-    #[inline(always)]
-    pub fn each(&self) -> impl Iterator<Item = (usize, T)> + use<T> {
-        Counted { next: self.0, left: self.1 as u64 }.enumerate()
     }
 }

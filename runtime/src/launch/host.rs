@@ -14,8 +14,8 @@ const PARALLEL_WORK: u64 = 1 << 16;
 
 /// The most parts. They do not depend on the number of cores, so neither do the bits of a sum.
 const MOST_PARTS: u64 = 512;
-/// The most iterations that run side by side, and the most bytes that their variables take.
-const MOST_LANES: (u64, u64) = (128, 256 << 10);
+/// The most bytes of private arrays with which iterations that run side by side stay in the cache.
+const MOST_LANE_BYTES: u64 = 8 << 10;
 
 /// What holds for every launch of a program.
 pub(super) struct Habits {
@@ -62,8 +62,8 @@ fn runs_in_order(program: &Program) -> Option<&'static str> {
     })
 }
 
-/// How many neighbouring iterations should run side by side, or 0 if inner loops walk memory in order as they are.
-fn lanes(program: &Program, proof: &Proof) -> u64 {
+/// Whether neighbouring iterations can run side by side, and inner loops walk memory no better as they are.
+fn suits_lanes(program: &Program, proof: &Proof) -> bool {
     let findings = &proof.findings;
     let inner = findings.motions.iter().flatten().filter(|it| !it.regular && it.trips > 1);
     let (mut columns, mut rows) = (0u64, 0u64);
@@ -75,7 +75,7 @@ fn lanes(program: &Program, proof: &Proof) -> u64 {
         }
     }
     if proof.may_fault || findings.shares_references.is_some() || rows > columns {
-        return 0;
+        return false;
     }
     let arrays = (0..program.vars.len()).filter(|&var| is_large_array(program, var));
     let vectors = program.arrays.iter().zip(&findings.scratch);
@@ -85,7 +85,7 @@ fn lanes(program: &Program, proof: &Proof) -> u64 {
             len.unwrap_or(u64::MAX).saturating_mul(array.element.size() as u64)
         }))
         .fold(1, u64::saturating_add);
-    (MOST_LANES.1 / bytes).min(MOST_LANES.0) / 8 * 8
+    bytes <= MOST_LANE_BYTES
 }
 
 pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
@@ -100,9 +100,9 @@ pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
         let note = hindrance.map_or("on all cores".into(), |why| format!("on one core: {why}"));
         profile::note(instance.site, note);
     }
-    let lanes = lanes(&instance.program, proof);
+    let in_lanes = suits_lanes(&instance.program, proof);
     // A part that is narrower than a batch would leave cache lines half used.
-    let is_narrow = lanes > 0
+    let is_narrow = in_lanes
         && instance.habits.is_plain
         && proof
             .findings
@@ -113,7 +113,7 @@ pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
     let batches = proof.findings.iterations().filter(|_| is_narrow).map(|cells| cells / 16);
     Launched {
         most_parts: batches.unwrap_or(MOST_PARTS).clamp(2, MOST_PARTS),
-        lanes: lanes as usize,
+        in_lanes,
         // Even on one core the copy is faster, as it makes no check that is proved.
         rest: if hindrance.is_none() || instance.habits.is_plain {
             Rest::OnCores

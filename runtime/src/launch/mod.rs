@@ -87,8 +87,8 @@ pub struct Launched {
     /// About how many statements the whole loop runs, unless the calling thread is to run them all.
     pub(crate) work: Option<u64>,
     pub(crate) most_parts: u64,
-    /// How many neighbouring iterations run side by side, if the body allows it, or 0.
-    pub(crate) lanes: usize,
+    /// Whether neighbouring iterations run side by side, if the body allows it.
+    pub(crate) in_lanes: bool,
     timed: Option<(&'static Site, Instant)>,
 }
 
@@ -99,7 +99,7 @@ impl Launched {
         divisible: false,
         work: None,
         most_parts: 2,
-        lanes: 0,
+        in_lanes: false,
         timed: None,
     };
 

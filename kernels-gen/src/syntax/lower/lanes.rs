@@ -25,7 +25,7 @@ const MOST_NODES: usize = 48;
 struct Kept {
     local: Local,
     stretch: usize,
-    /// An array is reached in place, and anything else is copied out and back.
+    /// An array is reached in place, interleaved with those of the other lanes, and anything else is copied out and back.
     in_place: bool,
 }
 
@@ -143,8 +143,15 @@ fn is_kept_in_place(local: Local, value: &ir::Expr, body: &ir::Expr) -> Option<b
         Kind::Call { name, args, .. } => name == "len" && args.iter().any(|it| is_local(it, local)),
         _ => false,
     };
-    if count(body, &through) == count(body, &|part| is_local(part, local)) {
-        return Some(true);
+    if let Kind::Repeat(_) | Kind::Scratch(_) = value.kind {
+        let is_range = |part: &ir::Expr| matches!(part.kind, Kind::Range { .. });
+        let slices = |part: &ir::Expr| match &part.kind {
+            Kind::Index(parts) => is_local(&parts[0], local) && parts[1].any(&is_range),
+            Kind::Let { value: Some(value), .. } => is_range(value),
+            _ => false,
+        };
+        let is_subscripted = count(body, &through) == count(body, &|part| is_local(part, local));
+        return (is_subscripted && !body.any(&slices)).then_some(true);
     }
     let computes = |part: &ir::Expr| {
         let is_arithmetic = match part.kind {
@@ -174,8 +181,18 @@ fn kept(
             let Kind::Let { pattern, value, .. } = &statement.kind else { continue };
             let value = value.as_ref().filter(|value| is_plain(value))?;
             let mut locals = Vec::new();
-            pattern.for_each_local(&mut |local| locals.push(local));
-            for local in locals {
+            let parts = match (pattern, &value.kind) {
+                (Pat::Items(None, patterns, None), Kind::Tuple(values)) => {
+                    patterns.iter().zip(values).collect()
+                }
+                _ => vec![(pattern, &**value)],
+            };
+            for (pattern, value) in parts {
+                let is_whole = matches!(pattern, Pat::Bind(..));
+                pattern.for_each_local(&mut |local| locals.push((local, value)));
+                (is_whole || !matches!(value.kind, Kind::Repeat(_))).then_some(())?;
+            }
+            for (local, value) in locals {
                 if statements[own.end..].iter().any(|later| later.any(&|it| is_local(it, local))) {
                     kept.push(Kept {
                         local,
@@ -264,9 +281,12 @@ impl Lowering<'_> {
             let (mut before, mut after) = (TokenStream::new(), TokenStream::new());
             for kept in kept.iter().filter(is_used) {
                 let (name, store) = (&self.idents[kept.local], store(kept));
-                let place = quote!(*#store.get_unchecked_mut(#lane));
+                // Through a copy of the address, the optimiser sees that no store changes it.
+                let first = hidden(format_args!("first{}", kept.local), Span::call_site());
+                runs.extend(quote!(let #first = #store.as_mut_ptr();));
+                let place = quote!(*#first.add(#lane));
                 before.extend(if kept.in_place {
-                    quote!(let #name = &mut (#place).0;)
+                    quote!(let mut #name = #first.at(#lane);)
                 } else {
                     quote!(let mut #name = #place;)
                 });
@@ -277,9 +297,8 @@ impl Lowering<'_> {
             }
             for kept in kept.iter().filter(|kept| kept.stretch == at) {
                 let (name, store) = (&self.idents[kept.local], store(kept));
-                // The padding keeps the same element of neighbouring arrays out of one set of the cache.
-                let padded = if kept.in_place { quote!((#name, 0u64)) } else { quote!(#name) };
-                after.extend(quote!(#store.push(#padded);));
+                let borrow = kept.in_place.then(|| quote!(&));
+                after.extend(quote!(#store.push(#borrow #name);));
             }
             // A name that is declared again would hide the variable before it is kept.
             let hides = |kept: &Kept| {
@@ -305,13 +324,16 @@ impl Lowering<'_> {
             });
         }
         let stores: Vec<_> = kept.iter().map(store).collect();
+        let kinds = kept.iter().map(|it| {
+            if it.in_place { quote!(#runtime::Interleaved) } else { quote!(::std::vec::Vec) }
+        });
         self.edit(Edition::Cores, &mut written.expr, |head| {
             quote!(({
                 let mut #rest = #head;
-                if #part.lanes() > 0 {
+                if #part.in_lanes() {
                     let #checked = false;
-                    #(let mut #stores = ::std::vec::Vec::with_capacity(#part.lanes());)*
-                    while let ::core::option::Option::Some(#batch) = #runtime::next_batch(&mut #rest, #part.lanes()) {
+                    #(let mut #stores = #kinds::default();)*
+                    while let ::core::option::Option::Some(#batch) = #runtime::next_batch(&mut #rest) {
                         #(#stores.clear();)*
                         #runs
                     }

@@ -1,0 +1,119 @@
+//! What iterations need to run side by side: batches of indices, and private arrays that lie interleaved.
+
+use super::ranges::Counted;
+use crate::clauses::Integer;
+use std::ops::{Index, IndexMut};
+
+/// The most iterations that run side by side.
+const LANES: usize = 128;
+/// The elements in a row. The padding keeps the rows out of one set of the cache.
+const STRIDE: usize = LANES + 8;
+
+/// Neighbouring integers of a range.
+pub struct Batch<T>(T, usize);
+
+/// Takes an integer for each lane from an iterator over a range, as far as it has any.
+#[inline(always)]
+pub fn next_batch<I: Iterator<Item: Integer>>(range: &mut I) -> Option<Batch<I::Item>> {
+    let first = range.next()?;
+    Some(Batch(first, 1 + (1..LANES).take_while(|_| range.next().is_some()).count()))
+}
+
+impl<T: Integer> Batch<T> {
+    /// Each with its lane.
+    #[inline(always)]
+    pub fn each(&self) -> impl Iterator<Item = (usize, T)> + use<T> {
+        Counted { next: self.0, left: self.1 as u64 }.enumerate()
+    }
+}
+
+/// One private array for each lane, with the same element of all in one row.
+pub struct Interleaved<T> {
+    /// Only its capacity is used.
+    rows: Vec<T>,
+    lens: Vec<usize>,
+}
+
+/// The array of one lane, or those of all.
+#[derive(Clone, Copy)]
+pub struct Lane<T> {
+    first: *mut T,
+    len: *const usize,
+}
+
+impl<T> Default for Interleaved<T> {
+    fn default() -> Self {
+        Self { rows: Vec::new(), lens: Vec::new() }
+    }
+}
+
+impl<T: Copy> Interleaved<T> {
+    /// Forgets all lanes.
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        self.lens.clear();
+    }
+
+    /// Adds a lane.
+    #[inline(always)]
+    pub fn push(&mut self, array: &[T]) {
+        let needed = array.len().saturating_mul(STRIDE);
+        if needed > self.rows.capacity() {
+            let mut larger = Vec::<T>::with_capacity(needed);
+            // SAFETY: both have this capacity, and a copy of bytes needs none to be initialised.
+            unsafe { larger.as_mut_ptr().copy_from(self.rows.as_ptr(), self.rows.capacity()) };
+            self.rows = larger;
+        }
+        assert!(self.lens.len() < LANES);
+        let first = self.rows.as_mut_ptr().wrapping_add(self.lens.len());
+        for (at, &element) in array.iter().enumerate() {
+            // SAFETY: the lane is within a row, and the rows are allocated.
+            unsafe { first.add(at * STRIDE).write(element) };
+        }
+        self.lens.push(array.len());
+    }
+
+    /// All lanes, until the next `push`.
+    #[inline(always)]
+    pub fn as_mut_ptr(&mut self) -> Lane<T> {
+        Lane { first: self.rows.as_mut_ptr(), len: self.lens.as_ptr() }
+    }
+}
+
+#[allow(clippy::len_without_is_empty)]
+impl<T> Lane<T> {
+    /// The array of one lane.
+    ///
+    /// # Safety
+    ///
+    /// The lane must have been added, and no subscript of the result may be out of range.
+    #[inline(always)]
+    pub unsafe fn at(self, lane: usize) -> Self {
+        Self { first: self.first.wrapping_add(lane), len: self.len.wrapping_add(lane) }
+    }
+
+    /// The number of elements.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        // SAFETY: generated code uses only what `at` gives, which was promised that the lane exists.
+        unsafe { *self.len }
+    }
+}
+
+impl<T> Index<usize> for Lane<T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, at: usize) -> &T {
+        // SAFETY: `at` was promised that the subscript is in range.
+        unsafe { &*self.first.add(at * STRIDE) }
+    }
+}
+
+impl<T> IndexMut<usize> for Lane<T> {
+    #[inline(always)]
+    fn index_mut(&mut self, at: usize) -> &mut T {
+        // SAFETY: as for `index`. It stands for one variable, which rustc has borrow-checked.
+        unsafe { &mut *self.first.add(at * STRIDE) }
+    }
+}
