@@ -3,7 +3,7 @@
 use super::{
     Capture, Described, DeviceCopy, DeviceData, HostArray, Leaf, Leaves, record_ty, value_ty,
 };
-use ndarray::{Array, ArrayRef, ArrayView, ArrayViewMut, Dimension};
+use ndarray::{ArrayBase, ArrayRef, Data, Dimension, OwnedRepr, ViewRepr};
 use offload_kernels_gen::types::{MAX_RANK, Rank, Shape, Ty};
 
 impl HostArray {
@@ -22,34 +22,45 @@ impl HostArray {
     }
 }
 
-macro_rules! arrays {
-    ($($ty:ty, writable: $writable:literal;)*) => {$(
-        // SAFETY: the leaf holds the array's own pointer, extents and strides.
-        unsafe impl<T: DeviceCopy, D: Dimension> Capture for $ty {
-            fn shape() -> Shape {
-                let rank = D::NDIM.map_or(Rank::Dynamic, Rank::Strided);
-                Shape::Array { element: value_ty::<T>(), rank }
-            }
-
-            #[inline]
-            unsafe fn collect(this: *const Self, leaves: &mut Leaves) {
-                // SAFETY: the array is live, and this refers to its header alone.
-                let array = HostArray::of_ndarray(unsafe { &*this });
-                leaves.0.push(Leaf::Array(HostArray { writable: $writable, ..array }));
-            }
+// SAFETY: the leaf holds the array's own pointer, extents and strides.
+unsafe impl<T: DeviceCopy, D: Dimension> Capture for ArrayRef<T, D> {
+    fn shape() -> Shape {
+        Shape::Array {
+            element: value_ty::<T>(),
+            rank: D::NDIM.map_or(Rank::Dynamic, Rank::Strided),
         }
+    }
 
-        impl<T: DeviceCopy, D: Dimension> DeviceData for $ty {}
-    )*};
+    #[inline]
+    unsafe fn collect(this: *const Self, leaves: &mut Leaves) {
+        // SAFETY: the array is live, and this refers to its header alone.
+        leaves.0.push(Leaf::Array(HostArray::of_ndarray(unsafe { &*this })));
+    }
 }
 
-// `ArcArray` and `CowArray` are left out: a write to either may first move its elements.
-arrays! {
-    Array<T, D>, writable: true;
-    ArrayRef<T, D>, writable: true;
-    ArrayViewMut<'_, T, D>, writable: true;
-    ArrayView<'_, T, D>, writable: false;
+// SAFETY: as for the `ArrayRef` that it derefs to. Only storage that never moves its elements passes.
+unsafe impl<T: DeviceCopy, S: Data<Elem = T>, D: Dimension> Capture for ArrayBase<S, D, T> {
+    fn shape() -> Shape {
+        <ArrayRef<T, D>>::shape()
+    }
+
+    #[inline]
+    unsafe fn collect(this: *const Self, leaves: &mut Leaves) {
+        let storage = typeid::of::<S>();
+        let writable =
+            storage == typeid::of::<OwnedRepr<T>>() || storage == typeid::of::<ViewRepr<&mut T>>();
+        assert!(
+            writable || storage == typeid::of::<ViewRepr<&T>>(),
+            "offload: a write to an `ArcArray` or `CowArray` may move its elements; pass its `view()` or `view_mut()`"
+        );
+        // SAFETY: the array is live, and this refers to its header alone.
+        let array = HostArray::of_ndarray(unsafe { &*this });
+        leaves.0.push(Leaf::Array(HostArray { writable, ..array }));
+    }
 }
+
+impl<T: DeviceCopy, D: Dimension> DeviceData for ArrayRef<T, D> {}
+impl<T: DeviceCopy, S: Data<Elem = T>, D: Dimension> DeviceData for ArrayBase<S, D, T> {}
 
 impl Described for ndarray::Axis {
     fn ty() -> Ty {

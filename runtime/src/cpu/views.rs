@@ -230,7 +230,7 @@ impl<T: std::ops::Index<I>, I> At<I> for Own<T> {
 mod strided {
     use super::{At, Viewable, out_of_bounds};
     use crate::{DeviceCopy, Field, capture::HostArray};
-    use ndarray::{Array, ArrayRef, ArrayView, ArrayViewMut, Dimension};
+    use ndarray::{ArrayBase, ArrayRef, Data, Dimension};
     use offload_kernels_gen::types::MAX_RANK;
 
     /// A view of an array of any rank.
@@ -256,8 +256,8 @@ mod strided {
     }
 
     macro_rules! arrays {
-        ($($ty:ty),*) => {$(
-            impl<T: DeviceCopy, D: Dimension> Viewable for $ty {
+        ($($ty:ty $(where $storage:ident)?),*) => {$(
+            impl<T: DeviceCopy, $($storage: Data<Elem = T>,)? D: Dimension> Viewable for $ty {
                 type View = Strided<T>;
 
                 #[inline(always)]
@@ -269,7 +269,7 @@ mod strided {
         )*};
     }
 
-    arrays!(Array<T, D>, ArrayRef<T, D>, ArrayView<'_, T, D>, ArrayViewMut<'_, T, D>);
+    arrays!(ArrayRef<T, D>, ArrayBase<S, D, T> where S);
 
     impl<T: DeviceCopy, D: Dimension, S> Viewable for Field<T, D, S> {
         type View = Strided<T>;
