@@ -168,6 +168,9 @@ pub const INTEGER: &[&str] = &[
     "wrapping_sub_signed",
 ];
 
+/// Methods of `num_traits::Signed`.
+pub const SIGNED: &[&str] = &["abs", "is_negative", "is_positive", "signum"];
+
 /// Methods of `Ord`.
 pub const ORDERED: &[&str] = &["clamp", "cmp", "max", "min"];
 

@@ -48,6 +48,7 @@ pub struct Clauses {
     pub present: Vec<String>,
     pub default_present: bool,
     pub independent: Vec<String>,
+    pub atomic: Vec<String>,
     pub reductions: Vec<Reduction>,
     /// The vectors of `append`, each with the fact that gives its element type.
     pub appends: Vec<(String, Slot)>,

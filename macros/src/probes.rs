@@ -6,8 +6,9 @@ use quote::{format_ident, quote};
 
 /// Method lookup tries `self`, then `&self`, then `&mut self`. A routine's sibling takes `&self`,
 /// so, as in the real call, inherent methods win over it and the traits of other crates lose.
+/// `Signed` stands between, only so that it is no rival of `Float` or `PrimInt`.
 pub(crate) fn traits() -> TokenStream {
-    let (inherent, foreign) = (quote!(self), quote!(&mut self));
+    let (inherent, borrowing, foreign) = (quote!(self), quote!(&self), quote!(&mut self));
     let (any, own) = ((quote!(<R>), quote!(R)), (quote!(), quote!(Self)));
     let groups = [
         ("InherentFloat", &[FLOAT][..], &inherent, &any),
@@ -22,6 +23,7 @@ pub(crate) fn traits() -> TokenStream {
         ("GenericIterator", &[ADAPTORS, STREAMS, CONSUMERS, SEARCHES], &foreign, &any),
         ("GenericFloat", &[FLOAT], &foreign, &any),
         ("GenericInteger", &[INTEGER], &foreign, &any),
+        ("GenericSigned", &[SIGNED], &borrowing, &any),
         ("GenericOrdered", &[ORDERED], &foreign, &any),
         ("GenericConversion", &[CONVERSIONS, TESTS], &foreign, &any),
     ];

@@ -4,6 +4,7 @@
 //! leave no trace in the program, so that every access names its array and the analysis sees
 //! through every call.
 
+mod atomics;
 mod calls;
 mod complex;
 mod consumers;
@@ -110,6 +111,8 @@ struct Linker<'a> {
     captures: Vec<Value>,
     /// The accesses through a sub-slice of a shared array, which only their checks keep within it.
     confined: HashSet<usize>,
+    /// The places that are updated atomically.
+    atomics: Vec<Expr>,
     /// The input that each parameter variable belongs to.
     input_of: HashMap<VarId, usize>,
     block: Vec<Stmt>,
@@ -157,6 +160,7 @@ impl<'a> Linker<'a> {
             labels: 0,
             captures: Vec::new(),
             confined: HashSet::new(),
+            atomics: Vec::new(),
             input_of: HashMap::new(),
             block: Vec::new(),
             statements: 0,
@@ -304,6 +308,12 @@ impl<'a> Linker<'a> {
                 |this: &mut Self| this.assign(place, value).map(|()| Value::UNIT)
             };
             return self.branch(first.clone(), side(then), side(otherwise)).map(drop);
+        }
+        if let Op::Binary(op) = value.op
+            && self.is_atomic(op, &place)
+            && value.args[0] == place
+        {
+            return self.indirect_atomic(op, place, value.args[1].clone()).map(drop);
         }
         self.write(&place)?;
         if place.ty.size() > 0 {

@@ -82,7 +82,8 @@ impl Linker<'_> {
             Ty::Complex(_) => None,
             _ => function(&FLOAT_FUNCTIONS, name),
         };
-        let once = matches!(name, "min" | "max" | "new" | "recip")
+        let once = matches!(name, "min" | "max" | "new" | "recip" | "scale" | "unscale")
+            || name == "conj" && args[0].scalar().is_float()
             || matches!(
                 name.strip_prefix("wrapping_"),
                 Some("add" | "sub" | "mul" | "neg" | "shl" | "shr" | "add_signed")
@@ -234,8 +235,8 @@ pub(super) fn float_method(name: &str, x: &Expr, args: &[Expr]) -> Option<Value>
         ("is_subnormal", []) => {
             magnitude.binary(Lt, &least_normal).and(&x.binary(Ne, &x.like(0.0)))
         }
-        ("is_sign_negative", []) => sign.binary(Lt, &x.like(0.0)),
-        ("is_sign_positive", []) => sign.binary(Gt, &x.like(0.0)),
+        ("is_sign_negative" | "is_negative", []) => sign.binary(Lt, &x.like(0.0)),
+        ("is_sign_positive" | "is_positive", []) => sign.binary(Gt, &x.like(0.0)),
         ("sin_cos", []) => {
             return Some(Value::Tuple(
                 ["sin", "cos"].map(|name| Value::Data(call(name, &[x]))).into(),

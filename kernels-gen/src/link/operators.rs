@@ -3,7 +3,7 @@
 use super::{Linked, Linker, numbers::complex, values::Value};
 use crate::{
     ir::{self, Binary, Fact, Kind, Slot, Unary},
-    program::{Expr, Op, Stmt},
+    program::{Expr, Op},
     types::{Overload, Scalar, Ty},
 };
 
@@ -98,6 +98,23 @@ pub(super) fn equal(first: &Expr, second: &Expr) -> Expr {
     }
 }
 
+/// The routine that a struct among these types has for the operator trait `name`.
+pub(super) fn overload(name: &str, types: &[Ty]) -> Option<ir::Describe> {
+    let own = types.iter().find(|ty| ty.scalar().is_none())?;
+    let Ty::Record(record) = own else { return None };
+    let is_wanted = |(op, sides, _): &Overload| {
+        *op == name
+            && types
+                .iter()
+                .zip(sides)
+                .all(|(ty, side)| side.map_or(ty == own, |it| ty.scalar() == Some(it)))
+    };
+    match record.operators.0?().into_iter().find(is_wanted)? {
+        (.., Fact::Routine(describe)) => Some(describe),
+        _ => None,
+    }
+}
+
 impl<'a> Linker<'a> {
     fn implementation(&self, slot: Option<Slot>) -> Option<ir::Describe> {
         if let Some(Fact::Routine(describe)) = slot.map(|slot| self.fact(slot)) {
@@ -112,21 +129,7 @@ impl<'a> Linker<'a> {
         matches!(self.fact(slot?), Fact::Generic).then_some(())?;
         let types: Vec<Ty> =
             operands.iter().map(|it| Some(it.data()?.ty.clone())).collect::<Option<_>>()?;
-        let own = types.iter().find(|ty| ty.scalar().is_none())?;
-        let Ty::Record(record) = own else { return None };
-        let mut offered = record.operators.0.into_iter().flat_map(|list| list());
-        let is_wanted = |(op, sides, _): &Overload| {
-            *op == name
-                && types
-                    .iter()
-                    .zip(sides)
-                    .all(|(ty, side)| side.map_or(ty == own, |it| ty.scalar() == Some(it)))
-        };
-        if let (.., Fact::Routine(describe)) = offered.find(is_wanted)? {
-            Some(describe)
-        } else {
-            None
-        }
+        overload(name, &types)
     }
 
     fn require_sum(&self, op: Binary, parts: &[ir::Expr; 2]) -> Linked<()> {
@@ -217,6 +220,9 @@ impl<'a> Linker<'a> {
                     return self.enter(routine, vec![place, value]);
                 }
                 let place = self.data(&place)?;
+                if self.is_atomic(*op, &place) {
+                    return self.indirect_atomic(*op, place, self.data(&value)?);
+                }
                 let place = if place.size > 24 && place.is_place() {
                     self.pin(&place, true)
                 } else {
@@ -227,7 +233,9 @@ impl<'a> Linker<'a> {
             }
             Kind::Atomic { op, operands, fetch } => {
                 let (value, place) = self.value_and_target(operands)?;
-                self.atomic(*op, self.data(&place)?, self.data(&value)?, *fetch)
+                let place = self.data(&place)?;
+                self.note_atomic(&place);
+                self.atomic(*op, place, self.data(&value)?, *fetch)
             }
             _ => unreachable!("not an operator"),
         }
@@ -390,9 +398,6 @@ impl<'a> Linker<'a> {
     }
 
     fn lexicographic(&mut self, op: Binary, first: Expr, second: Expr) -> Linked<Expr> {
-        if self.is_partial(&first) || self.is_partial(&second) {
-            return self.refuse("a `reduction` combines each of its numbers apart, so it cannot order tuples; find the value first, and its position in a second loop");
-        }
         let (first, second) = (self.keep("left", first), self.keep("right", second));
         (0..first.ty.fields().len()).rev().try_fold(
             Expr::bool(matches!(op, Binary::Le | Binary::Ge)),
@@ -401,33 +406,5 @@ impl<'a> Linker<'a> {
                 Ok(equal(&a, &b).select(&rest, &self.arithmetic(op, a, b)?))
             },
         )
-    }
-
-    fn atomic(&mut self, op: Binary, place: Expr, value: Expr, fetch: bool) -> Linked {
-        self.write(&place)?;
-        if let (Ty::Complex(_), true, false) = (&place.ty, value.ty == place.ty, fetch) {
-            let (place, value) = (self.pin(&place, true), self.keep("update", value));
-            (0..2).try_for_each(|part| {
-                self.atomic(op, place.field(part), value.field(part), false).map(drop)
-            })?;
-            return Ok(Value::UNIT);
-        }
-        let Some(scalar) = place.ty.scalar() else {
-            return self.refuse(format!(
-                "a `{}` cannot be updated atomically; update its fields one by one",
-                place.ty
-            ));
-        };
-        let checked =
-            self.debug() && scalar.is_integer() && matches!(op, Binary::Add | Binary::Sub);
-        let value = if checked { self.keep("update", value) } else { value };
-        let old = (fetch || checked).then(|| self.program.add_var("old", place.ty.clone(), false));
-        self.emit(Stmt::Atomic { op, place, value: value.clone(), old });
-        let old = old.map(|old| self.program.var(old));
-        if let Some(old) = old.as_ref().filter(|_| checked) {
-            let verb = if op == Binary::Add { "add" } else { "subtract" };
-            self.check(old.fits(op, &value), &format!("attempt to {verb} with overflow"), &[]);
-        }
-        Ok(old.filter(|_| fetch).map_or(Value::UNIT, Value::Data))
     }
 }

@@ -9,7 +9,7 @@ use crate::{
 };
 use std::collections::HashMap;
 
-/// What a value has to do with a running sum.
+/// What a value has to do with a running sum, minimum or maximum.
 #[derive(Clone, PartialEq)]
 enum Share {
     Nothing,
@@ -18,10 +18,10 @@ enum Share {
     Other,
 }
 
-/// The shares of the variables, as far as they have any.
-struct Sum(HashMap<VarId, Share>);
+/// The shares of the variables, as far as they have any, and the operator that keeps a share.
+struct Shares(HashMap<VarId, Share>, Binary);
 
-impl Sum {
+impl Shares {
     fn share(&self, expr: &Expr) -> Share {
         let shares: Vec<Share> = expr.args.iter().map(|arg| self.share(arg)).collect();
         match (&expr.op, &shares[..]) {
@@ -31,8 +31,12 @@ impl Sum {
             (Op::Element, [Share::Of(whole), Share::Nothing]) => {
                 Share::Of(whole.element(&expr.args[1]))
             }
-            (Op::Binary(Binary::Add | Binary::Sub), [own, Share::Nothing])
-            | (Op::Binary(Binary::Add), [Share::Nothing, own]) => own.clone(),
+            (Op::Binary(op), [own, Share::Nothing] | [Share::Nothing, own]) if *op == self.1 => {
+                own.clone()
+            }
+            (Op::Binary(Binary::Sub), [own, Share::Nothing]) if self.1 == Binary::Add => {
+                own.clone()
+            }
             (Op::Aggregate, [Share::Of(first), ..]) if let Some(whole) = first.args.first() => {
                 let part = |at| match whole.ty {
                     Ty::Array(..) => whole.element(&Expr::usize(at)),
@@ -64,17 +68,19 @@ impl Sum {
             _ => self.assign(&place.args[0], Share::Other),
         }
     }
+}
 
-    /// Whether `block` only ever adds to each number of `sum`.
-    fn is_kept(sum: Expr, var: VarId, block: &[Stmt]) -> bool {
-        let mut shares = Self(HashMap::from([(var, Share::Of(sum.clone()))]));
-        each_stmt(block, &mut |stmt| match stmt {
-            Stmt::Let(var, Some(value)) => _ = shares.0.insert(*var, shares.share(value)),
-            Stmt::Assign(place, value) => shares.assign(place, shares.share(value)),
-            _ => {}
-        });
-        shares.0[&var] == Share::Of(sum)
-    }
+/// Whether `block` only ever combines each number of `var` with others by `op`.
+pub(super) fn is_kept(program: &Program, op: Binary, var: VarId, block: &[Stmt]) -> bool {
+    let whole = Share::Of(program.var(var));
+    let (mut shares, mut decides) = (Shares(HashMap::from([(var, whole.clone())]), op), false);
+    each_stmt(block, &mut |stmt| match stmt {
+        Stmt::Let(var, Some(value)) => _ = shares.0.insert(*var, shares.share(value)),
+        Stmt::Assign(place, value) => shares.assign(place, shares.share(value)),
+        Stmt::If(condition, ..) => decides |= shares.share(condition) != Share::Nothing,
+        _ => {}
+    });
+    shares.0[&var] == whole && !decides
 }
 
 fn problem(program: &Program, op: Reduce, var: VarId, block: &[Stmt]) -> Option<&'static str> {
@@ -96,14 +102,24 @@ fn problem(program: &Program, op: Reduce, var: VarId, block: &[Stmt]) -> Option<
         |place: &Expr| place.args.first().is_some_and(|it| matches!(it.ty, Ty::Complex(_)));
     match op {
         Reduce::Sum if program.vars[var].ty.scalar().is_none() => {
-            (!Sum::is_kept(program.var(var), var, block)).then_some(
+            (!is_kept(program, Binary::Add, var, block)).then_some(
                 "its `+` does more than add each field; give each field a reduction of its own",
             )
         }
-        Reduce::Min | Reduce::Max if stores(&|place| place.ty.scalar().is_none()) => Some(
-            "it is compared as a whole; reduce its fields one by one, and find where an extreme \
+        Reduce::Min | Reduce::Max
+            if stores(&|place| place.ty.scalar().is_none())
+                && !is_kept(
+                    program,
+                    if op == Reduce::Min { Binary::Min } else { Binary::Max },
+                    var,
+                    block,
+                ) =>
+        {
+            Some(
+                "it is compared as a whole; reduce its fields one by one, and find where an extreme \
              lies with a second loop that takes the `min` of the indices which reach it",
-        ),
+            )
+        }
         Reduce::Product if stores(&is_part_of_complex) => {
             Some("one part of a complex number is multiplied alone; multiply the whole")
         }

@@ -228,6 +228,8 @@ pub struct Program {
     pub host_types: Vec<Ty>,
     /// The arrays whose elements are subscripted by an `Index` of the user's.
     pub subscripted_by_routines: Vec<ArrayId>,
+    /// Whether it has atomic updates that the host's copy of the loop would not make atomic.
+    pub indirect_atomics: bool,
     pub fast_math: bool,
     pub default_present: bool,
     /// Whether the loop's crate checks integer overflow.

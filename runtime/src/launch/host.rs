@@ -49,6 +49,11 @@ fn runs_in_order(program: &Program) -> Option<&'static str> {
     if writes_a_variable(program) {
         return Some("it writes a variable from outside the loop");
     }
+    if program.indirect_atomics {
+        return Some(
+            "it updates an `atomic` array through a reference, or both whole elements and their fields",
+        );
+    }
     if program.subscripted_by_routines.iter().any(|&array| program.arrays[array].written) {
         return Some("it writes an array whose elements it subscripts by an `Index` of their own");
     }

@@ -103,6 +103,7 @@ pub mod probes {
     impl<T, D, S> InherentSequence for crate::Field<T, D, S> {}
     impl<T: num_traits::Float> GenericFloat for T {}
     impl<T: num_traits::PrimInt> GenericInteger for T {}
+    impl<T: num_traits::Signed> GenericSigned for T {}
     impl<T: Ord> GenericOrdered for T {}
     impl<T: Iterator> GenericIterator for T {}
     impl<T> GenericConversion for T {}

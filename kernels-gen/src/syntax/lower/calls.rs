@@ -87,6 +87,11 @@ impl Lowering<'_> {
             || owner.is_some_and(|owner| is_capitalised(owner) || Scalar::named(owner).is_some());
         let nullary = call.args.is_empty() && associated;
         match (owner, name.as_str()) {
+            (None | Some("mem"), "size_of" | "align_of") | (Some("num_traits"), "zero" | "one")
+                if call.args.is_empty() =>
+            {
+                self.constant(expr, name, span, true)
+            }
             _ if nullary
                 && (builtins::CONSTANTS.contains(&name.as_str()) || is_capitalised(name)) =>
             {
@@ -203,8 +208,16 @@ impl Lowering<'_> {
         } else if path.qself.as_ref().is_some_and(|qself| qself.position > 0) {
             self.probe(expr, quote_spanned!(span=> #renamed(#runtime::any())), span)
         } else {
-            let owner = parent(path);
-            self.probe(expr, quote_spanned!(span=> #owner::__offload_value().#sibling()), span)
+            let parent = parent(path);
+            let mut value = quote_spanned!(span=> #parent::__offload_value());
+            // Only its argument tells which `Complex` is meant in `Complex::norm(z)`.
+            if let (Some("Complex"), true, Some(first)) =
+                (owner, builtins::COMPLEX.contains(&name), call.args.first_mut())
+            {
+                let receiver = self.receiver(first, span);
+                value = quote_spanned!(span=> #runtime::same_item(#value, #receiver));
+            }
+            self.probe(expr, quote_spanned!(span=> #value.#sibling()), span)
         };
         Kind::Call { name: name.into(), callee, args }
     }

@@ -42,6 +42,9 @@ impl Lowering<'_> {
             "vec" => call.parse_body_with(|input: ParseStream| {
                 let (mut value, _, mut len): (Expr, Token![;], Expr) = (input.parse()?, input.parse()?, input.parse()?);
                 let parts = Box::new([self.expr(&mut value), self.expr(&mut len)]);
+                if self.is_vector(&parts[0]) {
+                    self.refuse(&call, "a vector of vectors", "write `vec![value; rows * columns]`, or `vec![[value; N]; rows]`");
+                }
                 *expr = Expr::Verbatim(quote_spanned!(span=> ::std::vec![#value; #len]));
                 Ok(Kind::Scratch(parts))
             }),

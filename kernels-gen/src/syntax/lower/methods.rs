@@ -9,7 +9,7 @@ use crate::{
         path::{Name, bare, bare_mut},
     },
 };
-use proc_macro2::{Ident, Span};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::{
     Expr, Token, ext::IdentExt, parse_quote_spanned, punctuated::Punctuated, spanned::Spanned,
@@ -89,17 +89,8 @@ impl Lowering<'_> {
                 let view = hidden(format_args!("view{at}"), span);
                 self.edit(Edition::Cores, &mut call.receiver, |_| quote!(#view));
             }
-            let (runtime, sibling) = (self.runtime(span), sibling(&call.method));
-            let receiver = blamed(format_args!("receiver{}", self.questions.facts.len()), span);
-            self.questions
-                .slots
-                .extend(quote_spanned!(span=> let #receiver = #runtime::Receiver::NEW;));
-            self.edit(
-                Edition::Typed,
-                &mut call.receiver,
-                |it| quote_spanned!(span=> (*#receiver.tie(&(#it)))),
-            );
-            let probe = quote_spanned!(span=> #receiver.peeled().peeled().value().#sibling());
+            let (value, sibling) = (self.receiver(&mut call.receiver, span), sibling(&call.method));
+            let probe = quote_spanned!(span=> #value.#sibling());
             self.probe(expr, probe, span)
         } else {
             if self.edition == Edition::Typed {
@@ -108,6 +99,17 @@ impl Lowering<'_> {
             self.ask_sibling(expr, span)
         };
         Kind::Call { name, callee, args }
+    }
+
+    /// Ties a receiver in the typed copy, and gives an expression of the type that it leads to.
+    pub(super) fn receiver(&mut self, written: &mut Expr, span: Span) -> TokenStream {
+        let (slot, runtime) = (
+            blamed(format_args!("receiver{}", self.questions.facts.len()), span),
+            self.runtime(span),
+        );
+        self.questions.slots.extend(quote_spanned!(span=> let #slot = #runtime::Receiver::NEW;));
+        self.edit(Edition::Typed, written, |it| quote_spanned!(span=> (*#slot.tie(&(#it)))));
+        quote_spanned!(span=> #slot.peeled().peeled().value())
     }
 
     /// Lowers `ndarray::s![..]` as a tuple of its parts.

@@ -219,6 +219,12 @@ pub fn lower_loop(
         .filter_map(FieldPath::of_place)
         .map(|path| path.to_string())
         .collect();
+    clauses.atomic = directive
+        .atomic
+        .iter()
+        .filter_map(FieldPath::of_place)
+        .map(|path| path.to_string())
+        .collect();
     let mut mapped = Vec::new();
     for (motion, place) in &directive.data {
         let related = |path: &FieldPath| {

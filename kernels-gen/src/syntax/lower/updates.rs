@@ -116,6 +116,10 @@ impl Lowering<'_> {
         let symbol: proc_macro2::TokenStream = op.symbol().parse().unwrap_or_default();
         let new = match op {
             Binary::Min | Binary::Max => quote_spanned!(span=> #old.#symbol(#operand)),
+            // A struct may have only the operator that the user wrote.
+            _ if let Expr::Binary(syn::ExprBinary { op, .. }) = expr => {
+                quote_spanned!(span=> { let mut #old = #old; #old #op #operand; #old })
+            }
             _ => quote_spanned!(span=> #old #symbol #operand),
         };
         let update = quote_spanned!(span=> {

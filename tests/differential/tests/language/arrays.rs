@@ -2,8 +2,8 @@
 
 use crate::inputs::{N, integers, reals};
 use ndarray::{
-    Array1, Array2, Array4, ArrayD, ArrayRef2, ArrayView2, ArrayViewMut2, Axis, Ix2, IxDyn,
-    ShapeBuilder, s,
+    Array1, Array2, Array4, ArrayBase, ArrayD, ArrayRef2, ArrayView2, ArrayViewMut2, Axis, Data,
+    DataMut, Dimension, Ix2, IxDyn, ShapeBuilder, s,
 };
 use offload::{DeviceCopy, DeviceData, Field, offload};
 use offload_differential::agree;
@@ -30,6 +30,28 @@ fn any_order_and_stride() {
         smooth(to.view_mut(), from.t());
         smooth(to.slice_mut(s![..;-1, 1..;2]), from.slice(s![..;2, ..;-1]).reversed_axes());
         smooth(to.slice_mut(s![3..9, ..260]), line.broadcast((6, 260)).unwrap());
+        to
+    });
+}
+
+#[offload(name = "scale")]
+fn scale<S, T, D>(to: &mut ArrayBase<S, D>, by: &ArrayBase<T, Ix2>)
+where
+    S: DataMut<Elem = f64>,
+    T: Data<Elem = f64>,
+    D: Dimension,
+{
+    for (i, cell) in to.iter_mut().enumerate() {
+        *cell *= by[[i % by.nrows(), 1]];
+    }
+}
+
+#[test]
+fn any_storage() {
+    agree(|| {
+        let (mut to, by) = (plane(260, 270), plane(3, 2));
+        scale(&mut to, &by.view());
+        scale(&mut to.column_mut(3), &by);
         to
     });
 }

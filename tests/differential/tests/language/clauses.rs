@@ -1,6 +1,7 @@
 //! The clauses of a loop.
 
 use crate::inputs::{N, integers, reals};
+use geometry::Vec3;
 use ndarray::Array2;
 use num_complex::Complex64;
 use offload::{Device, DeviceCopy, fetch_add, offload};
@@ -64,18 +65,63 @@ fn every_form_of_update() {
     });
 }
 
+#[derive(Clone, Copy, DeviceCopy)]
+struct Summary {
+    sum: f64,
+    peak: f64,
+}
+
+#[offload(routine)]
+impl std::ops::AddAssign for Summary {
+    fn add_assign(&mut self, other: Self) {
+        self.sum += other.sum;
+        self.peak = self.peak.max(other.peak);
+    }
+}
+
 #[test]
-#[should_panic(expected = "each of its numbers")]
+#[should_panic(expected = "a `Summary` cannot be updated atomically")]
 #[offload]
-fn a_tuple_is_not_reduced_by_its_order() {
-    let (x, mut best) = (reals(N), (f64::MAX, 0));
+fn an_operator_that_is_no_sum_is_not_made_atomic() {
+    let (x, mut all) = (reals(N), vec![Summary { sum: 0.0, peak: 0.0 }; 2]);
     offload::with_device(Device::Cpu, || {
-        #[offload(reduction(min: best))]
-        for i in 0..N {
-            if (x[i], i) < best {
-                best = (x[i], i);
+        #[offload(atomic(all))]
+        for &value in &x {
+            all[usize::from(value > 0.0)] += Summary { sum: value, peak: value };
+        }
+    });
+}
+
+#[offload(routine)]
+fn deposit(counts: &mut [u32], peaks: &mut [f64], at: usize, value: f64) {
+    counts[at] += 1;
+    peaks[at] = peaks[at].max(value);
+}
+
+#[test]
+#[offload]
+fn structs_and_routines_in_updates() {
+    agree(|| {
+        let (x, mut forces, mut waves) = (reals(N), vec![Vec3::ZERO; 9], [Complex64::ZERO; 2]);
+        let (mut centre, mut corner) = (Vec3::ZERO, Vec3::ZERO);
+        #[offload(atomic(forces, waves), reduction(+: centre), reduction(max: corner))]
+        for i in 1..N {
+            let pull = Vec3::new(x[i], x[i - 1], 1.0);
+            forces[i % 9] += pull;
+            forces[i % 7] -= pull * 0.5;
+            waves[i % 2] += x[i];
+            centre = centre + pull - Vec3::new(0.0, 0.0, 2.0);
+            corner = corner.max(pull);
+        }
+        let (mut counts, mut peaks) = (vec![0; 5], vec![0.0; 5]);
+        #[offload(atomic(counts, peaks))]
+        for (i, &value) in x.iter().enumerate() {
+            deposit(&mut counts, &mut peaks, value.abs() as usize % 5, value);
+            if let Some(count) = counts.get_mut(i % 8) {
+                *count += 2;
             }
         }
+        (forces, waves, centre, corner, counts, peaks)
     });
 }
 

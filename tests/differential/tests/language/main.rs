@@ -9,6 +9,7 @@ mod arrays;
 mod bodies;
 mod clauses;
 mod heads;
+mod idioms;
 mod inputs;
 mod numbers;
 mod programs;

@@ -26,8 +26,7 @@ fn cluster<const D: usize>(points: &[[f32; D]], k: usize) -> (Vec<usize>, Vec<f3
                 .enumerate()
                 .min_by(|(_, a), (_, b)| a.partial_cmp(b).unwrap())
                 .expect("there is a centre");
-            changed = changed || std::mem::replace(label, nearest) != nearest;
-            *label = nearest;
+            changed |= std::mem::replace(label, nearest) != nearest;
             sizes[nearest] += 1;
             for (d, &x) in point.iter().enumerate() {
                 sums[nearest * D + d] += x as f64;
