@@ -8,7 +8,7 @@ use offload_kernels_gen::{
         spelled,
     },
 };
-use proc_macro2::{Ident, Literal, TokenStream, TokenTree};
+use proc_macro2::{Ident, Literal, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use std::mem::take;
 use syn::{
@@ -47,14 +47,17 @@ const OPERATORS: [&str; 23] = [
 pub(crate) fn description(unit: &ir::Unit, questions: &Questions) -> TokenStream {
     let (runtime, ir) = (runtime(), Literal::byte_string(&unit.encode()));
     let Questions { items, facts, .. } = questions;
+    let description = hidden("description", Span::call_site());
     quote!({
         #items
-        #runtime::Description {
+        let mut #description = #runtime::Description {
             ir: #ir,
             file: ::core::file!(),
             debug: ::core::cfg!(debug_assertions),
-            facts: ::std::vec![#(#facts),*],
-        }
+            facts: ::std::vec::Vec::new(),
+        };
+        #(#runtime::add_fact(&mut #description, #facts);)*
+        #description
     })
 }
 

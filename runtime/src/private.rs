@@ -16,7 +16,7 @@ pub use crate::{
     memory::{Clause, Motion, Region, Site},
     probe::{
         Array, Callee, Derived, Evaluated, MarkedIndex, MarkedIndexMut, Operands, Operator, Probed,
-        Receiver, Slot, any, built_in, companions, constant, describer, never,
+        Receiver, Slot, add_fact, any, built_in, companions, constant, describer, never,
         only_arrays_are_written, op, probes, reducible, same_item, shown, standard, unwrap,
     },
 };

@@ -146,16 +146,36 @@ fn in_parallel(parts: usize, run: &dyn Fn(usize)) {
 /// # Safety
 ///
 /// `launched` must have proved this loop's iterations independent.
-pub unsafe fn on_cores<H: IntoIterator, R>(
+#[inline(always)]
+pub unsafe fn on_cores<H: IntoIterator, R, F: Fn(Part<H::IntoIter>) -> R>(
     launched: &Launched,
     head: H,
     shares: bool,
-    body: impl Fn(Part<H::IntoIter>) -> R,
+    body: F,
 ) -> Vec<R> {
-    let head = head.into_iter();
+    // A `dyn Fn` of the body itself would compile it again for each entry of its vtable.
+    // SAFETY: it is called only with the address of `body`, which outlives the loop.
+    let call: fn(_, _) -> R = |body: *const (), part| unsafe { (*body.cast::<F>())(part) };
+    // SAFETY: the caller's promise.
+    unsafe { in_parts(launched, head.into_iter(), shares, (&raw const body).cast(), call) }
+}
+
+/// The rest of [`on_cores`], which all loops with one kind of head and result share.
+///
+/// # Safety
+///
+/// As for `on_cores`.
+#[inline(never)]
+unsafe fn in_parts<I: Iterator, R>(
+    launched: &Launched,
+    head: I,
+    shares: bool,
+    body: *const (),
+    call: fn(*const (), Part<I>) -> R,
+) -> Vec<R> {
     let count = head.size_hint().0;
     // An iterator that owns memory may keep its position there, so one part runs all of it.
-    let copies = !needs_drop::<H::IntoIter>();
+    let copies = !needs_drop::<I>();
     let work = launched.work.filter(|_| copies);
     let wanted = work.map_or(1, |work| (work / PART_WORK).clamp(2, launched.most_parts) as usize);
     let runs = wanted.min(count);
@@ -166,16 +186,12 @@ pub unsafe fn on_cores<H: IntoIterator, R>(
     };
     let mut results = Vec::<R>::with_capacity(runs * shares);
     let first_result = results.as_mut_ptr();
-    let run = |part: usize, iter: ManuallyDrop<H::IntoIter>| {
+    let run = |part: usize, iter: ManuallyDrop<I>| {
         let (start, end, share) = place_of(part, count, runs, shares);
         let mut items = Items { iter, left: end - start };
         start.checked_sub(1).map(|before| items.iter.nth(before));
-        let result = body(Part {
-            items: Some(items),
-            share,
-            checked: launched.checked,
-            in_lanes: launched.in_lanes,
-        });
+        let (checked, in_lanes) = (launched.checked, launched.in_lanes);
+        let result = call(body, Part { items: Some(items), share, checked, in_lanes });
         // SAFETY: each part has a place of its own within the capacity.
         unsafe { first_result.add(part).write(result) };
     };

@@ -44,6 +44,7 @@ pub fn fetch_add<T: Copy + AddAssign>(element: &mut T, value: T) -> T {
 /// # Safety
 ///
 /// `total` must be live, and nothing may write it meanwhile.
+#[inline(never)]
 pub unsafe fn start_partial<T: Reducible>(total: *const T, op: Reduce) -> T {
     // SAFETY: the caller's promise, and the linker has seen that `T` holds only numbers.
     unsafe {
@@ -58,6 +59,7 @@ pub unsafe fn start_partial<T: Reducible>(total: *const T, op: Reduce) -> T {
 /// # Safety
 ///
 /// `total` must be live, and the caller's to write.
+#[inline(never)]
 pub unsafe fn add_partial<T: Reducible>(total: *const T, op: Reduce, partial: T) {
     // SAFETY: the caller's promise.
     unsafe { combine(op, &value_ty::<T>(), total.cast_mut().cast(), (&raw const partial).cast()) }

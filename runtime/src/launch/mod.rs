@@ -124,9 +124,15 @@ impl Launched {
     #[inline]
     pub fn finish(self) {
         if let Some((site, start)) = self.timed {
-            profile::host_run(site, start.elapsed());
+            end_timing(site, start);
         }
     }
+}
+
+#[cold]
+#[inline(never)]
+fn end_timing(site: &Site, start: Instant) {
+    profile::host_run(site, start.elapsed());
 }
 
 /// What the launches on one device keep, under its lock.

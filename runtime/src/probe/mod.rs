@@ -63,6 +63,12 @@ impl<T: DeviceData + ?Sized> Written for T {}
 /// Builds only for an array, or a struct of arrays.
 pub fn only_arrays_are_written<T: Written + ?Sized>(_: &T) {}
 
+/// Adds a fact to a description. Calls build faster than one `vec!` of all facts would.
+#[inline(never)]
+pub fn add_fact(description: &mut Description, fact: Fact) {
+    description.facts.push(fact);
+}
+
 /// Turns a closure that holds nothing but slots into a function.
 pub fn describer<F: Fn() -> Description>(_: F) -> Describe {
     describe::<F>
@@ -95,6 +101,7 @@ impl<T> Slot<T> {
     }
 
     /// The type of a value in a kernel.
+    #[inline(never)]
     pub fn ty(self) -> Fact
     where
         T: Described,
@@ -103,6 +110,7 @@ impl<T> Slot<T> {
     }
 
     /// The type of a value that crosses to the host, with its layout there.
+    #[inline(never)]
     pub fn element(self) -> Fact
     where
         T: DeviceCopy,
@@ -148,6 +156,7 @@ impl<R, C: Callee> Slot<Probed<R, C>> {
     }
 
     /// What the call resolves to.
+    #[inline(never)]
     pub fn callee(self) -> Fact {
         C::fact::<R>()
     }

@@ -334,11 +334,13 @@ impl Rerun {
 }
 
 /// Surrounds a loop that runs as written. Under `OFFLOAD_CHECK` that may follow its launch.
+///
+/// Every loop calls it, so what it inlines adds to the user's build time.
 pub struct Checking(Option<Box<Rerun>>);
 
 impl Checking {
     /// Comes between the launch and the loop, which may move the captures with these names.
-    #[inline]
+    #[inline(never)]
     pub fn begin(moved: &[Option<&str>]) -> Self {
         let mut rerun = super::is_on().then(|| WAITING.take()).flatten();
         rerun.iter_mut().for_each(|rerun| rerun.give_up(moved));
@@ -356,7 +358,7 @@ impl Checking {
     /// # Safety
     ///
     /// `variables` must be those of the loop's reductions, and `appends` its vectors, borrowed afresh.
-    #[inline]
+    #[inline(never)]
     pub unsafe fn end(self, variables: &[*const u8], appends: &mut [&mut dyn Appended]) {
         if let Some(mut rerun) = self.0 {
             // SAFETY: the caller's promise.
