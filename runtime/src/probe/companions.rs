@@ -1,5 +1,5 @@
 //! Companions for the functions of the standard library that `use` can bring in by a bare name.
-#![allow(missing_docs, non_camel_case_types)]
+#![allow(missing_docs, non_camel_case_types, clippy::unused_unit)]
 
 use super::{Callee, Probed, never};
 use offload_kernels_gen::ir::Fact;

@@ -71,7 +71,7 @@ const ANY: [&str; 12] = [
     "Pair { first: $, tag: 1, second: $ }.swapped().first",
     "?.then_some($).unwrap_or($)",
     "[if ? { ($, 1u8) } else { ($, 2) }, ($, 3)][i % 2].0",
-    "(if ? { &given.Ts.line[i..] } else { &[$, $][..] })[1]",
+    "({ let two = [$, $]; (if ? { &given.Ts.line[i..] } else { &two[..] })[1] })",
     "[$, $, $].into_iter().filter(|&it| it > 1 as T).chain([$]).nth(i % 2).unwrap_or($)",
     "given.Ts.line[i..i + 4].iter().copied().take_while(|&it| it != 2 as T).last().unwrap_or($)",
     "({ let mut both = ($, $); *(if i % 3 == 0 { &mut both.0 } else { &mut both.1 }) = 1 as T; both.0 })",
@@ -80,11 +80,11 @@ const ANY: [&str; 12] = [
 impl Generator {
     fn literal(&mut self, ty: &str) -> String {
         let choices: &[&str] = match ty.as_bytes()[0] {
-            b'f' => &["0.0T", "(-0.0T)", "0.1T", "(-2.5T)", "3T", "1e-3T", "T::INFINITY", "T::NAN"],
+            b'f' => &["0.0T", "(-0.0T)", "0.1T", "(-2.5T)", "3T", "1e-3T", "T::∞", "T::NAN"],
             b'i' => &["0T", "1T", "(-1T)", "(-100T)", "37T", "T::MIN", "T::MAX"],
             _ => &["0T", "1T", "2T", "200T", "37T", "T::MAX"],
         };
-        self.random.pick(choices).replace('T', ty)
+        self.random.pick(choices).replace('T', ty).replace('∞', "INFINITY")
     }
 
     fn load(&mut self, ty: &str) -> String {

@@ -82,7 +82,7 @@ impl Generator {
                 let label = self.random.pick(&self.labels);
                 format!("if {} {{ {jump} {label}; }}", self.condition(1))
             }
-            0..6 => self.assignment(ty),
+            1..6 => self.assignment(ty),
             6 => format!("if {} {}", self.condition(1), self.block(depth - 1)),
             7 => format!(
                 "if {} {} else {}",

@@ -98,8 +98,8 @@ struct Lowering<'a> {
     numbers: HashSet<Local>,
     /// The locals that own a private vector.
     vectors: HashSet<Local>,
-    /// The places that are known to have one type, by their path, variable and depth, with its slot.
-    subscripted: Vec<((FieldPath, Option<Local>, usize), Slot)>,
+    /// The places that have been subscripted, each with its slot.
+    subscripted: Vec<(places::Kindred, Slot)>,
     /// The first local of the `|` pattern that is being lowered, whose cases bind the same ones.
     first_case: Option<Local>,
     exits: Vec<Exit>,

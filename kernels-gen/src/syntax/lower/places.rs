@@ -32,6 +32,9 @@ fn without_derefs(expr: &Expr) -> &Expr {
     }
 }
 
+/// Places that have one type: those with this path, from this local if any, through so many subscripts.
+pub(super) type Kindred = (FieldPath, Option<ir::Local>, usize);
+
 /// How many subscripts lead to a place.
 fn depth(place: &Expr) -> usize {
     match bare(place) {

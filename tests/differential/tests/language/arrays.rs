@@ -75,7 +75,7 @@ fn views_made_in_the_body() {
             for (j, cell) in to.iter_mut().enumerate() {
                 *cell = row[j] * column[i] + a.t()[[j, i]] + corner(&a);
             }
-            to[0] = a.slice(s![i, 1..-1]).iter().sum::<f64>() + a.index_axis(Axis(1), 2)[i];
+            to[0] = a.slice(s![i, -9..-1]).iter().sum::<f64>() + a.index_axis(Axis(1), 2)[i];
             b.slice_mut(s![i, 30..]).fill(f64::from(any[[i, 1]]));
             let at = [2, i, 1, 0];
             deep[at] = row.len() as f32;

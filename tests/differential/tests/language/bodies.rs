@@ -79,6 +79,7 @@ fn patterns() {
 
 #[test]
 #[offload]
+#[allow(clippy::needless_late_init, clippy::unnecessary_lazy_evaluations)]
 fn jumps() {
     agree(|| {
         let (k, mut out) = (integers(N), vec![0u32; N]);

@@ -31,7 +31,7 @@ fn paths_and_conversions() {
                 (i32::abs(k[i]) as usize + usize::min(i, 7) + Ord::max(i, 9)) as Real,
                 Complex::norm_sqr(&z) + z.scale(2.0).re + Complex32::one().re + narrow,
                 Real::from(k[i] > 0) + Real::from_i64(count).unwrap() + (1 << 4) as Real,
-                (size_of::<Real>() as u64 * u64::from(k[i] as u32) >> 32) as Real,
+                ((size_of::<Real>() as u64 * u64::from(k[i] as u32)) >> 32) as Real,
             ];
         }
         out
@@ -45,10 +45,7 @@ fn taxicab<T: Signed + Copy + PartialOrd>(a: T, b: T) -> T {
 }
 
 #[offload(routine)]
-fn scaled<T: Float + FromPrimitive, I: Num + AsPrimitive<T>>(count: I) -> T
-where
-    T: 'static,
-{
+fn scaled<T: Float + FromPrimitive + 'static, I: Num + AsPrimitive<T>>(count: I) -> T {
     let half = T::from_f64(0.5).unwrap();
     let third: T = num_traits::cast(3).unwrap();
     (count + I::one()).as_() * half / third + num_traits::zero::<T>() + T::epsilon()

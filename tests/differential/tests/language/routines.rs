@@ -236,7 +236,7 @@ fn children(node: u32) -> impl Iterator<Item = u32> {
 
 #[offload(routine)]
 fn window(values: &[i32], start: usize) -> Option<&[i32]> {
-    if start % 5 == 0 {
+    if start.is_multiple_of(5) {
         return None;
     }
     values.get(start..start + 3)

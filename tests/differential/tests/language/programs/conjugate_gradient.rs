@@ -22,7 +22,7 @@ fn dot<T: Real>(a: &[T], b: &[T]) -> T {
 fn solve<T: Real>(matrix: &Csr<T>, b: &[T], tolerance: T) -> Result<Vec<T>, String> {
     let n = matrix.rows();
     let (mut x, mut r, mut p, mut q) = (vec![T::zero(); n], b.to_vec(), b.to_vec(), b.to_vec());
-    #[offload(data, copy(x), copyin(matrix, r, p), create(q))]
+    #[offload(data, copy(x, r, p), copyin(matrix), create(q))]
     {
         let mut rho = dot(&r, &r);
         for iteration in 1.. {
