@@ -346,6 +346,10 @@ impl Emitter {
             });
         });
         self.line(format!("rs::scan<u64>({sums}, {tiles}, {tile}, 0, 0, true, {first} + {all});"));
+        let hint = self.extra(Extra::Hint);
+        self.line(format!(
+            "if ({tile} == gridDim.x - 1 && threadIdx.x == 0) *{hint} = {first}[{all}];"
+        ));
         self.scanned_cells(&tile, |this, step, row| {
             this.line(format!("if ({row} < {all}) {first}[{row}] = {sums}[{step}];"))
         });

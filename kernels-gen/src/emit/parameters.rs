@@ -127,6 +127,7 @@ impl Emitter {
             Extra::FoldSlope => ("int".into(), "fold_slope".into()),
             Extra::Partials => ("u32*".into(), "partials".into()),
             Extra::Tiles => ("u64*".into(), "tiles".into()),
+            Extra::Hint => ("u64*".into(), "hint".into()),
             Extra::First if matches!(self.variant.mapping, Mapping::Count { .. }) => {
                 ("u64*".into(), "first".into())
             }

@@ -408,6 +408,11 @@ template <class T> struct Pushed {
 // The last row whose first cell is not after `cell`.
 template <class T> __device__ T row_of(const u64* __restrict__ first, T rows, u64 cell) {
   T row = 0;
+  // Three loads that do not wait for each other take little longer than one.
+  for (T quarter; (quarter = rows / 4); rows -= 3 * quarter) {
+    const u64* const at = first + row;
+    row += quarter * ((at[quarter] <= cell) + (at[2 * quarter] <= cell) + (at[3 * quarter] <= cell));
+  }
   while (rows > 1) {
     const T half = rows / 2;
     if (first[row + half] <= cell) row += half;

@@ -120,6 +120,8 @@ pub enum Extra {
     Tiles,
     /// For each row of a ragged nest, the cells before it; then their number.
     First,
+    /// Where the host looks for that number, without waiting for it.
+    Hint,
     Scratch(ArrayId),
     /// The records of an append, and their counter.
     Records(usize),
@@ -142,6 +144,8 @@ pub struct Schedule {
     pub extras: Vec<(Extra, u64)>,
     pub grid: [u32; 3],
     pub block: [u32; 3],
+    /// If it is ragged and any grid gives the same result, the cells that one block takes at a time.
+    pub cells_in_a_block: Option<u64>,
     /// Whether it is small enough to wait for others to merge with.
     pub mergeable: bool,
     /// What was applied, and why something was not.
@@ -178,12 +182,13 @@ impl Schedule {
                 || matches!(extra, Extra::Fault | Extra::Ticket | Extra::First | Extra::Scratch(_))
         };
         let kept = self.extras.iter().copied().filter(|&(extra, _)| is_used(extra));
-        let extras = kept.chain([(Extra::Tiles, 0)]).collect();
+        let extras = kept.chain([(Extra::Tiles, 0), (Extra::Hint, 0)]).collect();
         Some(Self {
             variant,
             extras,
             grid: [tiles as u32, 1, 1],
             block: [SCAN_THREADS, 1, 1],
+            cells_in_a_block: None,
             ..self.clone()
         })
     }

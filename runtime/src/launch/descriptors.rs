@@ -4,21 +4,58 @@ use crate::{
     context::State,
     memory::{Buffer, Site},
     queue::Touch,
+    transfer::Pinned,
 };
 use rustc_hash::FxHashMap;
+use std::{
+    mem,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
 
 /// Beyond this many bytes all is dropped, and made again as it is needed.
 const MOST_BYTES: usize = 256 << 20;
-/// The most countings that are kept. Those of bounds that have changed since are of no use.
-const MOST_COUNTINGS: usize = 64;
+/// What is smaller counts as this much, which bounds the number of things kept.
+const LEAST_BYTES: usize = 32 << 10;
+const HINTS: usize = 1 << 16;
+
+/// The rows of a ragged nest.
+struct Counting {
+    rows: Buffer,
+    hint: Hint,
+    /// How many hints had been given out with its own.
+    hinted: usize,
+}
+
+/// A word of pinned memory where a counting kernel leaves its total, for the host to size later grids by.
+/// Nothing waits for it, and a stale value only costs time.
+#[derive(Clone, Copy)]
+pub(super) struct Hint(*mut u64);
+
+impl Hint {
+    pub(super) fn address(self) -> u64 {
+        self.0.addr() as u64
+    }
+
+    fn word(&self) -> &AtomicU64 {
+        // SAFETY: the hints of a device are aligned, and never freed.
+        unsafe { AtomicU64::from_ptr(self.0) }
+    }
+
+    pub(super) fn cells(self) -> Option<u64> {
+        Some(self.word().load(Relaxed)).filter(|&cells| cells > 0)
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Descriptors {
     /// By their content.
     tables: FxHashMap<Vec<u64>, Buffer>,
-    /// By all that they were counted from, the most recently used last.
-    countings: Vec<(Vec<u64>, Buffer)>,
+    /// By all that they were counted from.
+    countings: FxHashMap<Vec<u64>, Counting>,
     bytes: usize,
+    /// Room for hints, and how many have been given out.
+    hints: Option<Pinned>,
+    hinted: usize,
 }
 
 impl State {
@@ -26,11 +63,13 @@ impl State {
     #[inline]
     pub(super) fn make_room_for_descriptors(&mut self) {
         if self.launches.descriptors.bytes > MOST_BYTES {
-            let all = std::mem::take(&mut self.launches.descriptors);
-            all.tables
-                .into_iter()
-                .chain(all.countings)
-                .for_each(|(_, buffer)| self.release(buffer));
+            let all = &mut self.launches.descriptors;
+            all.bytes = 0;
+            let rows = mem::take(&mut all.countings).into_values().map(|counting| counting.rows);
+            mem::take(&mut all.tables)
+                .into_values()
+                .chain(rows)
+                .for_each(|buffer| self.release(buffer));
         }
     }
 
@@ -50,28 +89,31 @@ impl State {
         // SAFETY: the buffer has room for the bytes.
         unsafe { self.upload_bytes(buffer.ptr, &bytes, site, queue) };
         let (touch, kept) = (buffer.touch(false), &mut self.launches.descriptors);
-        // Small tables count as large, which bounds their number too.
-        kept.bytes += buffer.capacity.max(32 << 10);
+        kept.bytes += buffer.capacity.max(LEAST_BYTES);
         kept.tables.insert(words, buffer);
         touch
     }
 
-    /// A read of the rows that were counted from `key`.
-    pub(super) fn counting(&mut self, key: &[u64]) -> Option<Touch> {
-        let countings = &mut self.launches.descriptors.countings;
-        let at = countings.iter().rposition(|(known, _)| known == key)?;
-        countings[at..].rotate_left(1);
-        countings.last().map(|(_, rows)| rows.touch(false))
+    /// The hint that has been out of use the longest, cleared.
+    pub(super) fn next_hint(&mut self) -> Hint {
+        let (driver, kept) = (self.remote().driver, &mut self.launches.descriptors);
+        let hints = kept.hints.get_or_insert_with(|| Pinned::new(driver, 8 * HINTS));
+        kept.hinted += 1;
+        let hint = Hint(hints.as_ptr().cast::<u64>().wrapping_add(kept.hinted % HINTS));
+        hint.word().store(0, Relaxed);
+        hint
     }
 
-    pub(super) fn keep_counting(&mut self, key: Vec<u64>, rows: Buffer) {
+    /// A read of the rows that were counted from `key`, and their hint unless it has gone to others.
+    pub(super) fn counting(&self, key: &[u64]) -> Option<(Touch, Option<Hint>)> {
+        let kept = &self.launches.descriptors;
+        let Counting { rows, hint, hinted } = kept.countings.get(key)?;
+        Some((rows.touch(false), (kept.hinted - hinted < HINTS).then_some(*hint)))
+    }
+
+    pub(super) fn keep_counting(&mut self, key: Vec<u64>, rows: Buffer, hint: Hint) {
         let kept = &mut self.launches.descriptors;
-        kept.bytes += rows.capacity;
-        kept.countings.push((key, rows));
-        if kept.countings.len() > MOST_COUNTINGS {
-            let (_, oldest) = kept.countings.remove(0);
-            kept.bytes -= oldest.capacity;
-            self.release(oldest);
-        }
+        kept.bytes += rows.capacity.max(LEAST_BYTES);
+        kept.countings.insert(key, Counting { rows, hint, hinted: kept.hinted });
     }
 }

@@ -22,9 +22,6 @@ use std::{
     },
 };
 
-/// Counts the panics of kernels. What a kernel computed before one is not used again.
-pub(super) static FAULTS: AtomicU64 = AtomicU64::new(0);
-
 /// A list that only grows, and that is read without a lock.
 struct Chain<T: 'static>(OnceLock<Box<(T, Chain<T>)>>);
 
@@ -69,6 +66,8 @@ pub(super) struct Instance {
     pub analysis: Analysis,
     /// Turns its failed checks into messages.
     pub reporter: u32,
+    /// Counts its panics. Rows that were counted before one are not used again.
+    pub faults: &'static AtomicU64,
     pub habits: Habits,
     /// Whether it takes only scalars and arrays.
     pub can_repeat: bool,
@@ -179,9 +178,9 @@ impl Instance {
     ) -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let analysis = super::with_deep_stack(|| Analysis::of(&program));
-        let checks = program.checks.clone();
+        let (checks, faults) = (program.checks.clone(), &*Box::leak(Box::<AtomicU64>::default()));
         let reporter = register_reporter(Box::new(move |check, values| {
-            FAULTS.fetch_add(1, Relaxed);
+            faults.fetch_add(1, Relaxed);
             checks[check as usize].message(&values)
         }));
         let (id, habits) = (COUNT.fetch_add(1, Relaxed), Habits::of(&program));
@@ -194,6 +193,7 @@ impl Instance {
             program,
             analysis,
             reporter,
+            faults,
             habits,
             can_repeat,
             placement,

@@ -38,7 +38,7 @@ pub(super) struct Compiled {
     variant: Variant,
     extras: Vec<Extra>,
     pub text: Text,
-    function: Function,
+    pub function: Function,
     merged: Mutex<Merged>,
 }
 
@@ -88,8 +88,14 @@ impl Kernels {
             return Ok(known);
         }
         let text = with_deep_stack(|| emit(&instance.program, variant, &extras, &[]));
-        let (function, variant) = (compile(instance, driver, &text)?, variant.clone());
-        let merged = Mutex::default();
+        // A kernel that counts a ragged nest holds no body, so many variants have the same.
+        let twin = self
+            .0
+            .iter()
+            .find(|it| it.text.source == text.source && it.text.parameters == text.parameters);
+        let function =
+            twin.map_or_else(|| compile(instance, driver, &text), |it| Ok(it.function))?;
+        let (variant, merged) = (variant.clone(), Mutex::default());
         let compiled = Compiled { instance, driver, variant, extras, text, function, merged };
         Ok(self.0.push_mut(Box::leak(Box::new(compiled))))
     }

@@ -2,8 +2,8 @@
 
 use super::{
     arguments::{Arguments, Source},
-    instance::FAULTS,
-    kernel::Kernels,
+    descriptors::Hint,
+    kernel::{Kernels, geometry},
     proof::{Proof, Step},
     repeat::{Outcome, Repeats},
     results::{Due, Records, inbox_places},
@@ -16,6 +16,13 @@ use crate::{
 };
 use offload_kernels_gen::{emit::PARTIALS_OFFSET, schedule::Extra, types::Ty};
 use std::sync::atomic::Ordering::Relaxed;
+
+/// Where the rows of a ragged nest are, if the loop is one.
+#[derive(Clone, Copy, Default)]
+struct Rows {
+    first: DevicePtr,
+    hint: Option<Hint>,
+}
 
 impl Arguments<'_> {
     /// Launches the loop, and returns what the host must wait for.
@@ -43,7 +50,10 @@ impl Arguments<'_> {
             schedule.advice.iter().for_each(|advice| profile::advise(instance.site, advice));
         }
         let mut due = None;
-        let rows = plan.counting.as_ref().map_or(0, |counting| self.count(counting, may_fault));
+        let rows = plan
+            .counting
+            .as_ref()
+            .map_or(Rows::default(), |counting| self.count(counting, may_fault));
         self.submit(&plan.main, may_fault, rows, &mut due);
         if let Some(outcome) = Outcome::of(&plan.main, instance.program.words) {
             repeats.keep(self, proof, outcome);
@@ -65,24 +75,25 @@ impl Arguments<'_> {
     }
 
     #[inline]
-    fn submit(
-        &mut self,
-        step: &Step,
-        may_fault: bool,
-        rows: DevicePtr,
-        due: &mut Option<Box<Due>>,
-    ) {
+    fn submit(&mut self, step: &Step, may_fault: bool, rows: Rows, due: &mut Option<Box<Due>>) {
         let first = self.request.instance.program.words;
         self.lists.words.truncate(first);
         self.lists.words.extend_from_slice(&step.tail);
+        if let (Some(cells), Some(each)) =
+            (rows.hint.and_then(Hint::cells), step.schedule.cells_in_a_block)
+        {
+            let grid = [cells.div_ceil(each).min(1 << 20) as u32, 1, 1];
+            self.lists.words[first + step.tail.len() - 2] = geometry(grid, step.schedule.block)[0];
+        }
         if step.has_addresses {
             for (at, &(extra, value)) in step.schedule.extras.iter().enumerate() {
                 self.lists.words[first + at] = match extra {
                     Extra::Fault => self.state.fault_record(),
                     Extra::Ticket => next_ticket(self.request.instance.reporter),
-                    Extra::First => rows,
+                    Extra::First => rows.first,
+                    Extra::Hint => rows.hint.map_or(0, Hint::address),
                     _ if extra.is_size() => value,
-                    _ => self.memory(step, extra, value, rows, due),
+                    _ => self.memory(step, extra, value, rows.first, due),
                 };
             }
         }
@@ -203,7 +214,8 @@ impl Arguments<'_> {
     /// All that the rows of a ragged nest follow from, unless the host cannot tell when that changes.
     fn counting_key(&mut self, step: &Step, may_fault: bool) -> Option<Vec<u64>> {
         let (program, words) = (&self.request.instance.program, &self.lists.words);
-        let mut key = vec![std::ptr::from_ref(step.kernel).addr() as u64, FAULTS.load(Relaxed)];
+        let mut key =
+            vec![step.kernel.function.0 as u64, self.request.instance.faults.load(Relaxed)];
         for parameter in step.kernel.text.parameters.iter().filter(|it| it.word < program.words) {
             key.extend(&words[parameter.word..][..parameter.words]);
         }
@@ -219,19 +231,21 @@ impl Arguments<'_> {
 
     /// Has the cells of each row counted, unless an earlier launch did, and returns where they are.
     #[inline(never)]
-    fn count(&mut self, step: &Step, may_fault: bool) -> DevicePtr {
+    fn count(&mut self, step: &Step, may_fault: bool) -> Rows {
         let key = self.counting_key(step, may_fault);
-        if let Some(known) = key.as_ref().and_then(|key| self.state.counting(key)) {
-            return self.lists.touches.push_mut(known).start;
+        if let Some((known, hint)) = key.as_ref().and_then(|key| self.state.counting(key)) {
+            return Rows { first: self.lists.touches.push_mut(known).start, hint };
         }
         let count = step.schedule.value(Extra::Cells).unwrap_or_default() as usize;
         let rows = self.state.allocate(8 * (count + 1), "the rows of a ragged nest");
         let first = self.lists.touches.push_mut(rows.touch(true)).start;
+        let hint = self.state.next_hint();
         match key {
-            Some(key) => self.state.keep_counting(key, rows),
+            Some(key) => self.state.keep_counting(key, rows, hint),
             None => self.lists.temporaries.push(rows),
         }
-        self.submit(step, may_fault, first, &mut None);
-        first
+        let rows = Rows { first, hint: Some(hint) };
+        self.submit(step, may_fault, rows, &mut None);
+        rows
     }
 }

@@ -29,6 +29,12 @@ impl Chooser<'_> {
             _ => needed,
         };
         (self.schedule.grid[0], self.schedule.block[0]) = (blocks as u32, threads as u32);
+        let shares_nothing = scratch == 0
+            && self.program.reductions.is_empty()
+            && self.schedule.variant.tallies.is_empty();
+        self.schedule.cells_in_a_block = (matches!(mapping, Mapping::Ragged { .. })
+            && shares_nothing)
+            .then_some(threads / lanes);
         let boxed: Vec<usize> =
             order.into_iter().filter(|&level| level < self.extents.len()).collect();
         boxed

@@ -99,6 +99,7 @@ pub fn choose(
         extras: Vec::new(),
         grid: [1; 3],
         block: [1; 3],
+        cells_in_a_block: None,
         mergeable: false,
         notes: Vec::new(),
         advice: Vec::new(),
