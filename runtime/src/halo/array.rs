@@ -5,7 +5,7 @@ use crate::{DeviceCopy, DeviceData, offload};
 use ndarray::{ArrayView1, ArrayView4, ArrayViewMut1, ArrayViewMut4};
 use std::{any::type_name, fmt};
 
-/// Tags count the cells of a box in 32 bits, rounded up to whole warps.
+/// Tags count the cells of a box in 32 bits.
 const MOST_CELLS: usize = 1 << 31;
 
 /// What each box stores.

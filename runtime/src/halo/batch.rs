@@ -1,8 +1,8 @@
-//! The warps that one launch covers.
+//! The tags that one launch covers.
 //!
 //! The runtime proves a loop once for each value of the integers that reach its bounds and
 //! subscripts, and a proof takes far longer than a launch. Messages seldom arrive in the same groups
-//! twice, so batches are made to differ in few integers.
+//! twice, so batches are made to differ in one such integer, their length.
 
 use crate::{DeviceCopy, offload};
 use std::ops::Range;
@@ -26,24 +26,25 @@ impl Unproved {
     }
 }
 
-/// A few ranges of warps. It travels among a kernel's arguments, so a new batch uploads nothing.
+/// A few ranges of tags. It travels among a kernel's arguments, so a new batch uploads nothing.
 #[derive(Clone, Copy, Default, DeviceCopy)]
 pub(super) struct Batch {
-    /// The warps to launch: those of the ranges, rounded up to a power of two or to the whole list.
-    pub launched: u32,
-    warps: Unproved,
+    len: Unproved,
     ranges: Unproved,
-    /// For each range, the warps of those before it.
+    /// For each range, the tags of those before it.
     before: [Unproved; MOST_RANGES],
     starts: [Unproved; MOST_RANGES],
 }
 
 impl Batch {
-    /// Calls `launch` with as few batches as hold the ranges, joining those that abut. The
-    /// list has `all` warps.
+    /// The number of tags in all the ranges.
+    pub(super) fn len(&self) -> u32 {
+        self.len.value()
+    }
+
+    /// Calls `launch` with as few batches as hold the ranges, joining those that abut.
     pub(super) fn cover(
-        ranges: impl IntoIterator<Item = Range<u32>>,
-        all: u32,
+        ranges: impl IntoIterator<Item = Range<usize>>,
         mut launch: impl FnMut(&Self),
     ) {
         let (mut batch, mut end) = (Self::default(), None);
@@ -53,15 +54,14 @@ impl Batch {
                     launch(&std::mem::take(&mut batch));
                 }
                 let at = batch.ranges.value() as usize;
-                (batch.before[at], batch.starts[at]) = (batch.warps, Unproved::new(range.start));
+                batch.before[at] = batch.len;
+                batch.starts[at] = Unproved::new(range.start as u32);
                 batch.ranges = Unproved::new(at as u32 + 1);
             }
-            let warps = batch.warps.value() + range.len() as u32;
-            batch.warps = Unproved::new(warps);
-            batch.launched = warps.next_power_of_two().min(all);
+            batch.len = Unproved::new(batch.len() + range.len() as u32);
             end = Some(range.end);
         }
-        if batch.launched > 0 {
+        if batch.len() > 0 {
             launch(&batch);
         }
     }
@@ -69,8 +69,8 @@ impl Batch {
 
 #[offload(routine)]
 impl Batch {
-    /// Its warp at position `at`, unless that is past its end.
-    pub(super) fn warp(&self, at: u32) -> Option<usize> {
+    /// The number of its tag at position `at`.
+    pub(super) fn tag(&self, at: u32) -> usize {
         let (mut range, mut left) = (0, self.ranges.value());
         while left > 1 {
             let half = left / 2;
@@ -80,7 +80,6 @@ impl Batch {
             left -= half;
         }
         let (before, start) = (self.before[range as usize], self.starts[range as usize]);
-        let warp = start.value() + (at - before.value());
-        if at < self.warps.value() { Some(warp as usize) } else { None }
+        (start.value() + (at - before.value())) as usize
     }
 }

@@ -1,16 +1,13 @@
-//! The loops that move cells. Each takes any number of tags in one launch: a tag has whole warps, a
-//! thread has one cell, and it loops over the components. The plan lists the warps: a ragged
-//! `collapse` over the tags would need another launch to count the cells of each new batch.
+//! The loops that move cells. Each is a ragged nest over a table of tags, so one launch takes any
+//! number of them. A thread has one cell, and loops over the components.
 //!
 //! The claims of independence rest on the plan. Tags have disjoint parts of a buffer. A plain store
 //! or add gets only a list that is thread-safe. Within one array, either ghosts are written and valid
 //! cells read or the reverse, because a plan that would do both saves its sources first.
 
 use super::{Flat, Wire, batch::Batch};
-use crate::{DeviceCopy, DeviceData, offload};
+use crate::{DeviceCopy, offload};
 use std::ops::Add;
-
-pub(super) const WARP: u32 = 32;
 
 /// Where a tag's cells lie in an array or a buffer, in elements.
 #[derive(Clone, Copy, DeviceCopy)]
@@ -28,22 +25,10 @@ pub(super) struct Tag {
     pub to: Side,
     pub width: u32,
     pub height: u32,
+    pub depth: u32,
 }
 
-/// The cells of a tag that one warp moves.
-#[derive(Clone, Copy, DeviceCopy)]
-pub(super) struct Warp {
-    pub tag: u32,
-    pub first: u32,
-    pub end: u32,
-}
-
-#[derive(DeviceData)]
-pub(super) struct Tags {
-    pub list: Flat<Tag>,
-    /// Listing them saves every thread a bisection of the tags.
-    pub warps: Flat<Warp>,
-}
+pub(super) type Tags = Flat<Tag>;
 
 /// The components of the array that travel. Those in a buffer count from zero.
 #[derive(Clone, Copy, DeviceCopy)]
@@ -64,16 +49,6 @@ impl Side {
     }
 }
 
-#[offload(routine)]
-impl Tag {
-    /// The source and destination of its cell with this number.
-    fn sides(&self, cell: u32) -> (Side, Side) {
-        let (i, row) = (cell % self.width, cell / self.width);
-        let (j, k) = (row % self.height, row / self.height);
-        (self.from.at(i, j, k), self.to.at(i, j, k))
-    }
-}
-
 /// Defines a loop that runs `$step` for each cell of a batch, and each of `$components`.
 macro_rules! kernel {
     (
@@ -88,16 +63,17 @@ macro_rules! kernel {
             batch: &Batch,
             Components { first: $first, count }: Components,
         ) {
-            #[offload(block = 256, $($clauses)*)]
-            for at in 0..batch.launched {
-                let Some(number) = batch.warp(at) else { continue };
-                let warp = tags.warps[number];
-                let tag = tags.list[warp.tag as usize];
-                #[offload(vector)]
-                for cell in warp.first..warp.end {
-                    let ($from, $to) = tag.sides(cell);
-                    for $n in 0..count {
-                        $step;
+            #[offload(collapse = 4, $($clauses)*)]
+            for at in 0..batch.len() {
+                let tag = tags[batch.tag(at)];
+                for k in 0..tag.depth {
+                    for j in 0..tag.height {
+                        for i in 0..tag.width {
+                            let ($from, $to) = (tag.from.at(i, j, k), tag.to.at(i, j, k));
+                            for $n in 0..count {
+                                $step;
+                            }
+                        }
                     }
                 }
             }

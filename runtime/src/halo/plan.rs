@@ -4,11 +4,11 @@ use super::{
     Box3, Flat,
     array::Storage,
     batch::Batch,
-    kernels::{Side, Tag, Tags, WARP, Warp},
+    kernels::{Side, Tag, Tags},
     layout::Shared,
     overlaps::{Overlap, Overlaps, Pattern, Piece, are_thread_safe},
 };
-use std::{cell::RefCell, ops::Range, rc::Rc};
+use std::{cell::RefCell, iter::once, ops::Range, rc::Rc};
 
 /// How many plans a layout keeps.
 const MOST_PLANS: usize = 32;
@@ -36,8 +36,6 @@ pub(super) struct List {
     pub messages: Vec<Message>,
     /// Whether no element is written twice.
     pub thread_safe: bool,
-    /// For each tag, the warps before it; then their number.
-    first_warps: Vec<u32>,
 }
 
 pub(super) struct Plan {
@@ -124,26 +122,20 @@ impl List {
         thread_safe: bool,
         sides: impl Fn(&Overlap, usize) -> [Side; 2],
     ) -> Self {
-        let (mut tags, mut warps, mut messages) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut first_warps, mut offset) = (vec![0], 0);
+        assert!(overlaps.len() < 1 << 31, "offload: a rank exchanges fewer than 2^31 tags");
+        let (mut tags, mut messages, mut offset) = (Vec::new(), Vec::new(), 0);
         for message in overlaps.chunk_by(|a, b| a.peer == b.peer) {
             let (first_tag, first_element) = (tags.len(), offset);
             for overlap in message {
                 let ([from, to], cells) = (sides(overlap, offset), overlap.to.cells.len());
-                let [width, height, _] = overlap.to.cells.size().map(|cells| cells as u32);
-                let (tag, end) = (tags.len() as u32, cells as u32);
-                let firsts = (0..end).step_by(WARP as usize);
-                warps.extend(firsts.map(|first| Warp { tag, first, end: end.min(first + WARP) }));
-                assert!(warps.len() < 1 << 30, "offload: a rank exchanges at most 2^35 cells");
-                first_warps.push(warps.len() as u32);
-                tags.push(Tag { from, to, width, height });
+                let [width, height, depth] = overlap.to.cells.size().map(|cells| cells as u32);
+                tags.push(Tag { from, to, width, height, depth });
                 offset += cells * components;
             }
             let (elements, tags) = (first_element..offset, first_tag..tags.len());
             messages.push(Message { peer: message[0].peer, elements, tags });
         }
-        let tags = Tags { list: Flat::from(tags), warps: Flat::from(warps) };
-        Self { tags, messages, thread_safe, first_warps }
+        Self { tags: Flat::from(tags), messages, thread_safe }
     }
 
     /// The length of the buffer that holds its messages.
@@ -152,7 +144,7 @@ impl List {
     }
 
     pub(super) fn every_tag(&self) -> Range<usize> {
-        0..self.tags.list.len()
+        0..self.tags.len()
     }
 
     /// Calls `launch` with the batches that cover these runs of tags, which are in rising order.
@@ -162,14 +154,12 @@ impl List {
         one_per_tag: bool,
         mut launch: impl FnMut(&Batch),
     ) {
-        let warps = |tags: Range<usize>| self.first_warps[tags.start]..self.first_warps[tags.end];
-        let all = warps(self.every_tag()).end;
         if one_per_tag {
             for tag in tags.into_iter().flatten() {
-                Batch::cover([warps(tag..tag + 1)], all, &mut launch);
+                Batch::cover(once(tag..tag + 1), &mut launch);
             }
         } else {
-            Batch::cover(tags.into_iter().map(warps), all, launch);
+            Batch::cover(tags, launch);
         }
     }
 }

@@ -113,7 +113,8 @@ fn arrive(script: impl IntoIterator<Item = Vec<usize>>, threshold: usize, unpack
                 let cost = profile(|| case.run(&mut array, threshold));
                 case.check(&array);
                 if ranks.rank() == 0 && device() == Device::Emulated {
-                    assert_eq!(cost.launches(), 1 + unpacks);
+                    // The cells of a new batch are counted by a launch of their own.
+                    assert_eq!(cost.launches(), 2 * (1 + unpacks));
                 }
             }
         });

@@ -10,7 +10,7 @@ use crate::halo::{
     search::Tree,
 };
 use fastrand::Rng;
-use std::{iter::once, ops::Range, rc::Rc};
+use std::{ops::Range, rc::Rc};
 
 fn key(from: [usize; 3], to: [usize; 3]) -> Key {
     let storage = Storage { ghosts: [3; 3], components: 40 };
@@ -23,11 +23,11 @@ fn plan(grid: Grid, key: Key) -> Rc<Plan> {
 }
 
 #[test]
-fn a_fill_has_the_known_numbers_of_tags_cells_and_warps() {
-    let known = [[208, 9728, 352], [276, 6544, 340], [44, 768, 44]];
+fn a_fill_has_the_known_numbers_of_tags_and_cells() {
+    let known = [[208, 9728], [276, 6544], [44, 768]];
     for ((grid, ghosts, _), expected) in Grid::KNOWN.into_iter().zip(known) {
         let local = &plan(grid, key([0; 3], [ghosts; 3])).local;
-        assert_eq!([local.tags.list.len(), local.elements(), local.tags.warps.len()], expected);
+        assert_eq!([local.tags.len(), local.elements()], expected);
     }
 }
 
@@ -49,29 +49,19 @@ fn a_layout_keeps_the_plans_that_were_used_last() {
     assert_eq!(Rc::strong_count(&idle), 1);
 }
 
-fn batches(ranges: impl IntoIterator<Item = Range<u32>>) -> Vec<Vec<usize>> {
+fn batches(ranges: impl IntoIterator<Item = Range<usize>>) -> Vec<Vec<usize>> {
     let mut all = Vec::new();
-    Batch::cover(ranges, 200, |batch| {
-        all.push((0..batch.launched).filter_map(|at| batch.warp(at)).collect())
-    });
+    Batch::cover(ranges, |batch| all.push((0..batch.len()).map(|at| batch.tag(at)).collect()));
     all
 }
 
 #[test]
 fn a_batch_joins_ranges_that_abut_and_holds_sixteen() {
     assert_eq!(batches([2..4, 9..9, 4..5, 7..8]), [[2, 3, 4, 7]]);
-    assert_eq!(batches((0..131).map(|warp| warp..warp + 1)), [Vec::from_iter(0..131)]);
+    assert_eq!(batches((0..131).map(|tag| tag..tag + 1)), [Vec::from_iter(0..131)]);
     let apart = batches((0..17).map(|range| 2 * range..2 * range + 1));
     assert_eq!(apart, [(0..32).step_by(2).collect(), vec![32]]);
     assert!(batches([]).is_empty());
-}
-
-#[test]
-fn batches_have_few_lengths_and_so_need_few_proofs() {
-    let mut lengths = Vec::new();
-    (1..=200).for_each(|end| Batch::cover(once(0..end), 200, |batch| lengths.push(batch.launched)));
-    lengths.dedup();
-    assert_eq!(lengths, [1, 2, 4, 8, 16, 32, 64, 128, 200]);
 }
 
 #[test]

@@ -187,8 +187,8 @@ fn a_launch_for_each_tag_gives_the_same() {
             fused.exchange().sum().unwrap();
             apart.mapped_mut(|_| ());
             let cost = profile(|| apart.exchange().launch_per_tag().sum().unwrap());
-            // Each of a box's 26 tags is packed or saved, and then added.
-            assert_eq!(cost.launches(), 4 * 26 * 2);
+            // Each of a box's 26 tags is packed or saved, and then added, and both count its cells first.
+            assert_eq!(cost.launches(), 4 * 26 * 2 * 2);
             assert!(fused.host().iter().zip(apart.host()).all(|(a, b)| a.data == b.data));
         })
     });
