@@ -39,17 +39,20 @@ impl Memo {
         Lists { words, key, .. }: &mut Lists,
         wide: bool,
     ) -> Result<(&mut Proof, &mut Kernels, &mut Repeats), String> {
+        key.clear();
+        key.extend(instance.analysis.key.iter().map(|&(word, mask)| words[word] & mask));
+        let known = self.places.get(&key[..]).copied();
+        // A ragged nest keeps its proof, as with another its rows would be counted again.
+        let stays = known.is_some_and(|at| self.proofs[at].findings.extents.contains(&None));
         let admits = |proof: &Proof| proof.limits.iter().all(|limit| limit.admits(words));
-        if wide && let Some(at) = self.wide.iter().position(admits) {
+        if wide
+            && !stays
+            && let Some(at) = self.wide.iter().position(admits)
+        {
             self.wide[..=at].rotate_right(1);
             return Ok((&mut self.wide[0], &mut self.kernels, &mut self.repeats));
         }
-        key.clear();
-        key.extend(instance.analysis.key.iter().map(|&(word, mask)| words[word] & mask));
-        let at = match self.places.get(&key[..]) {
-            Some(&at) => at,
-            None => self.prove(instance, words, key, wide)?,
-        };
+        let at = known.map_or_else(|| self.prove(instance, words, key, wide), Ok)?;
         Ok((&mut self.proofs[at], &mut self.kernels, &mut self.repeats))
     }
 
