@@ -115,6 +115,12 @@ impl Chooser<'_> {
         self.findings.motions.iter().flatten()
     }
 
+    /// The word of the launch that a variable holds, if it is a parameter.
+    fn word(&self, var: VarId) -> Option<i64> {
+        let Origin::Parameter(word) = self.program.vars[var].origin else { return None };
+        Some(self.request.words[word] as i64)
+    }
+
     fn loop_name(&self, level: usize) -> &str {
         self.program.vars[self.program.nest.levels[level].counter].name.trim_end_matches("_step")
     }

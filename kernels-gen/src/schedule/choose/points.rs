@@ -3,7 +3,7 @@
 use super::{Chooser, LIGHT_WORK, PACK};
 use crate::{
     analysis::Motion,
-    program::{Expr, Origin, Stmt, any_stmt},
+    program::{Expr, Stmt, any_stmt},
     schedule::{Stages, Tile},
 };
 
@@ -42,8 +42,8 @@ impl Chooser<'_> {
     /// The position of an access's first element, in elements from address zero.
     fn position(&self, motion: &Motion) -> Option<i128> {
         let array = &self.program.arrays[motion.array];
-        let Origin::Parameter(word) = self.program.vars[array.pointer?].origin else { return None };
-        let (address, size) = (i128::from(self.request.words[word]), array.element.size() as i128);
+        let (address, size) =
+            (i128::from(self.word(array.pointer?)? as u64), array.element.size() as i128);
         (motion.regular && (size as u64).is_power_of_two() && address % size == 0)
             .then(|| address / size + motion.first)
     }

@@ -3,7 +3,7 @@
 use super::{Chooser, MOST_SCRATCH};
 use crate::{
     analysis::is_large_array,
-    program::{ArrayId, Expr, Home, Op, Origin, Stmt, VarId, each_stmt},
+    program::{ArrayId, Expr, Home, Op, Stmt, VarId, each_stmt},
     schedule::Extra,
 };
 
@@ -81,11 +81,10 @@ impl Chooser<'_> {
     pub(super) fn find_readable_arrays(&mut self) {
         let is_readable = |&id: &ArrayId| {
             let (array, reach) = (&self.program.arrays[id], self.findings.reach[id].read);
-            let is_reached = |&len: &VarId| match (&self.program.vars[len].origin, reach) {
-                (&Origin::Parameter(word), Some((low, high))) => {
-                    low <= 0 && high >= self.request.words[word] as i64 - 1
-                }
-                _ => false,
+            let is_reached = |&len: &VarId| {
+                self.word(len)
+                    .zip(reach)
+                    .is_some_and(|(len, (low, high))| low <= 0 && high >= len - 1)
             };
             array.home == Home::Captured
                 && !array.written

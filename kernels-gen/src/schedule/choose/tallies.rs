@@ -43,12 +43,17 @@ impl Chooser<'_> {
                 ops.push(if *op == Binary::Sub { Binary::Add } else { *op });
             }
         });
-        let (op, (low, high)) = (*ops.first()?, self.findings.reach[id].written?);
+        let (op, mut last) = (*ops.first()?, 0i64);
+        let strides = array.strides.iter().map(|&stride| self.word(stride)).chain([Some(1)]);
+        for (&extent, stride) in array.extents.iter().zip(strides) {
+            last += (self.word(extent)? - 1) * stride.filter(|&stride| stride >= 0)?;
+        }
+        let high = last.min(self.findings.reach[id].written?.1);
         let suits = scalar.size() >= 4 && (scalar.is_integer() || op == Binary::Add);
         let is_alone = ops.iter().all(|other| *other == op) && ops.len() == self.mentions(var);
         // A length in the text would need a kernel for each.
         let len = u32::try_from(high).ok()?.checked_add(1)?.max(256).checked_next_power_of_two()?;
-        (suits && is_alone && low >= 0).then_some(Tally { var, op, scalar, len })
+        (suits && is_alone).then_some(Tally { var, op, scalar, len })
     }
 
     /// The tally of a sum of integers into a fixed array, whose subscripts would put it in local memory.

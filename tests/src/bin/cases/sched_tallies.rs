@@ -21,7 +21,8 @@ fn count(keys: &[u32], bins: usize) -> Counts {
         let bin = keys[i] as usize % bins;
         hits[5 + bin] = hits[5 + bin].max(keys[i]);
         weights[[i % 2, bin]] += (i % 2) as f64 * 0.25;
-        least[bin] = least[bin].min(5 - i as i64);
+        let half = (bin as f32 * 0.5) as usize;
+        least[half] = least[half].min(5 - i as i64);
         bits[bin] &= !(1 << (keys[i] % 29));
     }
     let (mut counts, mut total) = ([3; 40], 0);
