@@ -98,18 +98,15 @@ fn is_uniform_loop(statement: &ir::Expr, counter: Local) -> bool {
         && !body.any(&|part| matches!(part.kind, Kind::Break(to, _) if to == *label))
 }
 
-/// Whether a subscript in `inner` follows both its index and `counter`.
-fn walks_a_column(inner: &ir::Expr, body: &ir::Expr, counter: Local) -> bool {
+/// Whether a subscript in `inner` follows both its index and one of `across`.
+fn walks_a_column(inner: &ir::Expr, across: &BTreeSet<Local>) -> bool {
     let Kind::For { pattern: Pat::Bind(step, ..), .. } = &inner.kind else { return false };
-    let [across, along] = [counter, *step].map(|local| {
-        let mut locals = BTreeSet::from([local]);
-        spread(body, &mut locals);
-        locals
-    });
+    let mut along = BTreeSet::from([*step]);
+    spread(inner, &mut along);
     inner.any(&|part| {
         matches!(part.kind, Kind::Index(_))
             && matches!(part.root().kind, Kind::Capture(_))
-            && mentions(part, &across)
+            && mentions(part, across)
             && mentions(part, &along)
     })
 }
@@ -120,8 +117,9 @@ fn stretches(
     statements: &[ir::Expr],
     counter: Local,
 ) -> Option<Vec<(Range<usize>, bool)>> {
-    let is_outer =
-        |it: &ir::Expr| is_uniform_loop(it, counter) && walks_a_column(it, body, counter);
+    let mut across = BTreeSet::from([counter]);
+    spread(body, &mut across);
+    let is_outer = |it: &ir::Expr| is_uniform_loop(it, counter) && walks_a_column(it, &across);
     let splits =
         statements.iter().filter_map(stored_array).collect::<BTreeSet<_>>().len() > MOST_STORES;
     let (mut found, mut is_open) = (Vec::<(Range<usize>, bool)>::new(), false);
