@@ -192,7 +192,17 @@ impl Walk<'_> {
             |this: &Self, form: &Form| !this.space.possible(&this.path, &[form.below(&0.into())]);
         let (a_range, b_range) = (self.space.range(&a), self.space.range(&b));
         let power = |amount: i128| 1 << amount.rem_euclid(scalar.bits().into());
+        // As in `row << 4 | column`.
+        let fits_below = |high: &Form, (least, most): (i128, i128)| {
+            let bits = high.terms.iter().fold(high.constant, |bits, term| bits | term.1);
+            least >= 0 && most < bits & -bits
+        };
         let (range, below_second) = match (op, b.value()) {
+            (Binary::BitOr | Binary::BitXor, _)
+                if fits_below(&a, b_range) || fits_below(&b, a_range) =>
+            {
+                return Some(a.plus(&b));
+            }
             (Binary::Shl, Some(amount)) => return a.times(power(amount)),
             (Binary::Shr, Some(amount)) => return self.floor(&a, power(amount)),
             (Binary::Div, Some(divisor @ 1..)) if natural(self, &a) => {

@@ -6,6 +6,7 @@
 //! words that they depend on, so a repeated launch does none of this.
 #![allow(missing_docs)]
 
+mod accesses;
 mod arithmetic;
 mod drift;
 mod initialisation;

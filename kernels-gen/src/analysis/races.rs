@@ -1,9 +1,10 @@
 //! Proves that no iteration touches an element that another writes.
 
 use super::{
+    accesses::{Touch, Visit},
     space::{Form, Symbol},
     values::Known,
-    walk::{Touch, Visit, Walk},
+    walk::Walk,
 };
 use crate::program::Stmt;
 use std::collections::HashSet;
@@ -176,7 +177,10 @@ impl Walk<'_> {
     fn is_exact(&self, symbol: Symbol) -> bool {
         let definition = &self.space.symbols[symbol];
         let is_defined = !definition.facts.is_empty() || !definition.cases.is_empty();
-        !definition.opaque && (definition.anchor == symbol + 1 || is_defined)
+        let mut inputs = definition.facts.iter().take(1).flat_map(|fact| &fact.terms);
+        !definition.opaque
+            && (definition.anchor == symbol + 1 || is_defined)
+            && inputs.all(|&(input, _)| input >= symbol || self.is_exact(input))
     }
 
     /// Two iterations that collide, by the user's index variables, unless a guard on data parts them.

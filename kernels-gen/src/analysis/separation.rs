@@ -1,9 +1,9 @@
 //! The usual proof, for all accesses at once: each step of a loop has a part of the array to itself.
 
 use super::{
+    accesses::Visit,
     solver::gcd,
     space::{Form, Space, Symbol},
-    walk::Visit,
 };
 
 impl Space {

@@ -1,9 +1,6 @@
 //! What an expression's value is known to be, for the sizes of one launch.
 
-use super::{
-    space::Form,
-    walk::{Touch, Walk},
-};
+use super::{accesses::Touch, space::Form, walk::Walk};
 use crate::{
     ir::{Binary, Unary},
     program::{Expr, Op},

@@ -1,47 +1,18 @@
 //! Walks a program once with the sizes of a launch, and collects its footprint.
 
 use super::{
-    Findings, Motion, Reach, Triangle,
+    Findings, Triangle,
+    accesses::{Touch, Visit},
     space::{Form, Space, Symbol},
-    values::{Cases, Known, integer},
+    values::{Cases, Known},
 };
-use crate::program::{
-    ArrayId, Expr, For, Home, Label, Op, Origin, Program, Stmt, VarId, any_stmt, each_stmt,
-};
-use std::rc::Rc;
+use crate::program::{Expr, For, Label, Op, Origin, Program, Stmt, VarId, any_stmt, each_stmt};
 
 /// The trips that are assumed of a loop whose length only the device knows.
 const USUAL_TRIPS: u64 = 16;
 /// The most constraints that one block's checks and guards leave on the path, and of those on data.
 const FACTS_OF_A_BLOCK: usize = 64;
 const FACTS_ON_DATA: usize = 16;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Touch {
-    Read,
-    Write,
-    Atomic,
-    /// The element that takes a reduction's result.
-    Result,
-    Lent {
-        mutable: bool,
-    },
-}
-
-/// An access to an array that the kernel writes.
-#[derive(Clone, PartialEq)]
-pub(super) struct Visit {
-    pub(super) array: ArrayId,
-    pub(super) touch: Touch,
-    /// Table entries, subscripts, then fields and elements within the element.
-    pub(super) subscripts: Vec<Form>,
-    pub(super) path: Rc<[Form]>,
-    /// The counter of the `vector` loop that it is in.
-    pub(super) lane: Option<Symbol>,
-    /// Whether it stands for any element of a slice.
-    pub(super) run: bool,
-    pub(super) line: u32,
-}
 
 /// Where several paths meet: the variables that they assign, and what each has made of them.
 struct Meeting {
@@ -64,11 +35,11 @@ pub(super) struct Walk<'a> {
     pub(super) visits: Vec<Visit>,
     pub(super) findings: Findings,
     meetings: Vec<Meeting>,
-    lane: Option<Symbol>,
+    pub(super) lane: Option<Symbol>,
     /// How often one iteration runs the current statement.
-    trips: u64,
+    pub(super) trips: u64,
     /// Set while the subscripts of a mere reference are evaluated.
-    lending: bool,
+    pub(super) lending: bool,
 }
 
 /// The variables that a block assigns to.
@@ -416,113 +387,6 @@ impl<'a> Walk<'a> {
                 };
                 self.assign(&place.args[0], whole);
             }
-        }
-    }
-
-    /// The subscripts that lead to a place, and whether they tell it from its neighbours all the way.
-    fn subscripts(&mut self, place: &Expr) -> (Vec<Form>, bool) {
-        if let Op::Load(access) = place.op {
-            let lending = std::mem::take(&mut self.lending);
-            self.value(&place.args[0]);
-            let forms = place.args[1..=access.entries + access.rank]
-                .iter()
-                .map(|subscript| self.integer(subscript))
-                .collect();
-            self.lending = lending;
-            return (forms, true);
-        }
-        let (mut forms, whole) = self.subscripts(&place.args[0]);
-        let own = match place.op {
-            Op::Field(at) => Some((at as i128).into()),
-            Op::Element => Some(self.integer(&place.args[1])),
-            _ => None,
-        };
-        let whole = whole && own.is_some();
-        forms.extend(own.filter(|_| whole));
-        (forms, whole)
-    }
-
-    /// Records an access to memory, and gives what a read of it is known to be.
-    pub(super) fn access(&mut self, place: &Expr, touch: Touch) -> Known {
-        let Some(access) = place.access() else { return Known::Nothing };
-        let ((subscripts, whole), array) =
-            (self.subscripts(place), &self.program.arrays[access.array]);
-        if let Home::Scratch(len) = &array.home {
-            let len = self.integer(len);
-            let most = Some(self.space.range_on(&len, &self.path).1.max(0) as u64)
-                .filter(|_| !self.space.is_opaque(&len));
-            let scratch = &mut self.findings.scratch[access.array];
-            *scratch = scratch.zip(most).map(|(before, most)| before.max(most));
-            return Known::Nothing;
-        }
-        if !self.lending {
-            let strides: Vec<_> = place
-                .root()
-                .subscripts_and_strides()
-                .1
-                .iter()
-                .map(|stride| self.integer(stride).value())
-                .collect();
-            let own = subscripts[access.entries..].iter().zip(strides);
-            let offset = own.into_iter().try_fold(Form::default(), |sum, (subscript, stride)| {
-                Some(sum.plus(&subscript.times(stride?)?))
-            });
-            self.note_reach(access.array, access.id, offset, touch);
-        }
-        if array.written {
-            let (line, run) = (
-                self.program.access_lines[access.id],
-                self.lending && place.any(&|part| part.op == Op::Call("any_below")),
-            );
-            self.visits.push(Visit {
-                array: access.array,
-                touch,
-                subscripts,
-                path: self.path[..].into(),
-                lane: self.lane,
-                run,
-                line,
-            });
-            return Known::Nothing;
-        }
-        let Some(scalar) = integer(&place.ty).filter(|_| whole) else { return Known::Nothing };
-        Known::Integer(self.space.function(
-            ("load", access.array, subscripts),
-            scalar.range(),
-            |_, definition| definition.opaque = true,
-        ))
-    }
-
-    fn note_reach(&mut self, array: ArrayId, id: usize, offset: Option<Form>, touch: Touch) {
-        let (low, high) = offset
-            .as_ref()
-            .map_or((i128::MIN, i128::MAX), |offset| self.space.range_on(offset, &self.path));
-        let (low, high) = (
-            low.clamp(i64::MIN.into(), i64::MAX.into()) as i64,
-            high.clamp(i64::MIN.into(), i64::MAX.into()) as i64,
-        );
-        self.note_trail((array, touch != Touch::Read), offset.as_ref(), (low, high));
-        let Reach { read, written, .. } = &mut self.findings.reach[array];
-        let hull = if touch == Touch::Read { read } else { written };
-        *hull = Some(hull.map_or((low, high), |(least, most)| (least.min(low), most.max(high))));
-        if let Some(offset) = offset {
-            let steps: Vec<i128> = (0..self.program.nest.levels.len())
-                .map(|level| self.counters.get(level).map_or(0, |&it| offset.coefficient(it)))
-                .collect();
-            let regular = offset
-                .terms
-                .iter()
-                .all(|&term| self.counters.contains(&term.0) || self.keeps_alignment(term));
-            let motion = Motion {
-                array,
-                first: offset.constant,
-                steps,
-                regular,
-                stores: touch != Touch::Read,
-                trips: self.trips,
-            };
-            let stored = self.findings.motions[id].as_ref().is_some_and(|earlier| earlier.stores);
-            self.findings.motions[id] = Some(Motion { stores: stored || motion.stores, ..motion });
         }
     }
 }
