@@ -8,6 +8,7 @@
 
 mod accesses;
 mod arithmetic;
+mod carried;
 mod drift;
 mod initialisation;
 mod questions;

@@ -6,10 +6,11 @@ use super::{
     space::{Form, Space, Symbol},
     values::{Cases, Known},
 };
-use crate::program::{Expr, For, Label, Op, Origin, Program, Stmt, VarId, any_stmt, each_stmt};
+use crate::{
+    program::{Expr, Label, Op, Origin, Program, Stmt, VarId, any_stmt, each_stmt},
+    types::Scalar,
+};
 
-/// The trips that are assumed of a loop whose length only the device knows.
-const USUAL_TRIPS: u64 = 16;
 /// The most constraints that one block's checks and guards leave on the path, and of those on data.
 const FACTS_OF_A_BLOCK: usize = 64;
 const FACTS_ON_DATA: usize = 16;
@@ -24,6 +25,7 @@ struct Meeting {
 
 pub(super) struct Walk<'a> {
     pub(super) program: &'a Program,
+    pub(super) relevant: &'a [bool],
     pub(super) space: Space,
     pub(super) vars: Vec<Known>,
     /// The constraints that hold at the current statement.
@@ -34,6 +36,9 @@ pub(super) struct Walk<'a> {
     pub(super) drifts: Vec<Symbol>,
     pub(super) visits: Vec<Visit>,
     pub(super) findings: Findings,
+    /// The variables that are assumed not to wrap, each with its step, and those that were found to.
+    pub(super) watched: Vec<(VarId, i128, Scalar)>,
+    pub(super) wrapping: Vec<VarId>,
     meetings: Vec<Meeting>,
     pub(super) lane: Option<Symbol>,
     /// How often one iteration runs the current statement.
@@ -56,7 +61,7 @@ pub(super) fn assigned(blocks: &[&[Stmt]]) -> Vec<VarId> {
 }
 
 impl<'a> Walk<'a> {
-    pub(super) fn new(program: &'a Program, relevant: &[bool], bytes: &[u8]) -> Self {
+    pub(super) fn new(program: &'a Program, relevant: &'a [bool], bytes: &[u8]) -> Self {
         let findings = Findings::empty(program);
         let mut walk = Self {
             program,
@@ -68,6 +73,9 @@ impl<'a> Walk<'a> {
             drifts: Vec::new(),
             visits: Vec::new(),
             findings,
+            relevant,
+            watched: Vec::new(),
+            wrapping: Vec::new(),
             meetings: Vec::new(),
             lane: None,
             trips: 1,
@@ -100,7 +108,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Declares the counter of a loop and assumes that it runs, or says that it never does.
-    fn enter_loop(&mut self, var: VarId, start: &Form, end: &Form) -> Option<Symbol> {
+    pub(super) fn enter_loop(&mut self, var: VarId, start: &Form, end: &Form) -> Option<Symbol> {
         let (low, high) =
             (self.space.range_on(start, &self.path).0, self.space.range_on(end, &self.path).1);
         let counter = (low < high).then(|| self.space.free((low, high - 1), false))?;
@@ -207,7 +215,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Walks a block, and says whether its end can be reached.
-    fn block(&mut self, block: &[Stmt]) -> bool {
+    pub(super) fn block(&mut self, block: &[Stmt]) -> bool {
         let start = self.path.len();
         block.iter().all(|stmt| {
             let goes_on = self.stmt(stmt);
@@ -240,6 +248,7 @@ impl<'a> Walk<'a> {
             }
             Stmt::Assign(place, value) => {
                 let value = self.value(value);
+                place.as_var().into_iter().for_each(|var| self.watch(var));
                 self.assign(place, value);
             }
             Stmt::Check(id, holds, _) => {
@@ -276,8 +285,8 @@ impl<'a> Walk<'a> {
                 }
                 return self.close();
             }
-            Stmt::For(it) => self.counted(it),
-            Stmt::Loop(_, body) => self.repeated(body, USUAL_TRIPS, |this| _ = this.block(body)),
+            Stmt::For(it) => self.repeated(&it.body, Some(it)),
+            Stmt::Loop(_, body) => self.repeated(body, None),
             Stmt::Break(label) => {
                 self.meetings
                     .iter()
@@ -338,33 +347,6 @@ impl<'a> Walk<'a> {
             self.path.extend_from_slice(only);
         }
         !arrivals.is_empty()
-    }
-
-    /// Walks a loop's body once, knowing nothing of what it assigns.
-    fn repeated(&mut self, body: &[Stmt], trips: u64, walk: impl FnOnce(&mut Self)) {
-        let (vars, before) = (assigned(&[body]), (self.path.len(), self.trips, self.lane));
-        vars.iter().for_each(|&var| self.vars[var] = Known::Nothing);
-        self.trips = self.trips.saturating_mul(trips);
-        walk(self);
-        self.path.truncate(before.0);
-        (self.trips, self.lane) = (before.1, before.2);
-        vars.iter().for_each(|&var| self.vars[var] = Known::Nothing);
-    }
-
-    fn counted(&mut self, it: &For) {
-        let (start, end) = (self.integer(&it.start), self.integer(&it.end));
-        let trips = end.minus(&start);
-        let trips = if self.space.is_opaque(&trips) {
-            USUAL_TRIPS
-        } else {
-            self.space.range(&trips).1.clamp(0, 1 << 40) as u64
-        };
-        self.repeated(&it.body, trips, |this| {
-            if let Some(counter) = this.enter_loop(it.var, &start, &end) {
-                this.lane = it.vector.as_ref().map(|_| counter).or(this.lane);
-                this.block(&it.body);
-            }
-        });
     }
 
     fn assign(&mut self, place: &Expr, value: Known) {

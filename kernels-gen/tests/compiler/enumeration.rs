@@ -163,13 +163,18 @@ impl Run<'_> {
             Statement::For(head, body) => {
                 for item in self.items(head)? {
                     self.scope.push(item);
-                    let ended = self.block(body);
+                    let goes_on = self.trip(body);
                     self.scope.pop();
-                    match ended {
-                        Err(Stop::Jump("break")) => break,
-                        Err(Stop::Jump(_)) => {}
-                        other => other?,
+                    if !goes_on? {
+                        break;
                     }
+                }
+            }
+            Statement::While(condition, body) => {
+                let (line, mut trips) = (self.line, 0..MOST_TRIPS);
+                while self.holds(condition)? && self.trip(body)? {
+                    self.line = line;
+                    trips.next().ok_or(Stop::TooLong)?;
                 }
             }
             Statement::Jump(jump, condition) if self.holds(condition)? => {
@@ -179,6 +184,14 @@ impl Run<'_> {
             _ => {}
         }
         Ok(())
+    }
+
+    /// Runs the body of a loop, and says whether the loop goes on.
+    fn trip(&mut self, body: &Block) -> Result<bool, Stop> {
+        match self.block(body) {
+            Err(Stop::Jump(jump)) => Ok(jump == "continue"),
+            other => other.map(|()| true),
+        }
     }
 
     fn block(&mut self, block: &Block) -> Result<(), Stop> {

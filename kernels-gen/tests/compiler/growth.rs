@@ -6,7 +6,6 @@ use offload_kernels_gen::{
     emit::emit,
     schedule::{Request, choose},
 };
-use std::time::Instant;
 
 const USUAL: usize = 30;
 
@@ -14,7 +13,6 @@ const USUAL: usize = 30;
 fn cost(statement: &str, count: usize) -> [u64; 2] {
     let body: String = (0..count).map(|at| statement.replace('#', &at.to_string())).collect();
     let source = format!("for i in 0..n {{ let mut sum = 0; {body} grid[[i, 0]] += sum; }}");
-    let start = Instant::now();
     let measured = allocation_counter::measure(|| {
         let linked = build("", &source, true).unwrap();
         let (program, words) = (
@@ -37,7 +35,6 @@ fn cost(statement: &str, count: usize) -> [u64; 2] {
         let text = emit(program, &schedule.variant, &schedule.extra_kinds(), &[]);
         assert!(text.source.lines().count() > count);
     });
-    println!("{count} of `{statement}`: {:?}, {measured:?}", start.elapsed());
     [measured.count_total, measured.bytes_max]
 }
 

@@ -40,6 +40,7 @@ pub(crate) enum Statement {
     Assign(usize, Value),
     If(Condition, [Block; 2]),
     For(Head, Block),
+    While(Condition, Block),
     Jump(&'static str, Condition),
     Assert(Condition),
 }
@@ -219,14 +220,18 @@ impl Generator {
     fn statement(&mut self, depth: u32, in_loop: bool) -> Statement {
         let mutable = self.scope.iter().rposition(|&mutable| mutable).filter(|_| !self.affine);
         match (self.random.u8(..12), mutable) {
-            (0, _) => {
+            (0, _) | (1..3, None) if !self.affine || self.random.bool() => {
                 let value = self.value(2);
                 self.line(format!("let mut v{} = {value};", self.scope.len()));
                 self.scope.push(true);
                 Statement::Let(value)
             }
             (1..4, Some(at)) => {
-                let value = self.value(2);
+                let value = match self.random.u8(..6) {
+                    0 => self.value(2),
+                    1 => self.value(0),
+                    _ => operator(self.pick(&["+", "+", "-"]), Value::Variable(at), self.fixed()),
+                };
                 self.line(format!("v{at} = {value};"));
                 Statement::Assign(at, value)
             }
@@ -236,7 +241,18 @@ impl Generator {
                 let then = self.block(depth - 1, in_loop, "} else {");
                 Statement::If(condition, [then, self.block(depth - 1, in_loop, "}")])
             }
-            (6, _) if depth > 0 => {
+            (9, Some(at)) if depth > 0 => {
+                let (op, step) = self.pick(&[("<", "+"), (">", "-"), ("!=", "-")]);
+                let condition = Condition::Compare(op, [Value::Variable(at), self.value(1)]);
+                let step =
+                    operator(step, Value::Variable(at), Value::Number(self.random.u64(1..3)));
+                self.line(format!("while {condition} {{"));
+                self.line(format!("v{at} = {step};"));
+                let mut body = vec![(self.lines, Statement::Assign(at, step))];
+                body.extend(self.block(depth - 1, true, "}"));
+                Statement::While(condition, body)
+            }
+            (6, _) | (10, Some(_)) if depth > 0 => {
                 let (head, body) = (self.head(), self.block(depth - 1, true, "}"));
                 self.scope.pop();
                 Statement::For(head, body)
@@ -266,7 +282,7 @@ impl Generator {
 
     fn block(&mut self, depth: u32, in_loop: bool, end: &str) -> Block {
         let outer = self.scope.len();
-        let each = (0..self.random.u32(1..=depth + 1))
+        let each = (0..self.random.u32(1..=depth + 1 + u32::from(!self.affine)))
             .map(|_| (self.lines + 1, self.statement(depth, in_loop)));
         let block = each.collect();
         self.scope.truncate(outer);

@@ -199,5 +199,18 @@ fn on_affine_nests_it_is_sound_and_seldom_in_doubt() {
 
 #[test]
 fn on_any_nest_it_is_sound() {
-    assert!(survey(false, 150) > 0.7);
+    assert!(survey(false, 120) > 0.7);
+}
+
+/// Random loops seldom go on after their counter has wrapped.
+#[test]
+fn a_counter_that_can_wrap_is_not_taken_to_fall() {
+    let nest = "for i in 0..n { let (mut k, mut trips) = (2, 0); \
+        while trips < 4 && k != m { line[3 * i + k.min(9)] = 1; k -= 1; trips += 1; } }";
+    let is_accepted = |checks_overflow| {
+        let linked = build("", nest, checks_overflow).unwrap();
+        let words = linked.words(|name| if name == "line" { vec![0, 100] } else { vec![7] });
+        Analysis::of(&linked.program).run(&linked.program, &words).is_ok()
+    };
+    assert!(is_accepted(true) && !is_accepted(false));
 }

@@ -99,6 +99,37 @@ fn on_a_slice(a: &mut [u32], n: usize, one: usize) {
             }
         }
     }
+    #[offload]
+    for j in 0..n {
+        for unsorted in 1..n {
+            let mut i = unsorted;
+            while i > 0 && a[j * n + i - 1] > a[j * n + i] {
+                a.swap(j * n + i - 1, j * n + i);
+                i -= 1;
+            }
+        }
+    }
+    #[offload]
+    for j in 0..n {
+        let (mut next, mut kept, mut best) = (j * n, 0, 0);
+        for i in 0..n {
+            if a[next] % 2 == 0 {
+                a[j * n + kept] = a[next];
+                kept += 1;
+                best = i;
+            }
+            next += 1;
+        }
+        a[j * n + best] += 1;
+    }
+    #[offload]
+    for first in 0..3 {
+        let mut i = first;
+        while i < n {
+            a[i] += 1;
+            i += 3;
+        }
+    }
     let offsets = vec![n, 0];
     #[offload]
     for i in 0..n {
