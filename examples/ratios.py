@@ -29,6 +29,12 @@ UNCHECKED = {"ceiling", "upload"}
 EXACT = {"decoder", "scan", "halo_latency", "halo_typical"}
 TOLERANCE = 2e-5
 
+CHARTED = [
+    ("offload", "offload", "#3b75af"),
+    ("numba", "Numba-CUDA", "#e1a03c"),
+    ("gcc-openacc", "GCC OpenACC", "#999999"),
+]
+
 
 @dataclass(frozen=True)
 class Row:
@@ -196,6 +202,33 @@ def ratios(rows: Sequence[Row]) -> Iterator[str]:
         yield line(name, f"{ours.ms:.3f}", baseline, f"{theirs.ms:.3f}", f"{ratio:.3f}", *verdict)
 
 
+def chart(rows: Sequence[Row], machine: str, file: Path) -> None:
+    """Draws each peer's speed beside that of plain CUDA, for the loops that it has."""
+    from matplotlib import pyplot  # Nothing else needs it.
+
+    loops = [row.loop for row in rows if (row.peer, row.variant) == ("cuda", "plain")]
+    loops = [loop for loop in loops if loop != "upload" and fastest(rows, "offload", loop, "plain")]
+    pyplot.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "", "font.family": "sans-serif"}
+    figure, axes = pyplot.subplots(figsize=(9, 3.6), layout="constrained")
+    for place, (peer, label, colour) in enumerate(CHARTED):
+        found = [(at, fastest(rows, peer, loop, "plain")) for at, loop in enumerate(loops)]
+        speeds = {
+            at + 0.28 * (place - 1): plain.ms / row.ms
+            for at, row in found
+            if row and (plain := fastest(rows, "cuda", row.loop, "plain"))
+        }
+        heights = [speed - 1 for speed in speeds.values()]
+        bars = axes.bar(list(speeds), heights, 0.28, bottom=1, label=label, color=colour)
+        axes.bar_label(bars, [f"{speed:.2g}" for speed in speeds.values()], fontsize=8)
+    axes.axhline(1, color="black", linewidth=0.8)
+    axes.set(yscale="log", ylabel="speed, with plain CUDA as 1", title=machine)
+    axes.margins(y=0.1)
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.set_xticks(range(len(loops)), [loop.replace("x_irredux_", "x_irredux\n") for loop in loops])
+    axes.legend(frameon=False)
+    figure.savefig(file, metadata={"Date": None, "Creator": None})
+
+
 def existing(typed: str) -> Path:
     if not Path(typed).exists():
         raise argparse.ArgumentTypeError(f"{typed} does not exist")
@@ -224,6 +257,9 @@ def arguments() -> argparse.Namespace:
     parser.add_argument(
         "--shrink", type=int, default=1, metavar="N", help="divide the cpu group's arrays by N"
     )
+    parser.add_argument(
+        "--chart", type=Path, metavar="FILE", help="draw the GPU loops too; needs matplotlib"
+    )
     return parser.parse_args()
 
 
@@ -239,6 +275,8 @@ def main() -> None:
             print(output, end="", file=sys.stderr, flush=True)
             rows += map(parse, output.splitlines())
     print(machine, "", *ratios(rows), sep="\n")
+    if options.chart:
+        chart(rows, machine, options.chart)
     if wrong := list(disagreements(rows)):
         sys.exit("\n".join(wrong))
 
