@@ -5,7 +5,7 @@ use crate::profile;
 use offload_kernels_gen::{
     analysis::is_large_array,
     ir::Reduce,
-    program::{Program, Stmt, any_stmt},
+    program::{ArrayId, Program, Stmt, each_stmt},
     types::{Scalar, Ty},
 };
 
@@ -17,22 +17,33 @@ const MOST_PARTS: u64 = 512;
 /// The most bytes of private arrays with which iterations that run side by side stay in the cache.
 const MOST_LANE_BYTES: u64 = 8 << 10;
 
+/// Cores that update fewer elements than this, with fewer statements between, mostly wait for each other.
+const CONTENDED: (i64, u64) = (1 << 14, 32);
+
 /// What holds for every launch of a program.
 pub(super) struct Habits {
     /// Why it cannot run on several cores.
     in_order: Option<&'static str>,
     /// Whether the copy for all cores does nothing that one core would not need.
     is_plain: bool,
+    /// The arrays that it updates atomically.
+    atomics: Vec<ArrayId>,
 }
 
 impl Habits {
     pub(super) fn of(program: &Program) -> Self {
+        let mut atomics = Vec::new();
+        each_stmt(&program.nest.body, &mut |stmt| {
+            if let Stmt::Atomic { place, .. } = stmt {
+                atomics.extend(place.access().map(|access| access.array));
+            }
+        });
         let is_plain = program.reductions.is_empty()
             && program.appends.is_empty()
             && program.nest.outermost > 0
             && !writes_a_variable(program)
-            && !any_stmt(&program.nest.body, &|stmt| matches!(stmt, Stmt::Atomic { .. }));
-        Self { in_order: runs_in_order(program), is_plain }
+            && atomics.is_empty();
+        Self { in_order: runs_in_order(program), is_plain, atomics }
     }
 }
 
@@ -95,9 +106,15 @@ fn suits_lanes(program: &Program, proof: &Proof) -> bool {
 
 pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
     let apart = proof.findings.shares_references.unwrap_or(usize::MAX);
+    let is_small = |&array: &ArrayId| {
+        proof.footprints[array].written.is_some_and(|(start, end)| end - start < CONTENDED.0)
+    };
     let hindrance = instance.habits.in_order.or(match () {
         _ if apart < instance.program.nest.outermost => {
             Some("iterations borrow overlapping parts of an array that they write")
+        }
+        _ if proof.findings.work < CONTENDED.1 && instance.habits.atomics.iter().any(is_small) => {
+            Some("cores would wait for each other at its atomic updates")
         }
         _ => (proof.work < PARALLEL_WORK).then_some("it is done before other cores would wake"),
     });
