@@ -29,7 +29,7 @@
 //! Delete every directive and the program is serial Rust. With them it gives the same result on
 //! every [`Device`], or a clear error. The exceptions are the order of floating-point reductions and
 //! atomics, NaN payloads, the last bits of functions such as `exp`, and data clauses or `unsafe`
-//! claims that are wrong.
+//! claims that are wrong, which a run with `OFFLOAD_CHECK=1` reports.
 //!
 //! | To | Use |
 //! |---|---|
