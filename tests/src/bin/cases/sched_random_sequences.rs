@@ -147,7 +147,9 @@ pub(crate) fn main() {
         assert!(expected == found, "seed {seed} gives another result");
     }
     assert!(expected.iter().filter(|outcome| outcome.is_err()).count() > SEEDS as usize / 6);
-    if matches!(offload::device(), Device::Emulated | Device::Cuda(_)) {
+    // The check waits for each launch, so none is merged.
+    let merges = std::env::var_os("OFFLOAD_CHECK").is_none();
+    if merges && matches!(offload::device(), Device::Emulated | Device::Cuda(_)) {
         LOOPS.set(0);
         let launches = offload::profile(|| [1, 2, 4, 5].into_iter().for_each(|seed| _ = sequence(seed))).launches();
         assert!(5 * launches < 4 * LOOPS.get(), "{launches} of {} launches are left", LOOPS.get());
