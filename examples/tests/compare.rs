@@ -35,6 +35,24 @@ fn with_no_name_it_runs_every_workload() {
 }
 
 #[test]
+fn the_check_reports_nothing() {
+    for workload in ["x_irredux", "raw_to_digi", "column_physics", "field_copy"] {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_compare"));
+        let output =
+            command.env("OFFLOAD_CHECK", "1").args([workload, "--small"]).output().unwrap();
+        let errors = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.success() && !errors.contains("offload: check"), "{errors}");
+    }
+}
+
+#[test]
+fn more_blocks_than_fit_are_refused() {
+    assert!(
+        fails(&["field_copy", "--blocks", "99999999999"]).contains("`--blocks` can be at most")
+    );
+}
+
+#[test]
 fn an_unknown_name_lists_the_known_ones() {
     let message = fails(&["x_redux"]);
     assert!(WORKLOADS.iter().all(|workload| message.contains(workload.name)), "{message}");

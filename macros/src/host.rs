@@ -92,7 +92,7 @@ impl Visit<'_> for Survey {
     }
 }
 
-fn holds_directive(tokens: TokenStream) -> bool {
+pub(crate) fn holds_directive(tokens: TokenStream) -> bool {
     let mut after_hash = false;
     tokens.into_iter().any(|token| {
         let found = matches!(&token, TokenTree::Group(group) if holds_directive(group.stream())

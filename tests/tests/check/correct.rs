@@ -148,6 +148,14 @@ programs! { "correct.rs"
             let borrowed = &mut halves[1][0];
             halves[1][1] += *borrowed;
             patches[0].abs();
+            #[offload(data, present(halves))]
+            'rows: for row in 0..2 {
+                while halves[row][0] > 0 {
+                    visits += (0..2).map(|k| halves[row][k]).sum::<i32>().signum();
+                    continue 'rows;
+                }
+            }
+            assert_eq!(visits, 3);
             let other = Patch { cells: Vec::new(), ..patches[0] };
             let patches = ["a name that is no array"];
             assert!(patches[0] > "a" && other.width == 1);

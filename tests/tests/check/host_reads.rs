@@ -68,6 +68,11 @@ after_a_loop! {
         assert!((0..4).all(|i| i < 3 || u[3] > 0.0)); // !
     }
 
+    Panic ["`u[i]`"]
+    fn a_collection(u) {
+        let _squares: Vec<_> = (0..4).map(|i| u[i] * u[i]).collect(); // !
+    }
+
     Silence []
     fn only_what_is_fresh(u) {
         assert_eq!((u[0], u.iter().take(2).sum::<f64>(), total(&u[..2]), u.len()), (3.0, 6.0, 6.0, 4));

@@ -1,5 +1,6 @@
 //! `OFFLOAD_CHECK=1`. The variable is read once, so each test runs again in a process of its own.
 #![allow(
+    clippy::never_loop,
     clippy::needless_range_loop,
     clippy::manual_memcpy,
     reason = "these are the loops to offload"

@@ -3,18 +3,22 @@
 //! A hook must never change what builds or what it does. So it stands only on the arrays that the
 //! function's directives name, and only where the syntax shows how the place is used.
 
+mod names;
+mod prints;
+
 use crate::{
-    host::attributes,
+    host::{attributes, holds_directive},
+    quiet,
     region::{self, calls},
     runtime,
 };
-use offload_kernels_gen::syntax::{Directive, Errors, FieldPath, Target, hidden, spelled};
-use proc_macro2::{Ident, Span, TokenStream};
+use names::{Names, is_offloaded};
+use offload_kernels_gen::syntax::{FieldPath, hidden, spelled};
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use std::mem;
 use syn::{
-    Attribute, BinOp, Block, Expr, Lit, Pat, Token, UnOp, parse_quote, parse_quote_spanned,
-    punctuated::Punctuated,
+    Attribute, BinOp, Block, Expr, Pat, UnOp, parse_quote, parse_quote_spanned,
     spanned::Spanned,
     visit::{self, Visit},
     visit_mut::{self, VisitMut},
@@ -42,6 +46,8 @@ const PARTIAL: [&str; 14] = [
     "len",
     "count",
 ];
+/// Methods that run an iterator, and give a value that borrows nothing.
+const CONSUMERS: [&str; 7] = ["for_each", "sum", "product", "all", "any", "count", "position"];
 /// Functions that take an array and do not read its host copy.
 const HARMLESS: [&str; 11] = [
     "update_host",
@@ -56,41 +62,6 @@ const HARMLESS: [&str; 11] = [
     "black_box",
     "size_of_val",
 ];
-
-fn is_offloaded(attributes: &[Attribute]) -> bool {
-    let mut directives = attributes.iter().filter(|attribute| Directive::is(attribute));
-    directives.any(|it| Directive::of(it, &mut Errors::default()).target != Target::Data)
-}
-
-/// The places that a function's clauses name, or that its offloaded loops subscript.
-#[derive(Default)]
-struct Names {
-    paths: Vec<FieldPath>,
-    is_on_device: bool,
-}
-
-impl Visit<'_> for Names {
-    fn visit_item(&mut self, _: &syn::Item) {}
-
-    fn visit_attribute(&mut self, attribute: &Attribute) {
-        if Directive::is(attribute) {
-            let directive = Directive::of(attribute, &mut Errors::default());
-            self.paths.extend(directive.data.iter().filter_map(|(_, it)| FieldPath::of_place(it)));
-        }
-    }
-
-    fn visit_expr(&mut self, expr: &Expr) {
-        let outside = self.is_on_device;
-        match expr {
-            Expr::ForLoop(syn::ExprForLoop { attrs, .. })
-            | Expr::Block(syn::ExprBlock { attrs, .. }) => self.is_on_device |= is_offloaded(attrs),
-            Expr::Index(index) if outside => self.paths.extend(FieldPath::of_place(&index.expr)),
-            _ => {}
-        }
-        visit::visit_expr(self, expr);
-        self.is_on_device = outside;
-    }
-}
 
 fn has_subscript(place: &Expr) -> bool {
     FieldPath::exactly(place).is_none()
@@ -152,10 +123,42 @@ fn near(expr: &Expr) -> Span {
     Span::call_site().located_at(expr.span())
 }
 
+/// What the code that is being visited can afford.
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    /// It runs seldom, so each hook asks whether the check is on.
+    Cold,
+    /// It is a closure that may run for each element, and gets no hooks.
+    Hot,
+    /// It is a copy that runs only under the check.
+    Checked,
+}
+
+/// Whether it is a loop or an iterator's end, whose result borrows no temporary of its own.
+fn repeats(expr: &Expr) -> bool {
+    match expr {
+        Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) => true,
+        Expr::MethodCall(call) => CONSUMERS.contains(&&*call.method.to_string()),
+        _ => false,
+    }
+}
+
+/// Whether a second copy of it would declare a kernel or an item again.
+fn declares(expr: &Expr) -> bool {
+    struct Items(bool);
+    impl Visit<'_> for Items {
+        fn visit_item(&mut self, _: &syn::Item) {
+            self.0 = true;
+        }
+    }
+    let mut items = Items(holds_directive(expr.to_token_stream()));
+    items.visit_expr(expr);
+    items.0
+}
+
 struct Hooks {
     names: Vec<FieldPath>,
-    /// Says whether the check is on. A local lets the optimiser take the branch out of loops.
-    is_on: TokenStream,
+    mode: Mode,
     count: usize,
     /// Whether the current method call is in a chain that stops early.
     is_cut_short: bool,
@@ -163,12 +166,41 @@ struct Hooks {
 
 impl Hooks {
     fn watches(&self, place: &Expr) -> bool {
-        FieldPath::of_place(place)
-            .is_some_and(|path| self.names.iter().any(|it| it.contains(&path)))
+        let path = FieldPath::of_place(place).filter(|_| self.mode != Mode::Hot);
+        path.is_some_and(|path| self.names.iter().any(|it| it.contains(&path)))
+    }
+
+    fn is_on(&self) -> TokenStream {
+        let runtime = runtime();
+        if self.mode == Mode::Checked { quote!(true) } else { quote!(#runtime::is_checked()) }
+    }
+
+    /// Puts the hooks of code that repeats in a second copy, as even idle ones would keep the
+    /// optimiser from vectorising it. Says whether that was possible.
+    fn duplicate(&mut self, expr: &mut Expr) -> bool {
+        let mut bare = expr.clone();
+        let own = attributes(&mut bare).map(mem::take).unwrap_or_default();
+        if self.mode == Mode::Checked || declares(&bare) {
+            return false;
+        }
+        let (mut hooked, count) = (bare.clone(), self.count);
+        let outside = mem::replace(&mut self.mode, Mode::Checked);
+        self.expr(&mut hooked, false);
+        self.mode = outside;
+        if self.count > count {
+            let (is_on, quiet) = (self.is_on(), quiet());
+            let choice = quote_spanned!(near(expr)=> #(#own)* if #is_on { #quiet { #hooked } } else { #bare });
+            *expr = if matches!(bare, Expr::MethodCall(_)) && own.is_empty() {
+                parse_quote_spanned!(near(expr)=> (#choice))
+            } else {
+                parse_quote!(#choice)
+            };
+        }
+        true
     }
 
     fn call(&mut self, place: &Expr, name: &str, method: TokenStream) -> TokenStream {
-        let (runtime, is_on, span) = (runtime(), &self.is_on, near(place));
+        let (runtime, is_on, span) = (runtime(), self.is_on(), near(place));
         let site = region::site(name, place.span());
         self.count += 1;
         quote_spanned!(span=> (&#runtime::Sight(&#place, &#site, #is_on)).#method)
@@ -181,7 +213,7 @@ impl Hooks {
             Unmoved.visit_expr_mut(&mut again);
             let hook =
                 self.call(&again, &spelled(place), quote!(__offload_note(#runtime::Use::#how)));
-            let is_on = &self.is_on;
+            let is_on = self.is_on();
             quote!(if #is_on { #hook } else { ::core::option::Option::None })
         })
     }
@@ -271,6 +303,9 @@ impl Hooks {
         if attributes(expr).is_some_and(|attributes| is_offloaded(attributes)) {
             return;
         }
+        if !is_cut_short && repeats(expr) && self.duplicate(expr) {
+            return;
+        }
         // A directive must stay at the start of its statement.
         let is_bare = attributes(expr).is_none_or(|attributes| attributes.is_empty());
         let mut before = Vec::new();
@@ -339,11 +374,12 @@ impl Hooks {
             Expr::Return(syn::ExprReturn { expr: Some(value), .. })
             | Expr::Break(syn::ExprBreak { expr: Some(value), .. })
                 if !calls(value) => {}
-            Expr::Closure(_) | Expr::Async(_) => {
-                let runtime = runtime();
-                let outside = mem::replace(&mut self.is_on, quote!(#runtime::is_checked()));
+            Expr::Closure(_) if self.mode != Mode::Checked => {
+                let is_hot = !holds_directive(expr.to_token_stream());
+                let outside =
+                    mem::replace(&mut self.mode, if is_hot { Mode::Hot } else { Mode::Cold });
                 visit_mut::visit_expr_mut(self, expr);
-                self.is_on = outside;
+                self.mode = outside;
             }
             Expr::Repeat(it) => self.visit_expr_mut(&mut it.expr),
             Expr::Const(_) => {}
@@ -352,31 +388,6 @@ impl Hooks {
         if is_bare && !before.is_empty() {
             *expr = parse_quote_spanned!(span=> ((#(#before,)*), #expr).1);
         }
-    }
-
-    /// Hooks what a format string prints by name, by passing that as an argument.
-    fn captured(&mut self, arguments: &Punctuated<Expr, Token![,]>) -> Vec<Expr> {
-        let format = arguments.iter().find_map(|argument| match argument {
-            Expr::Lit(syn::ExprLit { lit: Lit::Str(format), .. }) => Some(format),
-            _ => None,
-        });
-        let is_named = arguments.iter().any(|argument| matches!(argument, Expr::Assign(_)));
-        let Some(format) = format.filter(|_| !is_named) else { return Vec::new() };
-        let text = format.value().replace("{{", "");
-        let mut names: Vec<_> =
-            text.split('{').skip(1).filter_map(|it| it.split_once(':')).collect();
-        names.sort_unstable();
-        names.dedup_by_key(|(name, _)| *name);
-        let hook = |(name, _): (&str, &str)| {
-            let mut name = syn::parse_str::<Ident>(name).ok()?;
-            name.set_span(format.span());
-            let mut place: Expr = parse_quote!(#name);
-            self.watches(&place).then(|| {
-                self.inspected(&mut place);
-                parse_quote!(#name = #place)
-            })
-        };
-        names.into_iter().filter_map(hook).collect()
     }
 }
 
@@ -404,6 +415,10 @@ impl VisitMut for Hooks {
         };
         let pattern = if let Pat::Type(typed) = &local.pat { &*typed.pat } else { &local.pat };
         match pattern {
+            // Its temporaries end with the statement in any case.
+            _ if matches!(&*init.expr, Expr::MethodCall(it) if it.method == "collect")
+                && init.diverge.is_none()
+                && self.duplicate(&mut init.expr) => {}
             Pat::Ident(syn::PatIdent { by_ref: None, subpat: None, .. }) => {
                 self.visit_expr_mut(&mut init.expr)
             }
@@ -413,54 +428,20 @@ impl VisitMut for Hooks {
     }
 
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-        let name = call.path.get_ident().map(Ident::to_string).unwrap_or_default();
-        let (skipped, inspected) = match &*name {
-            "assert" => (0, 1),
-            "assert_eq" | "assert_ne" => (0, 2),
-            "print" | "println" | "eprint" | "eprintln" | "format" => (1, usize::MAX),
-            "write" | "writeln" => (2, usize::MAX),
-            _ => return,
-        };
-        let Ok(mut arguments) =
-            call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)
-        else {
-            return;
-        };
-        let (hooks, written) = (self.count, arguments.first().cloned());
-        let captured = if skipped > 0 { self.captured(&arguments) } else { Vec::new() };
-        for argument in arguments.iter_mut().skip(skipped).take(inspected) {
-            match argument {
-                Expr::Assign(named) => self.inspected(&mut named.right),
-                _ => self.inspected(argument),
-            }
-        }
-        if self.count > hooks {
-            arguments.extend(captured);
-            if name == "assert" && arguments.len() == 1 {
-                let message =
-                    quote!(::core::concat!("assertion failed: ", ::core::stringify!(#written)));
-                arguments.extend([parse_quote!("{}"), Expr::Verbatim(message)]);
-            }
-            call.tokens = arguments.into_token_stream();
-        }
+        self.assert_or_print(call);
     }
 }
 
 /// Adds the hooks to the body of a function whose directives are still in place.
 pub(crate) fn add_hooks(body: &mut Block) {
-    let (mut names, is_on) = (Names::default(), hidden("is_checked", Span::call_site()));
+    let mut names = Names::default();
     names.visit_block(body);
-    let mut hooks =
-        Hooks { names: names.paths, is_on: quote!(#is_on), count: 0, is_cut_short: false };
-    hooks.visit_block_mut(body);
+    let mut hooks = Hooks { names: names.paths, mode: Mode::Cold, count: 0, is_cut_short: false };
+    if !hooks.names.is_empty() {
+        hooks.visit_block_mut(body);
+    }
     if hooks.count > 0 {
-        let (runtime, quiet) = (runtime(), crate::quiet());
-        body.stmts.splice(
-            ..0,
-            [
-                parse_quote!(#quiet use #runtime::{Unwatched as _, Watched as _};),
-                parse_quote!(#quiet let #is_on = #runtime::is_checked();),
-            ],
-        );
+        let (runtime, quiet) = (runtime(), quiet());
+        body.stmts.insert(0, parse_quote!(#quiet use #runtime::{Unwatched as _, Watched as _};));
     }
 }
