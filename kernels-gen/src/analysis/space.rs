@@ -183,7 +183,8 @@ impl Space {
         );
         // Beyond the limit a bound says nothing, and stays out of every type's range.
         let (low, high) = sum.unwrap_or((-LARGEST, LARGEST));
-        (low.max(-LARGEST).min(LARGEST), high.max(-LARGEST).min(LARGEST))
+        let within = |bound: i128| Some(bound).filter(|it| it.unsigned_abs() < LARGEST as u128 / 2);
+        (within(low).unwrap_or(-LARGEST), within(high).unwrap_or(LARGEST))
     }
 
     /// Bounds on a form that use the simplest constraints of `path`.
