@@ -123,9 +123,9 @@ impl<T: DeviceCopy, D: Dimension, S> Field<T, D, S> {
         } else if stand_in.is_none() {
             self.state.on_host(false);
         }
-        // SAFETY: a stand-in holds zeros, which are values. Otherwise the host's copy has the fresh
-        // values, and no download writes those again.
         self.list((context, site), copy, stand_in, false, |view| {
+            // SAFETY: a stand-in holds zeros, which are values. Otherwise the host's copy has the fresh
+            // values, and no download writes those again.
             run(unsafe { view.deref_into_view() })
         })
     }
