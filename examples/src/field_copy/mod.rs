@@ -51,8 +51,7 @@ pub fn compare(harness: &mut Harness) -> Result<()> {
         blocks <= most,
         "field_copy: {blocks} blocks do not fit in the free memory; `--blocks` can be at most {most}"
     );
-    let parts: [fn(&mut Harness, usize) -> Result<Option<()>>; 5] =
-        [cloudsc::compare, plans::compare, plans::choice, bus::dense, bus::pipeline];
+    let parts = [cloudsc::compare, plans::compare, plans::choice, bus::dense, bus::pipeline];
     for part in parts {
         if part(harness, blocks)?.is_none() {
             return Ok(());

@@ -150,7 +150,7 @@ programs! { "correct.rs"
             patches[0].abs();
             #[offload(data, present(halves))]
             'rows: for row in 0..2 {
-                while halves[row][0] > 0 {
+                while visits < 9 + halves[row][0] {
                     visits += (0..2).map(|k| halves[row][k]).sum::<i32>().signum();
                     continue 'rows;
                 }
