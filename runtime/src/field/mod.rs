@@ -1,4 +1,5 @@
 //! Arrays that know which of their copies are fresh.
+#![cfg_attr(not(feature = "ndarray"), allow(dead_code, reason = "only a `Field` makes the rest"))]
 
 #[cfg(feature = "ndarray")]
 mod array;
@@ -11,7 +12,6 @@ mod lend;
 #[cfg(feature = "ndarray")]
 mod make;
 mod request;
-#[cfg_attr(not(feature = "ndarray"), allow(dead_code, reason = "only a `Field` makes one"))]
 mod stand_in;
 mod state;
 mod storage;
