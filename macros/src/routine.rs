@@ -43,6 +43,19 @@ const OPERATORS: [&str; 23] = [
     "ShrAssign",
 ];
 
+/// Traits of the standard library whose calls no probe can follow.
+const UNDESCRIBED: [&str; 9] = [
+    "Deref",
+    "DerefMut",
+    "Into",
+    "IntoIterator",
+    "Iterator",
+    "Ord",
+    "PartialOrd",
+    "Product",
+    "Sum",
+];
+
 /// The body of a closure that gives a unit's `Description`, once its typed copy has been declared.
 pub(crate) fn description(unit: &ir::Unit, questions: &Questions) -> TokenStream {
     let (runtime, ir) = (runtime(), Literal::byte_string(&unit.encode()));
@@ -353,7 +366,7 @@ pub(crate) fn expand(item: &mut Item, errors: &mut Errors) -> TokenStream {
                 Some(named)
                     if OPERATORS
                         .iter()
-                        .chain(&["Index", "IndexMut"])
+                        .chain(&["From", "Index", "IndexMut"])
                         .any(|op| named.ident == op) =>
                 {
                     return operator(block, named, errors);
@@ -364,11 +377,7 @@ pub(crate) fn expand(item: &mut Item, errors: &mut Errors) -> TokenStream {
                 {
                     return quote!();
                 }
-                Some(named)
-                    if ["From", "Into", "Deref", "PartialOrd", "Ord", "Iterator"]
-                        .iter()
-                        .any(|name| named.ident == name) =>
-                {
+                Some(named) if UNDESCRIBED.iter().any(|name| named.ident == name) => {
                     let problem = format!("an impl of `{}` cannot be a routine", named.ident);
                     errors.at(
                         named,

@@ -17,7 +17,8 @@ pub use crate::{
     probe::{
         Array, Callee, Derived, Evaluated, MarkedIndex, MarkedIndexMut, Operands, Operator, Probed,
         Receiver, Slot, add_fact, any, built_in, companions, constant, describer, never,
-        only_arrays_are_written, op, probes, reducible, same_item, shown, standard, unwrap,
+        only_arrays_are_written, op, probes, reducible, routine_or, same_item, shown, standard,
+        unwrap,
     },
 };
 pub use offload_kernels_gen::{

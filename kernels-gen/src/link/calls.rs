@@ -95,6 +95,14 @@ impl<'a> Linker<'a> {
             Some(Fact::BuiltIn(result)) => result.as_ref(),
             _ => None,
         };
+        if let (true, Some(Kind::Borrow(place, _))) =
+            (name.starts_with("mem::"), args.first().map(|it| &it.kind))
+            && self.apart(|this| this.eval(place))?.1.is_some_and(|held| held.is_reference())
+        {
+            return self.refuse(
+                "a kernel cannot exchange references; swap what they refer to, or an index",
+            );
+        }
         let is_held = |arg: &ir::Expr| matches!(arg.root().kind, Kind::Local(_) | Kind::Capture(_));
         let advances = builtins::SEARCHES.contains(&name) && args.first().is_some_and(is_held);
         // These work on their receiver's place, not on a copy.

@@ -94,6 +94,19 @@ impl Iter {
         })
     }
 
+    /// Whether a closure makes its items, as far as it has a count.
+    fn maps(&self) -> bool {
+        match self {
+            Self::Map(..) => true,
+            Self::Zip(first, second) => first.maps() || second.maps(),
+            Self::Enumerate(inner)
+            | Self::Rev(inner)
+            | Self::Copied(inner)
+            | Self::Take(inner, _) => inner.maps(),
+            _ => false,
+        }
+    }
+
     /// Whether its items are its counter, so that both can have one name.
     pub(super) fn counts_itself(&self) -> bool {
         match self {
@@ -270,7 +283,11 @@ impl<'a> Linker<'a> {
         if let ("start" | "end", Value::Range(..)) = (name, receiver) {
             return self.member(receiver, name);
         }
-        let inner = Box::new(self.iterator(receiver.clone())?);
+        let mut inner = Box::new(self.iterator(receiver.clone())?);
+        // The closure of a `map` runs for the items that are passed over too, and may draw random numbers.
+        if ["skip", "step_by", "nth"].contains(&name) && inner.maps() && self.sharing.is_in_body() {
+            inner = Box::new(Iter::Sifted(inner, Sieve::All, Value::UNIT));
+        }
         let mut number = || Ok(self.keep(name, self.data(&args[0])?));
         Ok(Value::Iter(Box::new(match name {
             "enumerate" => Iter::Enumerate(inner),

@@ -28,6 +28,10 @@ struct VectorLoop {
 }
 
 impl Sharing {
+    pub(super) fn is_in_body(&self) -> bool {
+        self.body.is_some()
+    }
+
     /// Begins a `vector` loop, unless it stands inside another.
     pub(super) fn enter_vector_loop(
         &mut self,

@@ -13,6 +13,8 @@ use crate::{
 /// What a test of the items decides.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Sieve {
+    /// Nothing: each item is made and given.
+    All,
     Filter,
     TakeWhile,
     SkipWhile,

@@ -169,6 +169,10 @@ impl Value {
         }
     }
 
+    pub(super) fn is_reference(&self) -> bool {
+        matches!(self, Self::Ref(..) | Self::Either(..) | Self::View(_)) && !self.is_chosen_place()
+    }
+
     /// Whether it is a place that is chosen at run time, and not a reference to one.
     fn is_chosen_place(&self) -> bool {
         let is_place = |side: &Self| matches!(side, Self::Data(_)) || side.is_chosen_place();

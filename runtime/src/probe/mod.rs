@@ -9,7 +9,7 @@ mod receivers;
 mod subscripts;
 
 pub use constants::{Evaluated, constant, shown};
-pub use operators::{Derived, Operands, Operator, op};
+pub use operators::{Derived, Operands, Operator, op, routine_or};
 pub use receivers::{Receiver, probes};
 pub use subscripts::{Array, MarkedIndex, MarkedIndexMut};
 

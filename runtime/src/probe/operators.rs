@@ -15,7 +15,7 @@ pub mod op {
     }
 
     named! {
-        Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr Neg Not PartialEq AddAssign SubAssign
+        Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr Neg Not PartialEq From AddAssign SubAssign
         MulAssign DivAssign RemAssign BitAndAssign BitOrAssign BitXorAssign ShlAssign ShrAssign
     }
 }
@@ -134,6 +134,11 @@ impl<Op, L: Operator<Op, R> + ?Sized, R: ?Sized> Operands<Op, L, R> {
     pub fn marked(&self) -> Option<Fact> {
         Some(L::fact())
     }
+}
+
+/// The answer for a conversion: its marked `From` if it has one.
+pub fn routine_or(marked: Option<Fact>, probed: Fact) -> Fact {
+    marked.filter(|fact| matches!(fact, Fact::Routine(_))).unwrap_or(probed)
 }
 
 fn equality<T: PartialEq>() -> Fact {

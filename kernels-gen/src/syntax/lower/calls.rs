@@ -4,7 +4,10 @@ use super::{Edition, Lowering, places::is_capitalised};
 use crate::{
     builtins,
     ir::{self, Kind, Slot},
-    syntax::path::{Name, bare, bare_mut},
+    syntax::{
+        blamed,
+        path::{Name, bare, bare_mut},
+    },
     types::Scalar,
 };
 use proc_macro2::{Ident, Span, TokenStream};
@@ -45,9 +48,34 @@ impl Lowering<'_> {
         probe: TokenStream,
         span: Span,
     ) -> Option<Slot> {
+        let types = self.source_of_conversion(expr, span);
         let (slot, name) = self.callee_slot(span);
         self.edit(Edition::Typed, expr, |call| quote_spanned!(span=> #name.probe(#call, #probe)));
+        if let Some(types) = types {
+            self.edit(Edition::Typed, expr, |it| quote_spanned!(span=> #types.left(#it)));
+            let (runtime, probed) = (self.runtime(span), &self.questions.facts[slot]);
+            self.questions.facts[slot] =
+                quote_spanned!(span=> #runtime::routine_or(#types.marked(), #probed));
+        }
         Some(slot)
+    }
+
+    /// If `call` is a conversion, ties its source to a slot that asks for a marked `From`.
+    fn source_of_conversion(&mut self, call: &mut Expr, span: Span) -> Option<Ident> {
+        let is_from =
+            |path: &ExprPath| path.path.segments.last().is_some_and(|it| it.ident == "from");
+        let source = match call {
+            Expr::MethodCall(call) if call.method == "into" => &mut call.receiver,
+            Expr::Call(call) if matches!(bare(&call.func), Expr::Path(path) if is_from(path)) => {
+                call.args.first_mut()?
+            }
+            _ => return None,
+        };
+        let (runtime, types) =
+            (self.runtime(span), blamed(format_args!("from{}", self.questions.facts.len()), span));
+        self.questions.slots.extend(quote_spanned!(span=> let #types = #runtime::Operands::<#runtime::op::From, _, _>::NEW;));
+        self.edit(Edition::Typed, source, |it| quote_spanned!(span=> #types.right(#it)));
+        Some(types)
     }
 
     /// Takes the answer from a call that `expr` now makes to a routine's sibling.

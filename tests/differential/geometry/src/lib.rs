@@ -148,6 +148,20 @@ impl std::ops::IndexMut<usize> for Vec3 {
     }
 }
 
+#[offload(routine)]
+impl From<[f64; 3]> for Vec3 {
+    fn from([x, y, z]: [f64; 3]) -> Self {
+        Self { x, y, z }
+    }
+}
+
+#[offload(routine)]
+impl From<Vec3> for f64 {
+    fn from(vector: Vec3) -> f64 {
+        vector.norm()
+    }
+}
+
 /// A number and its derivative.
 #[derive(Clone, Copy, Debug, DeviceCopy)]
 pub struct Dual<T>(pub T, pub T);

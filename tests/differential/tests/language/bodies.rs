@@ -345,3 +345,18 @@ fn names() {
         delete.iter().map(|it| (it.r#type, it.double, it.ρ, it.Größe)).collect::<Vec<_>>()
     });
 }
+
+#[test]
+#[should_panic(expected = "cannot exchange references")]
+#[offload]
+fn references_are_not_swapped_as_their_targets() {
+    let (mut x, mut y) = (reals(9), vec![0.0; 9]);
+    offload::with_device(offload::Device::Cpu, || {
+        #[offload]
+        for i in 0..9 {
+            let (mut first, mut second) = (&mut x[i], &mut y[i]);
+            swap(&mut first, &mut second);
+            *first = *second;
+        }
+    });
+}

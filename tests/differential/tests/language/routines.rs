@@ -3,7 +3,7 @@
 use crate::inputs::{N, integers, reals};
 use geometry::{Dual, Potential, Vec3, evaluate};
 use num_complex::Complex;
-use num_traits::{Float, FloatConst, NumCast, PrimInt, Zero};
+use num_traits::{Float, FloatConst, PrimInt, Zero};
 use offload::{DeviceCopy, DeviceData, offload};
 use offload_differential::agree;
 use std::ops::{Add, AddAssign, Index, IndexMut, Mul};
@@ -22,7 +22,8 @@ fn operators_of_another_crate() {
             let (here, before) = (&from[i], &from[i - 1]);
             let mut step = -(here - before) * 0.5 + 2.0 * here.max(Vec3::ZERO);
             total += step;
-            step.scale(2.0).x += 1.0;
+            step.scale(2.0).x += f64::from(*here);
+            step -= Vec3::from([1.0, 2.0, step.y]) + [step.into(); 3].into();
             for axis in 0..3 {
                 step[axis] -= here[(axis + i) % 3];
             }
@@ -155,7 +156,7 @@ fn traits() {
 }
 
 #[offload(routine)]
-fn constant<T: NumCast>(value: f64) -> T {
+fn constant<T: num_traits::NumCast>(value: f64) -> T {
     T::from(value).unwrap()
 }
 

@@ -99,7 +99,9 @@ fn transport() {
         let (mut reflected, mut tally, mut through) = (0u64, [0u32; 8], Vec::new());
         #[offload(reduction(+: reflected, tally), append(through))]
         for particle in 0..20_000 {
-            match history(&mut Lcg::new(7, particle), &edges, &absorption) {
+            let mut rng = Lcg::new(7, particle);
+            reflected += (0..4).map(|_| rng.next() % 2).skip(1).step_by(2).sum::<u32>() as u64;
+            match history(&mut rng, &edges, &absorption) {
                 Fate::Reflected => reflected += 1,
                 Fate::Absorbed { depth } => {
                     tally[((depth * 4.0) as usize).min(tally.len() - 1)] += 1
