@@ -162,6 +162,15 @@ impl Expr {
         }
     }
 
+    /// Its value, if it is a float constant.
+    fn float(&self) -> Option<f64> {
+        match (&self.op, self.ty.scalar()?) {
+            (Op::Const(bits), Scalar::F32) => Some(f32::from_bits(*bits as u32).into()),
+            (Op::Const(bits), Scalar::F64) => Some(f64::from_bits(*bits as u64)),
+            _ => None,
+        }
+    }
+
     pub fn as_var(&self) -> Option<VarId> {
         if let Op::Var(id) = self.op { Some(id) } else { None }
     }
@@ -178,6 +187,9 @@ impl Expr {
             && let Some(value) = fold(op, self.scalar(), a, b)
         {
             return Self::integer(value, scalar);
+        }
+        if let (Le, Some(a), Some(b)) = (op, self.float(), other.float()) {
+            return Self::bool(a <= b);
         }
         match (op, first, second) {
             (Add | Sub | Shl | Shr | Or, _, Some(0))
