@@ -160,13 +160,21 @@ template <class T, class F> __device__ T saturate(F x) {
   constexpr T least = rs::Range<T>::least, most = rs::Range<T>::most;
   return x != x ? 0 : x <= F(least) ? least : x >= F(most) ? most : T(x);
 }
+//# low
+// ptxas 13.0 takes a negation in 16 bits for exact, even that of -32768. This keeps it in 32.
+template <class T> __device__ T low(u64 wide) {
+  if constexpr (sizeof(T) != 2) return T(wide);
+  u32 word = u32(wide);
+  asm("" : "+r"(word));
+  return T(word);
+}
 //# add
 // Signed overflow is undefined in C++, and small integers are promoted; these wrap.
-template <class T> __device__ T add(T a, T b) { return T(u64(a) + u64(b)); }
+template <class T> __device__ T add(T a, T b) { return rs::low<T>(u64(a) + u64(b)); }
 //# sub
-template <class T> __device__ T sub(T a, T b) { return T(u64(a) - u64(b)); }
+template <class T> __device__ T sub(T a, T b) { return rs::low<T>(u64(a) - u64(b)); }
 //# mul
-template <class T> __device__ T mul(T a, T b) { return T(u64(a) * u64(b)); }
+template <class T> __device__ T mul(T a, T b) { return rs::low<T>(u64(a) * u64(b)); }
 //# shl
 template <class T> __device__ T shl(T a, u64 by) { return T(u64(a) << by % (8 * sizeof(T))); }
 //# shr
