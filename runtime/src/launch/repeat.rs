@@ -1,7 +1,7 @@
 //! The short way for a launch that differs from a recent one only in its scalars.
 //!
-//! While the present table has not changed, the same arrays have the same copies, and a proof that
-//! admits the scalars has the same plan. What is left is to copy the scalars and to queue the words.
+//! If the same arrays have the same copies, a proof that admits the scalars has the same plan. What
+//! is left is to copy the scalars and to queue the words.
 
 use super::{
     Launched, Request,
@@ -12,7 +12,7 @@ use super::{
 use crate::{
     capture::{HostArray, Leaf, copy_frozen},
     context::State,
-    memory::Slot,
+    memory::{Presence, Slot, Table},
     queue::{Launch, Touch, fault::next_ticket},
 };
 use offload_kernels_gen::{program::InputKind, schedule::Extra, types::MAX_RANK};
@@ -45,10 +45,13 @@ impl Outcome {
 }
 
 struct Repeat {
-    /// The generation of the present table, and the rest of what the request must agree in.
-    setting: (u64, Option<[u32; 3]>, bool),
+    /// What the request must agree in.
+    setting: (Option<[u32; 3]>, bool),
     /// By the number of the leaf.
     arrays: Vec<(usize, HostArray)>,
+    /// Where the present table had each, and its last generation that is known to agree.
+    copies: Vec<Presence>,
+    generation: u64,
     /// The leaf, the first word and the bytes of each scalar.
     values: Vec<(usize, usize, usize)>,
     /// Those on the words of the scalars.
@@ -81,6 +84,22 @@ fn is_alike(leaf: &Leaf, known: &HostArray) -> bool {
 }
 
 impl Repeat {
+    /// Whether a table that has changed still has its arrays where they were.
+    #[inline(never)]
+    fn is_still_right(&mut self, table: &Table) -> bool {
+        let mut each = self.arrays.iter().zip(&self.copies);
+        let is_right = each.all(|((_, array), was)| match (table.find(array), was) {
+            (Presence::Present(now), Presence::Present(was)) => {
+                (now.ptr, now.strides, now.slot) == (was.ptr, was.strides, was.slot)
+            }
+            (now, was) => matches!((now, was), (Presence::Absent, Presence::Absent)),
+        });
+        if is_right {
+            self.generation = table.generation();
+        }
+        is_right
+    }
+
     /// Takes the scalars of a launch, if that is one more of this.
     #[inline(always)]
     fn takes(&mut self, leaves: &[Leaf]) -> bool {
@@ -111,11 +130,15 @@ impl Repeats {
         state: &mut State,
         leaves: &[Leaf],
     ) -> Option<Launched> {
-        let setting = (state.table.generation(), request.block, request.requires);
+        let setting = (request.block, request.requires);
         let mut recent = self.recent.iter_mut();
         let repeat = loop {
             let repeat = recent.next_back()?;
-            if repeat.setting == setting && repeat.takes(leaves) {
+            if repeat.setting == setting
+                && repeat.takes(leaves)
+                && (repeat.generation == state.table.generation()
+                    || repeat.is_still_right(&state.table))
+            {
                 break repeat;
             }
         };
@@ -172,7 +195,9 @@ impl Repeats {
         let written = lists.bound.iter().filter(|bound| program.arrays[bound.array].written);
         let (moving, still): (Vec<_>, Vec<_>) = proof.uses.iter().cloned().partition(Use::moves);
         let repeat = Repeat {
-            setting: (launch.state.table.generation(), request.block, request.requires),
+            setting: (request.block, request.requires),
+            copies: arrays.iter().map(|(_, array)| launch.state.table.find(array)).collect(),
+            generation: launch.state.table.generation(),
             limits: proof.limits.iter().filter(is_scalar).copied().collect(),
             words: lists.words.clone(),
             touches: moving.iter().chain(&still).map(|used| used.touch(&lists.words)).collect(),

@@ -158,7 +158,11 @@ impl Table {
             let (version, slot) = (self.version(key.slot), Some(key.slot));
             return Presence::Present(DeviceArray { ptr, strides: array.strides, version, slot });
         }
-        self.search(array, low, high)
+        let before = self.keys[..after].last().is_some_and(|key| key.reach > low);
+        if before || self.keys.get(after).is_some_and(|key| key.low < high) {
+            return self.search(array, low, high);
+        }
+        Presence::Absent
     }
 
     /// The keys that start before `before` and end after `after`.
@@ -183,8 +187,9 @@ impl Table {
 
     /// An entry that shares a byte with `array`.
     pub(crate) fn overlapping(&self, array: &HostArray) -> Option<&Mapping> {
-        let layout = Layout::new(array, &array.strides)?;
-        let mut entries = self.spanning(layout.high, layout.low).map(|key| self.entry(key.slot));
+        let (low, high) = layout::span(array)?;
+        let mut entries = self.spanning(high, low).map(|key| self.entry(key.slot)).peekable();
+        let layout = entries.peek().and_then(|_| Layout::new(array, &array.strides))?;
         entries.find(|entry| entry.layout.meets(&layout)).map(|entry| &entry.mapping)
     }
 
