@@ -60,7 +60,7 @@ impl State {
         if from.len() * from.element_size == 0 {
             return;
         }
-        let plan = Plan::between(from, to.strides);
+        let plan = self.table.plan(from, to);
         self.table.mark_written(to.slot, false);
         let moved = (Direction::ToDevice, plan.bytes());
         self.transfer(&[to.touch(from, true)], moved, site, queue, |state, stream| {
@@ -83,7 +83,7 @@ impl State {
         queue: Option<i64>,
     ) {
         let arrays = || arrays.iter().filter(|(to, _)| to.len() * to.element_size > 0);
-        let plans: Vec<_> = arrays().map(|(to, from)| Plan::between(to, from.strides)).collect();
+        let plans: Vec<_> = arrays().map(|(to, from)| self.table.plan(to, from)).collect();
         if plans.is_empty() {
             return;
         }

@@ -6,7 +6,10 @@ use super::{
     Buffer, Site,
     layout::{self, Layout},
 };
-use crate::{capture::HostArray, check::Shadow, driver::DevicePtr, field::StandIn, queue::Touch};
+use crate::{
+    capture::HostArray, check::Shadow, driver::DevicePtr, field::StandIn, queue::Touch,
+    transfer::Plan,
+};
 use offload_kernels_gen::types::{MAX_RANK, Ty};
 use std::{any::TypeId, cell::Cell, mem, sync::Arc};
 
@@ -65,6 +68,8 @@ pub(crate) struct Mapping {
 struct Entry {
     mapping: Mapping,
     layout: Layout,
+    /// How all of it travels, if it has memory of its own.
+    plan: Option<Box<Plan>>,
     version: u64,
     /// Whether a launch or an assignment has written it.
     has_results: bool,
@@ -206,6 +211,10 @@ impl Table {
         let (low, high, is_dense) = (layout.low, layout.high, layout.is_dense());
         let shift = mapping.ptr.wrapping_sub(mapping.host.base.addr() as u64);
         let element = mapping.host.element;
+        let plan = mapping
+            .buffer
+            .is_some()
+            .then(|| Box::new(Plan::between(&mapping.host, mapping.strides)));
         self.keys.insert(at, Key { low, high, reach: 0, slot, is_dense, element, shift });
         self.update_reach(at);
         self.clock += 1;
@@ -213,6 +222,7 @@ impl Table {
         self.entries[slot.0 as usize] = Some(Entry {
             mapping,
             layout,
+            plan,
             version,
             has_results: false,
             alias,
