@@ -126,6 +126,17 @@ impl Table {
         self.entries[slot.0 as usize].as_mut().expect("a slot in use has an entry")
     }
 
+    /// How `array` travels to and from its copy. Only a part of an entry needs a new plan.
+    pub(super) fn plan(&self, array: &HostArray, copy: &DeviceArray) -> Plan {
+        let entry = copy.slot.and_then(|slot| self.entries[slot.0 as usize].as_ref());
+        let whole = entry.filter(|it| {
+            is_same_array(array, &it.mapping.host) && it.mapping.strides == copy.strides
+        });
+        whole
+            .and_then(|it| it.plan.as_deref().copied())
+            .unwrap_or_else(|| Plan::between(array, copy.strides))
+    }
+
     pub(crate) fn mapping(&self, slot: Slot) -> &Mapping {
         &self.entry(slot).mapping
     }
