@@ -8,7 +8,7 @@
 use super::{Edition, Lowering};
 use crate::{
     builtins,
-    ir::{self, Binary, Kind, Local, Pat, Reduce},
+    ir::{self, Binary, Kind, Local, Passing, Pat, Reduce},
     syntax::hidden,
 };
 use proc_macro2::{Span, TokenStream};
@@ -134,6 +134,27 @@ fn stretches(
     (splits || found.iter().any(|(_, outer)| *outer)).then_some(found)
 }
 
+/// Whether a value is surely `Copy`, as it is computed or taken out of an array.
+fn is_copied(value: &ir::Expr) -> bool {
+    use Kind::*;
+    match value.kind {
+        Bool(_) | Integer(..) | Float(..) | Index(_) | Binary(..) | Unary(..) | Cast(..) => true,
+        Tuple(_) | Array(_) | Construct { .. } | Field(..) | If(_) | Block(..) => {
+            value.children().into_iter().all(is_copied)
+        }
+        _ => false,
+    }
+}
+
+fn binds_by_value(pattern: &Pat) -> bool {
+    match pattern {
+        Pat::Bind(_, passing, inner) => matches!(passing, Passing::Value) && binds_by_value(inner),
+        Pat::Items(_, items, None) => items.iter().all(binds_by_value),
+        Pat::Fields(_, fields) => fields.iter().all(|(_, field)| binds_by_value(field)),
+        other => matches!(other, Pat::Wild),
+    }
+}
+
 /// How a variable with this first value can be kept, if its type surely allows it.
 fn is_kept_in_place(local: Local, value: &ir::Expr, body: &ir::Expr) -> Option<bool> {
     let through = |part: &ir::Expr| match &part.kind {
@@ -158,13 +179,18 @@ fn is_kept_in_place(local: Local, value: &ir::Expr, body: &ir::Expr) -> Option<b
         };
         is_arithmetic && part.children().iter().any(|it| is_local(it, local))
     };
-    let may_own = |part: &ir::Expr| match part.kind {
-        Kind::Local(_) => std::ptr::eq(part, value),
-        _ => matches!(part.kind, Kind::Call { .. } | Kind::Scratch(_) | Kind::Repeat(_)),
-    };
     let borrows_later = |part: &ir::Expr| matches!(&part.kind, Kind::Assign(it) if is_local(&it[0], local) && !is_plain(&it[1]));
     let is_number = body.any(&computes);
-    (is_number || !value.any(&may_own) && !body.any(&borrows_later)).then_some(false)
+    // What is written through an element may be a mutable reference.
+    let is_written_through = |part: &ir::Expr| match &part.kind {
+        Kind::Assign(it) | Kind::Compound(_, it, _) => {
+            matches!(it[0].kind, Kind::Index(_) | Kind::Deref(_)) && is_local(it[0].root(), local)
+        }
+        _ => false,
+    };
+    let may_borrow = body.any(&borrows_later)
+        || matches!(value.kind, Kind::Index(_)) && body.any(&is_written_through);
+    (is_number || is_copied(value) && !may_borrow).then_some(false)
 }
 
 /// The variables that outlive their stretch, if all can be kept.
@@ -177,7 +203,8 @@ fn kept(
     for (stretch, (own, _)) in stretches.iter().enumerate() {
         for statement in &statements[own.clone()] {
             let Kind::Let { pattern, value, .. } = &statement.kind else { continue };
-            let value = value.as_ref().filter(|value| is_plain(value))?;
+            let value =
+                value.as_ref().filter(|value| is_plain(value) && binds_by_value(pattern))?;
             let mut locals = Vec::new();
             let parts = match (pattern, &value.kind) {
                 (Pat::Items(None, patterns, None), Kind::Tuple(values)) => {

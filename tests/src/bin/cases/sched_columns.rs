@@ -78,10 +78,31 @@ fn many_stores(x: &mut Array2<f64>, source: &Array2<f64>) {
     }
 }
 
+/// Variables that borrow cannot be kept for a lane, and must not keep the loop from building.
+#[offload]
+fn borrowing(x: &mut Array2<f64>, source: &Array2<f64>) {
+    let (levels, columns) = x.dim();
+    #[offload]
+    for i in 0..columns {
+        let (ref scale, pair) = (source[[0, i]] + 1.0, (source[[1, i]], 0.5));
+        for k in 0..levels {
+            x[[k, i]] += scale * pair.0 + pair.1;
+        }
+    }
+    let all = source;
+    #[offload]
+    for i in 0..columns {
+        let (from, pair) = (all, (source[[1, i]], 0.5));
+        for k in 0..levels {
+            x[[k, i]] += from[[k, i]] * pair.0 + pair.1;
+        }
+    }
+}
+
 pub(crate) fn main() {
     for columns in [0, 1, 127, 129, 3001] {
         let source = Array2::from_shape_fn((LEVELS, columns), |(k, i)| (k * 31 + i * 7) as f64 % 13.0);
-        for work in [sweep, renamed, many_stores] {
+        for work in [sweep, renamed, many_stores, borrowing] {
             let (mut got, mut want) = (&source * 0.5, &source * 0.5);
             work(&mut got, &source);
             offload::with_device(Device::Serial, || work(&mut want, &source));
