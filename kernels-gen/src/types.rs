@@ -20,7 +20,7 @@ pub enum Scalar {
     Usize,
     F32,
     F64,
-    /// Only the accumulator of an integer sum that is checked for overflow.
+    /// Only the witness of an integer sum that is checked for overflow.
     I128,
 }
 

@@ -20,7 +20,7 @@ pub(crate) fn each_number(ty: &Ty, offset: usize, visit: &mut impl FnMut(usize, 
 /// # Safety
 ///
 /// `at` must hold a `scalar`.
-pub(crate) unsafe fn read(scalar: Scalar, at: *const u8) -> i128 {
+unsafe fn read(scalar: Scalar, at: *const u8) -> i128 {
     // SAFETY: the caller's promise.
     scalar.read(unsafe { std::slice::from_raw_parts(at, scalar.size()) })
 }
@@ -28,7 +28,7 @@ pub(crate) unsafe fn read(scalar: Scalar, at: *const u8) -> i128 {
 /// # Safety
 ///
 /// `at` must have room for a `scalar`.
-pub(crate) unsafe fn write(scalar: Scalar, at: *mut u8, bits: i128) {
+unsafe fn write(scalar: Scalar, at: *mut u8, bits: i128) {
     // SAFETY: the caller's promise.
     unsafe { at.copy_from(bits.to_le_bytes().as_ptr(), scalar.size()) }
 }

@@ -161,6 +161,9 @@ impl<'a> Walk<'a> {
         }
         if live {
             self.block(&nest.body);
+            for witness in self.program.reductions.iter().filter_map(|it| it.witness) {
+                self.findings.unproved[witness.check] = true;
+            }
             self.note_sure_stores(cells.filter(|_| nest.guard.is_none()));
         }
     }

@@ -3,9 +3,9 @@
 use super::Emitter;
 use crate::{
     ir::Reduce,
-    program::{Expr, Op, Reduction},
+    program::{Expr, Op, Reduction, Witness},
     schedule::Extra,
-    types::Ty,
+    types::{Scalar, Ty},
 };
 
 impl Emitter {
@@ -42,7 +42,7 @@ impl Emitter {
                 parts.map(|value| Expr::number(value, *part)).into(),
                 leaf.clone(),
             ),
-            _ => Expr::number(parts[0], leaf.scalar().unwrap_or(crate::types::Scalar::I32)),
+            _ => Expr::number(parts[0], leaf.scalar().unwrap_or(Scalar::I32)),
         };
         self.expr(&value)
     }
@@ -58,8 +58,7 @@ impl Emitter {
     }
 
     fn restart(&mut self, reduction: &Reduction) {
-        let (name, ty) =
-            (self.var(reduction.accumulator), self.program.vars[reduction.accumulator].ty.clone());
+        let (name, ty) = (self.var(reduction.accumulator), reduction.ty.clone());
         if reduction.op.is_idempotent() {
             let start = self.expr(&reduction.start);
             return self.line(format!("{name} = {start};"));
@@ -81,7 +80,7 @@ impl Emitter {
 
     /// Writes `into = into op from` for each number.
     fn combine(&mut self, reduction: &Reduction, into: &str, from: &str) {
-        let (op, ty) = (reduction.op, self.program.vars[reduction.accumulator].ty.clone());
+        let (op, ty) = (reduction.op, reduction.ty.clone());
         self.each_leaf(&ty, &mut |this, path, _| {
             this.line(format!("{into}{path} = rs::{op:?}::of({into}{path}, {from}{path});"))
         });
@@ -89,15 +88,36 @@ impl Emitter {
 
     fn block_totals(&mut self, reductions: &[(usize, Reduction)]) {
         for (_, reduction) in reductions {
-            let (op, name, ty) = (
-                reduction.op,
-                self.var(reduction.accumulator),
-                self.program.vars[reduction.accumulator].ty.clone(),
-            );
+            let (op, name, ty) =
+                (reduction.op, self.var(reduction.accumulator), reduction.ty.clone());
             self.each_leaf(&ty, &mut |this, path, _| {
                 this.line(format!("{name}{path} = rs::block_total<rs::{op:?}>({name}{path});"))
             });
         }
+    }
+
+    /// Fails if the result of a reduction is not what its witness, whose total is `exact`, has found.
+    fn hear(&mut self, witness: Witness, exact: &str) {
+        let Reduction { op, ty, accumulator, start, .. } =
+            self.program.reductions[witness.of].clone();
+        let (start, total, wide) = (self.expr(&start), self.var(accumulator), Scalar::I128.name());
+        let mut narrowest = Scalar::U64;
+        self.each_leaf(&ty, &mut |this, path, leaf| {
+            let Some(scalar) = leaf.scalar().filter(|it| it.is_integer()) else { return };
+            narrowest = std::cmp::min_by_key(narrowest, scalar.unsigned(), |it| it.size());
+            let result = format!("rs::{op:?}::of({start}{path}, {total}{path})");
+            this.line(match op {
+                Reduce::Sum => format!("{exact} -= {wide}({result}) - {start}{path};"),
+                _ => format!("{exact} = {exact} * {start} - {result};"),
+            });
+        });
+        // What a result loses by wrapping is a multiple of the size of its type's range.
+        let has_wrapped = match op {
+            Reduce::Sum => format!("{exact} != 0 && {}({exact}) == 0", narrowest.name()),
+            _ => format!("{exact} * {exact} > 0x1p{}", 2 * narrowest.bits() - 2),
+        };
+        let failure = self.failure(witness.check, "");
+        self.line(format!("if ({has_wrapped}) {failure}"));
     }
 
     /// Each block stores its share, and the last to finish combines the shares in their order.
@@ -110,10 +130,7 @@ impl Emitter {
             ["Shares", "shares", "block"].map(|name| self.names.fresh(name));
         let names: Vec<String> =
             reductions.iter().map(|(_, reduction)| self.var(reduction.accumulator)).collect();
-        let types: Vec<Ty> = reductions
-            .iter()
-            .map(|(_, reduction)| self.program.vars[reduction.accumulator].ty.clone())
-            .collect();
+        let types: Vec<Ty> = reductions.iter().map(|(_, reduction)| reduction.ty.clone()).collect();
         let fields: String = names
             .iter()
             .zip(&types)
@@ -154,11 +171,16 @@ impl Emitter {
         );
         self.block_totals(&reductions);
         self.line("if (threadIdx.x != 0) return;");
+        for ((_, reduction), name) in reductions.iter().zip(&names) {
+            if let Some(witness) = reduction.witness.filter(|it| self.variant.unproved[it.check]) {
+                self.hear(witness, name);
+            }
+        }
         for ((at, reduction), name) in reductions.iter().zip(&names) {
             if reduction.input.is_some() {
                 let result = self.extra(Extra::Result(*at));
                 self.line(format!("*{result} = {name};"));
-            } else {
+            } else if reduction.witness.is_none() {
                 let element = self.expr(&reduction.start);
                 self.combine(reduction, &element, name);
             }

@@ -235,6 +235,12 @@ impl Emitter {
         if shared || accumulates { self.once(text, shared) } else { self.line(text) }
     }
 
+    /// The call that reports a check. Each of `values` follows a comma.
+    pub(super) fn failure(&mut self, id: usize, values: &str) -> String {
+        let (fault, ticket) = (self.extra(Extra::Fault), self.extra(Extra::Ticket));
+        format!("rs::fail({fault}, {ticket}, {id}{values});")
+    }
+
     fn check(&mut self, id: usize, holds: &Expr, values: &[Expr]) {
         if self.silent {
             return self.require(holds);
@@ -248,11 +254,7 @@ impl Emitter {
                 }
             });
             let values: String = values.collect();
-            let call = format!(
-                "rs::fail({}, {}, {id}{values});",
-                this.extra(Extra::Fault),
-                this.extra(Extra::Ticket)
-            );
+            let call = this.failure(id, &values);
             this.line(call);
             let leave = match this.vector_loop.clone() {
                 Some((label, failed)) => format!("{failed} = true; {}", this.jump(label, true)),

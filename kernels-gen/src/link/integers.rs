@@ -68,6 +68,7 @@ impl Linker<'_> {
             }
             _ => return None,
         };
+        let wrapped = self.wrapping(wrapped);
         let [least, most] =
             [scalar.range().0, scalar.range().1].map(|it| Expr::integer(it, scalar));
         Some(match family {

@@ -26,11 +26,12 @@ mod streams;
 mod subscripts;
 mod values;
 mod views;
+mod witnesses;
 
 use crate::{
     ir::{self, Describe, Description, Fact},
     program::{Check, Expr, Label, Op, Origin, Program, Stmt, VarId},
-    types::{Shape, Ty},
+    types::{Scalar, Shape, Ty},
 };
 use joins::Join;
 use std::collections::{HashMap, HashSet};
@@ -113,6 +114,8 @@ struct Linker<'a> {
     confined: HashSet<usize>,
     /// The places that are updated atomically.
     atomics: Vec<Expr>,
+    /// The integer results that may wrap although the loop's crate checks for overflow.
+    wrapped: Vec<Expr>,
     /// The input that each parameter variable belongs to.
     input_of: HashMap<VarId, usize>,
     block: Vec<Stmt>,
@@ -161,6 +164,7 @@ impl<'a> Linker<'a> {
             captures: Vec::new(),
             confined: HashSet::new(),
             atomics: Vec::new(),
+            wrapped: Vec::new(),
             input_of: HashMap::new(),
             block: Vec::new(),
             statements: 0,
@@ -278,15 +282,24 @@ impl<'a> Linker<'a> {
 
     fn check_with(&mut self, holds: Expr, pieces: Vec<String>, values: Vec<Expr>) {
         if holds.constant() != Some(1) {
-            let (file, line) = (self.current().description.file, self.line);
-            self.program.checks.push(Check {
-                file,
-                line,
-                pieces,
-                values: values.iter().map(Expr::scalar).collect(),
-            });
-            self.emit(Stmt::Check(self.program.checks.len() - 1, holds, values));
+            let check = self.add_check(pieces, &values);
+            self.emit(Stmt::Check(check, holds, values));
         }
+    }
+
+    fn add_check(&mut self, pieces: Vec<String>, values: &[Expr]) -> usize {
+        let (file, line) = (self.current().description.file, self.line);
+        let values = values.iter().map(Expr::scalar).collect();
+        self.program.checks.push(Check { file, line, pieces, values });
+        self.program.checks.len() - 1
+    }
+
+    /// `result`, which no check keeps from wrapping.
+    fn wrapping(&mut self, result: Expr) -> Expr {
+        if self.program.debug && result.ty.scalar().is_some_and(Scalar::is_integer) {
+            self.wrapped.push(result.clone());
+        }
+        result
     }
 
     /// Notes that `place` is about to change, or says why it cannot.

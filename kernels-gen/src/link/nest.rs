@@ -6,7 +6,10 @@ use super::{
 };
 use crate::{
     ir::{self, Kind, Reduce, Role},
-    program::{Append, ArrayId, Expr, Home, Level, Op, Origin, Program, Reduction, Stmt, VarId},
+    program::{
+        Append, ArrayId, Expr, Home, Level, Op, Origin, Program, Reduction, Stmt, VarId,
+        can_overflow,
+    },
     types::{Scalar, Shape, Ty},
 };
 
@@ -23,7 +26,8 @@ struct VectorLoop {
     first_var: VarId,
     first_array: ArrayId,
     reduced: Vec<VarId>,
-    /// Whether it writes what each thread has a copy of, so that each must run all of it.
+    /// Whether each thread must run all of it: it writes what each has a copy of, or its running
+    /// values are checked for overflow.
     replicated: bool,
 }
 
@@ -41,12 +45,14 @@ impl Sharing {
         let outermost =
             self.vector.is_none() && !program.reductions.iter().any(|reduction| reduction.scan);
         if outermost {
-            let reduced = reduced.iter().map(|&(_, var)| var).collect();
+            let is_checked = |&(op, var): &(Reduce, VarId)| {
+                program.debug && can_overflow(op, &program.vars[var].ty)
+            };
             self.vector = Some(VectorLoop {
                 first_var: program.vars.len(),
                 first_array: program.arrays.len(),
-                reduced,
-                replicated: false,
+                reduced: reduced.iter().map(|&(_, var)| var).collect(),
+                replicated: reduced.iter().any(is_checked),
             });
         }
         outermost
@@ -61,17 +67,6 @@ impl Sharing {
 impl<'a> Linker<'a> {
     fn is_accumulator(&self, var: VarId) -> bool {
         self.program.reductions.iter().any(|reduction| reduction.accumulator == var)
-    }
-
-    /// Whether `value` is one thread's share of a reduction.
-    pub(super) fn is_partial(&self, value: &Expr) -> bool {
-        value.root().as_var().is_some_and(|var| {
-            self.program
-                .reductions
-                .iter()
-                .any(|reduction| reduction.accumulator == var && !reduction.scan)
-                || self.sharing.vector.as_ref().is_some_and(|vector| vector.reduced.contains(&var))
-        })
     }
 
     pub(super) fn write_variable(&mut self, var: VarId) -> Linked<()> {
@@ -110,11 +105,7 @@ impl<'a> Linker<'a> {
             (unit.name.clone(), unit.clauses.fast_math, unit.clauses.default_present);
         self.program.debug = self.debug();
         let inputs = self.declare_inputs(shapes, placement)?;
-        unit.clauses
-            .reductions
-            .iter()
-            .enumerate()
-            .try_for_each(|(at, reduction)| self.reduction(at, reduction))?;
+        unit.clauses.reductions.iter().try_for_each(|reduction| self.reduction(reduction))?;
         for (name, element) in &unit.clauses.appends {
             self.program.appends.push(Append {
                 name: name.clone(),
@@ -127,6 +118,7 @@ impl<'a> Linker<'a> {
         if let Some(obstacle) = super::regrouping::obstacle(&self.program) {
             return self.refuse(obstacle);
         }
+        self.add_witnesses();
         self.peel_guard();
         let mut private = self
             .program
@@ -142,7 +134,7 @@ impl<'a> Linker<'a> {
         self.lay_out_inputs(&inputs)
     }
 
-    fn reduction(&mut self, at: usize, clause: &'a ir::Reduction) -> Linked<()> {
+    fn reduction(&mut self, clause: &'a ir::Reduction) -> Linked<()> {
         let (start, name) = (self.eval_data(&clause.target)?, &clause.name);
         let input = start.as_var().and_then(|var| self.input_of.get(&var).copied());
         let mut suits = !clause.scan || input.is_some();
@@ -167,19 +159,7 @@ impl<'a> Linker<'a> {
         } else {
             start
         };
-        let is_own = |arg: &ir::Expr| matches!(arg.kind, Kind::Accumulator(own) if own == at);
-        let wraps =
-            self.current().unit.body.any(
-                &|expr| matches!(&expr.kind, Kind::Call { args, .. } if args.iter().any(is_own)),
-            );
-        let widened = self.debug()
-            && clause.op == Reduce::Sum
-            && !clause.scan
-            && !wraps
-            && input.is_some()
-            && start.ty.scalar().is_some_and(Scalar::is_integer);
-        let ty = if widened { Ty::Scalar(Scalar::I128) } else { start.ty.clone() };
-        let accumulator = self.program.add_var(&name.replace("self.", ""), ty, true);
+        let accumulator = self.program.add_var(&name.replace("self.", ""), start.ty.clone(), true);
         if let Some(var) = start.as_var() {
             self.program.vars[var].name += "_start";
         }
@@ -191,6 +171,7 @@ impl<'a> Linker<'a> {
             accumulator,
             start,
             input,
+            witness: None,
         };
         self.program.reductions.push(reduction);
         Ok(())

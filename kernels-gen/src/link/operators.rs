@@ -330,22 +330,16 @@ impl<'a> Linker<'a> {
         {
             return self.complex_integers(op, first, second);
         }
-        if [scalar, second.scalar()].contains(&Scalar::I128) {
-            return Ok(first.cast(Scalar::I128).binary(op, &second.cast(Scalar::I128)));
-        }
         // A literal in the subscript of a user's `Index` has the type of what stands beside it.
         if scalar.is_integer() && first.ty != second.ty && !matches!(op, Shl | Shr) {
             let own = if scalar == Scalar::Usize { second.scalar() } else { scalar };
             return self.arithmetic(op, first.cast(own), second.cast(own));
         }
-        // A partial result may leave the range that the serial loop stays in.
-        let partial = (scalar.is_signed() || op == Sub)
-            && [&first, &second].iter().any(|side| self.is_partial(side));
         let checked = scalar.is_integer()
             && (matches!(op, Div | Rem)
-                || self.debug() && !partial && matches!(op, Add | Sub | Mul | Shl | Shr));
+                || self.debug() && matches!(op, Add | Sub | Mul | Shl | Shr));
         if !checked {
-            return Ok(first.binary(op, &second));
+            return Ok(self.wrapping(first.binary(op, &second)));
         }
         let (first, second) = (self.share("left", first), self.share("right", second));
         let verb = [

@@ -18,23 +18,54 @@ enum Share {
     Other,
 }
 
-/// The shares of the variables, as far as they have any, and the operator that keeps a share.
-struct Shares(HashMap<VarId, Share>, Binary);
+/// Follows one reduced variable through statements.
+pub(super) struct Shares {
+    whole: Expr,
+    /// The operator that keeps a share.
+    op: Binary,
+    /// The shares of the variables, as far as they have any.
+    vars: HashMap<VarId, Share>,
+    /// Whether a share has decided a branch.
+    decides: bool,
+}
 
 impl Shares {
+    pub(super) fn new(program: &Program, op: Binary, var: VarId) -> Self {
+        let whole = program.var(var);
+        Self { vars: HashMap::from([(var, Share::Of(whole.clone()))]), whole, op, decides: false }
+    }
+
+    pub(super) fn follow(&mut self, stmt: &Stmt) {
+        match stmt {
+            Stmt::Let(var, Some(value)) => _ = self.vars.insert(*var, self.share(value)),
+            Stmt::Assign(place, value) => self.assign(place, self.share(value)),
+            Stmt::If(condition, ..) => self.decides |= self.has_share(condition),
+            _ => {}
+        }
+    }
+
+    pub(super) fn has_share(&self, expr: &Expr) -> bool {
+        self.share(expr) != Share::Nothing
+    }
+
+    /// Whether the statements so far have only combined each of its numbers with others.
+    pub(super) fn is_kept(&self) -> bool {
+        self.share(&self.whole) == Share::Of(self.whole.clone()) && !self.decides
+    }
+
     fn share(&self, expr: &Expr) -> Share {
         let shares: Vec<Share> = expr.args.iter().map(|arg| self.share(arg)).collect();
         match (&expr.op, &shares[..]) {
-            (Op::Var(var), _) => self.0.get(var).cloned().unwrap_or(Share::Nothing),
+            (Op::Var(var), _) => self.vars.get(var).cloned().unwrap_or(Share::Nothing),
             _ if shares.iter().all(|share| *share == Share::Nothing) => Share::Nothing,
             (Op::Field(at), [Share::Of(whole)]) => Share::Of(whole.field(*at)),
             (Op::Element, [Share::Of(whole), Share::Nothing]) => {
                 Share::Of(whole.element(&expr.args[1]))
             }
-            (Op::Binary(op), [own, Share::Nothing] | [Share::Nothing, own]) if *op == self.1 => {
+            (Op::Binary(op), [own, Share::Nothing] | [Share::Nothing, own]) if *op == self.op => {
                 own.clone()
             }
-            (Op::Binary(Binary::Sub), [own, Share::Nothing]) if self.1 == Binary::Add => {
+            (Op::Binary(Binary::Sub), [own, Share::Nothing]) if self.op == Binary::Add => {
                 own.clone()
             }
             (Op::Aggregate, [Share::Of(first), ..]) if let Some(whole) = first.args.first() => {
@@ -53,10 +84,10 @@ impl Shares {
     fn assign(&mut self, place: &Expr, share: Share) {
         match (&place.op, share) {
             (_, share) if self.share(place) == share => {}
-            (_, _) if self.share(place) != Share::Nothing => {
-                self.0.extend(place.root().as_var().map(|var| (var, Share::Other)))
+            (_, _) if self.has_share(place) => {
+                self.vars.extend(place.root().as_var().map(|var| (var, Share::Other)))
             }
-            (Op::Var(var), share) => _ = self.0.insert(*var, share),
+            (Op::Var(var), share) => _ = self.vars.insert(*var, share),
             (Op::Load(_), _) => {}
             // The first part of a value that is built part by part.
             (_, Share::Of(part))
@@ -72,15 +103,9 @@ impl Shares {
 
 /// Whether `block` only ever combines each number of `var` with others by `op`.
 pub(super) fn is_kept(program: &Program, op: Binary, var: VarId, block: &[Stmt]) -> bool {
-    let whole = Share::Of(program.var(var));
-    let (mut shares, mut decides) = (Shares(HashMap::from([(var, whole.clone())]), op), false);
-    each_stmt(block, &mut |stmt| match stmt {
-        Stmt::Let(var, Some(value)) => _ = shares.0.insert(*var, shares.share(value)),
-        Stmt::Assign(place, value) => shares.assign(place, shares.share(value)),
-        Stmt::If(condition, ..) => decides |= shares.share(condition) != Share::Nothing,
-        _ => {}
-    });
-    shares.0[&var] == whole && !decides
+    let mut shares = Shares::new(program, op, var);
+    each_stmt(block, &mut |stmt| shares.follow(stmt));
+    shares.is_kept()
 }
 
 fn problem(program: &Program, op: Reduce, var: VarId, block: &[Stmt]) -> Option<&'static str> {

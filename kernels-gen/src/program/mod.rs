@@ -165,13 +165,27 @@ pub struct Reduction {
     pub name: String,
     pub op: Reduce,
     pub scan: bool,
-    /// The type of the user's variable. The accumulator's is wider if overflow is checked.
     pub ty: Ty,
     pub accumulator: VarId,
     /// The start value: a parameter, or the element that also takes the result.
     pub start: Expr,
     /// The input that takes the result, if it returns to the host.
     pub input: Option<usize>,
+    pub witness: Option<Witness>,
+}
+
+/// Marks a reduction that has no result, and only tells whether another has overflowed.
+#[derive(Clone, Copy, Debug)]
+pub struct Witness {
+    /// The other reduction.
+    pub of: usize,
+    pub check: usize,
+}
+
+/// Whether a reduction of a `ty` by `op` adds or multiplies integers.
+pub fn can_overflow(op: Reduce, ty: &Ty) -> bool {
+    matches!(op, Reduce::Sum | Reduce::Product)
+        && ty.any(&|part| matches!(part, Ty::Scalar(it) | Ty::Complex(it) if it.is_integer()))
 }
 
 #[derive(Clone, Debug)]

@@ -4,9 +4,7 @@ use super::{Launched, Rest, instance::Instance, proof::Proof};
 use crate::profile;
 use offload_kernels_gen::{
     analysis::is_large_array,
-    ir::Reduce,
-    program::{ArrayId, Program, Stmt, each_stmt},
-    types::{Scalar, Ty},
+    program::{ArrayId, Program, Stmt, can_overflow, each_stmt},
 };
 
 /// With fewer statements than this, a loop is done before other cores have woken.
@@ -53,7 +51,6 @@ fn writes_a_variable(program: &Program) -> bool {
 }
 
 fn runs_in_order(program: &Program) -> Option<&'static str> {
-    let has_integer = |ty: &Ty| ty.any(&|part| part.scalar().is_some_and(Scalar::is_integer));
     if program.nest.outermost == 0 {
         return Some("it is a `serial` block");
     }
@@ -71,7 +68,7 @@ fn runs_in_order(program: &Program) -> Option<&'static str> {
     program.reductions.iter().find_map(|reduction| match reduction.op {
         _ if reduction.scan => Some("it is a scan"),
         // A share may overflow where the serial loop's running value does not.
-        Reduce::Sum | Reduce::Product if program.debug && has_integer(&reduction.ty) => {
+        op if program.debug && can_overflow(op, &reduction.ty) => {
             Some("its integer reduction is checked for overflow")
         }
         _ => None,

@@ -135,11 +135,9 @@ impl Arguments<'_> {
     ) -> DevicePtr {
         let (program, schedule) = (&self.request.instance.program, &step.schedule);
         let threads = schedule.blocks() * u64::from(schedule.variant.threads);
-        let accumulator = |at: usize| &program.vars[program.reductions[at].accumulator].ty;
         match extra {
             Extra::Partials => {
-                let all =
-                    Ty::tuple((0..program.reductions.len()).map(accumulator).cloned().collect());
+                let all = Ty::tuple(program.reductions.iter().map(|it| it.ty.clone()).collect());
                 self.partials(PARTIALS_OFFSET + schedule.blocks() as usize * all.size())
             }
             Extra::Result(at) => {

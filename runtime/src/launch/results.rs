@@ -2,11 +2,7 @@
 
 use super::Request;
 use crate::{
-    capture::Leaf,
-    clauses::Appended,
-    combine::{combine, read, write},
-    context::State,
-    driver::DevicePtr,
+    capture::Leaf, clauses::Appended, combine::combine, context::State, driver::DevicePtr,
     transfer::Pinned,
 };
 use offload_kernels_gen::{
@@ -65,9 +61,8 @@ impl Records {
 /// The bytes of the inbox that take the result of each reduction.
 pub(super) fn inbox_places(program: &Program) -> impl Iterator<Item = Range<usize>> {
     program.reductions.iter().scan(0usize, |end, reduction| {
-        let ty = &program.vars[reduction.accumulator].ty;
-        let start = end.next_multiple_of(ty.align());
-        *end = start + ty.size();
+        let start = end.next_multiple_of(reduction.ty.align());
+        *end = start + reduction.ty.size();
         Some(start..*end)
     })
 }
@@ -79,32 +74,19 @@ impl State {
     }
 }
 
-/// Brings a reduction's result into its variable, unless that overflows.
+/// Brings a reduction's result into its variable.
 ///
 /// # Safety
 ///
-/// `variable` must hold its type, and `result` that of its accumulator.
-unsafe fn take(
-    program: &Program,
-    reduction: &Reduction,
-    variable: *mut u8,
-    result: *const u8,
-) -> Option<()> {
-    let accumulator = &program.vars[reduction.accumulator].ty;
+/// Both must hold its type.
+unsafe fn take(reduction: &Reduction, variable: *mut u8, result: *const u8) {
     // SAFETY: the caller's promise.
     unsafe {
-        match (&reduction.ty, accumulator) {
-            (ty, _) if reduction.scan || reduction.op.is_idempotent() => {
-                variable.copy_from(result, ty.size())
-            }
-            (&Ty::Scalar(scalar), Ty::Scalar(Scalar::I128)) => {
-                let sum = read(scalar, variable).checked_add(read(Scalar::I128, result))?;
-                write(scalar, variable, Some(sum).filter(|&sum| scalar.wrap(sum) == sum)?);
-            }
-            (ty, _) => combine(reduction.op, ty, variable, result),
+        match reduction.scan || reduction.op.is_idempotent() {
+            true => variable.copy_from(result, reduction.ty.size()),
+            false => combine(reduction.op, &reduction.ty, variable, result),
         }
     }
-    Some(())
 }
 
 impl Due {
@@ -127,13 +109,7 @@ impl Due {
                 let Some(input) = reduction.input else { continue };
                 let variable = leaves[instance.leaf_of(input, leaves)].address().cast_mut();
                 // SAFETY: the kernel has left the result there, and the caller promises the rest.
-                let taken =
-                    unsafe { take(program, reduction, variable, inbox.as_ptr().add(place.start)) };
-                let (site, name) = (instance.site, &reduction.name);
-                assert!(
-                    taken.is_some(),
-                    "offload: panicked at {site}: attempt to add with overflow, in the sum `{name}`"
-                );
+                unsafe { take(reduction, variable, inbox.as_ptr().add(place.start)) };
             }
             context.lock().launches.inboxes.push(inbox);
         }

@@ -47,6 +47,7 @@ cases! {
     safe_guards
     safe_independent_strides
     safe_limits
+    safe_overflow
     safe_panic_kinds
     safe_patterns
     safe_present
