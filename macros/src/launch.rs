@@ -75,7 +75,10 @@ fn launch(lowered: &LoweredLoop, directive: &Directive, span: Span) -> TokenStre
             quote_spanned!(place.span()=> let #name = { use #runtime::Exclusive as _; #runtime::reducible((#place).__offload_exclusive()) };)
         } else {
             // The borrow refuses what a raw pointer would let by, such as a field of a packed struct.
-            quote_spanned!(place.span()=> let #name = { let _ = &#place; &raw const #place };)
+            let address = quote_spanned!(place.span()=> let #name = { let _ = &#place; &raw const #place };);
+            let (room, pointer) = (numbered("room", at), in_place_of(&name, place.span()));
+            let detached = quote_spanned!(place.span()=> #runtime::Room::detach(#pointer, &mut #room));
+            quote!(#address let mut #room = #runtime::Room::EMPTY; let #name = unsafe { #detached };)
         }
     });
     // rustc sees a borrow end at its last use, but all iterations read through it at once.

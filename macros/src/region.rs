@@ -45,7 +45,7 @@ pub(crate) fn clauses(data: &[(Motion, Expr)]) -> TokenStream {
             _ => quote_spanned!(span=> ::core::ptr::from_ref(&#place)),
         };
         let held = blamed("place", span);
-        let erased = quote_spanned!(span=> #runtime::place!(#held = &(#pointer)));
+        let erased = quote_spanned!(span=> #runtime::place!(#held = #pointer));
         quote!(#runtime::Clause { motion: #runtime::Motion::#variant, name: #name, place: #erased })
     });
     quote!(&[#(#each),*])

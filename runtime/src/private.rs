@@ -2,7 +2,7 @@
 
 pub use crate::{
     capture::{
-        Capture, Collect, Described, Leaves, Place, Pointer, enum_ty, field_ty, overloads,
+        Capture, Collect, Described, Leaves, Place, Pointer, Room, enum_ty, field_ty, overloads,
         record_ty, same_type, value_ty,
     },
     check::{Checking, Lent, Sight, Unwatched, Use, Watched, is_on as is_checked},
@@ -26,7 +26,7 @@ pub use offload_kernels_gen::{
     types,
 };
 
-/// [`Place::new`] for a clause, whose place generated code has just borrowed.
+/// [`Room::place`] for a clause, whose place generated code has just borrowed.
 ///
 /// A region's exits are a macro in the user's crate, where `unsafe` would trip `forbid(unsafe_code)`.
 /// A type that no clause can name is reported at `$name`.
@@ -34,9 +34,9 @@ pub use offload_kernels_gen::{
 #[macro_export]
 macro_rules! __offload_place {
     ($name:tt = $pointer:expr) => {
-        match $pointer {
+        match ($pointer, &mut { $crate::__private::Room::EMPTY }) {
             // SAFETY: the place is live for the statement, and exclusive if it is written back.
-            $name => unsafe { $crate::__private::Place::new($name) },
+            ($name, room) => unsafe { $crate::__private::Room::place($name, room) },
         }
     };
 }

@@ -3,7 +3,10 @@
 //! Each is listed by name, never through `Deref`: a type with an `Index` of its own must not pass
 //! as the slice that it derefs to.
 
-use super::{Capture, DeviceCopy, DeviceData, HostArray, Leaf, Leaves};
+use super::{
+    Capture, DeviceCopy, DeviceData, HostArray, Leaf, Leaves,
+    room::{Words, copied, redirected},
+};
 use offload_kernels_gen::types::{Rank, Shape, Ty};
 use std::{
     cell::{Ref, RefMut},
@@ -52,6 +55,12 @@ unsafe impl<T: Capture> Capture for Vec<T> {
             <[T]>::collect(slice_from_raw_parts(vector.as_ptr(), vector.len()), leaves);
         }
     }
+
+    #[inline]
+    unsafe fn detach(this: *const Self, room: &mut Words) -> *const Self {
+        // SAFETY: the vector is live, and a loop writes only its elements.
+        unsafe { copied(this, room) }
+    }
 }
 
 // SAFETY: an array of values is a value whose elements lie as a slice's; any other is a table.
@@ -94,7 +103,7 @@ pub trait Pointer {
 }
 
 macro_rules! pointers {
-    ($($ty:ty, writable: $writable:literal, |$this:ident| $target:expr;)*) => {$(
+    ($($ty:ty, writable: $writable:literal, $detach:expr, |$this:ident| $target:expr;)*) => {$(
         impl<T: ?Sized> Pointer for $ty {
             type Target = T;
 
@@ -122,6 +131,12 @@ macro_rules! pointers {
                     leaves.freeze_from(first);
                 }
             }
+
+            #[inline]
+            unsafe fn detach(this: *const Self, room: &mut Words) -> *const Self {
+                // SAFETY: the pointer is live, no loop writes it, and only bare ones are redirected.
+                unsafe { $detach(this, room) }
+            }
         }
 
         impl<T: DeviceData + ?Sized> DeviceData for $ty {}
@@ -129,14 +144,14 @@ macro_rules! pointers {
 }
 
 pointers! {
-    &T, writable: false, |this| *this;
-    &mut T, writable: true, |this| *this.cast::<*const T>();
-    Box<T>, writable: true, |this| *this.cast::<*const T>();
-    Rc<T>, writable: false, |this| Rc::as_ptr(&*this);
-    Arc<T>, writable: false, |this| Arc::as_ptr(&*this);
-    Ref<'_, T>, writable: false, |this| Deref::deref(&*this);
-    RwLockReadGuard<'_, T>, writable: false, |this| Deref::deref(&*this);
-    RefMut<'_, T>, writable: true, |this| Deref::deref(&*this);
-    MutexGuard<'_, T>, writable: true, |this| Deref::deref(&*this);
-    RwLockWriteGuard<'_, T>, writable: true, |this| Deref::deref(&*this);
+    &T, writable: false, redirected::<Self, T>, |this| *this;
+    &mut T, writable: true, redirected::<Self, T>, |this| *this.cast::<*const T>();
+    Box<T>, writable: true, redirected::<Self, T>, |this| *this.cast::<*const T>();
+    Rc<T>, writable: false, copied, |this| Rc::as_ptr(&*this);
+    Arc<T>, writable: false, copied, |this| Arc::as_ptr(&*this);
+    Ref<'_, T>, writable: false, copied, |this| Deref::deref(&*this);
+    RwLockReadGuard<'_, T>, writable: false, copied, |this| Deref::deref(&*this);
+    RefMut<'_, T>, writable: true, copied, |this| Deref::deref(&*this);
+    MutexGuard<'_, T>, writable: true, copied, |this| Deref::deref(&*this);
+    RwLockWriteGuard<'_, T>, writable: true, copied, |this| Deref::deref(&*this);
 }

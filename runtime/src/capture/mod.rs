@@ -5,10 +5,12 @@ mod derived;
 #[cfg(feature = "ndarray")]
 mod ndarrays;
 mod ranges;
+mod room;
 mod values;
 
 pub use containers::Pointer;
 pub use derived::{enum_ty, field_ty, overloads, record_ty, same_type};
+pub use room::Room;
 pub use values::Described;
 
 use offload_kernels_gen::types::{MAX_RANK, Shape, Ty};
@@ -69,6 +71,16 @@ pub unsafe trait Capture {
     ///
     /// `this` must point to a live value.
     unsafe fn collect(this: *const Self, leaves: &mut Leaves);
+
+    /// Itself, or a copy in `room` of the headers that lead to its elements, which no loop writes.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Room::detach`].
+    #[inline]
+    unsafe fn detach(this: *const Self, _room: &mut room::Words) -> *const Self {
+        this
+    }
 }
 
 /// The type of the value `T`.

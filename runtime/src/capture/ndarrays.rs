@@ -1,7 +1,9 @@
 //! Arrays and views of `ndarray`.
 
 use super::{
-    Capture, Described, DeviceCopy, DeviceData, HostArray, Leaf, Leaves, record_ty, value_ty,
+    Capture, Described, DeviceCopy, DeviceData, HostArray, Leaf, Leaves, record_ty,
+    room::{Words, copied},
+    value_ty,
 };
 use ndarray::{ArrayBase, ArrayRef, Data, Dimension, OwnedRepr, ViewRepr};
 use offload_kernels_gen::types::{MAX_RANK, Rank, Shape, Ty};
@@ -56,6 +58,12 @@ unsafe impl<T: DeviceCopy, S: Data<Elem = T>, D: Dimension> Capture for ArrayBas
         // SAFETY: the array is live, and this refers to its header alone.
         let array = HostArray::of_ndarray(unsafe { &*this });
         leaves.0.push(Leaf::Array(HostArray { writable, ..array }));
+    }
+
+    #[inline]
+    unsafe fn detach(this: *const Self, room: &mut Words) -> *const Self {
+        // SAFETY: the array is live. A loop writes only its elements, as `collect` sees to.
+        unsafe { copied(this, room) }
     }
 }
 

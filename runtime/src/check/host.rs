@@ -2,7 +2,7 @@
 
 use super::{USES, copies::Copies, fail, warn};
 use crate::{
-    capture::{Capture, HostArray, Leaves, Place, value_ty},
+    capture::{Capture, HostArray, Leaves, Place, Room, value_ty},
     context::{Context, State},
     memory::{Presence, Site},
 };
@@ -85,9 +85,20 @@ impl<'a, T: Capture + ?Sized> Watched<'a, T> for Sight<'a, T> {
     }
 }
 
+#[inline(always)]
+fn note<T: Capture + ?Sized>(place: &T, site: &'static Site, how: Use) -> Option<Box<Lent>> {
+    let mut room = Room::EMPTY;
+    // SAFETY: it comes from a reference, and the room outlives the call.
+    note_detached(unsafe { &*Room::detach(place, &mut room) }, site, how)
+}
+
 #[cold]
 #[inline(never)]
-fn note<T: Capture + ?Sized>(place: &T, site: &'static Site, how: Use) -> Option<Box<Lent>> {
+fn note_detached<T: Capture + ?Sized>(
+    place: &T,
+    site: &'static Site,
+    how: Use,
+) -> Option<Box<Lent>> {
     let pointer = ptr::from_ref(place);
     let value = T::VALUE.then(|| HostArray {
         element: typeid::of::<T>(),
