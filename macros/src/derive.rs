@@ -148,6 +148,7 @@ pub(crate) fn device_copy(input: DeriveInput) -> syn::Result<TokenStream> {
 
             unsafe impl #generics #runtime::Capture for #ident #arguments #bounds {
                 const VALUE: bool = true;
+                #runtime::holds!(#runtime::Bytes::Values);
 
                 fn shape() -> #runtime::types::Shape {
                     #runtime::types::Shape::Value(<Self as #runtime::Described>::ty())
@@ -175,7 +176,7 @@ pub(crate) fn device_data(input: DeriveInput) -> syn::Result<TokenStream> {
     let types = data.fields.iter().map(|field| &field.ty).filter(|_| generic);
     let generics = bounded(&input.generics, types.map(|ty| parse_quote!(#ty: #runtime::Capture)));
     let (generics, arguments, bounds) = generics.split_for_impl();
-    // Both functions ask for the trait in the same words, so that rustc reports its lack once.
+    // All items ask for the trait in the same words, so that rustc reports its lack once.
     let as_capture = |ty: &syn::Type| {
         let runtime = crate::region::runtime_at(ty.span());
         quote_spanned!(ty.span()=> <#ty as #runtime::Capture>)
@@ -184,6 +185,7 @@ pub(crate) fn device_data(input: DeriveInput) -> syn::Result<TokenStream> {
         let ty = as_capture(ty);
         quote!(#ty::shape())
     });
+    let own_types = data.fields.iter().map(|field| as_capture(&field.ty));
     let collects = data.fields.members().zip(&data.fields).map(|(member, field)| {
         let ty = as_capture(&field.ty);
         quote!(#ty::collect(&raw const (*this).#member, leaves);)
@@ -192,6 +194,8 @@ pub(crate) fn device_data(input: DeriveInput) -> syn::Result<TokenStream> {
         #quiet
         const _: () = {
             unsafe impl #generics #runtime::Capture for #ident #arguments #bounds {
+                #runtime::holds!(#runtime::Bytes::Headers #(.and(#own_types::BYTES))*);
+
                 fn shape() -> #runtime::types::Shape {
                     #runtime::types::Shape::Struct(#fields)
                 }

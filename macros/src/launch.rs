@@ -77,7 +77,8 @@ fn launch(lowered: &LoweredLoop, directive: &Directive, span: Span) -> TokenStre
             // The borrow refuses what a raw pointer would let by, such as a field of a packed struct.
             let address = quote_spanned!(place.span()=> let #name = { let _ = &#place; &raw const #place };);
             let (room, pointer) = (numbered("room", at), in_place_of(&name, place.span()));
-            let detached = quote_spanned!(place.span()=> #runtime::Room::detach(#pointer, &mut #room));
+            let is_only_read = is_only_operand(unit, at);
+            let detached = quote_spanned!(place.span()=> #runtime::Room::detach(#pointer, &mut #room, #is_only_read));
             quote!(#address let mut #room = #runtime::Room::EMPTY; let #name = unsafe { #detached };)
         }
     });
@@ -150,6 +151,21 @@ fn launch(lowered: &LoweredLoop, directive: &Directive, span: Span) -> TokenStre
     })
 }
 
+/// Whether a capture stands only where its value is taken, so that nothing can write it.
+fn is_only_operand(unit: &ir::Unit, capture: usize) -> bool {
+    use Kind::*;
+    let is_own = |part: &ir::Expr| matches!(part.kind, Capture(own) if own == capture);
+    let takes_place = |parent: &ir::Expr| match parent.kind {
+        Binary(..) | Unary(..) | Cast(..) | Range { .. } | If(_) => false,
+        Tuple(_) | Array(_) | Repeat(_) | Scratch(_) => false,
+        Assign(_) | Compound(..) | Index(_) | Call { .. } => {
+            parent.children().into_iter().take(1).any(is_own)
+        }
+        _ => parent.children().into_iter().any(is_own),
+    };
+    !unit.body.any(&takes_place) && !unit.clauses.reductions.iter().any(|it| it.target.any(&is_own))
+}
+
 /// The variables and fields that a loop may take by value. Only its head can, as the rest repeats.
 fn movable_paths(written: &Expr) -> Vec<FieldPath> {
     struct Movable(Vec<FieldPath>);
@@ -196,7 +212,7 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
         if lowered.unit.body.any(&stored_to) {
             return quote!(let #local = #capture.cast_mut(); #view);
         }
-        quote_spanned!(span=> let mut #own = ::core::mem::MaybeUninit::uninit(); let #local = #runtime::nearby(#pointer, &mut #own); #view)
+        quote_spanned!(span=> let mut #own = #runtime::Room::EMPTY; let #local = #runtime::nearby(#pointer, &mut #own); #view)
     });
     let names = |name, count| (0..count).map(|at| numbered(name, at)).collect::<Vec<_>>();
     let [totals, partials, spares] =

@@ -2,14 +2,14 @@
 
 pub use crate::{
     capture::{
-        Capture, Collect, Described, Leaves, Place, Pointer, Room, enum_ty, field_ty, overloads,
-        record_ty, same_type, value_ty,
+        Bytes, Capture, Collect, Described, Leaves, Place, Pointer, Room, Spot, enum_ty, field_ty,
+        holds, nearby, overloads, record_ty, same_type, value_ty,
     },
     check::{Checking, Lent, Sight, Unwatched, Use, Watched, is_on as is_checked},
     clauses::{Appended, BlockShape, Exclusive, Fallible, QueueNumber},
     cpu::{
-        At, Interleaved, Own, Spare, Viewable, add_partial, counted, empty_like, nearby,
-        next_batch, on_cores, start_partial, update_atomically,
+        At, Interleaved, Own, Spare, Viewable, add_partial, counted, empty_like, next_batch,
+        on_cores, start_partial, update_atomically,
     },
     driver::{NvrtcError, compile_with_nvrtc},
     launch::{Launched, Loop, Options, choose_variant, launch},

@@ -180,6 +180,7 @@ impl Walk<'_> {
         let most = self.space.range(&end.minus(&start)).1.max(0);
         let is_known = of.is_some() && !self.space.is_opaque(&end.minus(&start));
         let trips = if is_known { most.min(1 << 40) as u64 } else { USUAL_TRIPS };
+        self.findings.is_open_ended |= !is_known;
         let indices = (
             self.space.range(&start).0,
             (self.space.range(&end).1 - 1).max(self.space.range(&start).0),

@@ -46,6 +46,8 @@ pub struct Findings {
     pub never_read: Vec<VarId>,
     /// About how many statements one iteration runs.
     pub work: u64,
+    /// Whether that is a guess, as only the data tell the length of an inner loop.
+    pub is_open_ended: bool,
     /// The first level whose iterations hold overlapping references to an array, one of them mutable.
     pub shares_references: Option<usize>,
 }
@@ -93,6 +95,7 @@ impl Findings {
             scratch: vec![Some(0); program.arrays.len()],
             never_read: Vec::new(),
             work: 0,
+            is_open_ended: false,
             shares_references: None,
         }
     }

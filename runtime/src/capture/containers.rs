@@ -3,10 +3,7 @@
 //! Each is listed by name, never through `Deref`: a type with an `Index` of its own must not pass
 //! as the slice that it derefs to.
 
-use super::{
-    Capture, DeviceCopy, DeviceData, HostArray, Leaf, Leaves,
-    room::{Words, copied, redirected},
-};
+use super::{Bytes, Capture, DeviceCopy, DeviceData, HostArray, Leaf, Leaves, Spot, holds};
 use offload_kernels_gen::types::{Rank, Shape, Ty};
 use std::{
     cell::{Ref, RefMut},
@@ -41,7 +38,7 @@ unsafe impl<T: Capture> Capture for [T] {
 
 // SAFETY: it is described as the slice that it holds.
 unsafe impl<T: Capture> Capture for Vec<T> {
-    const NEVER_WRITTEN: bool = true;
+    holds!(Bytes::Headers);
 
     fn shape() -> Shape {
         <[T]>::shape()
@@ -55,17 +52,12 @@ unsafe impl<T: Capture> Capture for Vec<T> {
             <[T]>::collect(slice_from_raw_parts(vector.as_ptr(), vector.len()), leaves);
         }
     }
-
-    #[inline]
-    unsafe fn detach(this: *const Self, room: &mut Words) -> *const Self {
-        // SAFETY: the vector is live, and a loop writes only its elements.
-        unsafe { copied(this, room) }
-    }
 }
 
 // SAFETY: an array of values is a value whose elements lie as a slice's; any other is a table.
 unsafe impl<T: Capture, const N: usize> Capture for [T; N] {
     const VALUE: bool = T::VALUE;
+    holds!(if T::VALUE { Bytes::Elements } else { T::BYTES });
 
     fn shape() -> Shape {
         match <[T]>::shape() {
@@ -103,7 +95,7 @@ pub trait Pointer {
 }
 
 macro_rules! pointers {
-    ($($ty:ty, writable: $writable:literal, $detach:expr, |$this:ident| $target:expr;)*) => {$(
+    ($($ty:ty, writable: $writable:literal, bare: $bare:literal, |$this:ident| $target:expr;)*) => {$(
         impl<T: ?Sized> Pointer for $ty {
             type Target = T;
 
@@ -116,7 +108,7 @@ macro_rules! pointers {
 
         // SAFETY: it is described as its target.
         unsafe impl<T: Capture + ?Sized> Capture for $ty {
-            const NEVER_WRITTEN: bool = true;
+            const BYTES: Bytes = Bytes::Headers;
 
             fn shape() -> Shape {
                 T::shape()
@@ -132,10 +124,10 @@ macro_rules! pointers {
                 }
             }
 
-            #[inline]
-            unsafe fn detach(this: *const Self, room: &mut Words) -> *const Self {
-                // SAFETY: the pointer is live, no loop writes it, and only bare ones are redirected.
-                unsafe { $detach(this, room) }
+            #[inline(always)]
+            unsafe fn detach(this: *const Self, spot: Spot) -> *const Self {
+                // SAFETY: the pointer is live, and a bare one has the layout of a raw pointer.
+                unsafe { if $bare { spot.redirect::<_, T>(this, $writable) } else { spot.copy(this) } }
             }
         }
 
@@ -144,14 +136,14 @@ macro_rules! pointers {
 }
 
 pointers! {
-    &T, writable: false, redirected::<Self, T>, |this| *this;
-    &mut T, writable: true, redirected::<Self, T>, |this| *this.cast::<*const T>();
-    Box<T>, writable: true, redirected::<Self, T>, |this| *this.cast::<*const T>();
-    Rc<T>, writable: false, copied, |this| Rc::as_ptr(&*this);
-    Arc<T>, writable: false, copied, |this| Arc::as_ptr(&*this);
-    Ref<'_, T>, writable: false, copied, |this| Deref::deref(&*this);
-    RwLockReadGuard<'_, T>, writable: false, copied, |this| Deref::deref(&*this);
-    RefMut<'_, T>, writable: true, copied, |this| Deref::deref(&*this);
-    MutexGuard<'_, T>, writable: true, copied, |this| Deref::deref(&*this);
-    RwLockWriteGuard<'_, T>, writable: true, copied, |this| Deref::deref(&*this);
+    &T, writable: false, bare: true, |this| *this;
+    &mut T, writable: true, bare: true, |this| *this.cast::<*const T>();
+    Box<T>, writable: true, bare: true, |this| *this.cast::<*const T>();
+    Rc<T>, writable: false, bare: false, |this| Rc::as_ptr(&*this);
+    Arc<T>, writable: false, bare: false, |this| Arc::as_ptr(&*this);
+    Ref<'_, T>, writable: false, bare: false, |this| Deref::deref(&*this);
+    RwLockReadGuard<'_, T>, writable: false, bare: false, |this| Deref::deref(&*this);
+    RefMut<'_, T>, writable: true, bare: false, |this| Deref::deref(&*this);
+    MutexGuard<'_, T>, writable: true, bare: false, |this| Deref::deref(&*this);
+    RwLockWriteGuard<'_, T>, writable: true, bare: false, |this| Deref::deref(&*this);
 }

@@ -10,7 +10,7 @@ mod values;
 
 pub use containers::Pointer;
 pub use derived::{enum_ty, field_ty, overloads, record_ty, same_type};
-pub use room::Room;
+pub use room::{Bytes, Room, Spot, holds, nearby};
 pub use values::Described;
 
 use offload_kernels_gen::types::{MAX_RANK, Shape, Ty};
@@ -57,8 +57,8 @@ pub unsafe trait Capture {
     /// Whether it is a `DeviceCopy` value, so that a sequence of it is an array and not a table.
     const VALUE: bool = false;
 
-    /// Whether no loop can write its own bytes, as it is a number or leads to its elements.
-    const NEVER_WRITTEN: bool = false;
+    /// What it holds in its own bytes.
+    const BYTES: Bytes = Bytes::Other;
 
     /// Its description.
     fn shape() -> Shape;
@@ -72,13 +72,13 @@ pub unsafe trait Capture {
     /// `this` must point to a live value.
     unsafe fn collect(this: *const Self, leaves: &mut Leaves);
 
-    /// Itself, or a copy in `room` of the headers that lead to its elements, which no loop writes.
+    /// Itself, or a copy that can stand in for it.
     ///
     /// # Safety
     ///
     /// As for [`Room::detach`].
     #[inline]
-    unsafe fn detach(this: *const Self, _room: &mut room::Words) -> *const Self {
+    unsafe fn detach(this: *const Self, _: Spot) -> *const Self {
         this
     }
 }

@@ -1,8 +1,7 @@
 //! Arrays and views of `ndarray`.
 
 use super::{
-    Capture, Described, DeviceCopy, DeviceData, HostArray, Leaf, Leaves, record_ty,
-    room::{Words, copied},
+    Bytes, Capture, Described, DeviceCopy, DeviceData, HostArray, Leaf, Leaves, holds, record_ty,
     value_ty,
 };
 use ndarray::{ArrayBase, ArrayRef, Data, Dimension, OwnedRepr, ViewRepr};
@@ -42,6 +41,8 @@ unsafe impl<T: DeviceCopy, D: Dimension> Capture for ArrayRef<T, D> {
 
 // SAFETY: as for the `ArrayRef` that it derefs to. Only storage that never moves its elements passes.
 unsafe impl<T: DeviceCopy, S: Data<Elem = T>, D: Dimension> Capture for ArrayBase<S, D, T> {
+    holds!(Bytes::Headers);
+
     fn shape() -> Shape {
         <ArrayRef<T, D>>::shape()
     }
@@ -58,12 +59,6 @@ unsafe impl<T: DeviceCopy, S: Data<Elem = T>, D: Dimension> Capture for ArrayBas
         // SAFETY: the array is live, and this refers to its header alone.
         let array = HostArray::of_ndarray(unsafe { &*this });
         leaves.0.push(Leaf::Array(HostArray { writable, ..array }));
-    }
-
-    #[inline]
-    unsafe fn detach(this: *const Self, room: &mut Words) -> *const Self {
-        // SAFETY: the array is live. A loop writes only its elements, as `collect` sees to.
-        unsafe { copied(this, room) }
     }
 }
 

@@ -1,30 +1,63 @@
-//! Copies of array headers, which the runtime gets in place of the user's variables.
+//! Copies of array headers and values, which stand in for the user's variables.
 //!
 //! Once the address of a slice variable has escaped, the optimiser reloads its pointer and length after
-//! every store in the function. Plain loops beside a directive would then run ten times slower.
+//! every store, and a loop runs up to ten times slower. So the runtime sees only copies, and each
+//! thread of `cpu` makes its own again.
 
 use super::{Capture, Place};
 use std::mem::MaybeUninit;
 
+/// What a type holds in its own bytes. A copy can stand in for an earlier kind in more places.
+#[derive(Clone, Copy)]
+pub enum Bytes {
+    /// Pointers and extents, which no loop writes.
+    Headers,
+    /// Also values. A loop that writes one does not run on all cores.
+    Values,
+    /// Also the elements of a fixed array.
+    Elements,
+    /// Anything else.
+    Other,
+}
+
+impl Bytes {
+    /// What a type holds that has both.
+    pub const fn and(self, other: Self) -> Self {
+        if self as u8 > other as u8 { self } else { other }
+    }
+}
+
 /// What is left of a [`Room`].
-pub(super) type Words = [MaybeUninit<usize>];
+pub struct Spot<'a> {
+    words: &'a mut [MaybeUninit<usize>],
+    /// The last kind that may be copied.
+    most: Bytes,
+}
 
-/// Stack space for the headers of one place. It holds a reference to an array of the highest rank.
-pub struct Room([MaybeUninit<usize>; 20]);
+/// Stack space for the copies of one place. By default, a reference to an array of any rank fits.
+pub struct Room<const WORDS: usize = 20>([MaybeUninit<usize>; WORDS]);
 
-impl Room {
+impl<const WORDS: usize> Room<WORDS> {
     /// One that holds nothing.
     pub const EMPTY: Self = Self([MaybeUninit::uninit(); _]);
+}
 
-    /// An address at which the runtime finds the same leaves as at `place`.
+impl Room {
+    /// An address at which the runtime finds the same arrays and values as at `place`.
     ///
     /// # Safety
     ///
-    /// The place must be live. The result is valid while the room is, and the place is unchanged.
+    /// The place must be live, and the loop must not write it if it `is_only_read`. The result is
+    /// valid while the room is, and the place is unchanged.
     #[inline]
-    pub unsafe fn detach<T: Capture + ?Sized>(place: *const T, room: &mut Self) -> *const T {
+    pub unsafe fn detach<T: Capture + ?Sized>(
+        place: *const T,
+        room: &mut Self,
+        is_only_read: bool,
+    ) -> *const T {
+        let most = if is_only_read && T::VALUE { Bytes::Values } else { Bytes::Headers };
         // SAFETY: the caller's promise.
-        unsafe { T::detach(place, &mut room.0) }
+        unsafe { T::detach(place, Spot { words: &mut room.0, most }) }
     }
 
     /// The detached place, with its type erased.
@@ -37,48 +70,87 @@ impl Room {
         place: *const T,
         room: &'a mut Self,
     ) -> Place<'a> {
-        let (own, rest) = room.0.split_at_mut(size_of::<*const T>() / size_of::<usize>());
+        let (own, words) = room.0.split_at_mut(size_of::<*const T>() / size_of::<usize>());
         let own = own.as_mut_ptr().cast::<*const T>();
         // SAFETY: `own` has the size and alignment of a pointer, and stays borrowed. The caller
         // promises the rest.
         unsafe {
-            own.write(T::detach(place, rest));
+            own.write(T::detach(place, Spot { words, most: Bytes::Headers }));
             Place::new(&*own)
         }
     }
 }
 
-/// A copy of a header in `room`, or the header itself if it does not fit.
+/// The capture of a loop that runs on all cores, or a copy that the optimiser can see no store to.
 ///
 /// # Safety
 ///
-/// `header` must be live, and nothing may write or drop the result.
-#[inline]
-pub(super) unsafe fn copied<T>(header: *const T, room: &mut Words) -> *const T {
-    if size_of::<T>() > size_of_val(room) || align_of::<T>() > align_of::<usize>() {
-        return header;
-    }
-    let copy = room.as_mut_ptr().cast::<T>();
-    // SAFETY: it fits. A copy of bytes makes no reference, so it takes no right from the header.
-    unsafe { copy.copy_from_nonoverlapping(header, 1) };
-    copy
+/// The capture must be live, and the result must not outlive the room.
+#[inline(always)]
+pub unsafe fn nearby<T: Capture + ?Sized>(capture: *const T, room: &mut Room<64>) -> *mut T {
+    // SAFETY: the caller's promise, and such a loop writes no value.
+    unsafe { T::detach(capture, Spot { words: &mut room.0, most: Bytes::Values }) }.cast_mut()
 }
 
-/// A copy in `room` of a reference or box, which leads to its detached target.
-///
-/// # Safety
-///
-/// As for [`copied`], and a `P` must have the layout of a `*const T`.
-#[inline]
-pub(super) unsafe fn redirected<P, T>(pointer: *const P, room: &mut Words) -> *const P
-where
-    T: Capture + ?Sized,
-{
-    let Some((own, rest)) = room.split_at_mut_checked(size_of::<P>() / size_of::<usize>()) else {
-        return pointer;
-    };
-    let own = own.as_mut_ptr().cast::<*const T>();
-    // SAFETY: `own` has the pointer's size and alignment, and the target of a live pointer is live.
-    unsafe { own.write(T::detach(*pointer.cast::<*const T>(), rest)) };
-    own.cast()
+impl Spot<'_> {
+    /// A copy of `this`, or else itself if it may be written or does not fit.
+    ///
+    /// # Safety
+    ///
+    /// `this` must be live, and nothing may drop the result.
+    #[inline(always)]
+    pub unsafe fn copy<T: Capture>(self, this: *const T) -> *const T {
+        let fits =
+            size_of::<T>() <= size_of_val(self.words) && align_of::<T>() <= align_of::<usize>();
+        if !fits || T::BYTES as u8 > self.most as u8 {
+            return this;
+        }
+        let copy = self.words.as_mut_ptr().cast::<T>();
+        // SAFETY: it fits. A copy of bytes makes no reference, so it takes no right from the original.
+        unsafe { copy.copy_from_nonoverlapping(this, 1) };
+        copy
+    }
+
+    /// A copy of a reference or box, which leads to its detached target.
+    ///
+    /// # Safety
+    ///
+    /// As for [`copy`](Self::copy), and a `P` must have the layout of a `*const T`.
+    #[inline(always)]
+    pub(super) unsafe fn redirect<P, T: Capture + ?Sized>(
+        self,
+        pointer: *const P,
+        writable: bool,
+    ) -> *const P {
+        let Some((own, words)) =
+            self.words.split_at_mut_checked(size_of::<P>() / size_of::<usize>())
+        else {
+            return pointer;
+        };
+        // Only the runtime needs the address of a fixed array, to find whether it is present.
+        let most = match self.most {
+            Bytes::Values if !writable => Bytes::Elements,
+            most => most,
+        };
+        let own = own.as_mut_ptr().cast::<*const T>();
+        // SAFETY: `own` has the pointer's size and alignment, and the target of a live pointer is live.
+        unsafe { own.write(T::detach(*pointer.cast::<*const T>(), Spot { words, most })) };
+        own.cast()
+    }
 }
+
+/// The part of an impl of [`Capture`] for a sized type that holds these [`Bytes`].
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __offload_holds {
+    ($bytes:expr) => {
+        const BYTES: $crate::__private::Bytes = $bytes;
+
+        #[inline(always)]
+        unsafe fn detach(this: *const Self, spot: $crate::__private::Spot) -> *const Self {
+            // SAFETY: the caller's promise.
+            unsafe { spot.copy(this) }
+        }
+    };
+}
+pub use __offload_holds as holds;

@@ -1,6 +1,6 @@
 //! The built-in values: numbers, complex numbers and tuples.
 
-use super::{Capture, DeviceCopy, Leaves, value_ty};
+use super::{Bytes, Capture, DeviceCopy, Leaves, holds, value_ty};
 use offload_kernels_gen::types::{Layout, Scalar, Shape, Tuple, Ty};
 use std::{marker::PhantomData, mem::offset_of, sync::Arc};
 
@@ -25,7 +25,7 @@ macro_rules! value {
         // SAFETY: the description has this type's layout, and the one leaf is its address.
         unsafe impl<$($generics)*> Capture for $ty {
             const VALUE: bool = true;
-            const NEVER_WRITTEN: bool = true;
+            holds!(Bytes::Values);
 
             fn shape() -> Shape {
                 Shape::Value(Self::ty())
@@ -103,6 +103,7 @@ macro_rules! tuples {
         // SAFETY: a tuple of values is one value with rustc's layout; any other lists its items.
         unsafe impl<$($item: Capture),+> Capture for ($($item,)+) {
             const VALUE: bool = $($item::VALUE)&&+;
+            holds!(Bytes::Headers$(.and($item::BYTES))+);
 
             fn shape() -> Shape {
                 if !Self::VALUE {

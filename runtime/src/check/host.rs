@@ -89,7 +89,7 @@ impl<'a, T: Capture + ?Sized> Watched<'a, T> for Sight<'a, T> {
 fn note<T: Capture + ?Sized>(place: &T, site: &'static Site, how: Use) -> Option<Box<Lent>> {
     let mut room = Room::EMPTY;
     // SAFETY: it comes from a reference, and the room outlives the call.
-    note_detached(unsafe { &*Room::detach(place, &mut room) }, site, how)
+    note_detached(unsafe { &*Room::detach(place, &mut room, false) }, site, how)
 }
 
 #[cold]

@@ -8,7 +8,7 @@ mod views;
 pub use lanes::{Interleaved, next_batch};
 pub use ranges::counted;
 pub use updates::{Spare, add_partial, empty_like, fetch_add, start_partial, update_atomically};
-pub use views::{At, Own, Viewable, nearby};
+pub use views::{At, Own, Viewable};
 
 use crate::launch::Launched;
 use ranges::{Bounds, Counted};
@@ -21,10 +21,11 @@ use std::{
         Mutex, PoisonError,
         atomic::{AtomicUsize, Ordering::Relaxed},
     },
+    time::{Duration, Instant},
 };
 
-/// About how many statements a part runs, at least.
-const PART_WORK: u64 = 1 << 13;
+/// About how long other cores take to wake.
+const WAKING: Duration = Duration::from_micros(25);
 
 /// One thread's part of a nest: some items of the outermost loop, or a share of the loop inside one.
 pub struct Part<I> {
@@ -91,18 +92,12 @@ unsafe impl<T> Send for Proved<T> {}
 // SAFETY: as for `Send`.
 unsafe impl<T> Sync for Proved<T> {}
 
-/// The first item of a part, the end of its items, and its share of the second loop.
-fn place_of(
-    part: usize,
-    count: usize,
-    runs: usize,
-    shares: usize,
-) -> (usize, usize, (usize, usize)) {
-    if runs * shares == 1 {
-        return (0, count, (0, 1));
-    }
-    let bound = |run: usize| (run as u128 * count as u128 / runs as u128) as usize;
-    (bound(part / shares), bound(part / shares + 1), (part % shares, shares))
+/// Calls `run` with the first numbers below `parts`, until that has taken long enough for other
+/// cores to be worth waking. Returns how many are done.
+fn while_quick(parts: usize, run: &dyn Fn(usize)) -> usize {
+    let start = Instant::now();
+    let is_quick = |done: &usize| !done.is_power_of_two() || start.elapsed() < WAKING;
+    (0..parts).take_while(is_quick).map(run).count()
 }
 
 /// Calls `run` with each number below `parts`, on all cores. The panic of the lowest goes on.
@@ -140,6 +135,19 @@ fn in_parallel(parts: usize, run: &dyn Fn(usize)) {
     }
 }
 
+/// Calls `run` with each number below `parts`.
+fn run_parts(launched: &Launched, parts: usize, run: &dyn Fn(usize)) {
+    let done = if launched.is_tentative && parts > 1 { while_quick(parts, run) } else { 0 };
+    in_parallel(parts - done, &|part| run(done + part));
+}
+
+/// Into how many runs `count` items are cut, and the second loop of each into how many shares.
+fn cut(launched: &Launched, count: usize, has_shares: bool) -> (usize, usize) {
+    let wanted = launched.parts;
+    let is_shared = has_shares && launched.divisible && (1..wanted).contains(&count);
+    (wanted.min(count), if is_shared { (wanted / count).clamp(1, 64) } else { 1 })
+}
+
 /// Runs `body` for each part of the loop over `head`, and returns its results in the serial order.
 /// `shares` says whether the items are numbers, and the body lets `Part::share` split the second loop.
 ///
@@ -175,30 +183,54 @@ unsafe fn in_parts<I: Iterator, R>(
 ) -> Vec<R> {
     let count = head.size_hint().0;
     // An iterator that owns memory may keep its position there, so one part runs all of it.
-    let copies = !needs_drop::<I>();
-    let work = launched.work.filter(|_| copies);
-    let wanted = work.map_or(1, |work| (work / PART_WORK).clamp(2, launched.most_parts) as usize);
-    let runs = wanted.min(count);
-    let shares = if shares && launched.divisible && (1..wanted).contains(&count) {
-        (wanted / count).clamp(1, 64)
-    } else {
-        1
-    };
+    let (runs, shares) =
+        if needs_drop::<I>() { (count.min(1), 1) } else { cut(launched, count, shares) };
+    let len = |run: usize| count / runs + usize::from(run < count % runs);
+    // Some iterators skip their items one by one, so all starts are found in one pass.
+    let mut starts = Vec::with_capacity(runs.saturating_sub(1));
+    // SAFETY: the copies are never dropped and move nothing out, as all items are references or
+    // `Copy`. Each yields items that no other does, unless they share the second loop.
+    let copy = |iter: &I| ManuallyDrop::new(unsafe { ptr::read(iter) });
+    for run in 1..runs {
+        let mut next = copy(starts.last().map_or(&head, |last: &ManuallyDrop<I>| last));
+        next.nth(len(run - 1) - 1);
+        starts.push(next);
+    }
     let mut results = Vec::<R>::with_capacity(runs * shares);
     let first_result = results.as_mut_ptr();
-    let run = |part: usize, iter: ManuallyDrop<I>| {
-        let (start, end, share) = place_of(part, count, runs, shares);
-        let mut items = Items { iter, left: end - start };
-        start.checked_sub(1).map(|before| items.iter.nth(before));
-        let (checked, in_lanes) = (launched.checked, launched.in_lanes);
+    run_parts(launched, runs * shares, &|part| {
+        let (run, share) = (part / shares, (part % shares, shares));
+        let iter = copy(run.checked_sub(1).map_or(&head, |at| &starts[at]));
+        let (items, Launched { checked, in_lanes, .. }) =
+            (Items { iter, left: len(run) }, *launched);
         let result = call(body, Part { items: Some(items), share, checked, in_lanes });
         // SAFETY: each part has a place of its own within the capacity.
         unsafe { first_result.add(part).write(result) };
-    };
-    // SAFETY: the copies are never dropped and move nothing out, as all items are references or
-    // `Copy`. Each yields items that no other does, unless they share the second loop.
-    in_parallel(runs * shares, &|part| run(part, ManuallyDrop::new(unsafe { ptr::read(&head) })));
+    });
     // SAFETY: every part has written its result.
     unsafe { results.set_len(runs * shares) };
     results
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_head_is_walked_at_most_twice_however_many_parts_there_are() {
+        let steps = AtomicUsize::new(0);
+        let head = (0..10_000).inspect(|_| _ = steps.fetch_add(1, Relaxed));
+        let mut launched = Launched::DONE;
+        launched.parts = 512;
+        // SAFETY: the iterations share nothing but an atomic.
+        let parts =
+            unsafe { on_cores(&launched, head, false, |mut part| Vec::from_iter(part.items())) };
+        assert_eq!((parts.len(), parts.concat()), (512, Vec::from_iter(0..10_000)));
+        assert!(steps.into_inner() <= 20_000);
+    }
+
+    #[test]
+    fn the_calling_thread_stops_after_a_slow_part() {
+        assert_eq!(while_quick(32, &|_| std::thread::sleep(WAKING)), 1);
+    }
 }

@@ -1,9 +1,8 @@
 //! Subscripts through raw pointers, so that threads never hold overlapping references to an array.
 
-use crate::capture::{Capture, Pointer};
+use crate::capture::Pointer;
 use std::{
     cell::{Ref, RefMut},
-    mem::MaybeUninit,
     ops::{
         Bound, Range, RangeBounds, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive,
     },
@@ -12,17 +11,6 @@ use std::{
     rc::Rc,
     sync::{Arc, MutexGuard, RwLockReadGuard, RwLockWriteGuard},
 };
-
-/// The capture, or a copy of it in `own` that the optimiser can see no store to.
-///
-/// # Safety
-///
-/// The capture must be live, and the result must not outlive `own`.
-#[inline(always)]
-pub unsafe fn nearby<T: Capture>(capture: *const T, own: &mut MaybeUninit<T>) -> *mut T {
-    // SAFETY: a loop writes no byte of such a capture itself, and the copy is never dropped.
-    if T::NEVER_WRITTEN { own.write(unsafe { capture.read() }) } else { capture.cast_mut() }
-}
 
 /// An array.
 #[diagnostic::on_unimplemented(

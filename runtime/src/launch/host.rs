@@ -5,11 +5,16 @@ use crate::profile;
 use offload_kernels_gen::{
     analysis::is_large_array,
     program::{ArrayId, Program, Stmt, can_overflow, each_stmt},
+    types::Ty,
 };
 
 /// With fewer statements than this, a loop is done before other cores have woken.
 const PARALLEL_WORK: u64 = 1 << 16;
 
+/// About how many statements a part runs, at least.
+const PART_WORK: u64 = 1 << 13;
+/// The parts of a loop that seems small, but may be long.
+const TENTATIVE_PARTS: u64 = 32;
 /// The most parts. They do not depend on the number of cores, so neither do the bits of a sum.
 const MOST_PARTS: u64 = 512;
 /// The most bytes of private arrays with which iterations that run side by side stay in the cache.
@@ -17,6 +22,8 @@ const MOST_LANE_BYTES: u64 = 8 << 10;
 
 /// Cores that update fewer elements than this, with fewer statements between, mostly wait for each other.
 const CONTENDED: (i64, u64) = (1 << 14, 32);
+/// An atomic update takes about as long as this many plain ones, so fewer cores gain nothing by it.
+const ATOMIC_COST: usize = 8;
 
 /// What holds for every launch of a program.
 pub(super) struct Habits {
@@ -78,11 +85,18 @@ fn runs_in_order(program: &Program) -> Option<&'static str> {
 /// Whether neighbouring iterations can run side by side, and inner loops walk memory no better as they are.
 fn suits_lanes(program: &Program, proof: &Proof) -> bool {
     let findings = &proof.findings;
-    let inner = findings.motions.iter().flatten().filter(|it| !it.regular && it.trips > 1);
+    let inner = findings.motions.iter().flatten().filter(|it| it.trips > 1);
+    let is_number =
+        |array: ArrayId| matches!(program.arrays[array].element, Ty::Scalar(_) | Ty::Complex(_));
     let (mut columns, mut rows) = (0u64, 0u64);
     for motion in inner {
         match motion.steps.last().map_or(0, |step| step.unsigned_abs()) {
             0 => {}
+            // The inner loop walks the parts of one element.
+            _ if motion.regular && !is_number(motion.array) => {
+                rows = rows.saturating_add(motion.trips)
+            }
+            _ if motion.regular => {}
             1..=4 => columns = columns.saturating_add(motion.trips),
             _ => rows = rows.saturating_add(motion.trips),
         }
@@ -103,20 +117,30 @@ fn suits_lanes(program: &Program, proof: &Proof) -> bool {
 
 pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
     let apart = proof.findings.shares_references.unwrap_or(usize::MAX);
-    let is_small = |&array: &ArrayId| {
+    let is_contended = |&array: &ArrayId| {
         proof.footprints[array].written.is_some_and(|(start, end)| end - start < CONTENDED.0)
+            || rayon::current_num_threads() < ATOMIC_COST
     };
+    let is_small = proof.work < PARALLEL_WORK;
     let hindrance = instance.habits.in_order.or(match () {
         _ if apart < instance.program.nest.outermost => {
             Some("iterations borrow overlapping parts of an array that they write")
         }
-        _ if proof.findings.work < CONTENDED.1 && instance.habits.atomics.iter().any(is_small) => {
+        _ if proof.findings.work < CONTENDED.1
+            && instance.habits.atomics.iter().any(is_contended) =>
+        {
             Some("cores would wait for each other at its atomic updates")
         }
-        _ => (proof.work < PARALLEL_WORK).then_some("it is done before other cores would wake"),
+        _ => (is_small && !proof.findings.is_open_ended)
+            .then_some("it is done before other cores would wake"),
     });
     if profile::is_on() {
-        let note = hindrance.map_or("on all cores".into(), |why| format!("on one core: {why}"));
+        let all = if is_small {
+            "on all cores, if its first iterations take long"
+        } else {
+            "on all cores"
+        };
+        let note = hindrance.map_or(all.into(), |why| format!("on one core: {why}"));
         profile::note(instance.site, note);
     }
     let in_lanes = suits_lanes(&instance.program, proof);
@@ -130,8 +154,11 @@ pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
             .flatten()
             .any(|it| it.trips > 1 && it.steps.last() == Some(&1));
     let batches = proof.findings.iterations().filter(|_| is_narrow).map(|cells| cells / 16);
+    let wanted = if is_small { TENTATIVE_PARTS } else { proof.work / PART_WORK };
+    let parts = wanted.min(batches.unwrap_or(MOST_PARTS)).clamp(2, MOST_PARTS);
     Launched {
-        most_parts: batches.unwrap_or(MOST_PARTS).clamp(2, MOST_PARTS),
+        parts: if hindrance.is_none() { parts as usize } else { 1 },
+        is_tentative: is_small,
         in_lanes,
         // Even on one core the copy is faster, as it makes no check that is proved.
         rest: if hindrance.is_none() || instance.habits.is_plain {
@@ -141,7 +168,6 @@ pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
         },
         checked: proof.may_fault,
         divisible: apart > 1,
-        work: hindrance.is_none().then_some(proof.work),
         timed: None,
     }
 }

@@ -84,21 +84,22 @@ pub struct Launched {
     pub(crate) checked: bool,
     /// Whether threads may share the second loop.
     pub(crate) divisible: bool,
-    /// About how many statements the whole loop runs, unless the calling thread is to run them all.
-    pub(crate) work: Option<u64>,
-    pub(crate) most_parts: u64,
+    /// Into how many parts it is cut, if it has as many iterations.
+    pub(crate) parts: usize,
+    /// Whether the first parts are timed, to see if the others are worth more cores.
+    pub(crate) is_tentative: bool,
     /// Whether neighbouring iterations run side by side, if the body allows it.
     pub(crate) in_lanes: bool,
     timed: Option<(&'static Site, Instant)>,
 }
 
 impl Launched {
-    const DONE: Self = Self {
+    pub(crate) const DONE: Self = Self {
         rest: Rest::Nothing,
         checked: true,
         divisible: false,
-        work: None,
-        most_parts: 2,
+        parts: 1,
+        is_tentative: false,
         in_lanes: false,
         timed: None,
     };

@@ -56,6 +56,7 @@ cases! {
     safe_unwinding
     sched_alternating
     sched_columns
+    sched_cores
     sched_drift
     sched_graph_scalars
     sched_guards
