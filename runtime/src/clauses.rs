@@ -82,12 +82,12 @@ pub trait Appended {
     /// Removes the elements from `start` on, and returns their number and their bytes.
     fn __offload_split_off(&mut self, start: usize) -> (usize, Vec<u8>);
 
-    /// Pushes the value at each address.
+    /// Adds `count` elements, for which `write` gets the address of the first.
     ///
     /// # Safety
     ///
-    /// Each must hold a valid element, aligned or not.
-    unsafe fn __offload_extend(&mut self, values: &[*const u8]);
+    /// It must write a valid element to each place, and nothing else.
+    unsafe fn __offload_extend(&mut self, count: usize, write: &dyn Fn(*mut u8));
 }
 
 impl<T: DeviceCopy> Appended for Vec<T> {
@@ -108,9 +108,11 @@ impl<T: DeviceCopy> Appended for Vec<T> {
         (count, bytes)
     }
 
-    unsafe fn __offload_extend(&mut self, values: &[*const u8]) {
+    unsafe fn __offload_extend(&mut self, count: usize, write: &dyn Fn(*mut u8)) {
+        self.reserve(count);
+        write(self.spare_capacity_mut().as_mut_ptr().cast());
         // SAFETY: the caller's promise.
-        self.extend(values.iter().map(|value| unsafe { value.cast::<T>().read_unaligned() }));
+        unsafe { self.set_len(self.len() + count) };
     }
 }
 

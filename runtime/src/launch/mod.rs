@@ -12,6 +12,7 @@ mod instance;
 mod kernel;
 mod memo;
 mod proof;
+mod pushes;
 mod queueing;
 mod repeat;
 mod results;

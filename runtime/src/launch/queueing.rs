@@ -5,8 +5,9 @@ use super::{
     descriptors::Hint,
     kernel::{Kernels, geometry},
     proof::{Proof, Step},
+    pushes::Records,
     repeat::{Outcome, Repeats},
-    results::{Due, Records, inbox_places},
+    results::{Due, inbox_places},
     text,
 };
 use crate::{

@@ -1,15 +1,8 @@
 //! What the host waits for after a launch: reductions, scans, appends and implicit copies.
 
-use super::Request;
-use crate::{
-    capture::Leaf, clauses::Appended, combine::combine, context::State, driver::DevicePtr,
-    transfer::Pinned,
-};
-use offload_kernels_gen::{
-    program::{Program, Reduction},
-    types::{Layout, Scalar, Ty},
-};
-use rayon::slice::ParallelSliceMut;
+use super::{Request, pushes::Records};
+use crate::{capture::Leaf, clauses::Appended, combine::combine, context::State, transfer::Pinned};
+use offload_kernels_gen::program::{Program, Reduction};
 use std::ops::Range;
 
 #[derive(Default)]
@@ -18,44 +11,6 @@ pub(super) struct Due {
     pub inbox: Option<Pinned>,
     /// One for each append.
     pub records: Vec<Records>,
-}
-
-/// The pushes to one vector, each behind its position in the serial order.
-pub(super) struct Records {
-    pub size: usize,
-    value_offset: usize,
-    pub first: DevicePtr,
-    pub counter: DevicePtr,
-    bytes: Vec<u8>,
-}
-
-impl Records {
-    pub(super) fn of(element: &Ty) -> Self {
-        let layout = Layout::of_c([&Ty::Scalar(Scalar::U64), element]);
-        // In C++ even an empty value has a byte.
-        let size = layout.size.max(16);
-        Self { size, value_offset: layout.offsets[1], first: 0, counter: 0, bytes: Vec::new() }
-    }
-
-    pub(super) fn download(&mut self, state: &mut State, request: &Request) {
-        let (mut count, site) = ([0; 8], request.instance.site);
-        // SAFETY: the launch's temporaries hold the counter, and as many records as it says.
-        unsafe {
-            state.download_bytes(&mut count, self.counter, site, request.queue);
-            self.bytes = vec![0; u64::from_le_bytes(count) as usize * self.size];
-            state.download_bytes(&mut self.bytes, self.first, site, request.queue);
-        }
-    }
-
-    fn in_order(&self) -> Vec<*const u8> {
-        let position = |record: &[u8]| Scalar::U64.read(record) as u64;
-        let mut values: Vec<_> = self.bytes.chunks(self.size).map(position).zip(0..).collect();
-        values.par_sort_unstable();
-        values
-            .into_iter()
-            .map(|(_, at): (_, usize)| self.bytes[at * self.size + self.value_offset..].as_ptr())
-            .collect()
-    }
 }
 
 /// The bytes of the inbox that take the result of each reduction.
@@ -115,8 +70,8 @@ impl Due {
         }
         context.raise();
         for (records, vector) in self.records.iter().zip(appends) {
-            // SAFETY: each record holds a value that the kernel pushed.
-            unsafe { vector.__offload_extend(&records.in_order()) };
+            // SAFETY: they are the launch's, in the order of its clauses.
+            unsafe { records.deliver(*vector) };
         }
     }
 }

@@ -82,9 +82,10 @@ impl Rerun {
             (&self.pushes[at], &self.program.appends[at]);
         let (serial_count, serial) = vector.__offload_split_off(*start);
         let (size, leeway) = (append.element.size(), self.leeways.appends[at]);
-        let values: Vec<_> = (0..*count).map(|at| bytes[at * size..].as_ptr()).collect();
         // SAFETY: these were its elements.
-        unsafe { vector.__offload_extend(&values) };
+        unsafe {
+            vector.__offload_extend(*count, &|room| room.copy_from(bytes.as_ptr(), bytes.len()))
+        };
         if serial_count != *count {
             let is_tolerable = leeway == Leeway::Any && self.stale.is_none();
             return is_tolerable.then_some(()).ok_or_else(|| {
