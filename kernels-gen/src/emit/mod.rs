@@ -18,6 +18,7 @@ use crate::{
     types::Ty,
 };
 use names::Names;
+pub use prelude::assigning_kernel;
 
 /// Where the blocks' shares start in [`Extra::Partials`], in bytes.
 pub const PARTIALS_OFFSET: usize = 256;

@@ -22,6 +22,14 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|char: char| !char.is_ascii_alphanumeric() && char != '_')
 }
 
+/// The source of a kernel called `name` that carries out the prelude's `Assignment`.
+pub fn assigning_kernel(name: &str) -> String {
+    let kernel = format!(
+        "extern \"C\" __global__ void {name}(const rs::Assignment a) {{ rs::assign(a); }}\n"
+    );
+    needed_by(&kernel).0 + &kernel
+}
+
 /// The definitions that `text` needs, and whether its threads meet at barriers or shuffles.
 pub(super) fn needed_by(text: &str) -> (String, bool) {
     let named = |text: &'_ str| {

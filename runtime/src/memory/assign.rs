@@ -12,7 +12,10 @@ use crate::{
     profile,
     queue::{Kernel, Launch, Touch},
 };
-use offload_kernels_gen::types::{MAX_RANK, Ty};
+use offload_kernels_gen::{
+    emit::assigning_kernel,
+    types::{MAX_RANK, Ty},
+};
 use std::{mem::MaybeUninit, ptr};
 
 const MAX_AXES: usize = MAX_RANK + 1;
@@ -52,7 +55,7 @@ fn axes(array: &HostArray, to: &[isize; MAX_RANK], from: &[isize; MAX_RANK]) -> 
     axes
 }
 
-/// The kernel of `assign.cu`, whose words are its `Assignment`.
+/// The kernel of `fill` and `copy`, whose words are the prelude's `Assignment`.
 pub(crate) struct Assign {
     function: Function,
     most_blocks: u64,
@@ -109,9 +112,10 @@ impl State {
     fn assign_kernel(&mut self) -> &'static Assign {
         let driver = self.remote().driver;
         self.remote().assign.get_or_insert_with(|| {
+            let name = "offload_assign";
             let source = Source {
-                name: "offload_assign",
-                text: include_str!("assign.cu"),
+                name,
+                text: &assigning_kernel(name),
                 parameters: &[0],
                 fast_math: false,
                 cooperative: false,

@@ -130,7 +130,8 @@ fn host_data_is_ordered_between_loops() {
 
 #[test]
 fn nvrtc_compiles_the_kernel() {
-    match driver::compile_with_nvrtc(include_str!("../assign.cu"), false) {
+    match driver::compile_with_nvrtc(&offload_kernels_gen::emit::assigning_kernel("assign"), false)
+    {
         Err(driver::NvrtcError::Missing(why)) if std::env::var_os("CI").is_none() => {
             eprintln!("skipped: {why}");
         }
