@@ -1,6 +1,6 @@
 //! The host code around an offloaded loop.
 
-use crate::{quiet, region, routine, runtime};
+use crate::{pieces, quiet, region, routine, runtime};
 use offload_kernels_gen::{
     builtins,
     ir::{self, Kind, Role},
@@ -203,15 +203,8 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
     let locals = lowered.captures.iter().enumerate().map(|(at, (place, indexed))| {
         let (span, runtime) = (place.span(), region::runtime_at(place.span()));
         let [capture, local, view, own] = ["capture", "local", "view", "own"].map(|name| numbered(name, at));
-        let stored_to = |expr: &ir::Expr| match &expr.kind {
-            Kind::Index(parts) | Kind::Atomic { operands: parts, .. } => matches!(parts[0].root().kind, Kind::Capture(root) if root == at),
-            _ => false,
-        };
         let pointer = in_place_of(&capture, span);
         let view = indexed.then(|| quote_spanned!(span=> let #view = #runtime::Viewable::view(#pointer);));
-        if lowered.unit.body.any(&stored_to) {
-            return quote!(let #local = #capture.cast_mut(); #view);
-        }
         quote_spanned!(span=> let mut #own = #runtime::Room::EMPTY; let #local = #runtime::nearby(#pointer, &mut #own); #view)
     });
     let names = |name, count| (0..count).map(|at| numbered(name, at)).collect::<Vec<_>>();
@@ -232,7 +225,7 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
     };
     let starts = calls("start_partial", &|_| quote!());
     let additions = calls("add_partial", &|at| partials[at].to_token_stream());
-    let shares = has_two_ranges(&lowered.unit.body);
+    let (head, shares) = (pieces::with_lengths(head), has_two_ranges(&lowered.unit.body));
     Some(quote!(else if #launched.on_cores() {
         #quiet
         unsafe {

@@ -4,6 +4,7 @@ mod derive;
 mod grouping;
 mod host;
 mod launch;
+mod pieces;
 mod probes;
 mod region;
 mod routine;

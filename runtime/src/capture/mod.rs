@@ -10,6 +10,7 @@ mod values;
 
 pub use containers::Pointer;
 pub use derived::{enum_ty, field_ty, overloads, record_ty, same_type};
+pub(crate) use room::MOST_NEARBY_BYTES;
 pub use room::{Bytes, Room, Spot, holds, nearby};
 pub use values::Described;
 

@@ -7,23 +7,27 @@
 use super::{Capture, Place};
 use std::mem::MaybeUninit;
 
+/// The most that a thread of `cpu` copies of one capture.
+pub(crate) const MOST_NEARBY_BYTES: usize = 512;
+
 /// What a type holds in its own bytes. A copy can stand in for an earlier kind in more places.
 #[derive(Clone, Copy)]
 pub enum Bytes {
     /// Pointers and extents, which no loop writes.
     Headers,
-    /// Also values. A loop that writes one does not run on all cores.
+    /// Also values, and fixed arrays as fields. A loop that writes one does not run on all cores.
     Values,
-    /// Also the elements of a fixed array.
+    /// The elements of a fixed array.
     Elements,
     /// Anything else.
     Other,
 }
 
 impl Bytes {
-    /// What a type holds that has both.
-    pub const fn and(self, other: Self) -> Self {
-        if self as u8 > other as u8 { self } else { other }
+    /// What a struct holds that has one more field.
+    pub const fn and(self, field: Self) -> Self {
+        let field = if let Self::Elements = field { Self::Values } else { field };
+        if self as u8 > field as u8 { self } else { field }
     }
 }
 
@@ -87,7 +91,10 @@ impl Room {
 ///
 /// The capture must be live, and the result must not outlive the room.
 #[inline(always)]
-pub unsafe fn nearby<T: Capture + ?Sized>(capture: *const T, room: &mut Room<64>) -> *mut T {
+pub unsafe fn nearby<T: Capture + ?Sized>(
+    capture: *const T,
+    room: &mut Room<{ MOST_NEARBY_BYTES / 8 }>,
+) -> *mut T {
     // SAFETY: the caller's promise, and such a loop writes no value.
     unsafe { T::detach(capture, Spot { words: &mut room.0, most: Bytes::Values }) }.cast_mut()
 }

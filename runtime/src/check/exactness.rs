@@ -32,6 +32,11 @@ const STEPS: [&str; 9] = [
     "float_rem_euclid",
 ];
 
+/// Whether an expression calls a function such as `exp`.
+pub(crate) fn is_transcendental(expr: &Expr) -> bool {
+    matches!(expr.op, Op::Call(name) if has_float(&expr.ty) && !EXACT.contains(&name) && !STEPS.contains(&name))
+}
+
 /// The leeway of each variable, array and appended vector of a program.
 #[derive(Clone, PartialEq)]
 pub(super) struct Leeways {

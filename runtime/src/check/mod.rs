@@ -14,6 +14,7 @@ mod rerun;
 mod values;
 
 pub(crate) use copies::{Shadow, mirror};
+pub(crate) use exactness::is_transcendental;
 pub use host::{Lent, Sight, Unwatched, Use, Watched};
 pub(crate) use marks::instrumented;
 pub(crate) use motion::{

@@ -92,11 +92,14 @@ unsafe impl<T> Send for Proved<T> {}
 // SAFETY: as for `Send`.
 unsafe impl<T> Sync for Proved<T> {}
 
-/// Calls `run` with the first numbers below `parts`, until that has taken long enough for other
-/// cores to be worth waking. Returns how many are done.
+/// Calls `run` with the first numbers below `parts`, until the rest seem worth waking other cores
+/// for. Returns how many are done.
 fn while_quick(parts: usize, run: &dyn Fn(usize)) -> usize {
     let start = Instant::now();
-    let is_quick = |done: &usize| !done.is_power_of_two() || start.elapsed() < WAKING;
+    let is_quick = |&done: &usize| {
+        !done.is_power_of_two()
+            || start.elapsed() * (parts - done) as u32 <= 2 * WAKING * done as u32
+    };
     (0..parts).take_while(is_quick).map(run).count()
 }
 

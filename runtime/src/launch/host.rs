@@ -1,15 +1,22 @@
 //! How the `cpu` device runs a loop that has been proved.
 
 use super::{Launched, Rest, instance::Instance, proof::Proof};
-use crate::profile;
+use crate::{capture::MOST_NEARBY_BYTES, check::is_transcendental, profile};
 use offload_kernels_gen::{
     analysis::is_large_array,
-    program::{ArrayId, Program, Stmt, can_overflow, each_stmt},
-    types::Ty,
+    program::{ArrayId, Home, Program, Stmt, can_overflow, each_stmt},
+    types::{Shape, Ty},
 };
 
-/// With fewer statements than this, a loop is done before other cores have woken.
-const PARALLEL_WORK: u64 = 1 << 16;
+/// With fewer statements than the first, a loop is done before other cores have woken. With fewer
+/// than the second it may be, if it vectorises.
+const PARALLEL_WORK: (u64, u64) = (1 << 16, 1 << 20);
+/// What a statement counts as in a body that calls a function such as `exp`.
+const COSTLY_STATEMENT: u64 = 8;
+/// What a part spends on each byte of its reductions, in statements, with a margin.
+const REDUCED_BYTE: u64 = 16;
+/// The optimiser unrolls a loop of this constant length, and then vectorises the one around it.
+const UNROLLED_TRIPS: i128 = 32;
 
 /// About how many statements a part runs, at least.
 const PART_WORK: u64 = 1 << 13;
@@ -33,36 +40,59 @@ pub(super) struct Habits {
     is_plain: bool,
     /// The arrays that it updates atomically.
     atomics: Vec<ArrayId>,
+    /// What each of its statements counts as.
+    weight: u64,
+    /// Whether it has inner loops, and all are short enough to be unrolled.
+    is_unrolled: bool,
 }
 
 impl Habits {
-    pub(super) fn of(program: &Program) -> Self {
-        let mut atomics = Vec::new();
-        each_stmt(&program.nest.body, &mut |stmt| {
-            if let Stmt::Atomic { place, .. } = stmt {
-                atomics.extend(place.access().map(|access| access.array));
-            }
+    pub(super) fn of(program: &Program, shapes: &[Shape]) -> Self {
+        let (mut atomics, mut trips, mut is_costly) = (Vec::new(), Vec::new(), false);
+        each_stmt(&program.nest.body, &mut |stmt| match stmt {
+            Stmt::Atomic { place, .. } => atomics.extend(place.access().map(|access| access.array)),
+            Stmt::For(it) => trips.push(it.end.minus(&it.start).constant()),
+            _ => {}
         });
-        let is_plain = program.reductions.is_empty()
-            && program.appends.is_empty()
-            && program.nest.outermost > 0
-            && !writes_a_variable(program)
-            && atomics.is_empty();
-        Self { in_order: runs_in_order(program), is_plain, atomics }
+        program.nest.each_expr(&mut |expr| is_costly |= expr.any(&is_transcendental));
+        let writes = writes_a_variable(program, shapes);
+        let is_short = |trips: &Option<i128>| trips.is_some_and(|trips| trips <= UNROLLED_TRIPS);
+        Self {
+            in_order: runs_in_order(program)
+                .or(writes.then_some("it writes a variable from outside the loop")),
+            is_plain: program.reductions.is_empty()
+                && program.appends.is_empty()
+                && program.nest.outermost > 0
+                && !writes
+                && atomics.is_empty(),
+            atomics,
+            weight: if is_costly { COSTLY_STATEMENT } else { 1 },
+            is_unrolled: !trips.is_empty() && trips.iter().all(is_short),
+        }
     }
 }
 
-/// Whether a routine changes a captured value, of which the copy for all cores may have its own.
-fn writes_a_variable(program: &Program) -> bool {
-    program.arrays.iter().any(|array| array.written && !array.is_array())
+fn has_fixed_field(shape: &Shape) -> bool {
+    let Shape::Struct(fields) = shape else { return false };
+    fields
+        .iter()
+        .any(|(_, field)| matches!(field, Shape::Value(Ty::Array(..))) || has_fixed_field(field))
+}
+
+/// Whether it changes a captured value, or a small struct's fixed array. The copy for all cores may
+/// have its own of these.
+fn writes_a_variable(program: &Program, shapes: &[Shape]) -> bool {
+    let in_struct = shapes.iter().any(has_fixed_field);
+    program
+        .arrays
+        .iter()
+        .filter(|array| array.written && array.home == Home::Whole)
+        .any(|array| !array.is_array() || in_struct && array.element.size() <= MOST_NEARBY_BYTES)
 }
 
 fn runs_in_order(program: &Program) -> Option<&'static str> {
     if program.nest.outermost == 0 {
         return Some("it is a `serial` block");
-    }
-    if writes_a_variable(program) {
-        return Some("it writes a variable from outside the loop");
     }
     if program.indirect_atomics {
         return Some(
@@ -85,18 +115,11 @@ fn runs_in_order(program: &Program) -> Option<&'static str> {
 /// Whether neighbouring iterations can run side by side, and inner loops walk memory no better as they are.
 fn suits_lanes(program: &Program, proof: &Proof) -> bool {
     let findings = &proof.findings;
-    let inner = findings.motions.iter().flatten().filter(|it| it.trips > 1);
-    let is_number =
-        |array: ArrayId| matches!(program.arrays[array].element, Ty::Scalar(_) | Ty::Complex(_));
+    let inner = findings.motions.iter().flatten().filter(|it| !it.regular && it.trips > 1);
     let (mut columns, mut rows) = (0u64, 0u64);
     for motion in inner {
         match motion.steps.last().map_or(0, |step| step.unsigned_abs()) {
             0 => {}
-            // The inner loop walks the parts of one element.
-            _ if motion.regular && !is_number(motion.array) => {
-                rows = rows.saturating_add(motion.trips)
-            }
-            _ if motion.regular => {}
             1..=4 => columns = columns.saturating_add(motion.trips),
             _ => rows = rows.saturating_add(motion.trips),
         }
@@ -115,57 +138,62 @@ fn suits_lanes(program: &Program, proof: &Proof) -> bool {
     bytes <= MOST_LANE_BYTES
 }
 
+/// Into how many parts a loop of this cost is cut.
+fn parts(instance: &Instance, proof: &Proof, cost: u64, in_lanes: bool) -> u64 {
+    let reduced: u64 = instance.program.reductions.iter().map(|it| it.ty.size() as u64).sum();
+    let assumed = if cost < PARALLEL_WORK.0 { TENTATIVE_PARTS * PART_WORK } else { cost };
+    let wanted = assumed / PART_WORK.max(reduced * REDUCED_BYTE);
+    // A part that is narrower than a batch would leave cache lines half used.
+    let mut motions = proof.findings.motions.iter().flatten();
+    let is_narrow = in_lanes
+        && instance.habits.is_plain
+        && motions.any(|it| it.trips > 1 && it.steps.last() == Some(&1));
+    let batches = proof.findings.iterations().filter(|_| is_narrow).map(|cells| cells / 16);
+    let least = if cost < PARALLEL_WORK.1 { 1 } else { 2 };
+    wanted.min(batches.unwrap_or(MOST_PARTS)).clamp(least, MOST_PARTS)
+}
+
 pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
-    let apart = proof.findings.shares_references.unwrap_or(usize::MAX);
+    let (habits, findings) = (&instance.habits, &proof.findings);
+    let apart = findings.shares_references.unwrap_or(usize::MAX);
     let is_contended = |&array: &ArrayId| {
         proof.footprints[array].written.is_some_and(|(start, end)| end - start < CONTENDED.0)
             || rayon::current_num_threads() < ATOMIC_COST
     };
-    let is_small = proof.work < PARALLEL_WORK;
-    let hindrance = instance.habits.in_order.or(match () {
+    let cost = proof.work.saturating_mul(habits.weight);
+    let is_known = !findings.is_open_ended && findings.iterations().is_some();
+    let hindrance = habits.in_order.or(match () {
         _ if apart < instance.program.nest.outermost => {
             Some("iterations borrow overlapping parts of an array that they write")
         }
-        _ if proof.findings.work < CONTENDED.1
-            && instance.habits.atomics.iter().any(is_contended) =>
+        _ if findings.work.saturating_mul(habits.weight) < CONTENDED.1
+            && habits.atomics.iter().any(is_contended) =>
         {
             Some("cores would wait for each other at its atomic updates")
         }
-        _ => (is_small && !proof.findings.is_open_ended)
+        _ => (is_known && cost < PARALLEL_WORK.0)
             .then_some("it is done before other cores would wake"),
     });
+    let is_tentative = cost < PARALLEL_WORK.1;
     if profile::is_on() {
-        let all = if is_small {
-            "on all cores, if its first iterations take long"
-        } else {
-            "on all cores"
+        let note = match hindrance {
+            Some(why) => format!("on one core: {why}"),
+            None if is_tentative => "on all cores, unless its first iterations are quick".into(),
+            None => "on all cores".into(),
         };
-        let note = hindrance.map_or(all.into(), |why| format!("on one core: {why}"));
         profile::note(instance.site, note);
     }
-    let in_lanes = suits_lanes(&instance.program, proof);
-    // A part that is narrower than a batch would leave cache lines half used.
-    let is_narrow = in_lanes
-        && instance.habits.is_plain
-        && proof
-            .findings
-            .motions
-            .iter()
-            .flatten()
-            .any(|it| it.trips > 1 && it.steps.last() == Some(&1));
-    let batches = proof.findings.iterations().filter(|_| is_narrow).map(|cells| cells / 16);
-    let wanted = if is_small { TENTATIVE_PARTS } else { proof.work / PART_WORK };
-    let parts = wanted.min(batches.unwrap_or(MOST_PARTS)).clamp(2, MOST_PARTS);
+    let in_lanes = !habits.is_unrolled && suits_lanes(&instance.program, proof);
     Launched {
-        parts: if hindrance.is_none() { parts as usize } else { 1 },
-        is_tentative: is_small,
+        parts: if hindrance.is_none() {
+            parts(instance, proof, cost, in_lanes) as usize
+        } else {
+            1
+        },
+        is_tentative,
         in_lanes,
         // Even on one core the copy is faster, as it makes no check that is proved.
-        rest: if hindrance.is_none() || instance.habits.is_plain {
-            Rest::OnCores
-        } else {
-            Rest::AsWritten
-        },
+        rest: if hindrance.is_none() || habits.is_plain { Rest::OnCores } else { Rest::AsWritten },
         checked: proof.may_fault,
         divisible: apart > 1,
         timed: None,

@@ -183,7 +183,7 @@ impl Instance {
             faults.fetch_add(1, Relaxed);
             checks[check as usize].message(&values)
         }));
-        let (id, habits) = (COUNT.fetch_add(1, Relaxed), Habits::of(&program));
+        let (id, habits) = (COUNT.fetch_add(1, Relaxed), Habits::of(&program, shapes));
         let is_plain =
             |input: &Input| matches!(input.kind, InputKind::Value(_) | InputKind::Array { .. });
         let can_repeat = program.inputs.iter().all(is_plain) && !crate::check::is_on();
