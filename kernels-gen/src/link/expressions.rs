@@ -155,8 +155,13 @@ impl<'a> Linker<'a> {
             }
             Kind::Deref(value) => return Ok(self.eval(value)?.dereferenced()),
             Kind::Field(base, name) => {
-                let base = self.eval(base)?;
-                return self.member(&base.dereferenced(), name);
+                let is_direct = matches!(base.root().kind, Kind::Capture(_));
+                let base = self.eval(base)?.dereferenced();
+                let field = self.member(&base, name)?;
+                if let (Value::Struct(_), Value::View(_), false) = (&base, &field, is_direct) {
+                    self.lend(&field, false);
+                }
+                return Ok(field);
             }
             Kind::Index(parts) => return self.subscript(parts),
             Kind::Range { start, end, inclusive } => {

@@ -239,7 +239,11 @@ impl Linker<'_> {
                 self.emit(Stmt::Lend(place.clone(), mutable))
             }
             Value::Either(_, sides) => sides.iter().for_each(|side| self.lend(side, mutable)),
-            Value::Struct(fields) => fields.iter().for_each(|(_, field)| self.lend(field, mutable)),
+            // A shared reference covers a struct's own bytes. Its arrays are lent as their fields are named.
+            Value::Struct(fields) => fields
+                .iter()
+                .filter(|(_, field)| mutable || !matches!(field, Value::View(_)))
+                .for_each(|(_, field)| self.lend(field, mutable)),
             Value::View(view) => {
                 let any = |(_, len): &(usize, Expr)| {
                     Expr::with_stability(Op::Call("any_below"), vec![len.clone()], Ty::USIZE, true)
