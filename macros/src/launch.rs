@@ -202,10 +202,17 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
         ["part", "checked", "results"].map(|name| hidden(name, Span::call_site()));
     let locals = lowered.captures.iter().enumerate().map(|(at, (place, indexed))| {
         let (span, runtime) = (place.span(), region::runtime_at(place.span()));
-        let [capture, local, view, own] = ["capture", "local", "view", "own"].map(|name| numbered(name, at));
+        let [capture, local, view, own, apart] =
+            ["capture", "local", "view", "own", "apart"].map(|name| numbered(name, at));
         let pointer = in_place_of(&capture, span);
-        let view = indexed.then(|| quote_spanned!(span=> let #view = #runtime::Viewable::view(#pointer);));
-        quote_spanned!(span=> let mut #own = #runtime::Room::EMPTY; let #local = #runtime::nearby(#pointer, &mut #own); #view)
+        let view =
+            indexed.then(|| quote_spanned!(span=> let #view = #runtime::Viewable::view(#pointer);));
+        quote_spanned!(span=>
+            let mut #own = #runtime::Room::EMPTY;
+            let mut #apart = #runtime::Room::EMPTY;
+            let #local = #runtime::nearby(#pointer, &mut #own, &mut #apart);
+            #view
+        )
     });
     let names = |name, count| (0..count).map(|at| numbered(name, at)).collect::<Vec<_>>();
     let [totals, partials, spares] =

@@ -34,6 +34,9 @@ impl Bytes {
 /// What is left of a [`Room`].
 pub struct Spot<'a> {
     words: &'a mut [MaybeUninit<usize>],
+    /// Where the first pointer goes, if not into `words`. The optimiser keeps a variable out of
+    /// registers once it holds its own address.
+    apart: Option<&'a mut Room<2>>,
     /// The last kind that may be copied.
     most: Bytes,
 }
@@ -61,7 +64,7 @@ impl Room {
     ) -> *const T {
         let most = if is_only_read && T::VALUE { Bytes::Values } else { Bytes::Headers };
         // SAFETY: the caller's promise.
-        unsafe { T::detach(place, Spot { words: &mut room.0, most }) }
+        unsafe { T::detach(place, Spot { words: &mut room.0, apart: None, most }) }
     }
 
     /// The detached place, with its type erased.
@@ -79,7 +82,7 @@ impl Room {
         // SAFETY: `own` has the size and alignment of a pointer, and stays borrowed. The caller
         // promises the rest.
         unsafe {
-            own.write(T::detach(place, Spot { words, most: Bytes::Headers }));
+            own.write(T::detach(place, Spot { words, apart: None, most: Bytes::Headers }));
             Place::new(&*own)
         }
     }
@@ -89,14 +92,16 @@ impl Room {
 ///
 /// # Safety
 ///
-/// The capture must be live, and the result must not outlive the room.
+/// The capture must be live, and the result must not outlive the rooms.
 #[inline(always)]
 pub unsafe fn nearby<T: Capture + ?Sized>(
     capture: *const T,
     room: &mut Room<{ MOST_NEARBY_BYTES / 8 }>,
+    apart: &mut Room<2>,
 ) -> *mut T {
+    let spot = Spot { words: &mut room.0, apart: Some(apart), most: Bytes::Values };
     // SAFETY: the caller's promise, and such a loop writes no value.
-    unsafe { T::detach(capture, Spot { words: &mut room.0, most: Bytes::Values }) }.cast_mut()
+    unsafe { T::detach(capture, spot) }.cast_mut()
 }
 
 impl Spot<'_> {
@@ -129,19 +134,21 @@ impl Spot<'_> {
         pointer: *const P,
         writable: bool,
     ) -> *const P {
-        let Some((own, words)) =
-            self.words.split_at_mut_checked(size_of::<P>() / size_of::<usize>())
-        else {
-            return pointer;
+        let split = match self.apart {
+            Some(apart) => Some((&mut apart.0[..], self.words)),
+            None => self.words.split_at_mut_checked(size_of::<P>() / size_of::<usize>()),
         };
+        let Some((own, words)) = split else { return pointer };
         // Only the runtime needs the address of a fixed array, to find whether it is present.
         let most = match self.most {
             Bytes::Values if !writable => Bytes::Elements,
             most => most,
         };
         let own = own.as_mut_ptr().cast::<*const T>();
-        // SAFETY: `own` has the pointer's size and alignment, and the target of a live pointer is live.
-        unsafe { own.write(T::detach(*pointer.cast::<*const T>(), Spot { words, most })) };
+        let spot = Spot { words, apart: None, most };
+        // SAFETY: `own` has room for a pointer, which is two words at most, and the target of a live
+        // pointer is live.
+        unsafe { own.write(T::detach(*pointer.cast::<*const T>(), spot)) };
         own.cast()
     }
 }
