@@ -143,12 +143,14 @@ fn parts(instance: &Instance, proof: &Proof, cost: u64, in_lanes: bool) -> u64 {
     let reduced: u64 = instance.program.reductions.iter().map(|it| it.ty.size() as u64).sum();
     let assumed = if cost < PARALLEL_WORK.0 { TENTATIVE_PARTS * PART_WORK } else { cost };
     let wanted = assumed / PART_WORK.max(reduced * REDUCED_BYTE);
-    // A part that is narrower than a batch would leave cache lines half used.
+    // A part of few batches would spend its time setting up, and a narrow one leaves cache lines half used.
     let mut motions = proof.findings.motions.iter().flatten();
     let is_narrow = in_lanes
         && instance.habits.is_plain
         && motions.any(|it| it.trips > 1 && it.steps.last() == Some(&1));
-    let batches = proof.findings.iterations().filter(|_| is_narrow).map(|cells| cells / 16);
+    let balanced = 8 * rayon::current_num_threads() as u64;
+    let batches = proof.findings.iterations().filter(|_| is_narrow);
+    let batches = batches.map(|cells| (cells / 1024).max(balanced).min(cells / 16));
     let least = if cost < PARALLEL_WORK.1 { 1 } else { 2 };
     wanted.min(batches.unwrap_or(MOST_PARTS)).clamp(least, MOST_PARTS)
 }
