@@ -32,6 +32,8 @@ pub struct Interleaved<T> {
     /// Only its capacity is used.
     rows: Vec<T>,
     lens: Vec<usize>,
+    /// The greatest of `lens`.
+    filled: usize,
 }
 
 /// The array of one lane, or those of all.
@@ -43,7 +45,7 @@ pub struct Lane<T> {
 
 impl<T> Default for Interleaved<T> {
     fn default() -> Self {
-        Self { rows: Vec::new(), lens: Vec::new() }
+        Self { rows: Vec::new(), lens: Vec::new(), filled: 0 }
     }
 }
 
@@ -52,11 +54,17 @@ impl<T: Copy> Interleaved<T> {
     #[inline(always)]
     pub fn clear(&mut self) {
         self.lens.clear();
+        self.filled = 0;
     }
 
-    /// Adds a lane.
+    /// Adds a lane for an array whose elements are all alike. If they are `constant`, so are those of
+    /// the rest of the batch, and whole rows are filled at once.
+    ///
+    /// # Safety
+    ///
+    /// No subscript of the result may be out of range, and it is valid until the next call.
     #[inline(always)]
-    pub fn push(&mut self, array: &[T]) {
+    pub unsafe fn add<I>(&mut self, array: &[T], batch: &Batch<I>, constant: bool) -> Lane<T> {
         let needed = array.len().saturating_mul(STRIDE);
         if needed > self.rows.capacity() {
             let mut larger = Vec::<T>::with_capacity(needed);
@@ -64,16 +72,22 @@ impl<T: Copy> Interleaved<T> {
             unsafe { larger.as_mut_ptr().copy_from(self.rows.as_ptr(), self.rows.capacity()) };
             self.rows = larger;
         }
-        assert!(self.lens.len() < LANES);
-        let first = self.rows.as_mut_ptr().wrapping_add(self.lens.len());
-        for (at, &element) in array.iter().enumerate() {
-            // SAFETY: the lane is within a row, and the rows are allocated.
-            unsafe { first.add(at * STRIDE).write(element) };
+        let lane = self.lens.len();
+        assert!(lane < batch.1);
+        let (first_row, end) = if constant { (self.filled, batch.1) } else { (0, lane + 1) };
+        for row in first_row..array.len() {
+            for at in lane..end {
+                // SAFETY: a batch is no wider than a row, and the rows are allocated.
+                unsafe { self.rows.as_mut_ptr().add(row * STRIDE + at).write(array[0]) };
+            }
         }
+        self.filled = self.filled.max(array.len());
         self.lens.push(array.len());
+        // SAFETY: the lane has just been added, and the caller promises the rest.
+        unsafe { self.as_mut_ptr().at(lane) }
     }
 
-    /// All lanes, until the next `push`.
+    /// All lanes, until the next `add`.
     #[inline(always)]
     pub fn as_mut_ptr(&mut self) -> Lane<T> {
         Lane { first: self.rows.as_mut_ptr(), len: self.lens.as_ptr() }

@@ -25,8 +25,11 @@ const MOST_NODES: usize = 48;
 struct Kept {
     local: Local,
     stretch: usize,
+    statement: usize,
     /// An array is reached in place, interleaved with those of the other lanes, and anything else is copied out and back.
     in_place: bool,
+    /// Whether it is an array of a literal.
+    is_constant: bool,
 }
 
 fn is_local(expr: &ir::Expr, local: Local) -> bool {
@@ -155,6 +158,11 @@ fn binds_by_value(pattern: &Pat) -> bool {
     }
 }
 
+fn repeats_a_literal(value: &ir::Expr) -> bool {
+    use Kind::*;
+    matches!(&value.kind, Repeat(it) | Scratch(it) if matches!(it[0].kind, Bool(_) | Integer(..) | Float(..)))
+}
+
 /// How a variable with this first value can be kept, if its type surely allows it.
 fn is_kept_in_place(local: Local, value: &ir::Expr, body: &ir::Expr) -> Option<bool> {
     let through = |part: &ir::Expr| match &part.kind {
@@ -201,8 +209,8 @@ fn kept(
 ) -> Option<Vec<Kept>> {
     let mut kept = Vec::new();
     for (stretch, (own, _)) in stretches.iter().enumerate() {
-        for statement in &statements[own.clone()] {
-            let Kind::Let { pattern, value, .. } = &statement.kind else { continue };
+        for statement in own.clone() {
+            let Kind::Let { pattern, value, .. } = &statements[statement].kind else { continue };
             let value =
                 value.as_ref().filter(|value| is_plain(value) && binds_by_value(pattern))?;
             let mut locals = Vec::new();
@@ -222,7 +230,9 @@ fn kept(
                     kept.push(Kept {
                         local,
                         stretch,
+                        statement,
                         in_place: is_kept_in_place(local, value, body)?,
+                        is_constant: repeats_a_literal(value),
                     });
                 }
             }
@@ -320,10 +330,16 @@ impl Lowering<'_> {
                         .then(|| quote!(#place = #name;)),
                 );
             }
+            let mut plain: Vec<_> = source[own.clone()].iter().map(|it| quote!(#it)).collect();
             for kept in kept.iter().filter(|kept| kept.stretch == at) {
                 let (name, store) = (&self.idents[kept.local], store(kept));
-                let borrow = kept.in_place.then(|| quote!(&));
-                after.extend(quote!(#store.push(#borrow #name);));
+                let Kept { statement, is_constant, .. } = kept;
+                if kept.in_place {
+                    plain[statement - own.start]
+                        .extend(quote!(let mut #name = #store.add(&#name, &#batch, #is_constant);));
+                } else {
+                    after.extend(quote!(#store.push(#name);));
+                }
             }
             // A name that is declared again would hide the variable before it is kept.
             let hides = |kept: &Kept| {
@@ -345,7 +361,7 @@ impl Lowering<'_> {
                     let (step, item) = (hidden("step", Span::call_site()), quote!(::core::iter::once));
                     quote!(for #step in #expr { #each { #before #label for #pat in #item(#step) #body #after } })
                 }
-                plain => quote!(#each { #before #(#plain)*; #after }),
+                _ => quote!(#each { #before #(#plain)*; #after }),
             });
         }
         let stores: Vec<_> = kept.iter().map(store).collect();

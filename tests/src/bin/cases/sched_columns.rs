@@ -38,6 +38,22 @@ fn sweep(x: &mut Array2<f64>, source: &Array2<f64>) {
     }
 }
 
+/// Each column's arrays start with their own values and lengths, whatever the last batch left.
+#[offload]
+fn uneven_scratch(x: &mut Array2<f64>, source: &Array2<f64>) {
+    let (levels, columns) = x.dim();
+    #[offload]
+    for i in 0..columns {
+        let (mut own, mut alike) = ([source[[0, i]]; LEVELS], vec![0.5; levels + i % 5]);
+        alike[1] += own[2];
+        for k in 0..levels {
+            x[[k, i]] += own[k] * alike[k] + alike.len() as f64;
+            (own[k], alike[k]) = (-1.0, -2.0);
+        }
+        x[[0, i]] += alike[levels - 1 + i % 5];
+    }
+}
+
 #[offload]
 fn renamed(x: &mut Array2<f64>, source: &Array2<f64>) {
     let (levels, columns) = x.dim();
@@ -102,7 +118,7 @@ fn borrowing(x: &mut Array2<f64>, source: &Array2<f64>) {
 pub(crate) fn main() {
     for columns in [0, 1, 127, 129, 3001] {
         let source = Array2::from_shape_fn((LEVELS, columns), |(k, i)| (k * 31 + i * 7) as f64 % 13.0);
-        for work in [sweep, renamed, many_stores, borrowing] {
+        for work in [sweep, uneven_scratch, renamed, many_stores, borrowing] {
             let (mut got, mut want) = (&source * 0.5, &source * 0.5);
             work(&mut got, &source);
             offload::with_device(Device::Serial, || work(&mut want, &source));
