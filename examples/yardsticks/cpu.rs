@@ -23,7 +23,7 @@ use num_complex::Complex32;
 use offload::{Device, offload};
 use offload_examples::{
     column_physics::{self, Options, State, Timers, Zeroing, summary},
-    yardstick::{filled, median_ms, row, value},
+    yardstick::{filled, median_ms, medians_ms_in_turn, row, value},
 };
 use std::hint::black_box;
 
@@ -132,21 +132,24 @@ fn physics(peer: &str, step: fn(&mut State, &Options, &mut Timers) -> Result<()>
     row(peer, "cpu_column_physics", "plain", ms, state.summary().iter().sum());
 }
 
-/// Times the zeroing loop on the arrays of a step, and takes the check from a step in that form.
-fn zeroing(variant: &str, zeroing: Zeroing) -> Result<()> {
+/// Times both forms of the zeroing loop on the same arrays, as where they lie moves the time by more
+/// than the form does. The check is that of a step in each form.
+fn zeroing() -> Result<()> {
+    let forms = [Zeroing::Split, Zeroing::Fused];
     for (name, case, calls) in
         [("cpu_zero_16", summary::CHUNK, 1000), ("cpu_zero_760", summary::REGRESSION, 20)]
     {
-        let mut state = State::new(case.grid);
-        let ms = state.with_work_arrays(|state| {
-            median_ms(|| (0..calls).for_each(|_| column_physics::zero(state, zeroing)))
+        let times = State::new(case.grid).with_work_arrays(|state| {
+            medians_ms_in_turn(2, 49, forms, |form| {
+                (0..calls).for_each(|_| column_physics::zero(state, form));
+            })
         });
-        column_physics::step(
-            &mut state,
-            &Options { zeroing, ..Options::default() },
-            &mut Timers::default(),
-        )?;
-        row("offload", name, variant, ms, state.summary().iter().sum());
+        for ((variant, zeroing), ms) in ["split", "fused"].into_iter().zip(forms).zip(times) {
+            let (mut state, options) =
+                (State::new(case.grid), Options { zeroing, ..Options::default() });
+            column_physics::step(&mut state, &options, &mut Timers::default())?;
+            row("offload", name, variant, ms, state.summary().iter().sum());
+        }
     }
     Ok(())
 }
@@ -160,7 +163,6 @@ fn main() -> Result<()> {
         column(((1 << 18) / shrink).next_multiple_of(64));
         physics("serial", column_physics::unannotated::step);
         physics("offload", column_physics::step);
-        zeroing("split", Zeroing::Split)?;
-        zeroing("fused", Zeroing::Fused)
+        zeroing()
     })
 }
