@@ -155,8 +155,8 @@ pub(crate) fn device_copy(input: DeriveInput) -> syn::Result<TokenStream> {
                 }
 
                 #[inline]
-                unsafe fn collect(this: *const Self, leaves: &mut #runtime::Leaves) {
-                    leaves.value(this);
+                unsafe fn collect(this: *const Self, leaves: &mut impl #runtime::Collector) {
+                    unsafe { #runtime::Collector::value(leaves, this) }
                 }
             }
 
@@ -201,7 +201,7 @@ pub(crate) fn device_data(input: DeriveInput) -> syn::Result<TokenStream> {
                 }
 
                 #[inline]
-                unsafe fn collect(this: *const Self, leaves: &mut #runtime::Leaves) {
+                unsafe fn collect(this: *const Self, leaves: &mut impl #runtime::Collector) {
                     unsafe { #(#collects)* }
                 }
             }

@@ -163,6 +163,14 @@ impl Context {
     /// Locks the device. A panic leaves the state whole, so it poisons nothing.
     #[inline]
     pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
+        let mut state = self.lock_within_streak();
+        state.end_streak();
+        state
+    }
+
+    /// The same for a launch, which either joins the streak or ends it.
+    #[inline(always)]
+    pub(crate) fn lock_within_streak(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

@@ -2,8 +2,8 @@
 
 pub use crate::{
     capture::{
-        Bytes, Capture, Collect, Described, Leaves, Place, Pointer, Room, Spot, enum_ty, field_ty,
-        holds, nearby, overloads, record_ty, same_type, value_ty,
+        Bytes, Capture, Collect, Collector, Described, Place, Pointer, Room, Spot, enum_ty,
+        field_ty, holds, nearby, overloads, record_ty, same_type, value_ty,
     },
     check::{Checking, Lent, Sight, Unwatched, Use, Watched, is_on as is_checked},
     clauses::{Appended, BlockShape, Exclusive, Fallible, QueueNumber},

@@ -3,7 +3,7 @@
 //! Each is listed by name, never through `Deref`: a type with an `Index` of its own must not pass
 //! as the slice that it derefs to.
 
-use super::{Bytes, Capture, DeviceCopy, DeviceData, HostArray, Leaf, Leaves, Spot, holds};
+use super::{Bytes, Capture, Collector, DeviceCopy, DeviceData, HostArray, Leaf, Spot, holds};
 use offload_kernels_gen::types::{Rank, Shape, Ty};
 use std::{
     cell::{Ref, RefMut},
@@ -23,15 +23,15 @@ unsafe impl<T: Capture> Capture for [T] {
     }
 
     #[inline]
-    unsafe fn collect(this: *const Self, leaves: &mut Leaves) {
+    unsafe fn collect(this: *const Self, leaves: &mut impl Collector) {
         let first = this.cast::<T>();
-        if T::VALUE {
-            return leaves.0.push(Leaf::Array(HostArray::of_slice(first, this.len())));
-        }
-        leaves.0.push(Leaf::Table(this.len()));
-        for at in 0..this.len() {
-            // SAFETY: the entries of a live slice are live.
-            unsafe { T::collect(first.add(at), leaves) }
+        // SAFETY: the slice is live, and so are its entries.
+        unsafe {
+            if T::VALUE {
+                return leaves.leaf(Leaf::Array(HostArray::of_slice(first, this.len())));
+            }
+            leaves.leaf(Leaf::Table(this.len()));
+            (0..this.len()).for_each(|at| T::collect(first.add(at), leaves));
         }
     }
 }
@@ -45,7 +45,7 @@ unsafe impl<T: Capture> Capture for Vec<T> {
     }
 
     #[inline]
-    unsafe fn collect(this: *const Self, leaves: &mut Leaves) {
+    unsafe fn collect(this: *const Self, leaves: &mut impl Collector) {
         // SAFETY: the vector is live. `as_ptr` makes no reference to its elements.
         unsafe {
             let vector = &*this;
@@ -67,12 +67,14 @@ unsafe impl<T: Capture, const N: usize> Capture for [T; N] {
     }
 
     #[inline]
-    unsafe fn collect(this: *const Self, leaves: &mut Leaves) {
-        if T::VALUE {
-            return leaves.0.push(Leaf::Fixed(HostArray::of_slice(this.cast::<T>(), N)));
-        }
+    unsafe fn collect(this: *const Self, leaves: &mut impl Collector) {
         // SAFETY: the array is live.
-        unsafe { <[T]>::collect(this, leaves) }
+        unsafe {
+            if T::VALUE {
+                return leaves.leaf(Leaf::Fixed(HostArray::of_slice(this.cast::<T>(), N)));
+            }
+            <[T]>::collect(this, leaves)
+        }
     }
 }
 
@@ -115,13 +117,10 @@ macro_rules! pointers {
             }
 
             #[inline]
-            unsafe fn collect(this: *const Self, leaves: &mut Leaves) {
-                let first = leaves.0.len();
+            unsafe fn collect(this: *const Self, leaves: &mut impl Collector) {
                 // SAFETY: the target of a live pointer is live.
-                unsafe { T::collect(Self::target(this), leaves) }
-                if !$writable {
-                    leaves.freeze_from(first);
-                }
+                let collect = |leaves: &mut _| unsafe { T::collect(Self::target(this), leaves) };
+                if $writable { collect(leaves) } else { leaves.read_only(collect) }
             }
 
             #[inline(always)]

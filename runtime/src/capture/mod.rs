@@ -6,12 +6,14 @@ mod derived;
 mod ndarrays;
 mod ranges;
 mod room;
+mod sketch;
 mod values;
 
 pub use containers::Pointer;
 pub use derived::{enum_ty, field_ty, overloads, record_ty, same_type};
 pub(crate) use room::MOST_NEARBY_BYTES;
 pub use room::{Bytes, Room, Spot, holds, nearby};
+pub(crate) use sketch::{Sketch, Sketched};
 pub use values::Described;
 
 use offload_kernels_gen::types::{MAX_RANK, Shape, Ty};
@@ -71,7 +73,7 @@ pub unsafe trait Capture {
     /// # Safety
     ///
     /// `this` must point to a live value.
-    unsafe fn collect(this: *const Self, leaves: &mut Leaves);
+    unsafe fn collect(this: *const Self, leaves: &mut impl Collector);
 
     /// Itself, or a copy that can stand in for it.
     ///
@@ -112,21 +114,21 @@ pub(crate) unsafe fn copy_frozen(from: *const u8, to: *mut u8, bytes: usize) {
 
 /// An array in host memory.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct HostArray {
+pub struct HostArray {
     /// The address of the element whose subscripts are all zero.
-    pub base: *mut u8,
-    pub element: TypeId,
-    pub element_size: usize,
-    pub element_ty: fn() -> Ty,
-    pub rank: usize,
+    pub(crate) base: *mut u8,
+    pub(crate) element: TypeId,
+    pub(crate) element_size: usize,
+    pub(crate) element_ty: fn() -> Ty,
+    pub(crate) rank: usize,
     /// Extents; those beyond `rank` are 1.
-    pub shape: [usize; MAX_RANK],
+    pub(crate) shape: [usize; MAX_RANK],
     /// Strides in elements, of either sign or zero; those beyond `rank` are 0.
-    pub strides: [isize; MAX_RANK],
+    pub(crate) strides: [isize; MAX_RANK],
     /// False if it was reached through a shared reference or a read-only view.
-    pub writable: bool,
+    pub(crate) writable: bool,
     /// The state of the `Field` that owns it, or null.
-    pub field: *const crate::field::FieldState,
+    pub(crate) field: *const crate::field::FieldState,
 }
 
 impl HostArray {
@@ -153,11 +155,12 @@ impl HostArray {
 
 /// One piece of a captured place.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Leaf {
+pub enum Leaf {
     /// A value, by its address.
     Value(*const u8),
     /// A fixed array of values: a value to a loop that only reads it, unless it is present.
     Fixed(HostArray),
+    /// Any other array.
     Array(HostArray),
     /// A table of this many entries, whose leaves follow.
     Table(usize),
@@ -188,20 +191,45 @@ impl Leaf {
     }
 }
 
-/// The leaves of one or more places, depth first.
+/// Takes the leaves of places, depth first.
+pub trait Collector {
+    /// Adds a value.
+    ///
+    /// # Safety
+    ///
+    /// Its bytes must be live.
+    unsafe fn value<T>(&mut self, value: *const T);
+
+    /// Adds any other leaf.
+    ///
+    /// # Safety
+    ///
+    /// As for `value`, if it is a fixed array.
+    unsafe fn leaf(&mut self, leaf: Leaf);
+
+    /// Adds what `collect` does, with its arrays as read-only.
+    fn read_only(&mut self, collect: impl FnOnce(&mut Self));
+}
+
+/// The leaves of one or more places.
 #[derive(Default)]
 pub struct Leaves(pub(crate) Vec<Leaf>);
 
-impl Leaves {
-    /// Adds a value.
+impl Collector for Leaves {
     #[inline]
-    pub fn value<T>(&mut self, value: *const T) {
+    unsafe fn value<T>(&mut self, value: *const T) {
         self.0.push(Leaf::Value(value.cast()));
     }
 
-    /// Marks the arrays from leaf `first` on as read-only.
     #[inline]
-    fn freeze_from(&mut self, first: usize) {
+    unsafe fn leaf(&mut self, leaf: Leaf) {
+        self.0.push(leaf);
+    }
+
+    #[inline]
+    fn read_only(&mut self, collect: impl FnOnce(&mut Self)) {
+        let first = self.0.len();
+        collect(self);
         for leaf in &mut self.0[first..] {
             if let Leaf::Fixed(array) | Leaf::Array(array) = leaf {
                 array.writable = false;
@@ -226,12 +254,26 @@ pub trait Collect {
     ///
     /// The place must be live.
     unsafe fn collect(&self, leaves: &mut Leaves);
+
+    /// Adds its type and its leaves.
+    ///
+    /// # Safety
+    ///
+    /// The place must be live.
+    unsafe fn sketch(&self, sketch: &mut Sketch);
 }
 
 impl<T: Capture + ?Sized> Collect for *const T {
     unsafe fn collect(&self, leaves: &mut Leaves) {
         // SAFETY: the caller promises that the place is live.
         unsafe { T::collect(*self, leaves) }
+    }
+
+    unsafe fn sketch(&self, sketch: &mut Sketch) {
+        // Two of these functions have one address only if they give the same.
+        sketch.note([(T::shape as *const ()).addr() as u64]);
+        // SAFETY: the caller promises that the place is live.
+        unsafe { T::collect(*self, sketch) }
     }
 }
 
@@ -251,6 +293,12 @@ impl<'a> Place<'a> {
     pub(crate) fn collect(self, leaves: &mut Leaves) {
         // SAFETY: `new` was promised that the place is live.
         unsafe { self.collect.collect(leaves) }
+    }
+
+    #[inline]
+    pub(crate) fn sketch(self, sketch: &mut Sketch) {
+        // SAFETY: `new` was promised that the place is live.
+        unsafe { self.collect.sketch(sketch) }
     }
 
     /// The name of each leaf, such as `boxes[3].data`, if the place is called `name`.

@@ -1,8 +1,8 @@
 //! Arrays and views of `ndarray`.
 
 use super::{
-    Bytes, Capture, Described, DeviceCopy, DeviceData, HostArray, Leaf, Leaves, holds, record_ty,
-    value_ty,
+    Bytes, Capture, Collector, Described, DeviceCopy, DeviceData, HostArray, Leaf, holds,
+    record_ty, value_ty,
 };
 use ndarray::{ArrayBase, ArrayRef, Data, Dimension, OwnedRepr, ViewRepr};
 use offload_kernels_gen::types::{MAX_RANK, Rank, Shape, Ty};
@@ -33,9 +33,9 @@ unsafe impl<T: DeviceCopy, D: Dimension> Capture for ArrayRef<T, D> {
     }
 
     #[inline]
-    unsafe fn collect(this: *const Self, leaves: &mut Leaves) {
+    unsafe fn collect(this: *const Self, leaves: &mut impl Collector) {
         // SAFETY: the array is live, and this refers to its header alone.
-        leaves.0.push(Leaf::Array(HostArray::of_ndarray(unsafe { &*this })));
+        unsafe { leaves.leaf(Leaf::Array(HostArray::of_ndarray(&*this))) }
     }
 }
 
@@ -48,7 +48,7 @@ unsafe impl<T: DeviceCopy, S: Data<Elem = T>, D: Dimension> Capture for ArrayBas
     }
 
     #[inline]
-    unsafe fn collect(this: *const Self, leaves: &mut Leaves) {
+    unsafe fn collect(this: *const Self, leaves: &mut impl Collector) {
         let storage = typeid::of::<S>();
         let writable =
             storage == typeid::of::<OwnedRepr<T>>() || storage == typeid::of::<ViewRepr<&mut T>>();
@@ -57,8 +57,7 @@ unsafe impl<T: DeviceCopy, S: Data<Elem = T>, D: Dimension> Capture for ArrayBas
             "offload: a write to an `ArcArray` or `CowArray` may move its elements; pass its `view()` or `view_mut()`"
         );
         // SAFETY: the array is live, and this refers to its header alone.
-        let array = HostArray::of_ndarray(unsafe { &*this });
-        leaves.0.push(Leaf::Array(HostArray { writable, ..array }));
+        unsafe { leaves.leaf(Leaf::Array(HostArray { writable, ..HostArray::of_ndarray(&*this) })) }
     }
 }
 

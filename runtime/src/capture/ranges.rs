@@ -1,6 +1,6 @@
 //! Ranges and options, which cross to a kernel in parts.
 
-use super::{Capture, DeviceCopy, Leaves};
+use super::{Capture, Collector, DeviceCopy};
 use offload_kernels_gen::types::Shape;
 use std::ops::{Range, RangeInclusive};
 
@@ -15,13 +15,13 @@ unsafe impl<T: DeviceCopy> Capture for Range<T> {
     }
 
     #[inline]
-    unsafe fn collect(this: *const Self, leaves: &mut Leaves) {
+    unsafe fn collect(this: *const Self, leaves: &mut impl Collector) {
         // SAFETY: the fields of a live range are live.
         unsafe {
             T::collect(&raw const (*this).start, leaves);
             T::collect(&raw const (*this).end, leaves);
+            leaves.value(&());
         }
-        leaves.value(this);
     }
 }
 
@@ -34,14 +34,17 @@ macro_rules! inclusive {
             }
 
             #[inline]
-            unsafe fn collect(this: *const Self, leaves: &mut Leaves) {
+            unsafe fn collect(this: *const Self, leaves: &mut impl Collector) {
                 // SAFETY: the range is live.
                 let range = unsafe { &*this };
                 // One that has given its last item still has that as both of its bounds.
                 let spent = range.is_empty() && range.start() <= range.end();
                 let bounds = if spent { [&1, &0] } else { [range.start(), range.end()] };
-                bounds.into_iter().for_each(|bound| leaves.value::<$ty>(bound));
-                leaves.value(this);
+                // SAFETY: all three are references.
+                unsafe {
+                    bounds.into_iter().for_each(|bound| leaves.value::<$ty>(bound));
+                    leaves.value(&());
+                }
             }
         }
     )*};
@@ -57,14 +60,14 @@ unsafe impl<T: DeviceCopy> Capture for Option<T> {
     }
 
     #[inline]
-    unsafe fn collect(this: *const Self, leaves: &mut Leaves) {
-        // SAFETY: the option is live.
-        let payload = unsafe { &*this }.as_ref();
-        leaves.value::<bool>(if payload.is_some() { &true } else { &false });
-        let first = leaves.0.len();
-        // SAFETY: a value's `collect` only notes its address.
-        unsafe { T::collect(payload.map_or(this.cast(), std::ptr::from_ref), leaves) };
-        leaves.freeze_from(first);
-        leaves.value(this);
+    unsafe fn collect(this: *const Self, leaves: &mut impl Collector) {
+        // SAFETY: the option is live, and a value's `collect` looks at none of its bytes.
+        unsafe {
+            let payload = (*this).as_ref();
+            leaves.value::<bool>(if payload.is_some() { &true } else { &false });
+            let payload = payload.map_or(this.cast(), std::ptr::from_ref);
+            leaves.read_only(|leaves| T::collect(payload, leaves));
+            leaves.value(&());
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! The built-in values: numbers, complex numbers and tuples.
 
-use super::{Bytes, Capture, DeviceCopy, Leaves, holds, value_ty};
+use super::{Bytes, Capture, Collector, DeviceCopy, holds, value_ty};
 use offload_kernels_gen::types::{Layout, Scalar, Shape, Tuple, Ty};
 use std::{marker::PhantomData, mem::offset_of, sync::Arc};
 
@@ -32,8 +32,9 @@ macro_rules! value {
             }
 
             #[inline]
-            unsafe fn collect(this: *const Self, leaves: &mut Leaves) {
-                leaves.value(this);
+            unsafe fn collect(this: *const Self, leaves: &mut impl Collector) {
+                // SAFETY: the caller's promise.
+                unsafe { leaves.value(this) }
             }
         }
 
@@ -115,12 +116,14 @@ macro_rules! tuples {
             }
 
             #[inline]
-            unsafe fn collect(this: *const Self, leaves: &mut Leaves) {
-                if Self::VALUE {
-                    return leaves.value(this);
+            unsafe fn collect(this: *const Self, leaves: &mut impl Collector) {
+                // SAFETY: the tuple is live, and so are its items.
+                unsafe {
+                    if Self::VALUE {
+                        return leaves.value(this);
+                    }
+                    $($item::collect(&raw const (*this).$at, leaves);)+
                 }
-                // SAFETY: the items of a live tuple are live.
-                unsafe { $($item::collect(&raw const (*this).$at, leaves);)+ }
             }
         }
 

@@ -2,7 +2,7 @@
 
 use super::{FieldState, StandIn};
 use crate::{
-    capture::{Capture, DeviceCopy, DeviceData, HostArray, Leaf, Leaves},
+    capture::{Capture, Collector, DeviceCopy, DeviceData, HostArray, Leaf},
     context::Context,
 };
 use ndarray::{Array, Dimension, Ix2, RawArrayViewMut};
@@ -94,10 +94,12 @@ unsafe impl<T: DeviceCopy, D: Dimension, S> Capture for Field<T, D, S> {
     }
 
     #[inline]
-    unsafe fn collect(this: *const Self, leaves: &mut Leaves) {
+    unsafe fn collect(this: *const Self, leaves: &mut impl Collector) {
         // SAFETY: the field is live, and this refers to its header alone.
-        let state = unsafe { &(*this).state };
-        leaves.0.push(Leaf::Array(HostArray { field: Arc::as_ptr(state), ..state.array }));
+        unsafe {
+            let state = &(*this).state;
+            leaves.leaf(Leaf::Array(HostArray { field: Arc::as_ptr(state), ..state.array }));
+        }
     }
 }
 

@@ -38,7 +38,7 @@ pub(super) struct Bound {
 
 /// A launch while its device is locked. Dropping it releases what it allocated.
 pub(super) struct Arguments<'a> {
-    pub request: &'a Request,
+    pub request: &'a Request<'a>,
     pub state: &'a mut State,
     pub lists: &'a mut Lists,
     /// The copies that go back to the host after the kernel.
@@ -72,7 +72,11 @@ fn shifted(copy: DeviceArray, start: i64, slice: &HostArray) -> DeviceArray {
 
 impl<'a> Arguments<'a> {
     #[inline]
-    pub(super) fn new(request: &'a Request, state: &'a mut State, lists: &'a mut Lists) -> Self {
+    pub(super) fn new(
+        request: &'a Request<'a>,
+        state: &'a mut State,
+        lists: &'a mut Lists,
+    ) -> Self {
         lists.bound.clear();
         lists.touches.clear();
         Self { request, state, lists, returning: Vec::new(), span: 0, next_leaf: 0 }

@@ -4,7 +4,7 @@ use super::{Launched, Lists, Request, Rest};
 use crate::{capture::Leaf, check::Rerun, clauses::Appended, context::Context, device::Device};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-impl Request {
+impl Request<'_> {
     /// # Safety
     ///
     /// As for [`launch`](super::launch).

@@ -11,7 +11,7 @@ use offload_kernels_gen::{
     analysis::Analysis,
     ir::Describe,
     link::{Placement, link},
-    program::{Input, InputKind, Program},
+    program::Program,
     types::{Rank, Shape, Ty},
 };
 use std::{
@@ -69,8 +69,6 @@ pub(super) struct Instance {
     /// Counts its panics. Rows that were counted before one are not used again.
     pub faults: &'static AtomicU64,
     pub habits: Habits,
-    /// Whether it takes only scalars and arrays.
-    pub can_repeat: bool,
     placement: Placement,
     shapes: &'static [Shape],
     instrumented: OnceLock<Box<Instance>>,
@@ -184,9 +182,6 @@ impl Instance {
             checks[check as usize].message(&values)
         }));
         let (id, habits) = (COUNT.fetch_add(1, Relaxed), Habits::of(&program, shapes));
-        let is_plain =
-            |input: &Input| matches!(input.kind, InputKind::Value(_) | InputKind::Array { .. });
-        let can_repeat = program.inputs.iter().all(is_plain) && !crate::check::is_on();
         Self {
             id,
             site,
@@ -195,7 +190,6 @@ impl Instance {
             reporter,
             faults,
             habits,
-            can_repeat,
             placement,
             shapes,
             instrumented: OnceLock::new(),

@@ -10,10 +10,7 @@ use offload_kernels_gen::{
     emit::{Parameter, Text, emit},
     schedule::{Extra, Schedule, Variant},
 };
-use std::{
-    mem,
-    sync::{Mutex, PoisonError},
-};
+use std::sync::{Mutex, PoisonError};
 
 /// The most launches that wait for each other. The device idles while the first ones do.
 const BATCH: usize = 512;
@@ -109,15 +106,8 @@ impl Compiled {
 
     /// Makes sure that `merged` can run these launches, each of `each` words.
     fn prepare(&self, merged: &mut Merged, words: &[u64], each: usize) {
-        let mut changes = mem::take(&mut merged.words);
-        changes.clear();
-        changes.resize(each, 0);
-        for launch in words.chunks_exact(each) {
-            let pairs = launch.iter().zip(&words[..each]);
-            changes.iter_mut().zip(pairs).for_each(|(bits, (own, first))| *bits |= own ^ first);
-        }
-        merged.words = changes;
-        let differs = |word: usize| merged.words[word] != 0;
+        let differs =
+            |word: usize| words.chunks_exact(each).any(|launch| launch[word] != words[word]);
         if merged.function.is_some() && !merged.shared.iter().any(|&word| differs(word)) {
             return;
         }

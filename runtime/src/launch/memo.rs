@@ -1,8 +1,6 @@
 //! The proofs of one loop on one device, and how a launch finds its own.
 
-use super::{
-    Lists, instance::Instance, kernel::Kernels, proof::Proof, repeat::Repeats, with_deep_stack,
-};
+use super::{Lists, instance::Instance, kernel::Kernels, proof::Proof, with_deep_stack};
 use offload_kernels_gen::analysis::{Analysis, Drift};
 use rustc_hash::FxHashMap;
 
@@ -26,7 +24,6 @@ pub(super) struct Memo {
     /// Whether ranges with tight footprints have been too short, as for a subscript `step % 2`.
     is_loose: bool,
     pub kernels: Kernels,
-    pub repeats: Repeats,
 }
 
 impl Memo {
@@ -38,7 +35,7 @@ impl Memo {
         instance: &Instance,
         Lists { words, key, .. }: &mut Lists,
         wide: bool,
-    ) -> Result<(&mut Proof, &mut Kernels, &mut Repeats), String> {
+    ) -> Result<(&mut Proof, &mut Kernels), String> {
         key.clear();
         key.extend(instance.analysis.key.iter().map(|&(word, mask)| words[word] & mask));
         let known = self.places.get(&key[..]).copied();
@@ -50,10 +47,10 @@ impl Memo {
             && let Some(at) = self.wide.iter().position(admits)
         {
             self.wide[..=at].rotate_right(1);
-            return Ok((&mut self.wide[0], &mut self.kernels, &mut self.repeats));
+            return Ok((&mut self.wide[0], &mut self.kernels));
         }
         let at = known.map_or_else(|| self.prove(instance, words, key, wide), Ok)?;
-        Ok((&mut self.proofs[at], &mut self.kernels, &mut self.repeats))
+        Ok((&mut self.proofs[at], &mut self.kernels))
     }
 
     #[cold]

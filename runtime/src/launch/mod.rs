@@ -2,7 +2,7 @@
 //!
 //! What is slow is kept at three levels: the linked program in an [`Instance`], the findings for one
 //! set of sizes in a `Proof`, and the schedule and kernel for one alignment in a `Plan`. A launch on
-//! the arrays of a recent one looks up none of the last two.
+//! the arrays of a recent one looks up none of them.
 
 mod arguments;
 mod checked;
@@ -16,6 +16,7 @@ mod pushes;
 mod queueing;
 mod repeat;
 mod results;
+mod streak;
 mod text;
 mod variant;
 
@@ -25,7 +26,7 @@ pub use variant::{choose_variant, with_variant};
 use crate::{
     capture::{Leaf, Leaves, Place},
     clauses::Appended,
-    context::{Context, State},
+    context::Context,
     device::Device,
     memory::{Buffer, Site, has_open_region},
     profile,
@@ -39,18 +40,20 @@ use memo::Memo;
 use offload_kernels_gen::ir::Describe;
 use proof::Proof;
 use repeat::{Outcome, Repeats};
-use std::{cell::Cell, time::Instant};
+use std::{cell::Cell, sync::OnceLock, time::Instant};
 
 /// One directive in the user's source, with what is known of each of its generic instances.
 pub struct Loop {
     site: Site,
     families: Families,
+    /// Its place in each device's `repeats`, once a launch of it has been kept.
+    number: OnceLock<usize>,
 }
 
 impl Loop {
     /// A loop that has not run yet.
     pub const fn new(site: Site) -> Self {
-        Self { site, families: Families::new() }
+        Self { site, families: Families::new(), number: OnceLock::new() }
     }
 
     /// Where it stands.
@@ -142,6 +145,9 @@ fn end_timing(site: &Site, start: Instant) {
 pub(crate) struct Launches {
     /// By the number of the instance. A launch takes its own out meanwhile.
     memos: Vec<Option<Box<Memo>>>,
+    /// By the number of the loop, likewise.
+    repeats: Vec<Option<Box<Repeats>>>,
+    streak: streak::Streak,
     descriptors: descriptors::Descriptors,
     /// Where the blocks of a reduction leave their shares.
     partials: Option<Buffer>,
@@ -183,42 +189,39 @@ pub unsafe fn launch(
         profile::call(site, 0);
         return Launched::leaving(Rest::AsWritten, site);
     }
-    let mut lists = LISTS.try_with(Cell::take).ok().flatten().unwrap_or_default();
-    lists.leaves.0.clear();
-    places.iter().for_each(|place| place.collect(&mut lists.leaves));
     if !options.enabled && !is_reference {
         context = Context::of(Device::Cpu);
     }
-    let holder = context.others_hold_data().then(|| holder(context, &lists.leaves.0)).flatten();
+    let holder = context.others_hold_data().then(|| holder(context, places)).flatten();
     let context = holder.unwrap_or(context);
-    let instance = of.families.instance(site, describe, places, &lists.leaves.0, context);
-    let request = Request {
-        instance,
-        context,
-        queue: options.queue,
-        block: options.block.map(|shape| block(shape, site)),
-        requires: context.device != Device::Serial && (options.enabled || holder.is_some()),
-    };
+    let requires = context.device != Device::Serial && (options.enabled || holder.is_some());
+    let call = Call { of, describe, places, options: &options, context, requires };
     // SAFETY: the caller's promise.
-    let launched = unsafe {
-        request.repeated(&lists.leaves.0).unwrap_or_else(|| match context.driver {
-            _ if crate::check::is_on() => request.checked(&mut lists, appends),
-            Some(_) => request.on_device(&mut lists, appends),
-            None => request.on_host(&mut lists),
-        })
-    };
-    _ = LISTS.try_with(|spare| spare.set(Some(lists)));
-    launched
+    unsafe { call.run(appends) }
 }
 
 /// The other device on which a loop must run because it holds one of its arrays.
 ///
 /// Threads that share a read-only array and have regions on different devices each keep to their own.
 #[cold]
-fn holder(context: &Context, leaves: &[Leaf]) -> Option<&'static Context> {
-    let arrays = leaves.iter().filter_map(Leaf::array).filter(|array| array.field.is_null());
-    let mut holders = arrays.filter_map(|array| context.holder(array));
-    holders.find(|holder| has_open_region(holder) || !has_open_region(context))
+fn holder(context: &Context, places: &[Place]) -> Option<&'static Context> {
+    with_leaves(places, |lists| {
+        let arrays = lists.leaves.0.iter().filter_map(Leaf::array);
+        let mut holders =
+            arrays.filter(|array| array.field.is_null()).filter_map(|array| context.holder(array));
+        holders.find(|holder| has_open_region(holder) || !has_open_region(context))
+    })
+}
+
+/// Runs `then` with this thread's lists, which hold the leaves of `places`.
+#[inline]
+fn with_leaves<T>(places: &[Place], then: impl FnOnce(&mut Lists) -> T) -> T {
+    let mut lists = LISTS.try_with(Cell::take).ok().flatten().unwrap_or_default();
+    lists.leaves.0.clear();
+    places.iter().for_each(|place| place.collect(&mut lists.leaves));
+    let result = then(&mut lists);
+    _ = LISTS.try_with(|spare| spare.set(Some(lists)));
+    result
 }
 
 fn block(shape: [i64; 3], site: &Site) -> [u32; 3] {
@@ -230,8 +233,47 @@ fn block(shape: [i64; 3], site: &Site) -> [u32; 3] {
     shape.map(|along| along as u32)
 }
 
-/// One launch, once its device is known.
-struct Request {
+/// One launch as generated code has asked for it, once its device is known.
+#[derive(Clone, Copy)]
+struct Call<'a> {
+    of: &'static Loop,
+    describe: Describe,
+    places: &'a [Place<'a>],
+    options: &'a Options,
+    context: &'static Context,
+    /// Whether `present` clauses apply.
+    requires: bool,
+}
+
+impl Call<'_> {
+    /// Takes the long way.
+    ///
+    /// # Safety
+    ///
+    /// As for [`launch`].
+    #[inline(never)]
+    unsafe fn in_full(&self, appends: &mut [&mut dyn Appended]) -> Launched {
+        let Self { of: Loop { site, families, .. }, describe, places, options, context, requires } =
+            *self;
+        with_leaves(places, |lists| {
+            let instance = families.instance(site, describe, places, &lists.leaves.0, context);
+            let (queue, block) = (options.queue, options.block.map(|shape| block(shape, site)));
+            let request = Request { call: self, instance, context, queue, block, requires };
+            // SAFETY: the caller's promise.
+            unsafe {
+                match context.driver {
+                    _ if crate::check::is_on() => request.checked(lists, appends),
+                    Some(_) => request.on_device(lists, appends),
+                    None => request.on_host(lists),
+                }
+            }
+        })
+    }
+}
+
+/// One launch, once its program is known.
+struct Request<'a> {
+    call: &'a Call<'a>,
     instance: &'static Instance,
     context: &'static Context,
     queue: Option<i64>,
@@ -240,39 +282,16 @@ struct Request {
     requires: bool,
 }
 
-impl Request {
-    /// Takes the short way, if there is one and nobody is watching.
-    ///
-    /// # Safety
-    ///
-    /// As for [`launch`].
-    #[inline(always)]
-    unsafe fn repeated(&self, leaves: &[Leaf]) -> Option<Launched> {
-        if !self.instance.can_repeat || profile::is_on() || text::is_recorded() {
-            return None;
-        }
-        let (mut state, id) = (self.context.lock(), self.instance.id);
-        let mut memo = state.launches.memos.get_mut(id)?.take()?;
-        // SAFETY: the caller's promise.
-        let launched = unsafe { memo.repeats.run(self, &mut state, leaves) };
-        state.launches.memos[id] = Some(memo);
-        launched
-    }
-
+impl Request<'_> {
     /// Locks the device, binds the captures, proves the loop, and goes on with `then`.
     #[inline]
     fn proved<T>(
         &self,
         lists: &mut Lists,
-        then: impl FnOnce(
-            &mut Arguments,
-            &mut Proof,
-            &mut kernel::Kernels,
-            &mut Repeats,
-        ) -> Result<T, String>,
+        then: impl FnOnce(&mut Arguments, &mut Proof, &mut kernel::Kernels) -> Result<T, String>,
     ) -> Result<T, String> {
         let (mut state, id) = (self.context.lock(), self.instance.id);
-        let mut memo = State::take_memo(&mut state, id);
+        let mut memo = take(&mut state.launches.memos, id);
         let mut arguments = Arguments::new(self, &mut state, lists);
         let done = arguments.gather().and_then(|()| {
             // What is copied, or must be present in part, follows from this launch's own footprint.
@@ -281,10 +300,10 @@ impl Request {
                 source => source == Source::Partial,
             };
             let wide = !arguments.lists.bound.iter().any(is_narrowed);
-            let (proof, kernels, repeats) = memo.proof(self.instance, arguments.lists, wide)?;
+            let (proof, kernels) = memo.proof(self.instance, arguments.lists, wide)?;
             profile::call(self.instance.site, proof.bytes);
             arguments.settle(proof)?;
-            then(&mut arguments, proof, kernels, repeats)
+            then(&mut arguments, proof, kernels)
         });
         drop(arguments);
         state.launches.memos[id] = Some(memo);
@@ -294,7 +313,7 @@ impl Request {
     #[inline(never)]
     fn on_host(&self, lists: &mut Lists) -> Launched {
         let (instance, is_reference) = (self.instance, self.context.device == Device::Serial);
-        let proved = self.proved(lists, |arguments, proof, _, repeats| {
+        let proved = self.proved(lists, |arguments, proof, _| {
             if text::is_wanted() {
                 text::offer_nominal(instance, proof, &arguments.lists.words, self.block);
             }
@@ -302,7 +321,7 @@ impl Request {
                 return Ok(Launched { rest: Rest::AsWritten, ..Launched::DONE });
             }
             let launched = host::decide(instance, proof);
-            repeats.keep(arguments, proof, Outcome::Host(launched));
+            arguments.keep(proof, Outcome::Host(launched));
             Ok(launched)
         });
         let launched = match proved {
@@ -330,9 +349,8 @@ impl Request {
             .filter_map(Leaf::field)
             .for_each(|field| field.approach(self.context));
         // SAFETY: the caller's promise.
-        let due = self.proved(lists, |arguments, proof, kernels, repeats| unsafe {
-            arguments.run(proof, kernels, repeats)
-        });
+        let due = self
+            .proved(lists, |arguments, proof, kernels| unsafe { arguments.run(proof, kernels) });
         match due {
             // SAFETY: the caller's promise.
             Ok(Some(due)) => unsafe { due.deliver(self, &lists.leaves.0, appends) },
@@ -343,15 +361,13 @@ impl Request {
     }
 }
 
-impl State {
-    #[inline]
-    fn take_memo(&mut self, id: usize) -> Box<Memo> {
-        let memos = &mut self.launches.memos;
-        if id >= memos.len() {
-            memos.resize_with(id + 1, || None);
-        }
-        memos[id].take().unwrap_or_default()
+/// Takes out what is kept under a number, which then has a place to go back to.
+#[inline]
+fn take<T: Default>(kept: &mut Vec<Option<Box<T>>>, number: usize) -> Box<T> {
+    if number >= kept.len() {
+        kept.resize_with(number + 1, || None);
     }
+    kept[number].take().unwrap_or_default()
 }
 
 /// Runs a pass of the compiler. They recurse, and the user's thread may have little stack left.

@@ -66,6 +66,30 @@ impl Use {
     }
 }
 
+/// The word and the mask of a scalar such that launches with `words` that differ in it are
+/// independent, whatever their other scalars. No other scalar moves any of their `uses`.
+pub(super) fn separating_scalar(uses: &[Use], words: &[u64]) -> Option<(usize, u64)> {
+    let &(word, mask, _) = uses.iter().find(|used| used.write)?.slopes.first()?;
+    let whole = |used: &Use| {
+        let Touch { start, end, .. } =
+            Use { offsets: used.bounds, slopes: Vec::new(), ..*used }.touch(words);
+        start..end
+    };
+    let is_alone = |used: &Use| {
+        let own = whole(used);
+        uses.iter().map(whole).filter(|it| it.start < own.end && own.start < it.end).count() == 1
+    };
+    let is_separated = |used: &Use| match used.slopes[..] {
+        [] => !used.write,
+        [(own, _, by)] if own == word => {
+            let width = used.offsets.1.abs_diff(used.offsets.0);
+            !used.write || by.unsigned_abs() > width && is_alone(used)
+        }
+        _ => false,
+    };
+    uses.iter().all(is_separated).then_some((word, mask))
+}
+
 /// The values that the bits `mask` of a word may have.
 #[derive(Clone, Copy)]
 pub(super) struct Limit {

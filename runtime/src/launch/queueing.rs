@@ -6,7 +6,7 @@ use super::{
     kernel::{Kernels, geometry},
     proof::{Proof, Step},
     pushes::Records,
-    repeat::{Outcome, Repeats},
+    repeat::Outcome,
     results::{Due, inbox_places},
     text,
 };
@@ -36,7 +36,6 @@ impl Arguments<'_> {
         &mut self,
         proof: &mut Proof,
         kernels: &mut Kernels,
-        repeats: &mut Repeats,
     ) -> Result<Option<Box<Due>>, String> {
         if proof.is_empty() {
             return Ok(None);
@@ -57,7 +56,7 @@ impl Arguments<'_> {
             .map_or(Rows::default(), |counting| self.count(counting, may_fault));
         self.submit(&plan.main, may_fault, rows, &mut due);
         if let Some(outcome) = Outcome::of(&plan.main, instance.program.words) {
-            repeats.keep(self, proof, outcome);
+            self.keep(proof, outcome);
         }
         for bound in &self.lists.bound {
             if instance.program.arrays[bound.array].written {

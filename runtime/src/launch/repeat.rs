@@ -4,21 +4,26 @@
 //! is left is to copy the scalars and to queue the words.
 
 use super::{
-    Launched, Request,
+    Call, Launched, Launches,
     arguments::{Arguments, Source},
     kernel::Compiled,
-    proof::{Limit, Proof, Step, Use},
+    proof::{Limit, Proof, Step, Use, separating_scalar},
+    take, text,
 };
 use crate::{
-    capture::{HostArray, Leaf, copy_frozen},
+    capture::{HostArray, Leaf, Sketch, Sketched},
+    check,
+    clauses::Appended,
     context::State,
     memory::{Presence, Slot, Table},
-    queue::{Launch, Touch, fault::next_ticket},
+    profile,
+    queue::{Launch, Route, Touch, fault::next_ticket, route_to},
 };
-use offload_kernels_gen::{program::InputKind, schedule::Extra, types::MAX_RANK};
+use offload_kernels_gen::{program::InputKind, schedule::Extra};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-/// Enough for buffers that rotate, and for a loop that several fields share.
-const MOST_REPEATS: usize = 4;
+/// Enough for buffers that rotate, and for a loop that several arrays or types share.
+const MOST_REPEATS: usize = 8;
 
 /// What a launch came to.
 #[derive(Clone, Copy)]
@@ -45,22 +50,24 @@ impl Outcome {
 }
 
 struct Repeat {
-    /// What the request must agree in.
-    setting: (Option<[u32; 3]>, bool),
-    /// By the number of the leaf.
-    arrays: Vec<(usize, HostArray)>,
-    /// Where the present table had each, and its last generation that is known to agree.
-    copies: Vec<Presence>,
+    /// That of its sketch.
+    key: Vec<u64>,
+    /// Each array and where the present table had it, and its last generation that is known to agree.
+    copies: Vec<(HostArray, Presence)>,
     generation: u64,
-    /// The leaf, the first word and the bytes of each scalar.
-    values: Vec<(usize, usize, usize)>,
+    /// Each word of the scalars: its place among the sketch's values, and in the launch.
+    values: Vec<(usize, usize)>,
     /// Those on the words of the scalars.
     limits: Vec<Limit>,
     words: Vec<u64>,
-    /// Those that the scalars move, and the touches of these and then of all others.
-    moving: Vec<Use>,
+    /// The first so many are those that the scalars move.
+    uses: Vec<Use>,
+    moving: usize,
     touches: Vec<Touch>,
+    /// The word and the mask of the scalar that lets its launches form a streak.
+    rising: Option<(usize, u64)>,
     written: Vec<Option<Slot>>,
+    reporter: u32,
     outcome: Outcome,
 }
 
@@ -72,23 +79,11 @@ pub(super) struct Repeats {
     unused: usize,
 }
 
-#[inline(always)]
-fn is_alike(leaf: &Leaf, known: &HostArray) -> bool {
-    let Leaf::Array(array) = leaf else { return false };
-    let mut changes = (array.base.addr() ^ known.base.addr()) | array.field.addr();
-    for at in 0..if known.rank <= 3 { 3 } else { MAX_RANK } {
-        changes |=
-            (array.shape[at] ^ known.shape[at]) | (array.strides[at] ^ known.strides[at]) as usize;
-    }
-    changes == 0
-}
-
 impl Repeat {
     /// Whether a table that has changed still has its arrays where they were.
     #[inline(never)]
     fn is_still_right(&mut self, table: &Table) -> bool {
-        let mut each = self.arrays.iter().zip(&self.copies);
-        let is_right = each.all(|((_, array), was)| match (table.find(array), was) {
+        let is_right = self.copies.iter().all(|(array, was)| match (table.find(array), was) {
             (Presence::Present(now), Presence::Present(was)) => {
                 (now.ptr, now.strides, now.slot) == (was.ptr, was.strides, was.slot)
             }
@@ -102,112 +97,206 @@ impl Repeat {
 
     /// Takes the scalars of a launch, if that is one more of this.
     #[inline(always)]
-    fn takes(&mut self, leaves: &[Leaf]) -> bool {
-        if !self.arrays.iter().all(|(leaf, known)| is_alike(&leaves[*leaf], known)) {
+    fn takes(&mut self, Sketched { key, values }: Sketched) -> bool {
+        if self.key != key {
             return false;
         }
         let words = &mut self.words[..];
-        for &(leaf, word, bytes) in &self.values {
-            // SAFETY: the leaf is a live value of this size, and its words follow each other.
-            unsafe {
-                copy_frozen(leaves[leaf].address(), words.as_mut_ptr().add(word).cast(), bytes)
-            };
+        for &(from, to) in &self.values {
+            words[to] = values[from];
         }
         self.limits.iter().all(|limit| limit.admits(words))
+    }
+
+    /// Its kernel and the value of its rising scalar, if its launches can form a streak.
+    #[inline(always)]
+    fn position(&self) -> Option<(&'static Compiled, u64)> {
+        let Outcome::Device { kernel, hold: true, fault: None } = self.outcome else { return None };
+        self.rising.map(|(word, mask)| (kernel, self.words[word] & mask))
+    }
+
+    /// Queues the launch whose scalars it has taken, and returns what is left to do.
+    ///
+    /// # Safety
+    ///
+    /// As for [`launch`](super::launch).
+    #[inline(always)]
+    unsafe fn run(&mut self, state: &mut State, queue: Option<i64>) -> Launched {
+        let (kernel, hold, fault) = match self.outcome {
+            Outcome::Host(launched) => return launched,
+            Outcome::Device { kernel, hold, fault } => (kernel, hold, fault),
+        };
+        if let Some(word) = fault {
+            self.words[word] = state.fault_record();
+            self.words[word + 1] = next_ticket(self.reporter);
+        }
+        let (words, may_fault) = (&self.words[..], fault.is_some());
+        for (touch, used) in self.touches.iter_mut().zip(&self.uses[..self.moving]) {
+            *touch = used.touch(words);
+        }
+        let touches = &self.touches[..];
+        // SAFETY: the arrays are those of a launch that was sound, and its proof admits the scalars.
+        unsafe { state.submit(Launch { kernel, words, touches, hold, queue, may_fault }) };
+        self.written.iter().for_each(|&slot| state.table.mark_written(slot, true));
+        Launched::DONE
     }
 }
 
 impl Repeats {
-    /// Queues a launch that repeats a recent one, and returns what is left to do.
+    /// The kernel and the uses of one that has begun a streak.
+    pub(super) fn launch(&self, at: usize) -> (&'static Compiled, &[Use]) {
+        let repeat = &self.recent[at];
+        (repeat.position().expect("it has begun a streak").0, &repeat.uses)
+    }
+}
+
+impl Call<'_> {
+    #[inline(always)]
+    fn draw<'s>(&self, sketch: &'s mut Sketch) -> Option<Sketched<'s>> {
+        sketch.note([self.describe as usize as u64, self.requires.into()]);
+        if let Some(block) = self.options.block {
+            sketch.note(block.map(i64::cast_unsigned));
+        }
+        for place in self.places {
+            place.sketch(sketch);
+        }
+        sketch.words()
+    }
+
+    /// Takes the short way if there is one and nobody is watching, and else the long one.
     ///
     /// # Safety
     ///
-    /// The leaves must be the request's, and the caller must hold the right to write what the loop writes.
+    /// As for [`launch`](super::launch).
     #[inline(always)]
-    pub(super) unsafe fn run(
-        &mut self,
-        request: &Request,
-        state: &mut State,
-        leaves: &[Leaf],
-    ) -> Option<Launched> {
-        let setting = (request.block, request.requires);
-        let mut recent = self.recent.iter_mut();
-        let repeat = loop {
-            let repeat = recent.next_back()?;
-            if repeat.setting == setting
-                && repeat.takes(leaves)
-                && (repeat.generation == state.table.generation()
-                    || repeat.is_still_right(&state.table))
-            {
-                break repeat;
+    pub(super) unsafe fn run(&self, appends: &mut [&mut dyn Appended]) -> Launched {
+        if let Some(&number) = self.of.number.get()
+            && !profile::is_on()
+            && !text::is_recorded()
+            && let mut sketch = Sketch::new()
+            && let Some(words) = self.draw(&mut sketch)
+        {
+            let route = route_to(self.context.index, self.options.queue);
+            let mut state = self.context.lock_within_streak();
+            if state.launches.join_streak(number, route, words) {
+                return Launched::DONE;
             }
-        };
-        self.unused = 0;
-        let (kernel, hold, fault) = match repeat.outcome {
-            Outcome::Host(launched) => return Some(launched),
-            Outcome::Device { kernel, hold, fault } => (kernel, hold, fault),
-        };
-        if let Some(word) = fault {
-            repeat.words[word] = state.fault_record();
-            repeat.words[word + 1] = next_ticket(request.instance.reporter);
+            // SAFETY: the caller's promise.
+            if let Some(launched) = unsafe { self.repeat(&mut state, number, route, words) } {
+                return launched;
+            }
         }
-        let (words, queue, may_fault) = (&repeat.words[..], request.queue, fault.is_some());
-        for (touch, used) in repeat.touches.iter_mut().zip(&repeat.moving) {
-            *touch = used.touch(words);
-        }
-        let touches = &repeat.touches[..];
-        // SAFETY: the arrays are those of a launch that was sound, and its proof admits the scalars.
-        unsafe { state.submit(Launch { kernel, words, touches, hold, queue, may_fault }) };
-        repeat.written.iter().for_each(|&slot| state.table.mark_written(slot, true));
-        Some(Launched::DONE)
+        // SAFETY: the caller's promise.
+        unsafe { self.in_full(appends) }
     }
 
+    /// # Safety
+    ///
+    /// As for [`launch`](super::launch).
+    #[inline(always)]
+    unsafe fn repeat(
+        &self,
+        state: &mut State,
+        number: usize,
+        route: Route,
+        words: Sketched,
+    ) -> Option<Launched> {
+        state.end_streak();
+        let mut repeats = state.launches.repeats.get_mut(number)?.take()?;
+        let (Repeats { recent, unused }, table) = (&mut *repeats, &state.table);
+        let found = recent.iter_mut().rposition(|it| {
+            it.takes(words) && (it.generation == table.generation() || it.is_still_right(table))
+        });
+        let launched = found.map(|at| {
+            *unused = 0;
+            // SAFETY: the caller's promise.
+            let launched = unsafe { recent[at].run(state, self.options.queue) };
+            if let Some((_, position)) = recent[at].position() {
+                let streak = &mut state.launches.streak;
+                (streak.of, streak.position) = (Some((number, at, route)), position);
+            }
+            launched
+        });
+        state.launches.repeats[number] = Some(repeats);
+        launched
+    }
+}
+
+impl Launches {
+    #[inline(always)]
+    fn join_streak(&mut self, number: usize, route: Route, words: Sketched) -> bool {
+        let Some((_, at, _)) = self.streak.of.filter(|of| (of.0, of.2) == (number, route)) else {
+            return false;
+        };
+        let repeat = &mut self.repeats[number].as_mut().expect("it is kept").recent[at];
+        repeat.takes(words)
+            && repeat
+                .position()
+                .is_some_and(|(kernel, at)| self.streak.extend(kernel, at, &repeat.words))
+    }
+}
+
+impl Arguments<'_> {
     /// Keeps a launch that has just gone the long way, if it needed no more than its words.
-    pub(super) fn keep(&mut self, launch: &Arguments, proof: &Proof, outcome: Outcome) {
-        self.unused += 1;
-        // Where every launch has other arrays, keeping each would only slow them.
-        if self.unused > 2 * MOST_REPEATS && !self.unused.is_multiple_of(17) {
-            return;
-        }
-        let (request, lists) = (launch.request, &*launch.lists);
-        let (program, on_host) = (&request.instance.program, matches!(outcome, Outcome::Host(_)));
+    pub(super) fn keep(&mut self, proof: &Proof, outcome: Outcome) {
+        static LOOPS: AtomicUsize = AtomicUsize::new(0);
+        let (request, on_host) = (self.request, matches!(outcome, Outcome::Host(_)));
         let stays = |source| source == Source::Present || on_host && source == Source::Absent;
-        if !lists.bound.iter().all(|bound| stays(bound.source)) {
+        let mut inputs = request.instance.program.inputs.iter();
+        if check::is_on()
+            || !self.lists.bound.iter().all(|bound| stays(bound.source))
+            || !inputs.all(|it| matches!(it.kind, InputKind::Value(_) | InputKind::Array { .. }))
+        {
             return;
         }
-        let (mut arrays, mut values) = (Vec::new(), Vec::new());
-        for (at, (input, leaf)) in program.inputs.iter().zip(&lists.leaves.0).enumerate() {
-            match (&input.kind, leaf) {
-                (&InputKind::Value(bytes), _) => {
-                    values.extend(input.word.map(|word| (at, word, bytes)))
-                }
-                (InputKind::Array { .. }, Leaf::Array(array)) if array.field.is_null() => {
-                    arrays.push((at, *array));
-                }
-                _ => return,
+        let &number = request.call.of.number.get_or_init(|| LOOPS.fetch_add(1, Relaxed));
+        let mut repeats = take(&mut self.state.launches.repeats, number);
+        repeats.unused += 1;
+        // Where every launch has other arrays, keeping each would only slow them.
+        if (repeats.unused <= 2 * MOST_REPEATS || repeats.unused.is_multiple_of(17))
+            && let Some(repeat) = self.repeat(proof, outcome)
+        {
+            if repeats.recent.len() == MOST_REPEATS {
+                repeats.recent.remove(0);
+            }
+            repeats.recent.push(repeat);
+        }
+        self.state.launches.repeats[number] = Some(repeats);
+    }
+
+    fn repeat(&self, proof: &Proof, outcome: Outcome) -> Option<Repeat> {
+        let (instance, lists, table) = (self.request.instance, &*self.lists, &self.state.table);
+        let (program, mut sketch) = (&instance.program, Sketch::new());
+        let Sketched { key, values: sketched } = self.request.call.draw(&mut sketch)?;
+        let (mut values, mut next) = (Vec::new(), 0);
+        for input in &program.inputs {
+            let InputKind::Value(bytes) = input.kind else { continue };
+            for at in 0..bytes.div_ceil(8) {
+                values.extend(input.word.map(|word| (next, word + at)));
+                next += 1;
             }
         }
-        let is_scalar = |limit: &&Limit| {
-            values
-                .iter()
-                .any(|&(_, word, bytes)| (word..word + bytes.div_ceil(8)).contains(&limit.word))
-        };
+        assert_eq!(next, sketched.len(), "a sketch has the values that the program has");
+        let is_scalar = |limit: &&Limit| values.iter().any(|&(_, word)| word == limit.word);
+        let arrays = lists.leaves.0.iter().filter_map(Leaf::array);
         let written = lists.bound.iter().filter(|bound| program.arrays[bound.array].written);
-        let (moving, still): (Vec<_>, Vec<_>) = proof.uses.iter().cloned().partition(Use::moves);
-        let repeat = Repeat {
-            setting: (request.block, request.requires),
-            copies: arrays.iter().map(|(_, array)| launch.state.table.find(array)).collect(),
-            generation: launch.state.table.generation(),
+        let (mut uses, still): (Vec<_>, Vec<_>) = proof.uses.iter().cloned().partition(Use::moves);
+        let moving = uses.len();
+        uses.extend(still);
+        Some(Repeat {
+            key: key.to_vec(),
+            copies: arrays.map(|array| (*array, table.find(array))).collect(),
+            generation: table.generation(),
             limits: proof.limits.iter().filter(is_scalar).copied().collect(),
             words: lists.words.clone(),
-            touches: moving.iter().chain(&still).map(|used| used.touch(&lists.words)).collect(),
-            moving,
+            touches: uses.iter().map(|used| used.touch(&lists.words)).collect(),
             written: written.map(|bound| bound.copy.slot).collect(),
-            arrays,
+            reporter: instance.reporter,
+            rising: separating_scalar(&uses, &lists.words),
+            uses,
+            moving,
             values,
             outcome,
-        };
-        self.recent.drain(..self.recent.len().saturating_sub(MOST_REPEATS - 1));
-        self.recent.push(repeat);
+        })
     }
 }

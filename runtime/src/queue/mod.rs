@@ -10,6 +10,7 @@ mod ranges;
 #[cfg(test)]
 pub(crate) mod tests;
 
+pub(crate) use outlet::Route;
 pub(crate) use ranges::Touch;
 
 use crate::{
@@ -19,7 +20,7 @@ use crate::{
     profile::{self, Scope, Timer},
 };
 use lanes::lane_of;
-use outlet::{Outlet, Route};
+use outlet::Outlet;
 use ranges::Accesses;
 use std::{cell::Cell, ptr};
 
@@ -73,14 +74,37 @@ fn route_of(queue: Option<i64>) -> Route {
     Route { lane: lane_of(queue.or(defaults.queue)), graph: defaults.graph }
 }
 
-/// Launches of one kernel that do not conflict with each other.
-struct Batch {
+/// The same, for work that this thread is about to give to the context with this index.
+#[inline]
+pub(crate) fn route_to(context: usize, queue: Option<i64>) -> Route {
+    USED.set(USED.get() | 1 << context);
+    route_of(queue)
+}
+
+/// What the launches of a batch agree in.
+#[derive(Clone, Copy)]
+struct Kind {
     kernel: &'static dyn Kernel,
     route: Route,
-    scope: Option<Scope>,
-    /// The profile that counts it. Launches that different profiles count stay apart.
-    observer: usize,
+    /// The profile that counts them, if any does.
+    observer: Option<usize>,
     words_each: usize,
+}
+
+impl PartialEq for Kind {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        ptr::addr_eq(self.kernel, other.kernel)
+            && self.route == other.route
+            && self.observer == other.observer
+            && self.words_each == other.words_each
+    }
+}
+
+/// Launches of one kernel that do not conflict with each other.
+struct Batch {
+    kind: Kind,
+    scope: Option<Scope>,
     count: usize,
     capacity: usize,
     words: Vec<u64>,
@@ -91,7 +115,7 @@ impl Batch {
     #[inline]
     fn empty_into(&mut self, outlet: &mut Outlet) {
         let (touches, scope) = (self.accesses.touches(), self.scope.as_ref());
-        outlet.issue(self.kernel, &self.words, self.count, touches, self.route, scope);
+        outlet.issue(self.kind.kernel, &self.words, self.count, touches, self.kind.route, scope);
         self.count = 0;
         self.words.clear();
         self.accesses.clear();
@@ -111,24 +135,19 @@ impl Queue {
         Self { open: Vec::new(), spare: Vec::new(), outlet: Outlet::new(driver) }
     }
 
+    /// Holds `count` independent launches, whose words lie back to back.
     #[inline]
-    fn hold(&mut self, launch: &Launch, route: Route) {
-        let observer = profile::observer();
-        let own = self.open.iter().rposition(|batch| {
-            ptr::addr_eq(batch.kernel, launch.kernel)
-                && batch.route == route
-                && batch.observer == observer
-                && batch.words_each == launch.words.len()
-        });
+    fn hold(&mut self, kind: Kind, words: &[u64], count: usize, touches: &[Touch]) {
+        let own = self.open.iter().rposition(|batch| batch.kind == kind);
         // Joining a batch passes all those behind it.
         let at = match own {
-            Some(at) if !self.open[at..].iter().any(|b| b.accesses.conflicts(launch.touches)) => at,
-            _ => self.reopen(own, launch, route, observer),
+            Some(at) if !self.open[at..].iter().any(|b| b.accesses.conflicts(touches)) => at,
+            _ => self.reopen(own, kind),
         };
         let batch = &mut self.open[at];
-        batch.words.extend_from_slice(launch.words);
-        batch.accesses.add(launch.touches);
-        batch.count += 1;
+        batch.words.extend_from_slice(words);
+        batch.accesses.add(touches);
+        batch.count += count;
         if batch.count >= batch.capacity {
             self.flush_first(at + 1);
         }
@@ -136,31 +155,17 @@ impl Queue {
 
     /// Sends out the kernel's batch `own`, and opens another behind all others.
     #[inline(never)]
-    fn reopen(
-        &mut self,
-        own: Option<usize>,
-        launch: &Launch,
-        route: Route,
-        observer: usize,
-    ) -> usize {
+    fn reopen(&mut self, own: Option<usize>, kind: Kind) -> usize {
+        let scope = kind.observer.and_then(|_| Scope::current());
         if let (Some(0), [only]) = (own, &mut self.open[..]) {
             only.empty_into(&mut self.outlet);
-            only.scope = Scope::current();
+            only.scope = scope;
             return 0;
         }
         self.flush_first(own.map_or(usize::from(self.open.len() == OPEN_BATCHES), |at| at + 1));
-        let (words, accesses) = self.spare.pop().unwrap_or_default();
-        self.open.push(Batch {
-            kernel: launch.kernel,
-            route,
-            scope: Scope::current(),
-            observer,
-            words_each: launch.words.len(),
-            count: 0,
-            capacity: launch.kernel.capacity(),
-            words,
-            accesses,
-        });
+        let ((words, accesses), capacity) =
+            (self.spare.pop().unwrap_or_default(), kind.kernel.capacity());
+        self.open.push(Batch { kind, scope, count: 0, capacity, words, accesses });
         self.open.len() - 1
     }
 
@@ -190,13 +195,13 @@ impl Queue {
 
     /// Gives the device all work of the set `lanes` that was held or recorded.
     fn flush_lanes(&mut self, lanes: u64) {
-        self.flush_through(|batch| lanes & 1 << batch.route.lane != 0);
+        self.flush_through(|batch| lanes & 1 << batch.kind.route.lane != 0);
         self.outlet.replay();
     }
 
     /// Gives the device all work of `graph` regions.
     pub(crate) fn flush_graphs(&mut self) {
-        self.flush_through(|batch| batch.route.graph.is_some());
+        self.flush_through(|batch| batch.kind.route.graph.is_some());
         self.outlet.replay();
     }
 
@@ -220,20 +225,40 @@ impl State {
     /// allocated now.
     #[inline]
     pub(crate) unsafe fn submit(&mut self, launch: Launch) {
-        let route = route_of(launch.queue);
-        USED.set(USED.get() | 1 << self.index);
+        let Launch { kernel, words, touches, .. } = launch;
+        let route = route_to(self.index, launch.queue);
         if launch.may_fault {
             fault::expect(self.index, route.lane);
         }
         let queue = &mut self.remote().queue;
-        if launch.hold { queue.hold(&launch, route) } else { queue.send(&launch, route) }
+        if !launch.hold {
+            return queue.send(&launch, route);
+        }
+        let observer = profile::is_on().then(profile::observer);
+        queue.hold(Kind { kernel, route, observer, words_each: words.len() }, words, 1, touches);
+    }
+
+    /// Queues `count` launches that were made earlier, while no profile counted them.
+    ///
+    /// # Safety
+    ///
+    /// As for `submit`. They must also be independent, and unable to fault.
+    pub(crate) unsafe fn submit_all(
+        &mut self,
+        kernel: &'static dyn Kernel,
+        words: &[u64],
+        count: usize,
+        touches: &[Touch],
+        route: Route,
+    ) {
+        let kind = Kind { kernel, route, observer: None, words_each: words.len() / count };
+        self.remote().queue.hold(kind, words, count, touches);
     }
 
     /// The stream of `queue`, ordered after all earlier work that conflicts with `touches`. The
     /// caller gives it work with those touches before it unlocks the device.
     pub(crate) fn stream_for(&mut self, touches: &[Touch], queue: Option<i64>) -> Stream {
-        USED.set(USED.get() | 1 << self.index);
-        let lane = route_of(queue).lane;
+        let lane = route_to(self.index, queue).lane;
         let queue = &mut self.remote().queue;
         queue.flush_conflicts(touches);
         queue.outlet.replay();

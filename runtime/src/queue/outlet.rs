@@ -14,7 +14,7 @@ use std::{mem, ptr};
 
 /// The way that a launch takes to the device.
 #[derive(Clone, Copy)]
-pub(super) struct Route {
+pub(crate) struct Route {
     pub lane: usize,
     /// The `graph` region that records it.
     pub graph: Option<&'static Site>,

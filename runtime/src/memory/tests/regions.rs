@@ -2,7 +2,7 @@
 
 use crate::{
     Device, DeviceCopy,
-    capture::{Capture, Described, Leaves},
+    capture::{Capture, Collector, Described},
     context::Context,
     fill,
     memory::{Presence, Region},
@@ -161,8 +161,9 @@ unsafe impl Capture for Cell {
         Shape::Value(Self::ty())
     }
 
-    unsafe fn collect(this: *const Self, leaves: &mut Leaves) {
-        leaves.value(this);
+    unsafe fn collect(this: *const Self, leaves: &mut impl Collector) {
+        // SAFETY: the caller's promise.
+        unsafe { leaves.value(this) }
     }
 }
 

@@ -65,6 +65,7 @@ cases! {
     sched_ping_pong
     sched_ragged
     sched_random_sequences
+    sched_streaks
     sched_tallies
 }
 

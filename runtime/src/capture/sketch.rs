@@ -1,0 +1,120 @@
+//! The captures of a launch in as few words as tell it from an earlier one.
+
+use super::{Collector, HostArray, Leaf, copy_frozen};
+use std::mem::MaybeUninit;
+
+/// More than the parameters of a kernel take.
+const MOST_WORDS: usize = 640;
+
+/// A list of words on the stack. Once it is given too many, it has lost them all.
+struct Words {
+    len: usize,
+    words: [MaybeUninit<u64>; MOST_WORDS],
+}
+
+impl Words {
+    const LOST: usize = MOST_WORDS + 1;
+
+    /// Room for `count` more, which the caller must fill.
+    #[inline(always)]
+    fn grow(&mut self, count: usize) -> Option<&mut [MaybeUninit<u64>]> {
+        let first = self.len;
+        self.len += count;
+        // SAFETY: the range has just been found to be within the array.
+        (self.len <= MOST_WORDS).then(|| unsafe { self.words.get_unchecked_mut(first..self.len) })
+    }
+
+    #[inline(always)]
+    fn get(&self) -> Option<&[u64]> {
+        // SAFETY: each caller of `grow` has filled what it was given.
+        self.words.get(..self.len).map(|words| unsafe { words.assume_init_ref() })
+    }
+}
+
+/// What the short way of a launch looks at. Tables and fields have no sketch.
+pub struct Sketch {
+    key: Words,
+    values: Words,
+}
+
+/// The words of a sketch.
+#[derive(Clone, Copy)]
+pub(crate) struct Sketched<'a> {
+    /// The types, and where the arrays lie.
+    pub key: &'a [u64],
+    /// The bytes of the values and fixed arrays, each in whole words.
+    pub values: &'a [u64],
+}
+
+impl Sketch {
+    #[inline(always)]
+    pub(crate) fn new() -> Self {
+        let empty = || Words { len: 0, words: [const { MaybeUninit::uninit() }; _] };
+        Self { key: empty(), values: empty() }
+    }
+
+    /// Adds to the key.
+    #[inline(always)]
+    pub(crate) fn note<const N: usize>(&mut self, words: [u64; N]) {
+        if let Some(room) = self.key.grow(N) {
+            room.write_copy_of_slice(&words);
+        }
+    }
+
+    /// Its words, if the captures have a sketch.
+    #[inline(always)]
+    pub(crate) fn words(&self) -> Option<Sketched<'_>> {
+        Some(Sketched { key: self.key.get()?, values: self.values.get()? })
+    }
+
+    /// # Safety
+    ///
+    /// The bytes must be live.
+    #[inline(always)]
+    unsafe fn copy(&mut self, from: *const u8, bytes: usize) {
+        if let Some(room @ [.., _]) = self.values.grow(bytes.div_ceil(8)) {
+            room[room.len() - 1].write(0);
+            // SAFETY: the caller's promise, and there is room for them.
+            unsafe { copy_frozen(from, room.as_mut_ptr().cast(), bytes) }
+        }
+    }
+
+    #[inline(always)]
+    fn array(&mut self, &HostArray { base, rank, shape, strides, .. }: &HostArray) {
+        if let Some([address, dimensions, axes @ ..]) = self.key.grow(2 + 2 * rank) {
+            address.write(base.addr() as u64);
+            dimensions.write(rank as u64);
+            for axis in 0..rank {
+                axes[axis].write(shape[axis] as u64);
+                axes[rank + axis].write(strides[axis] as u64);
+            }
+        }
+    }
+}
+
+impl Collector for Sketch {
+    #[inline(always)]
+    unsafe fn value<T>(&mut self, value: *const T) {
+        // SAFETY: the caller's promise.
+        unsafe { self.copy(value.cast(), size_of::<T>()) }
+    }
+
+    #[inline(always)]
+    unsafe fn leaf(&mut self, leaf: Leaf) {
+        match leaf {
+            Leaf::Array(array) if array.field.is_null() => self.array(&array),
+            // Its address decides whether it is present.
+            Leaf::Fixed(array) => {
+                self.note([array.base.addr() as u64]);
+                // SAFETY: the caller's promise.
+                unsafe { self.copy(array.base, array.shape[0] * array.element_size) }
+            }
+            _ => self.key.len = Words::LOST,
+        }
+    }
+
+    #[inline(always)]
+    fn read_only(&mut self, collect: impl FnOnce(&mut Self)) {
+        collect(self);
+    }
+}
