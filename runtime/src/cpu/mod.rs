@@ -92,6 +92,10 @@ unsafe impl<T> Send for Proved<T> {}
 // SAFETY: as for `Send`.
 unsafe impl<T> Sync for Proved<T> {}
 
+/// The next part of one thread's share, on cache lines of its own.
+#[repr(align(128))]
+struct Next(AtomicUsize);
+
 /// Calls `run` with the first numbers below `parts`, until the rest seem worth waking other cores
 /// for. Returns how many are done.
 fn while_quick(parts: usize, run: &dyn Fn(usize)) -> usize {
@@ -110,12 +114,12 @@ fn in_parallel(parts: usize, run: &dyn Fn(usize)) {
     }
     let threads = rayon::current_num_threads().min(parts);
     let first_of = |thread: usize| thread * parts / threads;
-    let next: Vec<_> = (0..threads).map(|thread| AtomicUsize::new(first_of(thread))).collect();
+    let next: Vec<_> = (0..threads).map(|thread| Next(first_of(thread).into())).collect();
     let (run, failed, panic) = (&Proved(run), AtomicUsize::new(usize::MAX), Mutex::new(None));
     // Each thread starts where it did in the last loop, whose data its cache may hold, and then helps the others.
     let work = |home: usize| {
         for owner in (home..home + threads).map(|owner| owner % threads) {
-            let taken = iter::repeat_with(|| next[owner].fetch_add(1, Relaxed));
+            let taken = iter::repeat_with(|| next[owner].0.fetch_add(1, Relaxed));
             for part in
                 taken.take_while(|&part| part < first_of(owner + 1).min(failed.load(Relaxed)))
             {

@@ -24,6 +24,8 @@ const PART_WORK: u64 = 1 << 13;
 const TENTATIVE_PARTS: u64 = 32;
 /// The most parts. They do not depend on the number of cores, so neither do the bits of a sum.
 const MOST_PARTS: u64 = 512;
+/// A long loop with no results to join has up to this many for each core, as all wait for the last.
+const FINE_PARTS: u64 = 256;
 /// The most bytes of private arrays with which iterations that run side by side stay in the cache.
 const MOST_LANE_BYTES: u64 = 8 << 10;
 
@@ -148,11 +150,13 @@ fn parts(instance: &Instance, proof: &Proof, cost: u64, in_lanes: bool) -> u64 {
     let is_narrow = in_lanes
         && instance.habits.is_plain
         && motions.any(|it| it.trips > 1 && it.steps.last() == Some(&1));
-    let balanced = 8 * rayon::current_num_threads() as u64;
+    let cores = rayon::current_num_threads() as u64;
     let batches = proof.findings.iterations().filter(|_| is_narrow);
-    let batches = batches.map(|cells| (cells / 1024).max(balanced).min(cells / 16));
+    let batches = batches.map(|cells| (cells / 1024).max(8 * cores).min(cells / 16));
     let least = if cost < PARALLEL_WORK.1 { 1 } else { 2 };
-    wanted.min(batches.unwrap_or(MOST_PARTS)).clamp(least, MOST_PARTS)
+    let is_fine = instance.habits.is_plain && !is_narrow;
+    let most = MOST_PARTS.max(if is_fine { (wanted / 2).min(FINE_PARTS * cores) } else { 0 });
+    wanted.min(batches.unwrap_or(most)).clamp(least, most)
 }
 
 pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
