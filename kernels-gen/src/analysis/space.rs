@@ -1,5 +1,6 @@
 //! Affine forms over symbols, and what is known about the symbols.
 
+use crate::order::sort_by_key;
 use std::collections::HashMap;
 
 pub(super) type Symbol = usize;
@@ -83,7 +84,7 @@ impl Form {
     pub(super) fn renamed(&self, rename: &impl Fn(Symbol) -> Symbol) -> Self {
         let mut terms: Vec<_> =
             self.terms.iter().map(|&(symbol, by)| (rename(symbol), by)).collect();
-        terms.sort_unstable();
+        sort_by_key(&mut terms, |&term| term);
         Self { constant: self.constant, terms }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{Emitter, Parameter};
 use crate::{
+    order::sort_by_key,
     program::{Origin, VarId},
     schedule::{Extra, Mapping},
 };
@@ -73,7 +74,7 @@ impl Emitter {
                 });
             }
         }
-        declared.sort_by_key(|declared| declared.parameter.word);
+        sort_by_key(&mut declared, |declared| declared.parameter.word);
         declared
     }
 

@@ -1,7 +1,10 @@
 //! Types and their definitions.
 
 use super::{Emitter, names::member};
-use crate::types::{Layout, Ty};
+use crate::{
+    order::sort_by_key,
+    types::{Layout, Ty},
+};
 use std::fmt::Write;
 
 /// The type that has the host's layout for `wanted`, if `within` holds one.
@@ -29,7 +32,7 @@ impl Emitter {
             .filter(|(_, field)| field.1.size() > 0)
             .map(|(at, (name, ty, offset))| (at, member(&name), ty, offset))
             .collect();
-        fields.sort_by_key(|field| field.3);
+        sort_by_key(&mut fields, |field| field.3);
         fields
     }
 

@@ -112,7 +112,7 @@ fn in_parallel(parts: usize, run: &dyn Fn(usize)) {
     if parts < 2 {
         return (0..parts).for_each(run);
     }
-    let threads = rayon::current_num_threads().min(parts);
+    let threads = rayon_core::current_num_threads().min(parts);
     let first_of = |thread: usize| thread * parts / threads;
     let next: Vec<_> = (0..threads).map(|thread| Next(first_of(thread).into())).collect();
     let (run, failed, panic) = (&Proved(run), AtomicUsize::new(usize::MAX), Mutex::new(None));
@@ -132,9 +132,9 @@ fn in_parallel(parts: usize, run: &dyn Fn(usize)) {
             }
         }
     };
-    rayon::in_place_scope(|scope| {
+    rayon_core::in_place_scope(|scope| {
         (1..threads)
-            .for_each(|_| scope.spawn(|_| work(rayon::current_thread_index().unwrap_or(0))));
+            .for_each(|_| scope.spawn(|_| work(rayon_core::current_thread_index().unwrap_or(0))));
         work(threads - 1);
     });
     if let Some(panic) = panic.into_inner().unwrap_or_else(PoisonError::into_inner) {

@@ -195,10 +195,10 @@ impl Shared {
 
     /// The other ranks with a box within `reach` of one of ours, in rising order.
     pub(super) fn ranks_within(&self, reach: [usize; 3]) -> Vec<usize> {
-        let mut ranks = std::collections::BTreeSet::new();
+        let mut is_near = vec![false; self.ranks.size()];
         for &number in &self.own {
-            self.each_neighbour(number, reach, |other, _| _ = ranks.insert(self.boxes[other].1));
+            self.each_neighbour(number, reach, |other, _| is_near[self.boxes[other].1] = true);
         }
-        ranks.into_iter().filter(|&rank| rank != self.ranks.rank()).collect()
+        (0..is_near.len()).filter(|&rank| is_near[rank] && rank != self.ranks.rank()).collect()
     }
 }

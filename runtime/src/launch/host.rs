@@ -150,7 +150,7 @@ fn parts(instance: &Instance, proof: &Proof, cost: u64, in_lanes: bool) -> u64 {
     let is_narrow = in_lanes
         && instance.habits.is_plain
         && motions.any(|it| it.trips > 1 && it.steps.last() == Some(&1));
-    let cores = rayon::current_num_threads() as u64;
+    let cores = rayon_core::current_num_threads() as u64;
     let batches = proof.findings.iterations().filter(|_| is_narrow);
     let batches = batches.map(|cells| (cells / 1024).max(8 * cores).min(cells / 16));
     let least = if cost < PARALLEL_WORK.1 { 1 } else { 2 };
@@ -164,7 +164,7 @@ pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
     let apart = findings.shares_references.unwrap_or(usize::MAX);
     let is_contended = |&array: &ArrayId| {
         proof.footprints[array].written.is_some_and(|(start, end)| end - start < CONTENDED.0)
-            || rayon::current_num_threads() < ATOMIC_COST
+            || rayon_core::current_num_threads() < ATOMIC_COST
     };
     let cost = proof.work.saturating_mul(habits.weight);
     let is_known = !findings.is_open_ended && findings.iterations().is_some();

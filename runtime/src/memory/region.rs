@@ -9,6 +9,7 @@ use crate::{
     profile::{self, Visit},
     queue::{DEFAULTS, Defaults},
 };
+use offload_kernels_gen::order::sort_by_key;
 use std::{cell::Cell, cmp::Reverse, fmt, marker::PhantomData};
 
 /// What a data clause does.
@@ -202,7 +203,7 @@ impl Region {
             }
         }
         // A whole array is mapped before its parts, so that the order of clauses does not matter.
-        missing.sort_by_key(|named| {
+        sort_by_key(&mut missing, |named| {
             (named.motion == Motion::Present, Reverse(named.bytes()), !named.motion.uploads())
         });
         let mut zeroed = Vec::new();

@@ -11,8 +11,9 @@ use crate::{
     profile,
     queue::{DEFAULTS, Touch, fault},
 };
+use offload_kernels_gen::order::sort_by_key;
+use rustc_hash::FxHashSet;
 use std::{
-    collections::BTreeSet,
     mem,
     panic::{AssertUnwindSafe, catch_unwind},
     thread,
@@ -100,8 +101,8 @@ impl Region {
         let key = |named: &Named| (named.array.base, named.array.len());
         let mut before: Vec<_> = self.held.iter().collect();
         let mut after: Vec<_> = arrays.iter().collect();
-        before.sort_unstable_by_key(|held| key(&held.named));
-        after.sort_unstable_by_key(|named| key(named));
+        sort_by_key(&mut before, |held| key(&held.named));
+        sort_by_key(&mut after, |named| key(named));
         let (mut before, mut gone, mut new) = (before.into_iter().peekable(), vec![], vec![]);
         for named in after {
             while let Some(held) = before.next_if(|held| key(&held.named) < key(named)) {
@@ -113,8 +114,8 @@ impl Region {
             }
         }
         gone.extend(before);
-        gone.sort_unstable_by_key(|held| (held.named.clause, held.named.leaf));
-        new.sort_unstable_by_key(|named| (named.clause, named.leaf));
+        sort_by_key(&mut gone, |held| (held.named.clause, held.named.leaf));
+        sort_by_key(&mut new, |named| (named.clause, named.leaf));
 
         let moved = |name: String| {
             format!(
@@ -144,16 +145,16 @@ impl Region {
         if let Some(held) = gone.next() {
             return Err(moved(held.named.clause_name.to_owned()));
         }
-        trades.sort_unstable();
+        sort_by_key(&mut trades, |&trade| trade);
         trades.dedup();
         trades.into_iter().for_each(|(ours, theirs)| state.table.exchange(ours, theirs));
         Ok(())
     }
 
     /// The entries that no other region holds.
-    fn last_held(&self, state: &State) -> BTreeSet<Slot> {
+    fn last_held(&self, state: &State) -> FxHashSet<Slot> {
         let mut slots: Vec<_> = self.held.iter().map(|held| held.slot).collect();
-        slots.sort_unstable();
+        sort_by_key(&mut slots, |&slot| slot);
         let is_all = |ours: &&[Slot]| ours.len() == state.table.references(ours[0]);
         slots.chunk_by(Slot::eq).filter(is_all).map(|ours| ours[0]).collect()
     }

@@ -3,7 +3,7 @@
 
 use super::{Direction, Pinned, Transfer};
 use crate::driver::{Driver, Event, Stream};
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use std::{
     mem,
     num::NonZero,
