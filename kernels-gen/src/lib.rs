@@ -13,8 +13,6 @@ pub mod ir;
 #[cfg(feature = "backend")]
 pub mod link;
 #[cfg(feature = "backend")]
-pub mod order;
-#[cfg(feature = "backend")]
 pub mod program;
 #[cfg(feature = "backend")]
 pub mod schedule;

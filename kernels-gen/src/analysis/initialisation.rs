@@ -8,19 +8,17 @@ use crate::{
     program::{Expr, Op, Origin, Program, Stmt, VarId, any_stmt, fold},
     types::Ty,
 };
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Smaller arrays live in registers, where the compiler finds this itself.
 const SMALLEST_BYTES: usize = 128;
 const MOST_STEPS: usize = 100_000;
 
-/// For each variable that is a large array, the elements that have surely been stored.
-type Stored = Vec<Option<Vec<bool>>>;
-
 struct Run {
     values: Vec<Option<i128>>,
-    stored: Stored,
-    /// For each variable, whether its initial value may be read.
-    needed: Vec<bool>,
+    /// For each array, the elements that have surely been stored.
+    stored: BTreeMap<VarId, Vec<bool>>,
+    needed: BTreeSet<VarId>,
     steps: usize,
 }
 
@@ -34,12 +32,11 @@ pub fn is_large_array(program: &Program, var: VarId) -> bool {
 }
 
 pub(super) fn never_read(program: &Program, relevant: &[bool], bytes: &[u8]) -> Vec<VarId> {
-    let is_array = |var| {
+    let arrays = (0..program.vars.len()).filter(|&var| {
         is_large_array(program, var) && !program.reductions.iter().any(|it| it.accumulator == var)
-    };
-    let vars = 0..program.vars.len();
-    let stored: Stored = vars.clone().map(|var| is_array(var).then(Vec::new)).collect();
-    if stored.iter().all(Option::is_none) {
+    });
+    let stored: BTreeMap<_, _> = arrays.map(|var| (var, Vec::new())).collect();
+    if stored.is_empty() {
         return Vec::new();
     }
     let values = program.vars.iter().zip(relevant).map(|(var, &relevant)| {
@@ -50,8 +47,7 @@ pub(super) fn never_read(program: &Program, relevant: &[bool], bytes: &[u8]) -> 
             _ => None,
         }
     });
-    let mut run =
-        Run { values: values.collect(), stored, needed: vec![false; vars.len()], steps: 0 };
+    let mut run = Run { values: values.collect(), stored, needed: BTreeSet::new(), steps: 0 };
     program.nest.blocks().for_each(|block| run.block(block));
     let in_header = |var: &VarId| {
         !any_stmt(
@@ -59,22 +55,23 @@ pub(super) fn never_read(program: &Program, relevant: &[bool], bytes: &[u8]) -> 
             &|stmt| matches!(stmt, Stmt::Let(own, Some(value)) if own == var && matches!(value.op, Op::Zero | Op::Repeat)),
         )
     };
-    vars.filter(|&var| run.stored[var].is_some() && !run.needed[var])
-        .filter(|var| run.steps <= MOST_STEPS && !in_header(var))
+    run.stored
+        .into_keys()
+        .filter(|var| run.steps <= MOST_STEPS && !run.needed.contains(var) && !in_header(var))
         .collect()
 }
 
 impl Run {
     fn value(&mut self, expr: &Expr) -> Option<i128> {
         let whole = if expr.op == Op::Element { &expr.args[0] } else { expr };
-        if let Some(array) = whole.as_var().filter(|&var| self.stored[var].is_some()) {
+        if let Some(array) = whole.as_var().filter(|var| self.stored.contains_key(var)) {
             let at = expr.args.get(1).and_then(|at| self.value(at));
-            let stored = self.stored[array].as_ref()?;
+            let stored = &self.stored[&array];
             if !at.map_or_else(
                 || !stored.contains(&false),
                 |at| stored.get(at as usize) != Some(&false),
             ) {
-                self.needed[array] = true;
+                self.needed.insert(array);
             }
             return None;
         }
@@ -106,7 +103,7 @@ impl Run {
     }
 
     /// Runs a block that may stop early, repeat or be skipped, so that its stores count only inside it.
-    fn uncertain(&mut self, block: &[Stmt]) -> Stored {
+    fn uncertain(&mut self, block: &[Stmt]) -> BTreeMap<VarId, Vec<bool>> {
         let (before, vars) = (self.stored.clone(), assigned(&[block]));
         vars.iter().for_each(|&var| self.values[var] = None);
         self.block(block);
@@ -124,7 +121,7 @@ impl Run {
             Stmt::Let(var, value) => {
                 self.values[*var] = value.as_ref().and_then(|value| self.value(value));
                 if let (Some(stored), Some(Ty::Array(_, len))) =
-                    (&mut self.stored[*var], value.as_ref().map(|value| &value.ty))
+                    (self.stored.get_mut(var), value.as_ref().map(|value| &value.ty))
                 {
                     *stored = vec![false; *len];
                 }
@@ -137,12 +134,12 @@ impl Run {
                         .args
                         .first()
                         .and_then(Expr::as_var)
-                        .filter(|&var| self.stored[var].is_some()),
+                        .filter(|var| self.stored.contains_key(var)),
                 ) {
                     (Op::Var(var), _) => self.values[*var] = value,
                     (Op::Element, Some(array)) => {
                         let at = self.value(&place.args[1]);
-                        at.and_then(|at| self.stored[array].as_mut()?.get_mut(at as usize))
+                        at.and_then(|at| self.stored.get_mut(&array)?.get_mut(at as usize))
                             .into_iter()
                             .for_each(|stored| *stored = true);
                     }
@@ -153,12 +150,10 @@ impl Run {
                 Some(holds) => self.block(if holds != 0 { then } else { otherwise }),
                 None => {
                     let (first, second) = (self.uncertain(then), self.uncertain(otherwise));
-                    let branches = first.iter().flatten().zip(second.iter().flatten());
-                    for (stored, (first, second)) in self.stored.iter_mut().flatten().zip(branches)
-                    {
+                    for (array, stored) in &mut self.stored {
                         stored
                             .iter_mut()
-                            .zip(first.iter().zip(second))
+                            .zip(first[array].iter().zip(&second[array]))
                             .for_each(|(stored, (a, b))| *stored = *a && *b);
                     }
                 }

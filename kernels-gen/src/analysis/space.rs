@@ -1,6 +1,5 @@
 //! Affine forms over symbols, and what is known about the symbols.
 
-use crate::order::sort_by_key;
 use std::collections::HashMap;
 
 pub(super) type Symbol = usize;
@@ -84,7 +83,7 @@ impl Form {
     pub(super) fn renamed(&self, rename: &impl Fn(Symbol) -> Symbol) -> Self {
         let mut terms: Vec<_> =
             self.terms.iter().map(|&(symbol, by)| (rename(symbol), by)).collect();
-        sort_by_key(&mut terms, |&term| term);
+        terms.sort_unstable();
         Self { constant: self.constant, terms }
     }
 }

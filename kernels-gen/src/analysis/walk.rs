@@ -7,7 +7,6 @@ use super::{
     values::{Cases, Known},
 };
 use crate::{
-    order::sort_by_key,
     program::{Expr, Label, Op, Origin, Program, Stmt, VarId, any_stmt, each_stmt},
     types::Scalar,
 };
@@ -56,7 +55,7 @@ pub(super) fn assigned(blocks: &[&[Stmt]]) -> Vec<VarId> {
             vars.extend(stmt.target().and_then(|place| place.root().as_var()))
         })
     });
-    sort_by_key(&mut vars, |&var| var);
+    vars.sort_unstable();
     vars.dedup();
     vars
 }

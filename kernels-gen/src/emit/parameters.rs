@@ -2,7 +2,6 @@
 
 use super::{Emitter, Parameter};
 use crate::{
-    order::sort_by_key,
     program::{Origin, VarId},
     schedule::{Extra, Mapping},
 };
@@ -74,7 +73,7 @@ impl Emitter {
                 });
             }
         }
-        sort_by_key(&mut declared, |declared| declared.parameter.word);
+        declared.sort_by_key(|declared| declared.parameter.word);
         declared
     }
 

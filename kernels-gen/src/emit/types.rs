@@ -1,10 +1,7 @@
 //! Types and their definitions.
 
 use super::{Emitter, names::member};
-use crate::{
-    order::sort_by_key,
-    types::{Layout, Ty},
-};
+use crate::types::{Layout, Ty};
 use std::fmt::Write;
 
 /// The type that has the host's layout for `wanted`, if `within` holds one.
@@ -32,7 +29,7 @@ impl Emitter {
             .filter(|(_, field)| field.1.size() > 0)
             .map(|(at, (name, ty, offset))| (at, member(&name), ty, offset))
             .collect();
-        sort_by_key(&mut fields, |field| field.3);
+        fields.sort_by_key(|field| field.3);
         fields
     }
 

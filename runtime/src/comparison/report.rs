@@ -1,7 +1,6 @@
 //! What a comparison measured.
 
 use crate::{Device, Profile, device};
-use offload_kernels_gen::order::sort_by_key;
 use std::time::Duration;
 
 /// The outcome of a [`Comparison`](crate::Comparison). `Display` gives a table for the terminal.
@@ -70,7 +69,7 @@ impl Report {
         if self.rows.is_empty() {
             self.reference.clone_from(&result);
         }
-        sort_by_key(times, |&time| time);
+        times.sort();
         let runs = times.len();
         let median = (times[(runs - 1) / 2] + times[runs / 2]) / 2;
         let difference = largest_difference(&self.reference, &result);

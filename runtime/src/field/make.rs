@@ -16,7 +16,6 @@ use ndarray::{
     StrideShape,
 };
 use num_traits::Zero;
-use offload_kernels_gen::order::sort_by_key;
 use std::{
     alloc::{self, Layout},
     marker::PhantomData,
@@ -282,7 +281,7 @@ impl<'a, T: DeviceCopy, D: Dimension> From<ArrayView<'a, T, D>> for FieldView<'a
     #[track_caller]
     fn from(view: ArrayView<'a, T, D>) -> Self {
         let mut axes: Vec<_> = view.axes().filter(|axis| axis.len > 1).collect();
-        sort_by_key(&mut axes, |axis| axis.stride.unsigned_abs());
+        axes.sort_by_key(|axis| axis.stride.unsigned_abs());
         let reach = axes.iter().try_fold(0, |reach, axis| {
             let step = axis.stride.unsigned_abs();
             (step > reach).then_some(reach + (axis.len - 1) * step)

@@ -195,10 +195,10 @@ impl Shared {
 
     /// The other ranks with a box within `reach` of one of ours, in rising order.
     pub(super) fn ranks_within(&self, reach: [usize; 3]) -> Vec<usize> {
-        let mut is_near = vec![false; self.ranks.size()];
+        let mut ranks = std::collections::BTreeSet::new();
         for &number in &self.own {
-            self.each_neighbour(number, reach, |other, _| is_near[self.boxes[other].1] = true);
+            self.each_neighbour(number, reach, |other, _| _ = ranks.insert(self.boxes[other].1));
         }
-        (0..is_near.len()).filter(|&rank| is_near[rank] && rank != self.ranks.rank()).collect()
+        ranks.into_iter().filter(|&rank| rank != self.ranks.rank()).collect()
     }
 }

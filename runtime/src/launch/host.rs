@@ -22,7 +22,7 @@ const UNROLLED_TRIPS: i128 = 32;
 const PART_WORK: u64 = 1 << 13;
 /// The parts of a loop that seems small, but may be long.
 const TENTATIVE_PARTS: u64 = 32;
-/// The most parts. They do not depend on the number of cores, so neither do the bits of a sum.
+/// The most parts of a loop with results to join: fixed, so that no sum's bits depend on the cores.
 const MOST_PARTS: u64 = 512;
 /// A long loop with no results to join has up to this many for each core, as all wait for the last.
 const FINE_PARTS: u64 = 256;

@@ -14,7 +14,6 @@ use crate::{
 };
 use offload_kernels_gen::{
     emit::assigning_kernel,
-    order::sort_by_key,
     types::{MAX_RANK, Ty},
 };
 use std::{mem::MaybeUninit, ptr};
@@ -44,7 +43,7 @@ fn axes(array: &HostArray, to: &[isize; MAX_RANK], from: &[isize; MAX_RANK]) -> 
         to: to[at] * size,
         from: from[at] * size,
     }));
-    sort_by_key(&mut axes[1..], |axis| axis.to.abs());
+    axes[1..].sort_by_key(|axis| axis.to.abs());
     axes.dedup_by(|outer, inner| {
         let extent = inner.extent as isize;
         let continues = outer.to == inner.to * extent && outer.from == inner.from * extent;

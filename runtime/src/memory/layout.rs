@@ -1,7 +1,7 @@
 //! The bytes that a strided array covers: whether two arrays share any, and where one lies in another.
 
 use crate::capture::HostArray;
-use offload_kernels_gen::{order::sort_by_key, types::MAX_RANK};
+use offload_kernels_gen::types::MAX_RANK;
 use std::cmp::Reverse;
 
 /// An array's own axes, and one over the bytes of an element.
@@ -154,7 +154,7 @@ impl Layout {
         let slack = self.axes[0].extent + other.axes[0].extent - 2;
         let outer = self.axes()[1..].iter().chain(&other.axes()[1..]);
         let mut steps: Vec<_> = outer.map(|axis| (axis.host, axis.extent - 1)).collect();
-        sort_by_key(&mut steps, |&(stride, _)| Reverse(stride));
+        steps.sort_unstable_by_key(|&(stride, _)| Reverse(stride));
         steps.dedup_by(|next, kept| {
             let is_same = next.0 == kept.0;
             if is_same {

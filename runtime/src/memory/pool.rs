@@ -9,7 +9,6 @@ use crate::{
     profile::Bytes,
     queue::Touch,
 };
-use offload_kernels_gen::order::sort_by_key;
 use std::{cmp::Reverse, collections::BTreeMap, fmt::Display, mem};
 
 /// The alignment of the driver's blocks.
@@ -115,7 +114,7 @@ impl State {
         let mappings = self.table.mappings();
         let mut largest: Vec<_> =
             mappings.filter_map(|map| Some((map.buffer.as_ref()?.capacity, map))).collect();
-        sort_by_key(&mut largest, |&(capacity, _)| Reverse(capacity));
+        largest.sort_by_key(|&(capacity, _)| Reverse(capacity));
         let lines = largest.iter().take(5).map(|(capacity, map)| {
             format!("\n  {} for `{}`, mapped at {}", Bytes(*capacity as u64), map.name, map.site)
         });

@@ -9,7 +9,6 @@ use crate::{
     profile::{self, Visit},
     queue::{DEFAULTS, Defaults},
 };
-use offload_kernels_gen::order::sort_by_key;
 use std::{cell::Cell, cmp::Reverse, fmt, marker::PhantomData};
 
 /// What a data clause does.
@@ -203,7 +202,7 @@ impl Region {
             }
         }
         // A whole array is mapped before its parts, so that the order of clauses does not matter.
-        sort_by_key(&mut missing, |named| {
+        missing.sort_by_key(|named| {
             (named.motion == Motion::Present, Reverse(named.bytes()), !named.motion.uploads())
         });
         let mut zeroed = Vec::new();

@@ -14,7 +14,7 @@ use offload_kernels_gen::types::{MAX_RANK, Ty};
 use std::{any::TypeId, cell::Cell, mem, sync::Arc};
 
 /// The place of an entry in its table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Slot(u32);
 
 /// An array in device memory. Its shape is that of the host's array.

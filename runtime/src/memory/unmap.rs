@@ -11,9 +11,8 @@ use crate::{
     profile,
     queue::{DEFAULTS, Touch, fault},
 };
-use offload_kernels_gen::order::sort_by_key;
-use rustc_hash::FxHashSet;
 use std::{
+    collections::BTreeSet,
     mem,
     panic::{AssertUnwindSafe, catch_unwind},
     thread,
@@ -101,8 +100,8 @@ impl Region {
         let key = |named: &Named| (named.array.base, named.array.len());
         let mut before: Vec<_> = self.held.iter().collect();
         let mut after: Vec<_> = arrays.iter().collect();
-        sort_by_key(&mut before, |held| key(&held.named));
-        sort_by_key(&mut after, |named| key(named));
+        before.sort_unstable_by_key(|held| key(&held.named));
+        after.sort_unstable_by_key(|named| key(named));
         let (mut before, mut gone, mut new) = (before.into_iter().peekable(), vec![], vec![]);
         for named in after {
             while let Some(held) = before.next_if(|held| key(&held.named) < key(named)) {
@@ -114,8 +113,8 @@ impl Region {
             }
         }
         gone.extend(before);
-        sort_by_key(&mut gone, |held| (held.named.clause, held.named.leaf));
-        sort_by_key(&mut new, |named| (named.clause, named.leaf));
+        gone.sort_unstable_by_key(|held| (held.named.clause, held.named.leaf));
+        new.sort_unstable_by_key(|named| (named.clause, named.leaf));
 
         let moved = |name: String| {
             format!(
@@ -145,16 +144,16 @@ impl Region {
         if let Some(held) = gone.next() {
             return Err(moved(held.named.clause_name.to_owned()));
         }
-        sort_by_key(&mut trades, |&trade| trade);
+        trades.sort_unstable();
         trades.dedup();
         trades.into_iter().for_each(|(ours, theirs)| state.table.exchange(ours, theirs));
         Ok(())
     }
 
     /// The entries that no other region holds.
-    fn last_held(&self, state: &State) -> FxHashSet<Slot> {
+    fn last_held(&self, state: &State) -> BTreeSet<Slot> {
         let mut slots: Vec<_> = self.held.iter().map(|held| held.slot).collect();
-        sort_by_key(&mut slots, |&slot| slot);
+        slots.sort_unstable();
         let is_all = |ours: &&[Slot]| ours.len() == state.table.references(ours[0]);
         slots.chunk_by(Slot::eq).filter(is_all).map(|ours| ours[0]).collect()
     }

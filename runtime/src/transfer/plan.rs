@@ -5,7 +5,7 @@ use crate::{
     capture::HostArray,
     driver::{DevicePtr, Rows},
 };
-use offload_kernels_gen::{order::sort_by_key, types::MAX_RANK};
+use offload_kernels_gen::types::MAX_RANK;
 use std::{cmp::Reverse, ops::Range};
 
 /// A copy engine moves narrower rows more slowly than the host's threads pack them.
@@ -42,7 +42,7 @@ fn moving_axes(array: &HostArray, strides: &[isize; MAX_RANK]) -> ([usize; MAX_R
         axes[count] = axis;
         count += 1;
     }
-    sort_by_key(&mut axes[..count], |&axis| (strides[axis].unsigned_abs(), Reverse(axis)));
+    axes[..count].sort_unstable_by_key(|&axis| (strides[axis].unsigned_abs(), Reverse(axis)));
     (axes, count)
 }
 

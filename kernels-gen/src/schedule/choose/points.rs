@@ -3,7 +3,6 @@
 use super::{Chooser, LIGHT_WORK, PACK};
 use crate::{
     analysis::Motion,
-    order::sort_by_key,
     program::{Expr, Stmt, any_stmt},
     schedule::{Stages, Tile},
 };
@@ -33,7 +32,7 @@ impl Chooser<'_> {
         if self.motions().all(|motion| motion.steps.iter().any(|&step| step != 0) || !motion.stores)
         {
             let fastest = order.iter().copied().min_by_key(cost).unwrap_or_default();
-            sort_by_key(&mut order, |level| {
+            order.sort_by_key(|level| {
                 (*level != fastest, cost(level).2.filter(|&stride| stride > 0))
             });
         }
