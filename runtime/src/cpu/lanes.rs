@@ -9,21 +9,79 @@ const LANES: usize = 128;
 /// The elements in a row. The padding keeps the rows out of one set of the cache.
 const STRIDE: usize = LANES + 8;
 
+/// A tile ends once it has this many iterations. Memory takes a few long runs of stores faster than many short ones.
+const TILE: usize = 512;
+
 /// Neighbouring integers of a range.
-pub struct Batch<T>(T, usize);
+#[derive(Clone, Copy)]
+pub struct Batch<T> {
+    first: T,
+    len: usize,
+    /// The lanes that come before it in its tile.
+    before: usize,
+}
 
 /// Takes an integer for each lane from an iterator over a range, as far as it has any.
 #[inline(always)]
 pub fn next_batch<I: Iterator<Item: Integer>>(range: &mut I) -> Option<Batch<I::Item>> {
     let first = range.next()?;
-    Some(Batch(first, 1 + (1..LANES).take_while(|_| range.next().is_some()).count()))
+    let more = range.size_hint().0.min(LANES - 1);
+    if let Some(last) = more.checked_sub(1) {
+        range.nth(last);
+    }
+    Some(Batch { first, len: 1 + more, before: 0 })
 }
 
 impl<T: Integer> Batch<T> {
     /// Each with its lane.
     #[inline(always)]
     pub fn each(&self) -> impl Iterator<Item = (usize, T)> + use<T> {
-        Counted { next: self.0, left: self.1 as u64 }.enumerate()
+        let Self { first, len, before } = *self;
+        Counted { next: first, left: len as u64 }
+            .enumerate()
+            .map(move |(lane, item)| (before + lane, item))
+    }
+}
+
+/// Cuts two nested loops over ranges into tiles.
+pub struct Tiles<R: Iterator, C: Iterator, F> {
+    rows: R,
+    columns_of: F,
+    /// The row that the last tile ended in, with the rest of its columns.
+    open: Option<(R::Item, C)>,
+    tile: Vec<(R::Item, Batch<C::Item>)>,
+}
+
+impl<R, C, F> Tiles<R, C, F>
+where
+    R: Iterator<Item: Integer>,
+    C: Iterator<Item: Integer>,
+    F: FnMut(R::Item) -> C,
+{
+    /// Takes the head of the outer loop, and that of the inner one for each row.
+    #[inline(always)]
+    pub fn new(rows: R, columns_of: F) -> Self {
+        Self { rows, columns_of, open: None, tile: Vec::with_capacity(32) }
+    }
+
+    /// The batches of the next tile, each with its row.
+    #[inline(always)]
+    pub fn next_tile(&mut self) -> Option<impl Iterator<Item = (R::Item, Batch<C::Item>)> + Clone> {
+        self.tile.clear();
+        let mut before = 0;
+        while before < TILE {
+            if let Some((row, columns)) = &mut self.open
+                && let Some(batch) = next_batch(columns)
+            {
+                self.tile.push((*row, Batch { before, ..batch }));
+                before += batch.len;
+            } else if let Some(row) = self.rows.next() {
+                self.open = Some((row, (self.columns_of)(row)));
+            } else {
+                break;
+            }
+        }
+        (before > 0).then(|| self.tile.iter().copied())
     }
 }
 
@@ -73,8 +131,8 @@ impl<T: Copy> Interleaved<T> {
             self.rows = larger;
         }
         let lane = self.lens.len();
-        assert!(lane < batch.1);
-        let (first_row, end) = if constant { (self.filled, batch.1) } else { (0, lane + 1) };
+        assert!(lane < batch.len);
+        let (first_row, end) = if constant { (self.filled, batch.len) } else { (0, lane + 1) };
         for row in first_row..array.len() {
             for at in lane..end {
                 // SAFETY: a batch is no wider than a row, and the rows are allocated.

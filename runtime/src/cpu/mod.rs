@@ -5,7 +5,7 @@ mod ranges;
 mod updates;
 mod views;
 
-pub use lanes::{Interleaved, next_batch};
+pub use lanes::{Interleaved, Tiles, next_batch};
 pub use ranges::counted;
 pub use updates::{Spare, add_partial, empty_like, fetch_add, start_partial, update_atomically};
 pub use views::{At, Own, Viewable};
@@ -49,6 +49,13 @@ impl<I: Iterator> Iterator for Items<I> {
         self.left = self.left.checked_sub(1)?;
         // SAFETY: the linker accepts only heads from `std` and `ndarray`, whose lengths are exact.
         Some(unsafe { self.iter.next().unwrap_unchecked() })
+    }
+
+    #[inline(always)]
+    fn nth(&mut self, skipped: usize) -> Option<I::Item> {
+        let left = self.left.saturating_sub(skipped);
+        self.left = left.saturating_sub(1);
+        if left == 0 { None } else { self.iter.nth(skipped) }
     }
 
     #[inline(always)]

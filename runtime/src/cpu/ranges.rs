@@ -95,6 +95,12 @@ impl<T: Integer> Iterator for Counted<T> {
     }
 
     #[inline(always)]
+    fn nth(&mut self, skipped: usize) -> Option<T> {
+        *self = self.without_first(skipped as u64);
+        self.next()
+    }
+
+    #[inline(always)]
     fn size_hint(&self) -> (usize, Option<usize>) {
         (self.left as usize, None)
     }

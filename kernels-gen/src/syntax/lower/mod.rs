@@ -15,6 +15,7 @@ mod methods;
 mod nest;
 mod patterns;
 mod places;
+mod stretches;
 mod updates;
 
 pub use nest::{LoweredLoop, lower_loop};

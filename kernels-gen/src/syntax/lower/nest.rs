@@ -76,8 +76,12 @@ impl Lowering<'_> {
         if level > 0 {
             self.bound_by_guard(nest, &kind, level == 1);
         }
-        if innermost {
+        if collapse.0 == 1 {
             self.add_lanes(nest, &kind);
+        } else if level + 2 == collapse.0 {
+            self.add_tiles(nest, &kind);
+        }
+        if innermost {
             self.add_sums_in_lanes(nest, &kind);
         }
         self.node(kind, nest.for_token.span)

@@ -94,6 +94,48 @@ fn many_stores(x: &mut Array2<f64>, source: &Array2<f64>) {
     }
 }
 
+/// Tiles end within rows and span empty ones, and every stretch sees the same indices and types.
+#[offload]
+fn many_flat_stores(x: &mut Array2<f64>, source: &Array2<f64>) {
+    let (levels, columns) = x.dim();
+    let [mut a, mut b, mut c, mut d, mut e, mut f] = [(); 6].map(|()| vec![0.5; x.len()]);
+    let mut narrow = vec![0f32; x.len()];
+    #[offload(collapse = 2)]
+    for k in 0..levels {
+        let row = k * columns;
+        for i in (k % 3 * 100).min(columns)..columns {
+            let at = row + i;
+            let row = row as f64 * 0.5;
+            let tenth = 0.1;
+            let old = source[[k, i]] + row;
+            narrow[at] = tenth;
+            a[at] += tenth as f64;
+            b[at] -= old;
+            c[at] = a[at] * b[at] + row;
+            d[at] += c[at] + k as f64;
+            e[at] *= d[at] - old;
+            f[at] = e[at] + narrow[at] as f64;
+            x[[k, i]] += f[at];
+        }
+    }
+    #[offload(collapse = 3)]
+    for half in 0..2 {
+        for k in half * 12..=half * 12 + 11 {
+            for i in 0..columns {
+                let at = k * columns + i;
+                let i = i + 1;
+                a[at] += i as f64;
+                b[at] += a[at];
+                c[at] += b[at];
+                d[at] += c[at];
+                e[at] += d[at];
+                f[at] += e[at];
+                x[[k, i - 1]] += f[at];
+            }
+        }
+    }
+}
+
 /// Variables that borrow cannot be kept for a lane, and must not keep the loop from building.
 #[offload]
 fn borrowing(x: &mut Array2<f64>, source: &Array2<f64>) {
@@ -116,9 +158,9 @@ fn borrowing(x: &mut Array2<f64>, source: &Array2<f64>) {
 }
 
 pub(crate) fn main() {
-    for columns in [0, 1, 127, 129, 3001] {
+    for columns in [0, 1, 16, 127, 129, 3001] {
         let source = Array2::from_shape_fn((LEVELS, columns), |(k, i)| (k * 31 + i * 7) as f64 % 13.0);
-        for work in [sweep, uneven_scratch, renamed, many_stores, borrowing] {
+        for work in [sweep, uneven_scratch, renamed, many_stores, many_flat_stores, borrowing] {
             let (mut got, mut want) = (&source * 0.5, &source * 0.5);
             work(&mut got, &source);
             offload::with_device(Device::Serial, || work(&mut want, &source));
