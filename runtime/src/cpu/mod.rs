@@ -1,7 +1,9 @@
 //! Runs the user's own body on all cores.
 
+mod crew;
 mod lanes;
 mod ranges;
+mod sharing;
 mod updates;
 mod views;
 
@@ -12,20 +14,11 @@ pub use views::{At, Own, Viewable};
 
 use crate::launch::Launched;
 use ranges::{Bounds, Counted};
+use sharing::run_parts;
 use std::{
-    iter,
     mem::{ManuallyDrop, needs_drop},
-    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
     ptr,
-    sync::{
-        Mutex, PoisonError,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
-    time::{Duration, Instant},
 };
-
-/// About how long other cores take to wake.
-const WAKING: Duration = Duration::from_micros(25);
 
 /// One thread's part of a nest: some items of the outermost loop, or a share of the loop inside one.
 pub struct Part<I> {
@@ -90,71 +83,6 @@ impl<I> Part<I> {
     }
 }
 
-/// What crosses threads under the proof that the iterations are independent.
-struct Proved<T>(T);
-
-// SAFETY: a loop's captures are numbers and arrays of them, and no two parts touch an element that
-// either writes.
-unsafe impl<T> Send for Proved<T> {}
-// SAFETY: as for `Send`.
-unsafe impl<T> Sync for Proved<T> {}
-
-/// The next part of one thread's share, on cache lines of its own.
-#[repr(align(128))]
-struct Next(AtomicUsize);
-
-/// Calls `run` with the first numbers below `parts`, until the rest seem worth waking other cores
-/// for. Returns how many are done.
-fn while_quick(parts: usize, run: &dyn Fn(usize)) -> usize {
-    let start = Instant::now();
-    let is_quick = |&done: &usize| {
-        !done.is_power_of_two()
-            || start.elapsed() * (parts - done) as u32 <= 2 * WAKING * done as u32
-    };
-    (0..parts).take_while(is_quick).map(run).count()
-}
-
-/// Calls `run` with each number below `parts`, on all cores. The panic of the lowest goes on.
-fn in_parallel(parts: usize, run: &dyn Fn(usize)) {
-    if parts < 2 {
-        return (0..parts).for_each(run);
-    }
-    let threads = rayon_core::current_num_threads().min(parts);
-    let first_of = |thread: usize| thread * parts / threads;
-    let next: Vec<_> = (0..threads).map(|thread| Next(first_of(thread).into())).collect();
-    let (run, failed, panic) = (&Proved(run), AtomicUsize::new(usize::MAX), Mutex::new(None));
-    // Each thread starts where it did in the last loop, whose data its cache may hold, and then helps the others.
-    let work = |home: usize| {
-        for owner in (home..home + threads).map(|owner| owner % threads) {
-            let taken = iter::repeat_with(|| next[owner].0.fetch_add(1, Relaxed));
-            for part in
-                taken.take_while(|&part| part < first_of(owner + 1).min(failed.load(Relaxed)))
-            {
-                if let Err(payload) = catch_unwind(AssertUnwindSafe(|| ({ run }.0)(part))) {
-                    let mut panic = panic.lock().unwrap_or_else(PoisonError::into_inner);
-                    if part < failed.fetch_min(part, Relaxed) {
-                        *panic = Some(payload);
-                    }
-                }
-            }
-        }
-    };
-    rayon_core::in_place_scope(|scope| {
-        (1..threads)
-            .for_each(|_| scope.spawn(|_| work(rayon_core::current_thread_index().unwrap_or(0))));
-        work(threads - 1);
-    });
-    if let Some(panic) = panic.into_inner().unwrap_or_else(PoisonError::into_inner) {
-        resume_unwind(panic);
-    }
-}
-
-/// Calls `run` with each number below `parts`.
-fn run_parts(launched: &Launched, parts: usize, run: &dyn Fn(usize)) {
-    let done = if launched.is_tentative && parts > 1 { while_quick(parts, run) } else { 0 };
-    in_parallel(parts - done, &|part| run(done + part));
-}
-
 /// Into how many runs `count` items are cut, and the second loop of each into how many shares.
 fn cut(launched: &Launched, count: usize, has_shares: bool) -> (usize, usize) {
     let wanted = launched.parts;
@@ -212,7 +140,7 @@ unsafe fn in_parts<I: Iterator, R>(
     }
     let mut results = Vec::<R>::with_capacity(runs * shares);
     let first_result = results.as_mut_ptr();
-    run_parts(launched, runs * shares, &|part| {
+    run_parts(runs * shares, launched.is_tentative, &|part| {
         let (run, share) = (part / shares, (part % shares, shares));
         let iter = copy(run.checked_sub(1).map_or(&head, |at| &starts[at]));
         let (items, Launched { checked, in_lanes, .. }) =
@@ -229,6 +157,7 @@ unsafe fn in_parts<I: Iterator, R>(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
     #[test]
     fn a_head_is_walked_at_most_twice_however_many_parts_there_are() {
@@ -241,10 +170,5 @@ mod tests {
             unsafe { on_cores(&launched, head, false, |mut part| Vec::from_iter(part.items())) };
         assert_eq!((parts.len(), parts.concat()), (512, Vec::from_iter(0..10_000)));
         assert!(steps.into_inner() <= 20_000);
-    }
-
-    #[test]
-    fn the_calling_thread_stops_after_a_slow_part() {
-        assert_eq!(while_quick(32, &|_| std::thread::sleep(WAKING)), 1);
     }
 }
