@@ -230,6 +230,7 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
         });
         each.collect()
     };
+    let ops = directive.reductions.iter().map(|(op, _)| format_ident!("{op:?}"));
     let starts = calls("start_partial", &|_| quote!());
     let additions = calls("add_partial", &|at| partials[at].to_token_stream());
     let (head, shares) = (pieces::with_lengths(head), has_two_ranges(&lowered.unit.body));
@@ -242,10 +243,10 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
             let #results = #runtime::on_cores(&#launched, #head, #shares, |mut #part| {
                 let #checked = #part.checked();
                 #(#locals)*
-                #(let mut #partials = #starts; let mut #spares = #runtime::Spare::default();)*
+                #(let mut #partials = #starts; let mut #spares = #runtime::Spare::like(&#partials);)*
                 #(let mut #pushed = #likes();)*
                 #body;
-                (#(#spares.added_to(#partials),)* #(#pushed,)*)
+                (#(#spares.added_to(#partials, #runtime::Reduce::#ops),)* #(#pushed,)*)
             });
             for (#(#partials,)* #(#pushed,)*) in #results {
                 #(#additions;)*

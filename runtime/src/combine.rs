@@ -57,6 +57,18 @@ pub(crate) unsafe fn restart(op: Reduce, ty: &Ty, share: *mut u8) {
     });
 }
 
+/// Two shares of a reduction of floats, as one.
+#[inline]
+pub(crate) fn joined<F: num_traits::Float>(op: Reduce, a: F, b: F) -> F {
+    match op {
+        Reduce::Min if b < a || a.is_nan() => b,
+        Reduce::Max if b > a || a.is_nan() => b,
+        Reduce::Sum => a + b,
+        Reduce::Product => a * b,
+        _ => a,
+    }
+}
+
 /// # Safety
 ///
 /// Both must hold `parts` floats: one, or the two of a complex number.
@@ -74,14 +86,7 @@ where
             return into.cast::<[F; 2]>().write_unaligned(product);
         }
         for part in 0..parts {
-            let (a, b) = (a(part), b(part));
-            into.add(part).write_unaligned(match op {
-                Reduce::Min if b < a || a.is_nan() => b,
-                Reduce::Max if b > a || a.is_nan() => b,
-                Reduce::Sum => a + b,
-                Reduce::Product => a * b,
-                _ => a,
-            });
+            into.add(part).write_unaligned(joined(op, a(part), b(part)));
         }
     }
 }

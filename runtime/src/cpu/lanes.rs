@@ -44,45 +44,64 @@ impl<T: Integer> Batch<T> {
 }
 
 /// Cuts two nested loops over ranges into tiles.
-pub struct Tiles<R: Iterator, C: Iterator, F> {
-    rows: R,
-    columns_of: F,
+///
+/// It holds neither head: as its address escapes, the optimiser would load what they capture again
+/// after every store.
+pub struct Tiles<R, C: Iterator> {
     /// The row that the last tile ended in, with the rest of its columns.
-    open: Option<(R::Item, C)>,
-    tile: Vec<(R::Item, Batch<C::Item>)>,
+    open: Option<(R, C)>,
+    tile: Vec<(R, Batch<C::Item>)>,
 }
 
-impl<R, C, F> Tiles<R, C, F>
-where
-    R: Iterator<Item: Integer>,
-    C: Iterator<Item: Integer>,
-    F: FnMut(R::Item) -> C,
-{
-    /// Takes the head of the outer loop, and that of the inner one for each row.
+impl<R, C: Iterator> Default for Tiles<R, C> {
     #[inline(always)]
-    pub fn new(rows: R, columns_of: F) -> Self {
-        Self { rows, columns_of, open: None, tile: Vec::with_capacity(32) }
+    fn default() -> Self {
+        Self { open: None, tile: Vec::with_capacity(32) }
     }
+}
 
+impl<R: Integer, C: Iterator<Item: Integer>> Tiles<R, C> {
     /// The batches of the next tile, each with its row.
     #[inline(always)]
-    pub fn next_tile(&mut self) -> Option<impl Iterator<Item = (R::Item, Batch<C::Item>)> + Clone> {
+    pub fn next_tile(
+        &mut self,
+        rows: &mut impl Iterator<Item = R>,
+        columns_of: impl Fn(R) -> C,
+    ) -> Option<&[(R, Batch<C::Item>)]> {
         self.tile.clear();
-        let mut before = 0;
+        let (mut open, mut before) = (self.open.take(), 0);
         while before < TILE {
-            if let Some((row, columns)) = &mut self.open
+            if let Some((row, columns)) = &mut open
                 && let Some(batch) = next_batch(columns)
             {
                 self.tile.push((*row, Batch { before, ..batch }));
                 before += batch.len;
-            } else if let Some(row) = self.rows.next() {
-                self.open = Some((row, (self.columns_of)(row)));
+            } else if let Some(row) = rows.next() {
+                open = Some((row, columns_of(row)));
             } else {
                 break;
             }
         }
-        (before > 0).then(|| self.tile.iter().copied())
+        self.open = open;
+        (before > 0).then_some(&self.tile)
     }
+}
+
+/// An empty vector with room for one variable of each lane in a batch or tile.
+#[inline(always)]
+pub fn room_for_lanes<T>() -> Vec<T> {
+    Vec::with_capacity(TILE + LANES)
+}
+
+/// Stores the variable of a lane. Unlike a `push`, this vectorises.
+///
+/// # Safety
+///
+/// `first` must point to what [`room_for_lanes`] gave, and `lane` come from a batch.
+#[inline(always)]
+pub unsafe fn keep<T>(first: *mut T, lane: usize, value: T) {
+    // SAFETY: a tile ends with the batch that fills it, so the lane is within the capacity.
+    unsafe { first.add(lane).write(value) }
 }
 
 /// One private array for each lane, with the same element of all in one row.

@@ -7,7 +7,7 @@ mod sharing;
 mod updates;
 mod views;
 
-pub use lanes::{Interleaved, Tiles, next_batch};
+pub use lanes::{Interleaved, Tiles, keep, next_batch, room_for_lanes};
 pub use ranges::counted;
 pub use updates::{Spare, add_partial, empty_like, fetch_add, start_partial, update_atomically};
 pub use views::{At, Own, Viewable};

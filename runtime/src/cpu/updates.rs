@@ -2,7 +2,7 @@
 
 use crate::{
     capture::value_ty,
-    combine::{combine, restart},
+    combine::{combine, joined, restart},
     probe::Reducible,
 };
 use offload_kernels_gen::ir::Reduce;
@@ -65,28 +65,28 @@ pub unsafe fn add_partial<T: Reducible>(total: *const T, op: Reduce, partial: T)
     unsafe { combine(op, &value_ty::<T>(), total.cast_mut().cast(), (&raw const partial).cast()) }
 }
 
-/// Further shares of a floating-point sum, so that one addition need not wait for the last.
+/// Further shares of a floating-point sum or extreme, so that one update need not wait for the last.
 pub struct Spare([f32; Spare::LANES], [f64; Spare::LANES]);
-
-impl Default for Spare {
-    #[inline(always)]
-    fn default() -> Self {
-        Self([-0.0; _], [-0.0; _])
-    }
-}
 
 impl Spare {
     /// The number of shares.
     pub const LANES: usize = 8;
 
-    /// Whether a sum is of floats, and `items` surely has one for each lane.
+    /// Each starts as the part's own share does.
     #[inline(always)]
-    pub fn suits(sum: &impl Any, items: &impl Iterator) -> bool {
-        let sum: &dyn Any = sum;
-        (sum.is::<f32>() || sum.is::<f64>()) && items.size_hint().0 >= Self::LANES
+    pub fn like(partial: &impl Any) -> Self {
+        let any: &dyn Any = partial;
+        Self([*any.downcast_ref().unwrap_or(&0.0); _], [*any.downcast_ref().unwrap_or(&0.0); _])
     }
 
-    /// Exchanges a part's share of a sum for that of a lane.
+    /// Whether a reduction is of a float, and `items` surely has one for each lane.
+    #[inline(always)]
+    pub fn suits(partial: &impl Any, items: &impl Iterator) -> bool {
+        let any: &dyn Any = partial;
+        (any.is::<f32>() || any.is::<f64>()) && items.size_hint().0 >= Self::LANES
+    }
+
+    /// Exchanges a part's share for that of a lane.
     #[inline(always)]
     pub fn exchange(&mut self, partial: &mut impl Any, lane: usize) {
         let partial: &mut dyn Any = partial;
@@ -99,10 +99,13 @@ impl Spare {
 
     /// The whole of a part's share.
     #[inline(always)]
-    pub fn added_to<T: Any>(self, mut partial: T) -> T {
+    pub fn added_to<T: Any>(self, mut partial: T, op: Reduce) -> T {
         let any: &mut dyn Any = &mut partial;
-        any.downcast_mut().into_iter().for_each(|sum: &mut f32| *sum += self.0.iter().sum::<f32>());
-        any.downcast_mut().into_iter().for_each(|sum: &mut f64| *sum += self.1.iter().sum::<f64>());
+        if let Some(partial) = any.downcast_mut() {
+            *partial = self.0.into_iter().fold(*partial, |all, lane| joined(op, all, lane));
+        } else if let Some(partial) = any.downcast_mut() {
+            *partial = self.1.into_iter().fold(*partial, |all, lane| joined(op, all, lane));
+        }
         partial
     }
 }

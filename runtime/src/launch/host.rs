@@ -28,6 +28,8 @@ const MOST_PARTS: u64 = 512;
 const FINE_PARTS: u64 = 256;
 /// The most bytes of private arrays with which iterations that run side by side stay in the cache.
 const MOST_LANE_BYTES: u64 = 8 << 10;
+/// In shorter rows, a loop for each of many arrays costs more than it gains.
+const FEWEST_LANES: u64 = 8;
 
 /// Cores that update fewer elements than this, with fewer statements between, mostly wait for each other.
 const CONTENDED: (i64, u64) = (1 << 14, 32);
@@ -126,7 +128,9 @@ fn suits_lanes(program: &Program, proof: &Proof) -> bool {
             _ => rows = rows.saturating_add(motion.trips),
         }
     }
-    if proof.may_fault || findings.shares_references.is_some() || rows > columns {
+    let is_thin = columns == 0
+        && findings.extents.last().is_some_and(|it| it.is_some_and(|len| len < FEWEST_LANES));
+    if proof.may_fault || findings.shares_references.is_some() || rows > columns || is_thin {
         return false;
     }
     let arrays = (0..program.vars.len()).filter(|&var| is_large_array(program, var));

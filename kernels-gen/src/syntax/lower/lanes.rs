@@ -37,19 +37,24 @@ fn store(kept: &Kept) -> syn::Ident {
     hidden(format_args!("kept{}", kept.local), Span::call_site())
 }
 
+/// A copy of a store's address, which the optimiser sees that nothing changes.
+fn first(kept: &Kept) -> syn::Ident {
+    hidden(format_args!("first{}", kept.local), Span::call_site())
+}
+
 impl Lowering<'_> {
-    /// Gives each lane a share of the sums of a short body, so that the additions vectorise.
-    pub(super) fn add_sums_in_lanes(&self, written: &mut ExprForLoop, kind: &Kind) {
+    /// Gives each lane a share of the sums and extremes of a short body, so that they vectorise.
+    pub(super) fn add_shares(&self, written: &mut ExprForLoop, kind: &Kind) {
         let Kind::For { body, .. } = kind else { return };
-        let sums =
-            self.unit.clauses.reductions.iter().enumerate().filter(|(_, it)| it.op == Reduce::Sum);
-        let (partials, spares): (Vec<_>, Vec<_>) = sums
-            .map(|(at, _)| {
-                ["partial", "spare"]
-                    .map(|name| hidden(format_args!("{name}{at}"), Span::call_site()))
-                    .into()
-            })
-            .unzip();
+        let (partials, spares): (Vec<_>, Vec<_>) =
+            (self.unit.clauses.reductions.iter().enumerate())
+                .filter(|(_, it)| matches!(it.op, Reduce::Sum | Reduce::Min | Reduce::Max))
+                .map(|(at, _)| {
+                    ["partial", "spare"]
+                        .map(|name| hidden(format_args!("{name}{at}"), Span::call_site()))
+                        .into()
+                })
+                .unzip();
         let is_loop = |part: &ir::Expr| matches!(part.kind, Kind::For { .. } | Kind::While(..));
         if partials.is_empty() || body.any(&is_loop) || count(body, &|_| true) > MOST_NODES {
             return;
@@ -62,7 +67,7 @@ impl Lowering<'_> {
         self.edit(Edition::Cores, expr, |head| {
             quote!(({
                 let mut #rest = ::core::iter::IntoIterator::into_iter(#head);
-                while !#checked && #(#runtime::Spare::suits(&#partials, &#rest))&&* {
+                while !#checked && (#(#runtime::Spare::suits(&#partials, &#rest))||*) {
                     let #checked = false;
                     for #lane in 0..#runtime::Spare::LANES {
                         #turn
@@ -130,8 +135,8 @@ impl Lowering<'_> {
     fn runs(&self, cut: &Cut, around: &dyn Fn(TokenStream) -> TokenStream) -> TokenStream {
         let Cut { index, repeated, source, statements, stretches, kept } = cut;
         let [batch, lane] = ["batch", "lane"].map(|name| hidden(name, Span::call_site()));
-        let stores = kept.iter().map(store);
-        let mut runs = quote!(#(#stores.clear();)*);
+        let stores = kept.iter().filter(|it| it.in_place).map(store);
+        let (mut runs, runtime) = (quote!(#(#stores.clear();)*), self.runtime(Span::call_site()));
         for (at, (own, is_outer)) in stretches.iter().enumerate() {
             let is_used = |kept: &&Kept| {
                 kept.stretch < at
@@ -142,8 +147,7 @@ impl Lowering<'_> {
             let (mut before, mut after) = (quote!(#(#repeated)*), TokenStream::new());
             for kept in kept.iter().filter(is_used) {
                 let (name, store) = (&self.idents[kept.local], store(kept));
-                // Through a copy of the address, the optimiser sees that no store changes it.
-                let first = hidden(format_args!("first{}", kept.local), Span::call_site());
+                let first = first(kept);
                 runs.extend(quote!(let #first = #store.as_mut_ptr();));
                 let place = quote!(*#first.add(#lane));
                 before.extend(if kept.in_place {
@@ -164,7 +168,9 @@ impl Lowering<'_> {
                     plain[statement - own.start]
                         .extend(quote!(let mut #name = #store.add(&#name, &#batch, #is_constant);));
                 } else {
-                    after.extend(quote!(#store.push(#name);));
+                    let first = first(kept);
+                    runs.extend(quote!(let #first = #store.as_mut_ptr();));
+                    after.extend(quote!(#runtime::keep(#first, #lane, #name);));
                 }
             }
             let each = |body| {
@@ -190,13 +196,17 @@ impl Lowering<'_> {
             ["part", "checked", "rest"].map(|name| hidden(name, Span::call_site()));
         let (stores, runtime) = (cut.kept.iter().map(store), self.runtime(Span::call_site()));
         let kinds = cut.kept.iter().map(|it| {
-            if it.in_place { quote!(#runtime::Interleaved) } else { quote!(::std::vec::Vec) }
+            if it.in_place {
+                quote!(#runtime::Interleaved::default())
+            } else {
+                quote!(#runtime::room_for_lanes())
+            }
         });
         Expr::Verbatim(quote!(({
             let mut #rest = #head;
             if #part.in_lanes() {
                 let #checked = false;
-                #(let mut #stores = #kinds::default();)*
+                #(let mut #stores = #kinds;)*
                 #runs
             }
             #rest
@@ -236,11 +246,11 @@ impl Lowering<'_> {
         let [rest, tiles, tile, batch] =
             ["rest", "tiles", "tile", "batch"].map(|name| hidden(name, Span::call_site()));
         let (row, head, runtime) = (&written.pat, &inner.expr, self.runtime(Span::call_site()));
-        let runs = self
-            .runs(&cut, &|each| quote!(for (#row, #batch) in #tile.clone() { #(#between)* #each }));
+        let runs =
+            self.runs(&cut, &|each| quote!(for &(#row, #batch) in #tile { #(#between)* #each }));
         let runs = quote!(
-            let mut #tiles = #runtime::Tiles::new(&mut #rest, |#row| { #(#between)* #head });
-            while let ::core::option::Option::Some(#tile) = #tiles.next_tile() { #runs }
+            let mut #tiles = #runtime::Tiles::default();
+            while let ::core::option::Option::Some(#tile) = #tiles.next_tile(&mut #rest, |#row| { #(#between)* #head }) { #runs }
         );
         *written.expr = self.second_form(&written.expr, &cut, runs);
         Some(())

@@ -82,7 +82,7 @@ impl Lowering<'_> {
             self.add_tiles(nest, &kind);
         }
         if innermost {
-            self.add_sums_in_lanes(nest, &kind);
+            self.add_shares(nest, &kind);
         }
         self.node(kind, nest.for_token.span)
     }

@@ -54,4 +54,25 @@ pub(crate) fn main() {
         turn *= Complex64::new(0.0, 1.0);
     }
     assert_eq!(turn, Complex64::new(-3.0, 2.0));
+
+    // Each extreme lies once in every lane that a short body may be dealt to, and in the remainder.
+    for at in 0..21 {
+        let mut values = [5.0, 4.0, f64::NAN].repeat(7);
+        (values[at], values[(at + 4) % 21]) = (9.0, 2.0);
+        let (mut high, mut low, mut start, mut numbers) = (f64::NAN, 7f32, 11.0, 0);
+        #[offload(reduction(max: high, start), reduction(min: low), reduction(+: numbers))]
+        for &value in &values {
+            high = high.max(value);
+            if value.is_nan() {
+                continue;
+            }
+            if value > start {
+                start = value;
+            }
+            low = low.min(value as f32);
+            numbers += 1;
+        }
+        assert_eq!((high, low, start), (9.0, 2.0, 11.0));
+        assert_eq!(numbers, values.iter().filter(|value| !value.is_nan()).count());
+    }
 }
