@@ -216,16 +216,22 @@ fn sibling(
     }
     // Only a call of the real function tells what its `impl Trait` is.
     let (real, is_opaque) = (&signature.ident, mentions(result.clone(), &|it| it == "impl"));
-    let giving = is_opaque.then(|| quote!(.giving(Self::#real(#(#arguments),*))));
+    let is_built_in = builtins::is_built_in(&name);
+    let giving = (is_opaque && !is_built_in).then(|| quote!(.giving(Self::#real(#(#arguments),*))));
     let mut body = describer.map(|describer| quote!(#runtime::Probed::routine(#describer) #giving));
     // A name that a built-in has too is probed without arguments, beside the real call.
-    if builtins::is_built_in(&name) {
+    if is_built_in {
         sibling.inputs = parse_quote!(&self);
         let types = signature.generics.type_params().map(|it| &it.ident);
         let mut parameters = types.chain(signature.generics.const_params().map(|it| &it.ident));
-        if !parameters.all(|parameter| mentions(result.clone(), &|it| it == parameter)) {
+        if !parameters
+            .all(|parameter| !is_opaque && mentions(result.clone(), &|it| it == parameter))
+        {
             (sibling.generics, result) = (parse_quote!(<OffloadResult>), quote!(OffloadResult));
             body = body.map(|_| quote!(#runtime::Probed::generic_with_built_in_name()));
+        } else if is_opaque {
+            sibling.generics.params.push(parse_quote!(OffloadResult));
+            result = quote!(OffloadResult);
         }
     }
     if declares {

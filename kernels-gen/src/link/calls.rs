@@ -192,7 +192,12 @@ impl<'a> Linker<'a> {
     }
 
     pub(super) fn unknown<T>(&self, name: &str, receiver: &str) -> Linked<T> {
-        self.refuse(format!("a kernel has no `{name}` for {receiver}; write it out in a function marked `#[offload(routine)]`"))
+        let help = if builtins::SOURCES.contains(&name) {
+            "that name is kept for arrays, so a routine of yours needs another"
+        } else {
+            "write it out in a function marked `#[offload(routine)]`"
+        };
+        self.refuse(format!("a kernel has no `{name}` for {receiver}; {help}"))
     }
 
     pub(super) fn swap(&mut self, first: &Expr, second: &Expr) -> Linked {

@@ -228,6 +228,10 @@ impl<const DEPTH: usize> Stack<DEPTH> {
     fn as_slice(&self) -> &[u32] {
         &self.items[..self.len]
     }
+
+    fn row(&self, at: usize) -> impl Iterator<Item = u32> {
+        self.items[2 * at..][..2].iter().copied()
+    }
 }
 
 #[offload(routine)]
@@ -263,6 +267,7 @@ fn methods_with_familiar_names() {
                 }
                 out[i] += min(node, stack.count() as u32) + stack.as_slice().iter().sum::<u32>();
             }
+            out[i] += stack.row(i % 3).sum::<u32>();
             out[i] += window(&k, i).map_or(0, |near| near[2].unsigned_abs());
         }
         out
