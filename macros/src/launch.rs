@@ -1,6 +1,6 @@
 //! The host code around an offloaded loop.
 
-use crate::{pieces, quiet, region, routine, runtime};
+use crate::{heads, quiet, region, routine, runtime};
 use offload_kernels_gen::{
     builtins,
     ir::{self, Kind, Role},
@@ -233,11 +233,11 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
     let ops = directive.reductions.iter().map(|(op, _)| format_ident!("{op:?}"));
     let starts = calls("start_partial", &|_| quote!());
     let additions = calls("add_partial", &|at| partials[at].to_token_stream());
-    let (head, shares) = (pieces::with_lengths(head), has_two_ranges(&lowered.unit.body));
+    let (head, shares) = (heads::for_cores(head), has_two_ranges(&lowered.unit.body));
     Some(quote!(else if #launched.on_cores() {
         #quiet
         unsafe {
-            use #runtime::Exclusive as _;
+            use #runtime::{Exclusive as _, Skippable as _};
             #(let #totals = (#targets).__offload_exclusive();)*
             #(let #likes = #runtime::empty_like(&#vectors);)*
             let #results = #runtime::on_cores(&#launched, #head, #shares, |mut #part| {

@@ -2,9 +2,9 @@
 
 mod derive;
 mod grouping;
+mod heads;
 mod host;
 mod launch;
-mod pieces;
 mod probes;
 mod region;
 mod routine;

@@ -1,12 +1,14 @@
 //! Runs the user's own body on all cores.
 
 mod crew;
+mod heads;
 mod lanes;
 mod ranges;
 mod sharing;
 mod updates;
 mod views;
 
+pub use heads::{Indexed, Skippable, mapped, pairs};
 pub use lanes::{Interleaved, Tiles, keep, next_batch, room_for_lanes};
 pub use ranges::counted;
 pub use updates::{Spare, add_partial, empty_like, fetch_add, start_partial, update_atomically};

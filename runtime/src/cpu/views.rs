@@ -215,7 +215,7 @@ impl<T: std::ops::Index<I>, I> At<I> for Own<T> {
 }
 
 #[cfg(feature = "ndarray")]
-mod strided {
+pub(super) mod strided {
     use super::{At, Viewable, out_of_bounds};
     use crate::{DeviceCopy, Field, capture::HostArray};
     use ndarray::{ArrayBase, ArrayRef, Data, Dimension};
@@ -224,16 +224,18 @@ mod strided {
     /// A view of an array of any rank.
     #[derive(Clone, Copy)]
     pub struct Strided<T> {
-        base: *mut T,
-        shape: [usize; MAX_RANK],
-        strides: [isize; MAX_RANK],
+        pub(crate) base: *mut T,
+        pub(crate) rank: usize,
+        pub(crate) shape: [usize; MAX_RANK],
+        pub(crate) strides: [isize; MAX_RANK],
     }
 
     #[allow(clippy::len_without_is_empty)]
     impl<T> Strided<T> {
         #[inline(always)]
         fn of(array: HostArray) -> Self {
-            Self { base: array.base.cast(), shape: array.shape, strides: array.strides }
+            let HostArray { base, rank, shape, strides, .. } = array;
+            Self { base: base.cast(), rank, shape, strides }
         }
 
         /// The number of elements.

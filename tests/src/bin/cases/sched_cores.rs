@@ -1,5 +1,5 @@
 //! However `cpu` cuts a loop into parts, and whatever it copies for them, the result is the serial one.
-use ndarray::{Array3, ShapeBuilder};
+use ndarray::{Array3, ShapeBuilder, s};
 use offload::{Device, DeviceData, offload, with_device};
 
 #[offload(routine)]
@@ -28,7 +28,7 @@ fn open_ended(count: u64) -> (Vec<(u64, u32)>, f64, Vec<u32>) {
     (found, sum, tally)
 }
 
-/// These heads can only skip their items one by one.
+/// As they are written, these heads can only skip their items one by one.
 #[offload]
 fn slow_to_skip() -> Array3<usize> {
     let mut cells = Array3::zeros((41, 43, 47).f());
@@ -39,6 +39,20 @@ fn slow_to_skip() -> Array3<usize> {
     #[offload]
     for (at, cell) in cells.iter_mut().enumerate() {
         *cell ^= at;
+    }
+    let (old, list) = (cells.clone(), Vec::from_iter(0..70_001));
+    let mut turned = cells.slice_mut(s![1..;2, ..;-1, 3..]);
+    #[offload]
+    for (at, (((k, j, i), cell), added)) in turned.indexed_iter_mut().zip(&list).skip(5).step_by(3).enumerate() {
+        *cell += at + k * j * i + added;
+    }
+    #[offload]
+    for ((cell, ((k, ..), old)), added) in cells.iter_mut().zip(old.indexed_iter()).zip(&list) {
+        *cell += k * old + added;
+    }
+    #[offload]
+    for ((_, j, i), cell) in cells.slice_mut(s![.., 2..2, ..]).indexed_iter_mut() {
+        *cell = j + i;
     }
     cells
 }
