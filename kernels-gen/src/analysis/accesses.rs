@@ -131,10 +131,21 @@ impl Walk<'_> {
                 .terms
                 .iter()
                 .all(|&term| self.counters.contains(&term.0) || self.keeps_alignment(term));
+            let is_inner = |symbol: &Symbol| {
+                !(self.counters.contains(symbol)
+                    || self.drifts.contains(symbol)
+                    || self.space.symbols[*symbol].opaque)
+            };
             let motion = Motion {
                 array,
                 first: offset.constant,
                 steps,
+                inner: offset
+                    .terms
+                    .iter()
+                    .filter(|term| is_inner(&term.0))
+                    .map(|term| term.1)
+                    .collect(),
                 regular,
                 stores: touch != Touch::Read,
                 trips: self.trips,

@@ -181,6 +181,13 @@ impl Walk<'_> {
         let is_known = of.is_some() && !self.space.is_opaque(&end.minus(&start));
         let trips = if is_known { most.min(1 << 40) as u64 } else { USUAL_TRIPS };
         self.findings.is_open_ended |= !is_known;
+        if let Some(it) = of {
+            let steps = end.minus(&start).value().and_then(|steps| u64::try_from(steps).ok());
+            match self.findings.steps.iter_mut().find(|known| known.0 == it.label) {
+                Some(known) => known.1 = known.1.filter(|_| known.1 == steps),
+                None => self.findings.steps.push((it.label, steps)),
+            }
+        }
         let indices = (
             self.space.range(&start).0,
             (self.space.range(&end).1 - 1).max(self.space.range(&start).0),

@@ -23,7 +23,7 @@ pub use drift::{Drift, Trail};
 pub use initialisation::is_large_array;
 
 use crate::{
-    program::{ArrayId, Expr, Op, Origin, Program, Stmt, Var, VarId, each_stmt},
+    program::{ArrayId, Expr, Label, Op, Origin, Program, Stmt, Var, VarId, each_stmt},
     types::Ty,
 };
 
@@ -44,6 +44,8 @@ pub struct Findings {
     pub scratch: Vec<Option<u64>>,
     /// Private arrays whose initial value is never read.
     pub never_read: Vec<VarId>,
+    /// For each inner loop that is reached, its number of steps, if that is always the same.
+    pub steps: Vec<(Label, Option<u64>)>,
     /// About how many statements one iteration runs.
     pub work: u64,
     /// Whether that is a guess, as only the data tell the length of an inner loop.
@@ -67,11 +69,20 @@ pub struct Motion {
     pub array: ArrayId,
     pub first: i128,
     pub steps: Vec<i128>,
+    /// Its steps along inner loops, and along whatever else the host can follow.
+    pub inner: Vec<i128>,
     /// Whether nothing else enters the offset.
     pub regular: bool,
     pub stores: bool,
     /// How often one iteration makes it.
     pub trips: u64,
+}
+
+impl Motion {
+    /// Whether it is a load that reaches in its inner loops what its neighbours along a loop do.
+    pub(crate) fn slides(&self, level: usize) -> bool {
+        !self.stores && self.inner.iter().any(|by| by.abs() == self.steps[level].abs())
+    }
 }
 
 /// The least and greatest offsets, in elements, that may be read and written.
@@ -94,6 +105,7 @@ impl Findings {
             trails: Vec::new(),
             scratch: vec![Some(0); program.arrays.len()],
             never_read: Vec::new(),
+            steps: Vec::new(),
             work: 0,
             is_open_ended: false,
             shares_references: None,

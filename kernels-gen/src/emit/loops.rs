@@ -35,6 +35,7 @@ impl Emitter {
         if self.prefetching(it, &start, &end) {
             return;
         }
+        self.lines.extend(it.unroll.map(|steps| format!("#pragma unroll {steps}")));
         self.target(
             it.label,
             Some(&format!("for ({ty} {var} = {start}; {var} < {end}; ++{var})")),

@@ -4,7 +4,7 @@ use super::{Emitter, expr::Binds};
 use crate::{
     ir::{Binary, Reduce},
     program::{Expr, Home, Stmt},
-    schedule::{Extra, Mapping, Rows, SCAN_CELLS, addend},
+    schedule::{Extra, Mapping, Patch, Rows, SCAN_CELLS, addend},
     types::Scalar,
 };
 
@@ -36,13 +36,28 @@ impl Emitter {
         }
     }
 
+    /// The counter of a thread's first point along a loop.
+    fn first_of_patch(&self, level: usize, position: &str) -> String {
+        match self.variant.patch {
+            Some(Patch { levels: [fastest, _], points: [across @ (2..), _] })
+                if level == fastest =>
+            {
+                format!("rs::first_of<{across}>({position})")
+            }
+            Some(Patch { levels: [_, other], points: [_, down] }) if level == other => {
+                format!("({position}) * {down}")
+            }
+            _ => position.to_owned(),
+        }
+    }
+
     /// Declares a loop's counter, or for a tile the counter of its first point.
     fn counter(&mut self, level: usize, position: &str) {
         let tile = self.variant.tile.clone().filter(|tile| tile.level == level);
         let mut value = match &tile {
             Some(tile) if position.contains(" + ") => format!("({position}) * {}", tile.points),
             Some(tile) => format!("{position} * {}", tile.points),
-            None => position.to_owned(),
+            None => self.first_of_patch(level, position),
         };
         if self.variant.lead && level == self.variant.order[0] {
             value += &format!(" - {}", self.extra(Extra::Lead));
@@ -52,7 +67,9 @@ impl Emitter {
             return self.declare(counter, &value);
         }
         self.tile_start = self.names.fresh(&format!("first_{}", self.program.vars[counter].name));
-        self.line(format!("const {} {} = {value};", self.index_type(), self.tile_start));
+        // With a lead the sum must wrap. Elsewhere that would hide which loads the points share.
+        let ty = if level == self.variant.order[0] { self.index_type() } else { "usize" };
+        self.line(format!("const {ty} {} = {value};", self.tile_start));
     }
 
     /// Declares the counters of `levels`, the fastest first, from the number of a cell.

@@ -258,6 +258,9 @@ template <class T, class U> __device__ T take(T& cell, U extent) {
   cell /= T(extent);
   return all - cell * T(extent);
 }
+//# first_of
+// The first of a thread's points, which lie a warp apart so that each access coalesces.
+template <int Points, class T> __device__ T first_of(T thread) { return thread / 32 * 32 * Points + thread % 32; }
 //# aligned
 template <class T> __device__ T* aligned(T* array) { return (T*)__builtin_assume_aligned(array, sizeof(T)); }
 //# Pack

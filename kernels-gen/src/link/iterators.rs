@@ -261,7 +261,8 @@ impl<'a> Linker<'a> {
             })
         })?;
         let vector = reduced.filter(|_| self.leave_vector_loop());
-        self.emit(Stmt::For(Box::new(For { label: exit.label, var, start, end, body, vector })));
+        let it = For { label: exit.label, var, start, end, body, vector, unroll: None };
+        self.emit(Stmt::For(Box::new(it)));
         Ok(())
     }
 

@@ -69,6 +69,8 @@ pub struct For {
     pub body: Vec<Stmt>,
     /// If the threads of a warp share it, the variables that they reduce.
     pub vector: Option<Vec<(Reduce, VarId)>>,
+    /// How many of its steps the CUDA compiler is to write out, unless that is left to it.
+    pub unroll: Option<u64>,
 }
 
 /// One parallel loop, whose counter runs from 0.
@@ -335,11 +337,11 @@ pub fn any_stmt(block: &[Stmt], test: &dyn Fn(&Stmt) -> bool) -> bool {
 
 impl Nest {
     /// The statements outside the body.
-    pub fn header(&self) -> impl Iterator<Item = &Vec<Stmt>> {
+    pub fn header(&self) -> impl Iterator<Item = &Vec<Stmt>> + Clone {
         [&self.setup].into_iter().chain(self.levels.iter().map(|level| &level.inside))
     }
 
-    pub fn blocks(&self) -> impl Iterator<Item = &Vec<Stmt>> {
+    pub fn blocks(&self) -> impl Iterator<Item = &Vec<Stmt>> + Clone {
         self.header().chain([&self.body])
     }
 

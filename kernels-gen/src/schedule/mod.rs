@@ -1,11 +1,12 @@
 //! Maps the iterations of a launch to threads.
 //!
-//! A [`Variant`] is all that the kernel's text depends on, and it holds no size: those travel as
-//! [`Extra`] parameters, so a new size needs no new kernel.
+//! A [`Variant`] is all that the kernel's text depends on, and it holds no size but a short
+//! window's: sizes travel as [`Extra`] parameters, so a new one needs no new kernel.
 #![allow(missing_docs)]
 
 mod choose;
 mod passes;
+mod patches;
 mod ragged;
 mod scan;
 mod tiles;
@@ -18,13 +19,15 @@ pub(crate) use tiles::Stages;
 
 use crate::{
     ir::Binary,
-    program::{ArrayId, VarId},
+    program::{ArrayId, Label, VarId},
     types::Scalar,
 };
 
 /// The threads of a block that scans, and the cells of each.
 pub const SCAN_THREADS: u32 = 512;
 pub const SCAN_CELLS: u32 = 16;
+/// The threads of a warp.
+pub(crate) const WARP: u64 = 32;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Variant {
@@ -42,6 +45,8 @@ pub struct Variant {
     /// The parallel loops, from the one that neighbouring threads differ in.
     pub order: Vec<usize>,
     pub tile: Option<Tile>,
+    pub patch: Option<Patch>,
+    pub unrolled: Vec<Unrolled>,
     /// Whether the first thread starts before the first iteration, to align the warps.
     pub lead: bool,
     /// Private arrays that live in shared memory.
@@ -54,6 +59,13 @@ pub struct Variant {
     pub threads: u32,
     /// How many blocks the registers of a multiprocessor must hold.
     pub resident: Option<u32>,
+}
+
+impl Variant {
+    /// Whether the inner loops are short, and are written out whole.
+    pub(crate) fn is_window(&self) -> bool {
+        self.unrolled.iter().any(|it| it.whole)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -86,6 +98,23 @@ pub struct Tile {
     pub points: u32,
     /// The accesses that move all their points in one instruction.
     pub packs: Vec<usize>,
+}
+
+/// Iterations of two loops that one thread takes through the inner loops together.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Patch {
+    /// The fastest loop, along which the points lie a warp apart, and another.
+    pub levels: [usize; 2],
+    pub points: [u32; 2],
+}
+
+/// An inner loop of which several steps are written out.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Unrolled {
+    pub label: Label,
+    pub steps: u64,
+    /// Whether it always makes just so many.
+    pub whole: bool,
 }
 
 /// The first `len` elements of an array or of a reduction, of which each block updates a copy in shared memory.

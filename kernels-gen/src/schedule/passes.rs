@@ -1,6 +1,6 @@
 //! The passes that make one variant's program, in their order.
 
-use super::{Mapping, Variant};
+use super::{Mapping, Unrolled, Variant};
 use crate::program::{Expr, For, Level, Nest, Op, Program, Stmt, VarId, any_stmt};
 use std::collections::HashSet;
 
@@ -15,8 +15,10 @@ pub(crate) fn specialise(program: &Program, variant: &Variant) -> Program {
         .reductions
         .iter_mut()
         .for_each(|reduction| reduction.start = reduction.start.replace(&unit));
+    unroll(&mut program.nest.body, &variant.unrolled);
     // This comes after the checks have gone, as they keep most temporaries alive.
     drop_unused(&mut program);
+    variant.patch.iter().for_each(|patch| super::patches::take_together(&mut program, patch));
     match variant.mapping {
         Mapping::Serial => run_in_order(&mut program, 0),
         Mapping::Ragged { rows } | Mapping::Count { rows } => {
@@ -50,6 +52,20 @@ pub(super) fn drop_what_is_proved(nest: &mut Nest, unproved: &[bool], never_read
             other => !matches!(other, Stmt::Lend(..)),
         });
     }
+}
+
+fn unroll(body: &mut Vec<Stmt>, loops: &[Unrolled]) {
+    retain(body, &mut |stmt| {
+        if let Stmt::For(it) = stmt
+            && let Some(how) = loops.iter().find(|how| how.label == it.label)
+        {
+            it.unroll = Some(how.steps);
+            if how.whole {
+                it.end = it.start.plus(&it.start.like(how.steps as f64));
+            }
+        }
+        true
+    });
 }
 
 pub(super) fn add_vars(expr: &Expr, vars: &mut HashSet<VarId>) {
@@ -138,6 +154,7 @@ fn run_in_order(program: &mut Program, first: usize) {
             end: level.count,
             body: [level.inside, body].concat(),
             vector: None,
+            unroll: None,
         };
         body = vec![Stmt::For(Box::new(it))];
     }

@@ -17,9 +17,13 @@ impl Chooser<'_> {
         let (mapping, threads, order) =
             (variant.mapping, u64::from(variant.threads), variant.order.clone());
         let needed = (self.cells() * lanes).div_ceil(threads);
-        // Heavy iterations differ in length, and more blocks than fit at once even that out.
+        // Heavy iterations differ in length, and rows of points need so many registers that fewer
+        // blocks fit. More blocks than fit at once even both out.
+        let has_rows =
+            self.schedule.variant.tile.as_ref().is_some_and(|tile| tile.level != order[0]);
+        let is_uneven = self.findings.work > LIGHT_WORK || has_rows;
         let resident = u64::from(self.request.multiprocessors) * (2048 / threads).min(32);
-        let fixed = resident * if self.findings.work > LIGHT_WORK && scratch == 0 { 4 } else { 1 };
+        let fixed = resident * if is_uneven && scratch == 0 { 4 } else { 1 };
         let fixed = fixed.min((MOST_SCRATCH.1 / scratch.max(1) / threads).max(1));
         let blocks = match mapping {
             Mapping::Serial => 1,

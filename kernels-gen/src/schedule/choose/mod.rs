@@ -1,6 +1,7 @@
 //! Picks a launch's schedule from its footprint.
 
 mod geometry;
+mod inner;
 mod points;
 mod report;
 mod storage;
@@ -86,6 +87,8 @@ pub fn choose(
         mapping: Mapping::Line,
         order: (0..program.nest.levels.len()).rev().collect(),
         tile: None,
+        patch: None,
+        unrolled: Vec::new(),
         lead: false,
         in_shared: Vec::new(),
         prefetch: 0,
@@ -192,10 +195,13 @@ impl Chooser<'_> {
         if matches!(mapping, Mapping::Line | Mapping::Looped) && !in_order && !vector {
             self.order_loops();
             if iterations >= MANY_ITERATIONS && scratch == 0 {
-                lead = self.tile();
+                lead = self.share_points();
             }
             if mapping == Mapping::Line && !small && self.request.block.is_none() {
                 self.place_private_arrays();
+                if iterations < MANY_ITERATIONS && self.schedule.variant.in_shared.is_empty() {
+                    self.load_far_ahead();
+                }
             }
         }
         self.schedule.variant.prefetch = if small || vector { 0 } else { 8 };
@@ -204,7 +210,9 @@ impl Chooser<'_> {
         }
         let is_light =
             work <= LIGHT_WORK / 4 && self.program.reductions.iter().all(|it| it.ty.size() <= 4);
-        self.schedule.variant.resident = (mapping == Mapping::Scan && is_light).then_some(4);
+        if mapping == Mapping::Scan && is_light {
+            self.schedule.variant.resident = Some(4);
+        }
         let block = self.request.block.filter(|block| block[1] * block[2] > 1);
         let gridded = mapping == Mapping::Line
             && !in_order

@@ -4,7 +4,7 @@ use super::{Chooser, LIGHT_WORK, PACK};
 use crate::{
     analysis::Motion,
     program::{Expr, Stmt, any_stmt},
-    schedule::{Stages, Tile},
+    schedule::{Mapping, Stages, Tile},
 };
 
 impl Chooser<'_> {
@@ -64,6 +64,7 @@ impl Chooser<'_> {
         let loads: Vec<&Motion> =
             self.motions().filter(|motion| !motion.stores && motion.regular).collect();
         let fastest = self.schedule.variant.order[0];
+        let is_window = self.schedule.variant.is_window();
         let scored = self.schedule.variant.order[1..]
             .iter()
             .filter(|&&level| self.extents[level] >= 4)
@@ -79,28 +80,37 @@ impl Chooser<'_> {
                                 == (load.array, &load.steps, load.first + load.steps[level])
                         })
                 };
-                (still + loads.iter().filter(follows).count(), level, still > 0)
+                let slides = self.motions().filter(|load| is_window && load.slides(level)).count();
+                (still + loads.iter().filter(follows).count() + slides, level, still > 0)
             });
         scored.filter(|it| it.0 > 0).max_by_key(|it| it.0).map(|(_, level, still)| (level, still))
     }
 
     /// Gives each thread several points where that pays, and returns the lead that aligns the warps.
-    pub(super) fn tile(&mut self) -> u64 {
-        let nest = &self.program.nest;
+    pub(super) fn share_points(&mut self) -> u64 {
+        let (nest, variant) = (&self.program.nest, &self.schedule.variant);
         let is_plain = |stmt: &Stmt| matches!(stmt, Stmt::Let(_, Some(value)) if !value.loads());
         let header_is_plain = nest
             .levels
             .iter()
             .all(|level| level.inside.iter().all(is_plain) && !level.count.loads());
-        if self.findings.work > LIGHT_WORK
-            || !header_is_plain
-            || any_stmt(&nest.body, &|stmt| {
+        let is_light = self.findings.work <= LIGHT_WORK
+            && !any_stmt(&nest.body, &|stmt| {
                 matches!(stmt, Stmt::For(_) | Stmt::Loop(..) | Stmt::Atomic { .. })
-            })
-        {
-            self.note("one point a thread: the body is long, or has loops or atomics, or its loops' heads read data");
-            return 0;
+            });
+        let may_patch = variant.mapping == Mapping::Line && self.request.block.is_none();
+        if !header_is_plain {
+            self.note("one point a thread: the heads of its loops read data or can panic");
+        } else if is_light || self.unroll_window() && self.reuse().is_some() {
+            return self.tile();
+        } else if !(may_patch && self.schedule.variant.unrolled.is_empty() && self.patch()) {
+            self.note("one point a thread: the body is long, or has loops or atomics");
         }
+        0
+    }
+
+    fn tile(&mut self) -> u64 {
+        let nest = &self.program.nest;
         let (stages, order) =
             (Stages::of(&self.program, &nest.body), self.schedule.variant.order.clone());
         let motion = |access: &Expr| self.findings.motions[access.access()?.id].as_ref();
@@ -126,7 +136,8 @@ impl Chooser<'_> {
         let (level, points, packs, lead) = match (self.reuse(), pack_lead) {
             (Some((level, still)), _) => {
                 // Each point holds its neighbours in registers, and beyond 32 fewer threads fit.
-                let most = if still && self.motions().count() <= 12 { 8 } else { 5 };
+                let is_lean = still && self.motions().count() <= 12;
+                let most = if is_lean || self.schedule.variant.is_window() { 8 } else { 5 };
                 let waste = |points: &u64| {
                     self.extents[level].next_multiple_of(*points) * 64 / self.extents[level]
                 };

@@ -10,6 +10,7 @@ mod bodies;
 mod clauses;
 mod heads;
 mod idioms;
+mod inner_loops;
 mod inputs;
 mod numbers;
 mod programs;

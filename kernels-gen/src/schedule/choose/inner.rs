@@ -1,0 +1,181 @@
+//! Bodies with inner loops: which are unrolled, and how many points go through them together.
+
+use super::Chooser;
+use crate::{
+    analysis::Motion,
+    ir::Binary,
+    program::{For, Op, Stmt, any_stmt, each_stmt},
+    schedule::{Patch, Unrolled, WARP, patches},
+};
+
+/// The most steps of a window along one loop.
+const WIDEST_WINDOW: u64 = 11;
+/// The greatest [`weight`] of a whole window, and of a body for all points of a patch.
+const MOST_WEIGHT: u64 = 4096;
+/// The greatest weight of a step that waits for memory more than it computes.
+const LIGHT_STEP: u64 = 64;
+/// From this many steps on, loading an operand once for many points is worth their registers.
+const MANY_STEPS: u64 = 8;
+/// The bytes of variables that the points of a patch may hold together.
+const PATCH_BYTES: u64 = 256;
+/// The threads that patches must leave, so that the device stays busy.
+const FEWEST_THREADS: u64 = 1 << 16;
+/// The steps whose loads a thread issues together where there are few threads.
+const DEEP_STEPS: u64 = 32;
+
+/// About how much code a block is, if each inner loop is written out as often as `copies` says.
+fn weight(block: &[Stmt], copies: &dyn Fn(&For) -> u64) -> u64 {
+    let of = |stmt: &Stmt| {
+        let mut own = 0u64;
+        for expr in stmt.exprs() {
+            expr.each(&mut |part| {
+                let is_long =
+                    matches!(part.op, Op::Call(_) | Op::Binary(Binary::Div | Binary::Rem));
+                let is_integer = part.ty.scalar().is_some_and(|it| !it.is_float());
+                own += if is_long && !is_integer { 32 } else { 1 };
+            });
+        }
+        let times = if let Stmt::For(it) = stmt { copies(it) } else { 1 };
+        let inner = stmt.blocks().into_iter().map(|it| weight(it, copies).saturating_mul(times));
+        inner.fold(own, u64::saturating_add)
+    };
+    block.iter().map(of).fold(0, u64::saturating_add)
+}
+
+/// Whether a loop has none inside it, never ends early, and mostly waits for its loads.
+fn streams(it: &For) -> bool {
+    let is_straight = |stmt: &Stmt| {
+        matches!(stmt, Stmt::Let(..) | Stmt::Assign(..) | Stmt::If(..) | Stmt::Comment(_))
+    };
+    !any_stmt(&it.body, &|stmt| !is_straight(stmt))
+        && any_stmt(&it.body, &|stmt| stmt.exprs().iter().any(|expr| expr.loads()))
+        && weight(&it.body, &|_| 1) <= LIGHT_STEP
+}
+
+impl Chooser<'_> {
+    fn inner_loops(&self) -> Vec<&For> {
+        let mut loops = Vec::new();
+        each_stmt(&self.program.nest.body, &mut |stmt| {
+            loops.extend(if let Stmt::For(it) = stmt { Some(&**it) } else { None })
+        });
+        loops
+    }
+
+    /// The steps that a loop always makes, or else zero.
+    fn steps(&self, it: &For) -> u64 {
+        let known = self.findings.steps.iter().find(|known| known.0 == it.label);
+        known.and_then(|known| known.1).unwrap_or(0)
+    }
+
+    /// Whether every inner loop always makes the same steps, and several points fit the registers.
+    fn is_regular(&self) -> bool {
+        !any_stmt(&self.program.nest.body, &|stmt| match stmt {
+            Stmt::For(it) => {
+                let leaves = |stmt: &Stmt| match stmt {
+                    Stmt::Break(to) => *to == it.label,
+                    other => matches!(other, Stmt::Check(..)),
+                };
+                self.steps(it) == 0 || any_stmt(&it.body, &leaves)
+            }
+            Stmt::Let(var, _) => self.program.vars[*var].ty.size() > 128,
+            other => matches!(other, Stmt::Loop(..) | Stmt::Atomic { .. }),
+        })
+    }
+
+    /// Unrolls by `steps` the loops that stream and have at least `fewest`. Says whether there are any.
+    fn unroll_streams(&mut self, steps: u64, fewest: u64) -> bool {
+        let loops = self.inner_loops().into_iter();
+        let chosen = loops.filter(|it| self.steps(it) >= fewest && streams(it));
+        self.schedule.variant.unrolled =
+            chosen.map(|it| Unrolled { label: it.label, steps, whole: false }).collect();
+        !self.schedule.variant.unrolled.is_empty()
+    }
+
+    /// With too few threads to hide the latency of memory, has each load for many steps at once.
+    pub(super) fn load_far_ahead(&mut self) {
+        let is_few = self.cells() <= u64::from(self.request.multiprocessors) * 256;
+        if is_few && self.unroll_streams(DEEP_STEPS, 8 * DEEP_STEPS) {
+            (self.schedule.variant.threads, self.schedule.variant.resident) = (64, Some(1));
+            self.note(format!("few threads, so each loads for {DEEP_STEPS} steps at once"));
+        }
+    }
+
+    /// Unrolls the inner loops if they are a short window over an array, and says whether they are.
+    pub(super) fn unroll_window(&mut self) -> bool {
+        let slides = |load: &Motion| (0..self.extents.len()).any(|level| load.slides(level));
+        let loops = self.inner_loops();
+        let is_window = !loops.is_empty()
+            && self.is_regular()
+            && self.motions().any(slides)
+            && loops.iter().all(|it| self.steps(it) <= WIDEST_WINDOW)
+            && weight(&self.program.nest.body, &|it| self.steps(it)) <= MOST_WEIGHT;
+        if is_window {
+            let whole = |it: &For| Unrolled { label: it.label, steps: self.steps(it), whole: true };
+            self.schedule.variant.unrolled = loops.into_iter().map(whole).collect();
+            self.note("the inner loops are a window, and are unrolled");
+        }
+        is_window
+    }
+
+    /// Whether a load in an inner loop follows one parallel loop, and is the same all along another.
+    fn is_shared(&self, follows: usize, along: usize) -> bool {
+        self.motions().any(|load| {
+            !load.stores
+                && load.trips >= MANY_STEPS
+                && load.steps[follows] != 0
+                && load.steps[along] == 0
+        })
+    }
+
+    /// The points along two loops of the largest patch that leaves registers and threads enough.
+    fn patch_shape(&self, [fastest, other]: [usize; 2], held: u64) -> Option<[u64; 2]> {
+        let most = (PATCH_BYTES / held.max(1))
+            .min(self.cells() / FEWEST_THREADS)
+            .min(MOST_WEIGHT / weight(&self.program.nest.body, &|_| 1).max(1));
+        let pads_little = |level: usize, by: u64| {
+            self.extents[level].next_multiple_of(by) * 4 <= self.extents[level] * 5
+        };
+        let fits = |&[across, down]: &[u64; 2]| {
+            across * down <= most
+                && pads_little(other, down)
+                && (across == 1
+                    || self.is_shared(other, fastest) && pads_little(fastest, across * WARP))
+        };
+        [[4, 8], [4, 4], [2, 8], [2, 4], [1, 8], [1, 4]].into_iter().find(fits)
+    }
+
+    /// Gives each thread a patch of points if their inner loops share operands, and says whether it did.
+    pub(super) fn patch(&mut self) -> bool {
+        let order = &self.schedule.variant.order;
+        let shares = |&&level: &&usize| self.extents[level] >= 4 && self.is_shared(order[0], level);
+        let is_even = self.findings.triangles.is_empty() && self.is_regular();
+        let Some(&other) = order[1..].iter().find(shares).filter(|_| is_even) else { return false };
+        let (levels, mut program) = ([order[0], other], self.program.clone());
+        patches::hold_updated_elements(&mut program);
+        if let Some(why) = patches::obstacle(&program, levels) {
+            self.note(format!("the points of a thread cannot share their inner loops: {why}"));
+            return false;
+        }
+        let mut held = 0;
+        each_stmt(&program.nest.body, &mut |stmt| match stmt {
+            Stmt::Let(var, _) if program.vars[*var].mutable => held += program.vars[*var].ty.size(),
+            _ => {}
+        });
+        let Some([across, down]) = self.patch_shape(levels, held as u64) else { return false };
+        if across > 1 {
+            self.extents[levels[0]] = self.extents[levels[0]].div_ceil(across * WARP) * WARP;
+        }
+        self.extents[other] = self.extents[other].div_ceil(down);
+        self.note(format!(
+            "{across} points of `{}` by {down} of `{}` a thread, which share the loads of their inner loops",
+            self.loop_name(levels[0]),
+            self.loop_name(other)
+        ));
+        self.unroll_streams(4, MANY_STEPS);
+        let variant = &mut self.schedule.variant;
+        variant.patch = Some(Patch { levels, points: [across, down].map(|it| it as u32) });
+        // Left to aim for more blocks, the compiler saves registers by waiting for each load in turn.
+        (variant.threads, variant.resident) = (128, Some(3));
+        true
+    }
+}
