@@ -18,7 +18,7 @@ const LIGHT_STEP: u64 = 64;
 const MANY_STEPS: u64 = 8;
 /// The bytes of variables that the points of a patch may hold together.
 const PATCH_BYTES: u64 = 256;
-/// The threads that patches must leave, so that the device stays busy.
+/// The threads that keep a device busy. Half as many all fit on it, whatever their registers.
 const FEWEST_THREADS: u64 = 1 << 16;
 /// The steps whose loads a thread issues together where there are few threads.
 const DEEP_STEPS: u64 = 32;
@@ -93,8 +93,7 @@ impl Chooser<'_> {
 
     /// With too few threads to hide the latency of memory, has each load for many steps at once.
     pub(super) fn load_far_ahead(&mut self) {
-        let is_few = self.cells() <= u64::from(self.request.multiprocessors) * 256;
-        if is_few && self.unroll_streams(DEEP_STEPS, 8 * DEEP_STEPS) {
+        if self.cells() <= FEWEST_THREADS / 2 && self.unroll_streams(DEEP_STEPS, 8 * DEEP_STEPS) {
             (self.schedule.variant.threads, self.schedule.variant.resident) = (64, Some(1));
             self.note(format!("few threads, so each loads for {DEEP_STEPS} steps at once"));
         }

@@ -7,6 +7,12 @@ use crate::{
     schedule::{Mapping, Stages, Tile},
 };
 
+/// The least bytes that memory hands to a thread.
+const SECTOR: u64 = 32;
+
+/// An access that a thread can make for all its points at once.
+type Staged<'a> = (&'a Expr, &'a Motion);
+
 impl Chooser<'_> {
     /// Puts the loop along which most accesses move by one element on neighbouring threads.
     pub(super) fn order_loops(&mut self) {
@@ -48,11 +54,10 @@ impl Chooser<'_> {
             .then(|| address / size + motion.first)
     }
 
-    /// How far past a multiple of `unit` elements every row of an access starts, if they all agree.
-    fn misalignment(&self, motion: &Motion, unit: u64) -> Option<u64> {
-        let fastest = self.schedule.variant.order[0];
+    /// How far past a multiple of `unit` elements an access's rows along a loop start, if all agree.
+    fn misalignment(&self, motion: &Motion, along: usize, unit: u64) -> Option<u64> {
         let agree = motion.steps.iter().enumerate().all(|(level, &step)| {
-            if level == fastest { step == 1 } else { step % i128::from(unit) == 0 }
+            if level == along { step == 1 } else { step % i128::from(unit) == 0 }
         });
         self.position(motion)
             .filter(|_| agree)
@@ -109,79 +114,85 @@ impl Chooser<'_> {
         0
     }
 
-    fn tile(&mut self) -> u64 {
-        let nest = &self.program.nest;
-        let (stages, order) =
-            (Stages::of(&self.program, &nest.body), self.schedule.variant.order.clone());
-        let motion = |access: &Expr| self.findings.motions[access.access()?.id].as_ref();
-        let staged: Vec<(&Expr, &Motion)> = stages
-            .stores
-            .iter()
-            .chain(&stages.loads)
-            .filter_map(|access| Some((access, motion(access)?)))
-            .collect();
-        let moving = staged.iter().filter(|(_, motion)| motion.steps[order[0]] == 1);
-        let widest =
-            moving.clone().map(|(access, _)| access.ty.size() as u64).max().unwrap_or(PACK);
-        let main = moving.clone().next();
-        let warp_lead = main
-            .and_then(|(access, motion)| {
-                self.misalignment(motion, (128 / access.ty.size() as u64).min(32))
-            })
-            .unwrap_or(0);
-        let width = (PACK / widest).min(8);
-        let pack_lead = main
-            .and_then(|(_, motion)| self.misalignment(motion, width))
-            .filter(|_| width > 1 && self.extents[order[0]] >= 8 * width);
-        let (level, points, packs, lead) = match (self.reuse(), pack_lead) {
-            (Some((level, still)), _) => {
-                // Each point holds its neighbours in registers, and beyond 32 fewer threads fit.
-                let is_lean = still && self.motions().count() <= 12;
-                let most = if is_lean || self.schedule.variant.is_window() { 8 } else { 5 };
-                let waste = |points: &u64| {
-                    self.extents[level].next_multiple_of(*points) * 64 / self.extents[level]
-                };
-                (
-                    level,
-                    [8, 5, 4]
-                        .into_iter()
-                        .filter(|&points| points <= most)
-                        .min_by_key(waste)
-                        .unwrap_or(4),
-                    Vec::new(),
-                    warp_lead,
-                )
-            }
-            (None, Some(lead)) => {
-                let aligned =
-                    moving.filter(|(_, motion)| self.misalignment(motion, width) == Some(lead));
-                (
-                    order[0],
-                    width,
-                    aligned.filter_map(|(access, _)| access.access().map(|it| it.id)).collect(),
-                    lead,
-                )
-            }
-            (None, None)
-                if order.len() > 1
-                    && self.extents[order[1]] >= 32
-                    && !stages.loads.is_empty()
-                    && self.findings.triangles.is_empty() =>
-            {
-                (order[1], 4, Vec::new(), warp_lead)
-            }
-            (None, None) => {
-                self.note("one point a thread: no access is contiguous and aligned, and no load is used again");
-                return 0;
-            }
+    /// Points along a loop that lets them share loads.
+    fn reusing_tile(&self) -> Option<Tile> {
+        let (level, still) = self.reuse()?;
+        // Each point holds its neighbours in registers, and beyond 32 fewer threads fit.
+        let is_lean = still && self.motions().count() <= 12;
+        let most = if is_lean || self.schedule.variant.is_window() { 8 } else { 5 };
+        let waste = |&points: &u32| {
+            self.extents[level].next_multiple_of(points.into()) * 64 / self.extents[level]
         };
-        let how = if packs.is_empty() { "loaded together" } else { "in 16-byte accesses" };
+        let points = [8, 5, 4].into_iter().filter(|&points| points <= most).min_by_key(waste)?;
+        Some(Tile { level, points, packs: Vec::new() })
+    }
+
+    /// Points along a loop whose accesses lie `lead` past a multiple of `points`, in packs if they do.
+    fn packed_tile(&self, staged: &[Staged], level: usize, points: u64, lead: u64) -> Tile {
+        let aligned = staged.iter().filter(|(access, motion)| {
+            access.ty.size() as u64 * points <= SECTOR
+                && self.misalignment(motion, level, points) == Some(lead)
+        });
+        let packs = aligned.filter_map(|(access, _)| access.access().map(|it| it.id)).collect();
+        Tile { level, points: points as u32, packs }
+    }
+
+    /// Points along the rows of an array that neighbouring threads read across, as in a transposition.
+    fn crossing_tile(&self, staged: &[Staged]) -> Option<Tile> {
+        let (&fastest, others) = self.schedule.variant.order.split_first()?;
+        staged.iter().filter(|_| self.findings.triangles.is_empty()).find_map(|(access, motion)| {
+            let size = access.ty.size() as u64;
+            let is_along = |&&level: &&usize| motion.steps[level] == 1 && self.extents[level] >= 32;
+            let crosses = motion.steps[fastest].unsigned_abs() * u128::from(size) >= SECTOR.into();
+            let level =
+                others.iter().find(is_along).filter(|_| crosses && size.is_power_of_two())?;
+            (size <= PACK).then(|| self.packed_tile(staged, *level, (SECTOR / size).min(8), 0))
+        })
+    }
+
+    /// The best tile for a short body, and the lead that aligns its warps or packs.
+    fn best_tile(&self) -> Option<(Tile, u64)> {
+        let stages = Stages::of(&self.program, &self.program.nest.body);
+        let (order, is_box) = (&self.schedule.variant.order, self.findings.triangles.is_empty());
+        let motion = |access: &Expr| self.findings.motions[access.access()?.id].as_ref();
+        let accesses = stages.stores.iter().chain(&stages.loads);
+        let staged: Vec<Staged> = accesses.filter_map(|it| Some((it, motion(it)?))).collect();
+        let moving = staged.iter().filter(|(_, motion)| motion.steps[order[0]] == 1);
+        let widest = moving.clone().map(|(access, _)| access.ty.size() as u64).max();
+        let main = moving.clone().next();
+        let warp_lead = main.and_then(|(access, motion)| {
+            self.misalignment(motion, order[0], (128 / access.ty.size() as u64).min(32))
+        });
+        let in_rows = |tile| (tile, warp_lead.filter(|_| is_box).unwrap_or(0));
+        let in_packs = || {
+            let width = (PACK / widest?).min(8);
+            (width > 1 && self.extents[order[0]] >= 8 * width).then_some(())?;
+            let lead = self.misalignment(main?.1, order[0], width)?;
+            Some((self.packed_tile(&staged, order[0], width, lead), lead))
+        };
+        let loaded_together = || {
+            let level = *order.get(1).filter(|&&level| self.extents[level] >= 32)?;
+            (is_box && !stages.loads.is_empty()).then(|| Tile {
+                level,
+                points: 4,
+                packs: Vec::new(),
+            })
+        };
+        let shared = self.reusing_tile().or_else(|| self.crossing_tile(&staged)).map(in_rows);
+        shared.or_else(in_packs).or_else(|| loaded_together().map(in_rows))
+    }
+
+    fn tile(&mut self) -> u64 {
+        let Some((tile, lead)) = self.best_tile() else {
+            self.note("one point a thread: no access is contiguous and aligned, and no load is used again");
+            return 0;
+        };
+        let how = if tile.packs.is_empty() { "loaded together" } else { "in 16-byte accesses" };
+        let (level, points) = (tile.level, tile.points);
         self.note(format!("{points} points of `{}` a thread, {how}", self.loop_name(level)));
-        let lead = if self.findings.triangles.is_empty() || !packs.is_empty() { lead } else { 0 };
-        self.extents[order[0]] += lead;
-        self.extents[level] = self.extents[level].div_ceil(points);
-        (self.schedule.variant.tile, self.schedule.variant.lead) =
-            (Some(Tile { level, points: points as u32, packs }), lead > 0);
+        self.extents[self.schedule.variant.order[0]] += lead;
+        self.extents[level] = self.extents[level].div_ceil(points.into());
+        (self.schedule.variant.tile, self.schedule.variant.lead) = (Some(tile), lead > 0);
         lead
     }
 }

@@ -1,4 +1,4 @@
-//! Nests so large that a thread takes several points through their inner loops.
+//! Nests so large that a thread takes several points, or several steps of an inner loop.
 //!
 //! No extent is a multiple of a thread's points, and the sums round, so their order shows.
 
@@ -21,7 +21,7 @@ fn check<T: PartialEq + Debug>(text: &str, holds: bool, program: impl Fn() -> Ve
         let wrong = expected.iter().zip(found).enumerate().find(|(_, (a, b))| a != b);
         assert_eq!(wrong, None, "on {device:?}");
     });
-    let kernels = with_device(Device::Cpu, || offload::kernels(&program));
+    let kernels = with_device(Device::Emulated, || offload::kernels(&program));
     assert_eq!(kernels[0].source.contains(text), holds, "{}", kernels[0].source);
 }
 
@@ -221,6 +221,24 @@ fn a_window_with_a_reduction_and_one_that_shrinks_at_the_edges() {
         }
         peaks
     });
+}
+
+#[test]
+#[offload]
+fn transpositions_with_and_without_aligned_rows() {
+    for (rows, columns, packed) in [(733, 736, true), (736, 733, false)] {
+        let a = thirds(rows * columns);
+        check("rs::Pack<f32, 8>", packed, || {
+            let mut turned = vec![1.0; (columns - 3) * rows];
+            #[offload(collapse = 2)]
+            for i in 0..rows {
+                for j in 0..columns - 3 {
+                    turned[j * rows + i] += a[i * columns + j];
+                }
+            }
+            turned
+        });
+    }
 }
 
 #[test]
