@@ -164,11 +164,8 @@ impl Emitter {
 
     /// Declares the registers that hold one access's elements for several points.
     pub(super) fn stage(&mut self, access: &Expr, role: &str, points: u32, pack: bool) -> Expr {
-        let array = access.access().map_or("", |access| {
-            self.program.arrays[access.array].name.rsplit('.').next().unwrap_or_default()
-        });
         let var = self.program.add_var(
-            &format!("{array}_{role}"),
+            &self.program.name_after(access, role),
             Ty::Array(access.ty.clone().into(), points as usize),
             true,
         );

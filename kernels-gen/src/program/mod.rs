@@ -262,6 +262,12 @@ impl Program {
         self.vars.len() - 1
     }
 
+    /// A name for a variable that has this role for a place in an array.
+    pub(crate) fn name_after(&self, place: &Expr, role: &str) -> String {
+        let array = place.access().map_or("", |access| &self.arrays[access.array].name);
+        format!("{}_{role}", array.rsplit('.').next().unwrap_or_default())
+    }
+
     /// Whether an access is to memory that threads share.
     pub fn is_shared(&self, access: &Access) -> bool {
         !matches!(self.arrays[access.array].home, Home::Scratch(_))

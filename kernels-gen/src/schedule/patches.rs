@@ -13,6 +13,10 @@ use std::collections::HashSet;
 /// The label of the loops over a patch's points, which nothing jumps to.
 const POINTS: Label = Label::MAX / 2;
 
+fn stores(stmt: &Stmt) -> bool {
+    stmt.target().is_some_and(|place| place.access().is_some())
+}
+
 /// The variables that may differ between iterations that differ in these two loops.
 fn varying(program: &Program, levels: [usize; 2]) -> HashSet<VarId> {
     let mut sources = HashSet::from(levels.map(|level| program.nest.levels[level].counter));
@@ -63,9 +67,7 @@ pub(super) fn hold_updated_elements(program: &mut Program) {
             {
                 continue;
             }
-            let array = place.access().map_or("", |it| &program.arrays[it.array].name);
-            let name = format!("{}_held", array.rsplit('.').next().unwrap_or_default());
-            let var = program.add_var(&name, place.ty.clone(), true);
+            let var = program.add_var(&program.name_after(&place, "held"), place.ty.clone(), true);
             let held = program.var(var);
             rewrite(&mut whole, &|it| it.replace(&|part| (*part == place).then(|| held.clone())));
             program.nest.body.push(Stmt::Let(var, Some(place.clone())));
@@ -79,7 +81,6 @@ pub(super) fn hold_updated_elements(program: &mut Program) {
 pub(super) fn obstacle(program: &Program, levels: [usize; 2]) -> Option<&'static str> {
     let (nest, varying) = (&program.nest, varying(program, levels));
     let differs = |bound: &Expr| !bound.stable || passes::mentions(bound, &varying);
-    let stores = |stmt: &Stmt| stmt.target().is_some_and(|place| place.access().is_some());
     let any_loop = |test: &dyn Fn(&For) -> bool| {
         any_stmt(&nest.body, &|stmt| matches!(stmt, Stmt::For(it) if test(it)))
     };
@@ -119,7 +120,7 @@ struct Together<'a> {
 impl Together<'_> {
     fn each_point(&self, mut run: Vec<Stmt>) -> Stmt {
         passes::retain(&mut run, &mut |stmt| {
-            if stmt.target().is_some_and(|place| place.access().is_some()) {
+            if stores(stmt) {
                 *stmt = Stmt::If(self.inside.clone(), vec![stmt.clone()], Vec::new());
             }
             true
@@ -165,7 +166,9 @@ impl Together<'_> {
             |stmt: &mut Stmt| matches!(stmt, Stmt::Let(var, _) if !self.varying.contains(var));
         let mut out: Vec<Stmt> = block.extract_if(.., is_same).collect();
         while !block.is_empty() {
-            let len = block.iter().take_while(|stmt| !matches!(stmt, Stmt::For(_))).count();
+            let ends =
+                |at: usize| matches!(block[at], Stmt::For(_)) || at > 0 && stores(&block[at]);
+            let len = (0..block.len()).take_while(|&at| !ends(at)).count();
             if len > 0 {
                 self.spread(&mut block, len, &mut out);
                 out.push(self.each_point(block.drain(..len).collect()));
@@ -178,9 +181,26 @@ impl Together<'_> {
     }
 }
 
+/// Gives what a store takes from memory a statement of its own, so that no point's load waits for
+/// another's store.
+fn load_before_stores(program: &mut Program) {
+    for mut stmt in std::mem::take(&mut program.nest.body) {
+        if let Stmt::Assign(place, value) = &mut stmt
+            && place.access().is_some()
+            && value.loads()
+        {
+            let var = program.add_var(&program.name_after(place, "new"), place.ty.clone(), false);
+            let loaded = std::mem::replace(value, program.var(var));
+            program.nest.body.push(Stmt::Let(var, Some(loaded)));
+        }
+        program.nest.body.push(stmt);
+    }
+}
+
 /// Makes the body that of a whole patch, of which the counters name the first point.
 pub(super) fn take_together(program: &mut Program, patch: &Patch) {
     hold_updated_elements(program);
+    load_before_stores(program);
     let varying = varying(program, patch.levels);
     let point = program.add_var("point", Ty::USIZE, false);
     let [across, down] = patch.points.map(|points| points as usize);

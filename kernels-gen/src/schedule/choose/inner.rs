@@ -4,8 +4,9 @@ use super::Chooser;
 use crate::{
     analysis::Motion,
     ir::Binary,
-    program::{For, Op, Stmt, any_stmt, each_stmt},
+    program::{Expr, For, Op, Stmt, any_stmt, each_stmt},
     schedule::{Patch, Unrolled, WARP, patches},
+    types::Scalar,
 };
 
 /// The most steps of a window along one loop.
@@ -15,7 +16,7 @@ const MOST_WEIGHT: u64 = 4096;
 /// The greatest weight of a step that waits for memory more than it computes.
 const LIGHT_STEP: u64 = 64;
 /// From this many steps on, loading an operand once for many points is worth their registers.
-const MANY_STEPS: u64 = 8;
+const MANY_STEPS: u64 = 16;
 /// The bytes of variables that the points of a patch may hold together.
 const PATCH_BYTES: u64 = 256;
 /// The threads that keep a device busy. Half as many all fit on it, whatever their registers.
@@ -23,17 +24,22 @@ const FEWEST_THREADS: u64 = 1 << 16;
 /// The steps whose loads a thread issues together where there are few threads.
 const DEEP_STEPS: u64 = 32;
 
+/// Whether an operation on floats takes many instructions.
+fn is_long(part: &Expr) -> bool {
+    part.ty.scalar().is_none_or(Scalar::is_float)
+        && match part.op {
+            Op::Call(name) => !["fabs", "fma", "copysign", "conj"].contains(&name),
+            Op::Binary(op) => matches!(op, Binary::Div | Binary::Rem),
+            _ => false,
+        }
+}
+
 /// About how much code a block is, if each inner loop is written out as often as `copies` says.
 fn weight(block: &[Stmt], copies: &dyn Fn(&For) -> u64) -> u64 {
     let of = |stmt: &Stmt| {
         let mut own = 0u64;
         for expr in stmt.exprs() {
-            expr.each(&mut |part| {
-                let is_long =
-                    matches!(part.op, Op::Call(_) | Op::Binary(Binary::Div | Binary::Rem));
-                let is_integer = part.ty.scalar().is_some_and(|it| !it.is_float());
-                own += if is_long && !is_integer { 32 } else { 1 };
-            });
+            expr.each(&mut |part| own += if is_long(part) { 32 } else { 1 });
         }
         let times = if let Stmt::For(it) = stmt { copies(it) } else { 1 };
         let inner = stmt.blocks().into_iter().map(|it| weight(it, copies).saturating_mul(times));
@@ -128,7 +134,10 @@ impl Chooser<'_> {
 
     /// The points along two loops of the largest patch that leaves registers and threads enough.
     fn patch_shape(&self, [fastest, other]: [usize; 2], held: u64) -> Option<[u64; 2]> {
+        // After few steps the stores take most of the time, and those want many threads.
+        let steps = self.motions().map(|it| it.trips).max()?;
         let most = (PATCH_BYTES / held.max(1))
+            .min(steps / 2)
             .min(self.cells() / FEWEST_THREADS)
             .min(MOST_WEIGHT / weight(&self.program.nest.body, &|_| 1).max(1));
         let pads_little = |level: usize, by: u64| {
@@ -143,7 +152,8 @@ impl Chooser<'_> {
         [[4, 8], [4, 4], [2, 8], [2, 4], [1, 8], [1, 4]].into_iter().find(fits)
     }
 
-    /// Gives each thread a patch of points if their inner loops share operands, and says whether it did.
+    /// Gives each thread a patch of points if their inner loops share operands and mostly wait for
+    /// them. Says whether it did.
     pub(super) fn patch(&mut self) -> bool {
         let order = &self.schedule.variant.order;
         let shares = |&&level: &&usize| self.extents[level] >= 4 && self.is_shared(order[0], level);
@@ -153,6 +163,10 @@ impl Chooser<'_> {
         patches::hold_updated_elements(&mut program);
         if let Some(why) = patches::obstacle(&program, levels) {
             self.note(format!("the points of a thread cannot share their inner loops: {why}"));
+            return false;
+        }
+        let computes = |stmt: &Stmt| stmt.exprs().iter().any(|expr| expr.any(&is_long));
+        if self.inner_loops().iter().any(|it| any_stmt(&it.body, &computes)) {
             return false;
         }
         let mut held = 0;

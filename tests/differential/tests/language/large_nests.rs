@@ -28,15 +28,16 @@ fn check<T: PartialEq + Debug>(text: &str, holds: bool, program: impl Fn() -> Ve
 #[test]
 #[offload]
 fn products_of_every_patch_shape() {
-    let shapes = [(1499, 1501, 32), (1031, 1021, 16), (733, 727, 8), (14_003, 39, 8)];
-    for (rows, columns, points) in shapes {
-        let (a, b) = (thirds(rows * 9), thirds(9 * columns));
-        check(&format!("point < {points};"), true, || {
-            let mut c = vec![0.0; rows * columns];
+    let shapes = [(1451, 1449, 64), (1031, 1021, 32), (733, 727, 16), (14_003, 39, 16)];
+    for (rows, columns, depth) in shapes {
+        let (a, b) = (thirds(rows * depth), thirds(depth * columns));
+        check(&format!("point < {};", depth / 2), true, || {
+            let mut c = vec![0.5; rows * columns];
             #[offload(collapse = 2)]
             for i in 0..rows {
                 for j in 0..columns {
-                    c[i * columns + j] = (0..9).map(|k| a[i * 9 + k] * b[k * columns + j]).sum();
+                    let products = (0..depth).map(|k| a[i * depth + k] * b[k * columns + j]);
+                    c[i * columns + j] += products.sum::<f32>();
                 }
             }
             c
@@ -47,7 +48,7 @@ fn products_of_every_patch_shape() {
 #[test]
 #[offload]
 fn a_batch_of_products_that_update_their_elements() {
-    let (batch, n, depth) = (37, 123, 8);
+    let (batch, n, depth) = (37, 123, 16);
     let a: Vec<_> = thirds(batch * n * depth).iter().map(|&x| Complex32::new(x, 0.1)).collect();
     check(PATCH, true, || {
         let mut c = vec![Complex32::new(1.0, 2.0); batch * n * n];
@@ -72,17 +73,17 @@ fn a_batch_of_products_that_update_their_elements() {
 #[offload]
 fn variables_that_live_across_nested_and_following_loops() {
     let n = 731;
-    let (a, b) = (thirds(n * 12), thirds(12 * n + 5));
+    let (a, b) = (thirds(n * 16), thirds(16 * n + 5));
     check(PATCH, true, || {
         let mut nearest = vec![(0.0, 0); n * n];
         #[offload(collapse = 2)]
         for i in 0..n {
             for j in 0..n {
                 let (scale, mut best) = (b[j + 5], (f32::MAX, 0u8));
-                for group in 0..3 {
+                for group in 0..4 {
                     let mut distance = 0.0;
                     for k in 4 * group..4 * group + 4 {
-                        distance += (a[i * 12 + k] - b[k * n + j]).abs();
+                        distance += (a[i * 16 + k] - b[k * n + j]).abs();
                     }
                     if distance < best.0 {
                         best = (distance, group as u8);
@@ -104,13 +105,13 @@ fn variables_that_live_across_nested_and_following_loops() {
 #[offload]
 fn inner_loops_that_points_cannot_share() {
     let n = 1027;
-    let (a, b) = (thirds(n * 8), thirds(8 * n));
+    let (a, b) = (thirds(n * 16), thirds(16 * n));
     check(PATCH, false, || {
         let mut c = vec![0.0; n * n];
         #[offload(collapse = 2)]
         for i in 0..n {
             for j in 0..=i {
-                c[i * n + j] = (0..8).map(|k| a[i * 8 + k] * b[k * n + j]).sum();
+                c[i * n + j] = (0..16).map(|k| a[i * 16 + k] * b[k * n + j]).sum();
             }
         }
         c
@@ -120,8 +121,8 @@ fn inner_loops_that_points_cannot_share() {
         #[offload(collapse = 2)]
         for i in 0..515 {
             for j in 0..n {
-                for k in 0..8 {
-                    if c[i * n + j] < a[i * 8 + k] {
+                for k in 0..16 {
+                    if c[i * n + j] < a[i * 16 + k] {
                         c[i * n + j] += b[k * n + j];
                     }
                 }
@@ -135,11 +136,11 @@ fn inner_loops_that_points_cannot_share() {
         for i in 0..515 {
             for j in 0..n {
                 let mut own = 0.5;
-                for k in 0..8 {
+                for k in 0..16 {
                     if own > 100.0 {
                         break;
                     }
-                    own += a[i * 8 + k] * b[k * n + j];
+                    own += a[i * 16 + k] * b[k * n + j];
                 }
                 c[i * n + j] = own;
             }
@@ -152,7 +153,7 @@ fn inner_loops_that_points_cannot_share() {
         for i in 0..515 {
             for j in 0..n {
                 if b[j] > 0.0 {
-                    c[i * n + j] = (0..8).map(|k| a[i * 8 + k] * b[k * n + j]).sum();
+                    c[i * n + j] = (0..16).map(|k| a[i * 16 + k] * b[k * n + j]).sum();
                 }
             }
         }
