@@ -43,6 +43,9 @@ impl<T: Integer> Batch<T> {
     }
 }
 
+/// A row, and neighbouring columns in it.
+type Stretch<R, C> = (R, Batch<<C as Iterator>::Item>);
+
 /// Cuts two nested loops over ranges into tiles.
 ///
 /// It holds neither head: as its address escapes, the optimiser would load what they capture again
@@ -50,7 +53,7 @@ impl<T: Integer> Batch<T> {
 pub struct Tiles<R, C: Iterator> {
     /// The row that the last tile ended in, with the rest of its columns.
     open: Option<(R, C)>,
-    tile: Vec<(R, Batch<C::Item>)>,
+    tile: Vec<Stretch<R, C>>,
 }
 
 impl<R, C: Iterator> Default for Tiles<R, C> {
@@ -67,7 +70,7 @@ impl<R: Integer, C: Iterator<Item: Integer>> Tiles<R, C> {
         &mut self,
         rows: &mut impl Iterator<Item = R>,
         columns_of: impl Fn(R) -> C,
-    ) -> Option<&[(R, Batch<C::Item>)]> {
+    ) -> Option<&[Stretch<R, C>]> {
         self.tile.clear();
         let (mut open, mut before) = (self.open.take(), 0);
         while before < TILE {
