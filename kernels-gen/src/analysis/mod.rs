@@ -33,6 +33,8 @@ pub struct Findings {
     pub unproved: Vec<bool>,
     /// For each parallel loop, the most iterations that do anything, if the host can know.
     pub extents: Vec<Option<u64>>,
+    /// The iterations of the innermost parallel loop, if it always has as many.
+    pub row_length: Option<i128>,
     pub triangles: Vec<Triangle>,
     /// For each access, how it moves.
     pub motions: Vec<Option<Motion>>,
@@ -99,6 +101,7 @@ impl Findings {
         Self {
             unproved: vec![false; program.checks.len()],
             extents: Vec::new(),
+            row_length: None,
             triangles: Vec::new(),
             motions: vec![None; program.access_lines.len()],
             reach: vec![Reach::default(); program.arrays.len()],

@@ -137,6 +137,7 @@ impl<'a> Walk<'a> {
         for level in &nest.levels {
             let count = if live { self.integer(&level.count) } else { 0.into() };
             let most = self.space.range_on(&count, &self.path).1.clamp(0, u64::MAX.into()) as u64;
+            self.findings.row_length = count.value();
             cells = count.value().and_then(|_| cells?.checked_mul(most));
             self.findings.extents.push(Some(most).filter(|_| !self.space.is_opaque(&count)));
             let counter = live.then(|| self.enter_loop(level.counter, &0.into(), &count)).flatten();

@@ -10,6 +10,7 @@ mod complex;
 mod consumers;
 mod control;
 mod expressions;
+mod flatness;
 mod inputs;
 mod integers;
 mod iterators;
@@ -138,7 +139,10 @@ pub fn link(
         linker.frames.push(Frame { instance, locals: vec![None; instance.unit.locals.len()] });
         linker.line = instance.unit.lines.get(instance.unit.body.at).copied().unwrap_or_default();
         match linker.kernel(shapes, &placement) {
-            Ok(()) => return Ok(linker.program),
+            Ok(()) => {
+                let indices_only_subscript = flatness::indices_only_subscript(instance, shapes);
+                return Ok(Program { indices_only_subscript, ..linker.program });
+            }
             Err(Stop::NeedsMemory(input)) => placement.in_memory.push(input),
             Err(Stop::Refused(reason)) => return Err(reason),
             Err(Stop::Diverged) => {

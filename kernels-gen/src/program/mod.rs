@@ -246,6 +246,8 @@ pub struct Program {
     pub subscripted_by_routines: Vec<ArrayId>,
     /// Whether it has atomic updates that the host's copy of the loop would not make atomic.
     pub indirect_atomics: bool,
+    /// Whether the host's copy uses the parallel loops' indices only in linear subscripts.
+    pub indices_only_subscript: bool,
     pub fast_math: bool,
     pub default_present: bool,
     /// Whether the loop's crate checks integer overflow.

@@ -11,6 +11,8 @@ const STRIDE: usize = LANES + 8;
 
 /// A tile ends once it has this many iterations. Memory takes a few long runs of stores faster than many short ones.
 const TILE: usize = 512;
+/// It goes on up to here if few rows are left, as they would be such short runs.
+const LAST_TILE: usize = 2 * TILE;
 
 /// Neighbouring integers of a range.
 #[derive(Clone, Copy)]
@@ -59,7 +61,7 @@ pub struct Tiles<R, C: Iterator> {
 impl<R, C: Iterator> Default for Tiles<R, C> {
     #[inline(always)]
     fn default() -> Self {
-        Self { open: None, tile: Vec::with_capacity(32) }
+        Self { open: None, tile: Vec::with_capacity(64) }
     }
 }
 
@@ -73,7 +75,7 @@ impl<R: Integer, C: Iterator<Item: Integer>> Tiles<R, C> {
     ) -> Option<&[Stretch<R, C>]> {
         self.tile.clear();
         let (mut open, mut before) = (self.open.take(), 0);
-        while before < TILE {
+        while before < TILE || before < LAST_TILE && rows.size_hint().0 <= self.tile.len() / 2 {
             if let Some((row, columns)) = &mut open
                 && let Some(batch) = next_batch(columns)
             {
@@ -93,7 +95,7 @@ impl<R: Integer, C: Iterator<Item: Integer>> Tiles<R, C> {
 /// An empty vector with room for one variable of each lane in a batch or tile.
 #[inline(always)]
 pub fn room_for_lanes<T>() -> Vec<T> {
-    Vec::with_capacity(TILE + LANES)
+    Vec::with_capacity(LAST_TILE + LANES)
 }
 
 /// Stores the variable of a lane. Unlike a `push`, this vectorises.

@@ -26,6 +26,8 @@ use std::{
 pub struct Part<I> {
     items: Option<Items<I>>,
     share: (usize, usize),
+    /// How many rows of the nest its second loop runs through.
+    rows: usize,
     checked: bool,
     in_lanes: bool,
 }
@@ -69,7 +71,7 @@ impl<I> Part<I> {
     /// Its share of the second loop.
     #[inline(always)]
     pub fn share<B: Bounds>(&self, range: B) -> Counted<B::Item> {
-        counted(range).share(self.share.0, self.share.1)
+        counted(range).times(self.rows).share(self.share.0, self.share.1)
     }
 
     /// Whether neighbouring iterations are to run side by side.
@@ -145,9 +147,10 @@ unsafe fn in_parts<I: Iterator, R>(
     run_parts(runs * shares, launched.is_tentative, &|part| {
         let (run, share) = (part / shares, (part % shares, shares));
         let iter = copy(run.checked_sub(1).map_or(&head, |at| &starts[at]));
-        let (items, Launched { checked, in_lanes, .. }) =
-            (Items { iter, left: len(run) }, *launched);
-        let result = call(body, Part { items: Some(items), share, checked, in_lanes });
+        let Launched { checked, in_lanes, is_flat, .. } = *launched;
+        let (left, rows) = if is_flat { (1, len(run)) } else { (len(run), 1) };
+        let items = Some(Items { iter, left });
+        let result = call(body, Part { items, share, rows, checked, in_lanes });
         // SAFETY: each part has a place of its own within the capacity.
         unsafe { first_result.add(part).write(result) };
     });

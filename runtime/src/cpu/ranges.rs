@@ -71,6 +71,12 @@ impl<T: Integer> Counted<T> {
         Self { next, left: self.left.saturating_sub(skipped) }
     }
 
+    /// From the same start, so many times as many.
+    #[inline(always)]
+    pub(super) fn times(self, factor: usize) -> Self {
+        Self { left: self.left.wrapping_mul(factor as u64), ..self }
+    }
+
     /// One of `shares` runs of about equal length.
     #[inline(always)]
     pub(super) fn share(self, share: usize, shares: usize) -> Self {

@@ -3,7 +3,7 @@
 use super::{Launched, Rest, instance::Instance, proof::Proof};
 use crate::{capture::MOST_NEARBY_BYTES, check::is_transcendental, profile};
 use offload_kernels_gen::{
-    analysis::is_large_array,
+    analysis::{Motion, is_large_array},
     program::{ArrayId, Home, Program, Stmt, can_overflow, each_stmt},
     types::{Shape, Ty},
 };
@@ -116,8 +116,22 @@ fn runs_in_order(program: &Program) -> Option<&'static str> {
     })
 }
 
+/// Whether in a nest of two loops, every access reaches each row just where it left the last.
+fn is_flat(instance: &Instance, proof: &Proof) -> bool {
+    let findings = &proof.findings;
+    let runs_on = |motion: &Motion| match (&motion.steps[..], findings.row_length) {
+        (&[row, column], Some(len)) => motion.regular && column.checked_mul(len) == Some(row),
+        _ => false,
+    };
+    instance.program.indices_only_subscript
+        && instance.habits.is_plain
+        && !proof.may_fault
+        && findings.extents.len() == 2
+        && findings.motions.iter().all(|motion| motion.as_ref().is_some_and(runs_on))
+}
+
 /// Whether neighbouring iterations can run side by side, and inner loops walk memory no better as they are.
-fn suits_lanes(program: &Program, proof: &Proof) -> bool {
+fn suits_lanes(program: &Program, proof: &Proof, is_flat: bool) -> bool {
     let findings = &proof.findings;
     let inner = findings.motions.iter().flatten().filter(|it| !it.regular && it.trips > 1);
     let (mut columns, mut rows) = (0u64, 0u64);
@@ -129,6 +143,7 @@ fn suits_lanes(program: &Program, proof: &Proof) -> bool {
         }
     }
     let is_thin = columns == 0
+        && !is_flat
         && findings.extents.last().is_some_and(|it| it.is_some_and(|len| len < FEWEST_LANES));
     if proof.may_fault || findings.shares_references.is_some() || rows > columns || is_thin {
         return false;
@@ -184,7 +199,7 @@ pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
         _ => (is_known && cost < PARALLEL_WORK.0)
             .then_some("it is done before other cores would wake"),
     });
-    let is_tentative = cost < PARALLEL_WORK.1;
+    let (is_tentative, is_flat) = (cost < PARALLEL_WORK.1, is_flat(instance, proof));
     if profile::is_on() {
         let note = match hindrance {
             Some(why) => format!("on one core: {why}"),
@@ -192,8 +207,11 @@ pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
             None => "on all cores".into(),
         };
         profile::note(instance.site, note);
+        if is_flat {
+            profile::note(instance.site, "its rows follow each other, and run as one");
+        }
     }
-    let in_lanes = !habits.is_unrolled && suits_lanes(&instance.program, proof);
+    let in_lanes = !habits.is_unrolled && suits_lanes(&instance.program, proof, is_flat);
     Launched {
         parts: if hindrance.is_none() {
             parts(instance, proof, cost, in_lanes) as usize
@@ -202,6 +220,7 @@ pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
         },
         is_tentative,
         in_lanes,
+        is_flat,
         // Even on one core the copy is faster, as it makes no check that is proved.
         rest: if hindrance.is_none() || habits.is_plain { Rest::OnCores } else { Rest::AsWritten },
         checked: proof.may_fault,

@@ -94,6 +94,8 @@ pub struct Launched {
     pub(crate) is_tentative: bool,
     /// Whether neighbouring iterations run side by side, if the body allows it.
     pub(crate) in_lanes: bool,
+    /// Whether the second loop, run on past its end, does just what the following rows would.
+    pub(crate) is_flat: bool,
     timed: Option<(&'static Site, Instant)>,
 }
 
@@ -105,6 +107,7 @@ impl Launched {
         parts: 1,
         is_tentative: false,
         in_lanes: false,
+        is_flat: false,
         timed: None,
     };
 

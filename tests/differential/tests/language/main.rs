@@ -15,4 +15,5 @@ mod large_nests;
 mod numbers;
 mod programs;
 mod routines;
+mod short_rows;
 mod surroundings;
