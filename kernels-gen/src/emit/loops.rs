@@ -192,7 +192,7 @@ impl Emitter {
         }
         let (checks, stores) = (
             any_stmt(&it.body, &|stmt| matches!(stmt, Stmt::Check(..))),
-            any_stmt(&it.body, &|stmt| stmt.target().is_some_and(|place| place.access().is_some())),
+            any_stmt(&it.body, &Stmt::stores),
         );
         let failed = self.names.fresh("failed");
         self.lines.extend(checks.then(|| format!("bool {failed} = false;")));

@@ -319,6 +319,11 @@ impl Stmt {
         }
     }
 
+    /// Whether it changes an element in memory.
+    pub(crate) fn stores(&self) -> bool {
+        self.target().is_some_and(|place| place.access().is_some())
+    }
+
     /// The place that it changes.
     pub fn target(&self) -> Option<&Expr> {
         match self {

@@ -13,10 +13,6 @@ use std::collections::HashSet;
 /// The label of the loops over a patch's points, which nothing jumps to.
 const POINTS: Label = Label::MAX / 2;
 
-fn stores(stmt: &Stmt) -> bool {
-    stmt.target().is_some_and(|place| place.access().is_some())
-}
-
 /// The variables that may differ between iterations that differ in these two loops.
 fn varying(program: &Program, levels: [usize; 2]) -> HashSet<VarId> {
     let mut sources = HashSet::from(levels.map(|level| program.nest.levels[level].counter));
@@ -99,7 +95,7 @@ pub(super) fn obstacle(program: &Program, levels: [usize; 2]) -> Option<&'static
         Some("their bounds differ")
     } else if any_stmt(&nest.body, &|stmt| matches!(stmt, Stmt::Check(..) | Stmt::Continue(_))) {
         Some("an iteration can end early")
-    } else if any_loop(&|it| any_stmt(&it.body, &stores)) {
+    } else if any_loop(&|it| any_stmt(&it.body, &Stmt::stores)) {
         Some("they store to an array")
     } else {
         None
@@ -120,7 +116,7 @@ struct Together<'a> {
 impl Together<'_> {
     fn each_point(&self, mut run: Vec<Stmt>) -> Stmt {
         passes::retain(&mut run, &mut |stmt| {
-            if stores(stmt) {
+            if stmt.stores() {
                 *stmt = Stmt::If(self.inside.clone(), vec![stmt.clone()], Vec::new());
             }
             true
@@ -167,7 +163,7 @@ impl Together<'_> {
         let mut out: Vec<Stmt> = block.extract_if(.., is_same).collect();
         while !block.is_empty() {
             let ends =
-                |at: usize| matches!(block[at], Stmt::For(_)) || at > 0 && stores(&block[at]);
+                |at: usize| matches!(block[at], Stmt::For(_)) || at > 0 && block[at].stores();
             let len = (0..block.len()).take_while(|&at| !ends(at)).count();
             if len > 0 {
                 self.spread(&mut block, len, &mut out);

@@ -46,7 +46,7 @@ impl<T: Integer> Batch<T> {
 }
 
 /// A row, and neighbouring columns in it.
-type Stretch<R, C> = (R, Batch<<C as Iterator>::Item>);
+type RowBatch<R, C> = (R, Batch<<C as Iterator>::Item>);
 
 /// Cuts two nested loops over ranges into tiles.
 ///
@@ -55,7 +55,7 @@ type Stretch<R, C> = (R, Batch<<C as Iterator>::Item>);
 pub struct Tiles<R, C: Iterator> {
     /// The row that the last tile ended in, with the rest of its columns.
     open: Option<(R, C)>,
-    tile: Vec<Stretch<R, C>>,
+    tile: Vec<RowBatch<R, C>>,
 }
 
 impl<R, C: Iterator> Default for Tiles<R, C> {
@@ -72,7 +72,7 @@ impl<R: Integer, C: Iterator<Item: Integer>> Tiles<R, C> {
         &mut self,
         rows: &mut impl Iterator<Item = R>,
         columns_of: impl Fn(R) -> C,
-    ) -> Option<&[Stretch<R, C>]> {
+    ) -> Option<&[RowBatch<R, C>]> {
         self.tile.clear();
         let (mut open, mut before) = (self.open.take(), 0);
         while before < TILE || before < LAST_TILE && rows.size_hint().0 <= self.tile.len() / 2 {

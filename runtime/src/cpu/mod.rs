@@ -99,7 +99,8 @@ fn cut(launched: &Launched, count: usize, has_shares: bool) -> (usize, usize) {
 ///
 /// # Safety
 ///
-/// `launched` must have proved this loop's iterations independent.
+/// `launched` must be this loop's own: its iterations are proved independent, and if it is flat,
+/// the second loop may run on into the following rows.
 #[inline(always)]
 pub unsafe fn on_cores<H: IntoIterator, R, F: Fn(Part<H::IntoIter>) -> R>(
     launched: &Launched,

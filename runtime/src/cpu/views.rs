@@ -38,7 +38,8 @@ pub trait At<I> {
 
     /// # Safety
     ///
-    /// The array must be live, and the subscript in range unless it is `checked`.
+    /// The array must be live. Unless the subscript is `checked`, it must lead to an element: it is
+    /// in range, or it has run on past the end of a row to where a later iteration's would lead.
     unsafe fn at(self, subscript: I, checked: bool) -> *mut Self::Output;
 }
 
@@ -285,7 +286,7 @@ pub(super) mod strided {
                 offset += subscripts[axis] as isize * self.strides[axis];
                 axis += 1;
             }
-            // SAFETY: the linker has seen that the rank is `N`, and each subscript is in range.
+            // SAFETY: the linker has seen that the rank is `N`, and the subscripts lead to an element.
             unsafe { self.base.offset(offset) }
         }
     }

@@ -106,9 +106,14 @@ impl Chooser<'_> {
         let may_patch = variant.mapping == Mapping::Line && self.request.block.is_none();
         if !header_is_plain {
             self.note("one point a thread: the heads of its loops read data or can panic");
-        } else if is_light || self.unroll_window() && self.reuse().is_some() {
+            return 0;
+        }
+        let is_window = self.unroll_window();
+        if is_light || is_window && self.reuse().is_some() {
             return self.tile();
-        } else if !(may_patch && self.schedule.variant.unrolled.is_empty() && self.patch()) {
+        }
+        let is_patched = may_patch && !is_window && self.patch();
+        if !is_patched {
             self.note("one point a thread: the body is long, or has loops or atomics");
         }
         0
