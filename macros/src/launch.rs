@@ -234,13 +234,15 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
     let starts = calls("start_partial", &|_| quote!());
     let additions = calls("add_partial", &|at| partials[at].to_token_stream());
     let (head, shares) = (heads::for_cores(head), has_two_ranges(&lowered.unit.body));
+    // Each edition that the runtime makes of the body needs its own copy, unless nothing is optimised.
+    let inline = quote!(#[cfg_attr(not(debug_assertions), inline(always))]);
     Some(quote!(else if #launched.on_cores() {
         #quiet
         unsafe {
             use #runtime::{Exclusive as _, Skippable as _};
             #(let #totals = (#targets).__offload_exclusive();)*
             #(let #likes = #runtime::empty_like(&#vectors);)*
-            let #results = #runtime::on_cores(&#launched, #head, #shares, |mut #part| {
+            let #results = #runtime::on_cores(&#launched, #head, #shares, #inline |mut #part| {
                 let #checked = #part.checked();
                 #(#locals)*
                 #(let mut #partials = #starts; let mut #spares = #runtime::Spare::like(&#partials);)*

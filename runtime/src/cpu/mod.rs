@@ -1,6 +1,7 @@
 //! Runs the user's own body on all cores.
 
 mod crew;
+mod editions;
 mod heads;
 mod lanes;
 mod ranges;
@@ -8,6 +9,7 @@ mod sharing;
 mod updates;
 mod views;
 
+pub(crate) use editions::has_wide_vectors;
 pub use heads::{Indexed, Skippable, mapped, pairs};
 pub use lanes::{Interleaved, Tiles, keep, next_batch, room_for_lanes};
 pub use ranges::counted;
@@ -15,6 +17,7 @@ pub use updates::{Spare, add_partial, empty_like, fetch_add, start_partial, upda
 pub use views::{At, Own, Viewable};
 
 use crate::launch::Launched;
+use editions::{Edition, checking, proved};
 use ranges::{Bounds, Counted};
 use sharing::run_parts;
 use std::{
@@ -109,9 +112,9 @@ pub unsafe fn on_cores<H: IntoIterator, R, F: Fn(Part<H::IntoIter>) -> R>(
     body: F,
 ) -> Vec<R> {
     // A `dyn Fn` of the body itself would compile it again for each entry of its vtable.
-    // SAFETY: it is called only with the address of `body`, which outlives the loop.
-    let call: fn(_, _) -> R = |body: *const (), part| unsafe { (*body.cast::<F>())(part) };
-    // SAFETY: the caller's promise.
+    let call: Edition<_, R> =
+        if launched.checked { checking::<_, R, F> } else { proved::<_, R, F> };
+    // SAFETY: `body` outlives the loop, and a launch is unchecked only where `proved` can run.
     unsafe { in_parts(launched, head.into_iter(), shares, (&raw const body).cast(), call) }
 }
 
@@ -119,14 +122,14 @@ pub unsafe fn on_cores<H: IntoIterator, R, F: Fn(Part<H::IntoIter>) -> R>(
 ///
 /// # Safety
 ///
-/// As for `on_cores`.
+/// As for `on_cores`, and `call` must be safe to call with `body`.
 #[inline(never)]
 unsafe fn in_parts<I: Iterator, R>(
     launched: &Launched,
     head: I,
     shares: bool,
     body: *const (),
-    call: fn(*const (), Part<I>) -> R,
+    call: Edition<I, R>,
 ) -> Vec<R> {
     let count = head.size_hint().0;
     // An iterator that owns memory may keep its position there, so one part runs all of it.
@@ -151,7 +154,8 @@ unsafe fn in_parts<I: Iterator, R>(
         let Launched { checked, in_lanes, is_flat, .. } = *launched;
         let (left, rows) = if is_flat { (1, len(run)) } else { (len(run), 1) };
         let items = Some(Items { iter, left });
-        let result = call(body, Part { items, share, rows, checked, in_lanes });
+        // SAFETY: the caller's promise.
+        let result = unsafe { call(body, Part { items, share, rows, checked, in_lanes }) };
         // SAFETY: each part has a place of its own within the capacity.
         unsafe { first_result.add(part).write(result) };
     });

@@ -1,7 +1,7 @@
 //! How the `cpu` device runs a loop that has been proved.
 
 use super::{Launched, Rest, instance::Instance, proof::Proof};
-use crate::{capture::MOST_NEARBY_BYTES, check::is_transcendental, profile};
+use crate::{capture::MOST_NEARBY_BYTES, check::is_transcendental, cpu::has_wide_vectors, profile};
 use offload_kernels_gen::{
     analysis::{Motion, is_large_array},
     program::{ArrayId, Home, Program, Stmt, can_overflow, each_stmt},
@@ -15,6 +15,8 @@ const PARALLEL_WORK: (u64, u64) = (1 << 16, 1 << 20);
 const COSTLY_STATEMENT: u64 = 8;
 /// What a part spends on each byte of its reductions, in statements, with a margin.
 const REDUCED_BYTE: u64 = 16;
+/// With fewer statements, a loop on one core gains less from shares of its reductions than they cost.
+const SHARES_WORK: u64 = 1 << 9;
 /// The optimiser unrolls a loop of this constant length, and then vectorises the one around it.
 const UNROLLED_TRIPS: i128 = 32;
 
@@ -42,6 +44,10 @@ pub(super) struct Habits {
     in_order: Option<&'static str>,
     /// Whether the copy for all cores does nothing that one core would not need.
     is_plain: bool,
+    /// Whether reductions are all that it would not need.
+    only_reduces: bool,
+    /// The bytes of its reductions.
+    reduced: u64,
     /// The arrays that it updates atomically.
     atomics: Vec<ArrayId>,
     /// What each of its statements counts as.
@@ -61,14 +67,16 @@ impl Habits {
         program.nest.each_expr(&mut |expr| is_costly |= expr.any(&is_transcendental));
         let writes = writes_a_variable(program, shapes);
         let is_short = |trips: &Option<i128>| trips.is_some_and(|trips| trips <= UNROLLED_TRIPS);
+        let only_reduces = program.appends.is_empty()
+            && program.nest.outermost > 0
+            && !writes
+            && atomics.is_empty();
         Self {
             in_order: runs_in_order(program)
                 .or(writes.then_some("it writes a variable from outside the loop")),
-            is_plain: program.reductions.is_empty()
-                && program.appends.is_empty()
-                && program.nest.outermost > 0
-                && !writes
-                && atomics.is_empty(),
+            is_plain: only_reduces && program.reductions.is_empty(),
+            only_reduces,
+            reduced: program.reductions.iter().map(|it| it.ty.size() as u64).sum(),
             atomics,
             weight: if is_costly { COSTLY_STATEMENT } else { 1 },
             is_unrolled: !trips.is_empty() && trips.iter().all(is_short),
@@ -125,7 +133,6 @@ fn is_flat(instance: &Instance, proof: &Proof) -> bool {
     };
     instance.program.indices_only_subscript
         && instance.habits.is_plain
-        && !proof.may_fault
         && findings.extents.len() == 2
         && findings.motions.iter().all(|motion| motion.as_ref().is_some_and(runs_on))
 }
@@ -145,7 +152,7 @@ fn suits_lanes(program: &Program, proof: &Proof, is_flat: bool) -> bool {
     let is_thin = columns == 0
         && !is_flat
         && findings.extents.last().is_some_and(|it| it.is_some_and(|len| len < FEWEST_LANES));
-    if proof.may_fault || findings.shares_references.is_some() || rows > columns || is_thin {
+    if findings.shares_references.is_some() || rows > columns || is_thin {
         return false;
     }
     let arrays = (0..program.vars.len()).filter(|&var| is_large_array(program, var));
@@ -161,9 +168,8 @@ fn suits_lanes(program: &Program, proof: &Proof, is_flat: bool) -> bool {
 
 /// Into how many parts a loop of this cost is cut.
 fn parts(instance: &Instance, proof: &Proof, cost: u64, in_lanes: bool) -> u64 {
-    let reduced: u64 = instance.program.reductions.iter().map(|it| it.ty.size() as u64).sum();
     let assumed = if cost < PARALLEL_WORK.0 { TENTATIVE_PARTS * PART_WORK } else { cost };
-    let wanted = assumed / PART_WORK.max(reduced * REDUCED_BYTE);
+    let wanted = assumed / PART_WORK.max(instance.habits.reduced * REDUCED_BYTE);
     // A part of few batches would spend its time setting up, and a narrow one leaves cache lines half used.
     let mut motions = proof.findings.motions.iter().flatten();
     let is_narrow = in_lanes
@@ -178,28 +184,33 @@ fn parts(instance: &Instance, proof: &Proof, cost: u64, in_lanes: bool) -> u64 {
     wanted.min(batches.unwrap_or(most)).clamp(least, most)
 }
 
-pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
+/// Why a loop keeps to one core, however long it is.
+fn hindrance(instance: &Instance, proof: &Proof) -> Option<&'static str> {
     let (habits, findings) = (&instance.habits, &proof.findings);
-    let apart = findings.shares_references.unwrap_or(usize::MAX);
     let is_contended = |&array: &ArrayId| {
         proof.footprints[array].written.is_some_and(|(start, end)| end - start < CONTENDED.0)
             || rayon_core::current_num_threads() < ATOMIC_COST
     };
+    if findings.shares_references.is_some_and(|apart| apart < instance.program.nest.outermost) {
+        return Some("iterations borrow overlapping parts of an array that they write");
+    }
+    let waits = findings.work.saturating_mul(habits.weight) < CONTENDED.1
+        && habits.atomics.iter().any(is_contended);
+    waits.then_some("cores would wait for each other at its atomic updates")
+}
+
+pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
+    let (habits, findings) = (&instance.habits, &proof.findings);
     let cost = proof.work.saturating_mul(habits.weight);
     let is_known = !findings.is_open_ended && findings.iterations().is_some();
-    let hindrance = habits.in_order.or(match () {
-        _ if apart < instance.program.nest.outermost => {
-            Some("iterations borrow overlapping parts of an array that they write")
-        }
-        _ if findings.work.saturating_mul(habits.weight) < CONTENDED.1
-            && habits.atomics.iter().any(is_contended) =>
-        {
-            Some("cores would wait for each other at its atomic updates")
-        }
-        _ => (is_known && cost < PARALLEL_WORK.0)
-            .then_some("it is done before other cores would wake"),
-    });
-    let (is_tentative, is_flat) = (cost < PARALLEL_WORK.1, is_flat(instance, proof));
+    let is_small = is_known && cost < PARALLEL_WORK.0;
+    let hindrance = habits.in_order.or_else(|| hindrance(instance, proof));
+    // Even on one core the copy is faster, as it makes no check that is proved and its sums vectorise.
+    let shares_pay = habits.only_reduces && cost >= SHARES_WORK + habits.reduced * REDUCED_BYTE;
+    let takes_copy = habits.is_plain || hindrance.is_none() && (!is_small || shares_pay);
+    let hindrance = hindrance.or(is_small.then_some("it is done before other cores would wake"));
+    let checked = proof.may_fault || !has_wide_vectors();
+    let (is_tentative, is_flat) = (cost < PARALLEL_WORK.1, !checked && is_flat(instance, proof));
     if profile::is_on() {
         let note = match hindrance {
             Some(why) => format!("on one core: {why}"),
@@ -211,7 +222,8 @@ pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
             profile::note(instance.site, "its rows follow each other, and run as one");
         }
     }
-    let in_lanes = !habits.is_unrolled && suits_lanes(&instance.program, proof, is_flat);
+    let in_lanes =
+        !checked && !habits.is_unrolled && suits_lanes(&instance.program, proof, is_flat);
     Launched {
         parts: if hindrance.is_none() {
             parts(instance, proof, cost, in_lanes) as usize
@@ -221,10 +233,9 @@ pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
         is_tentative,
         in_lanes,
         is_flat,
-        // Even on one core the copy is faster, as it makes no check that is proved.
-        rest: if hindrance.is_none() || habits.is_plain { Rest::OnCores } else { Rest::AsWritten },
-        checked: proof.may_fault,
-        divisible: apart > 1,
+        rest: if takes_copy { Rest::OnCores } else { Rest::AsWritten },
+        checked,
+        divisible: findings.shares_references.is_none_or(|apart| apart > 1),
         timed: None,
     }
 }

@@ -84,7 +84,7 @@ enum Rest {
 #[derive(Clone, Copy)]
 pub struct Launched {
     rest: Rest,
-    /// Whether any check is unproved.
+    /// Whether any check is unproved, or this processor cannot run the body that makes none.
     pub(crate) checked: bool,
     /// Whether threads may share the second loop.
     pub(crate) divisible: bool,

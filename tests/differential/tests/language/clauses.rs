@@ -278,3 +278,23 @@ fn variants() {
         to
     });
 }
+
+/// `cpu` runs the shortest as written, the next in shares on one core, and the longest on all.
+#[test]
+#[offload]
+fn reductions_of_every_size() {
+    agree(|| {
+        [0, 1, 7, 250, 1001, 9999, N].map(|len| {
+            let (x, mut doubled, mut dots) = (reals(len), vec![0.0; len], vec![0.5, 0.25]);
+            let (mut sum, mut top) = (1.5, f64::MIN);
+            #[offload(reduction(+: sum, dots[1]), reduction(max: top))]
+            for i in 0..len {
+                doubled[i] = 2.0 * x[i];
+                sum -= x[i];
+                dots[1] += x[i] * doubled[i];
+                top = top.max(x[i]);
+            }
+            (sum, top, dots, doubled)
+        })
+    });
+}
