@@ -102,7 +102,9 @@ impl Walk<'_> {
         let (less, greater) = (first.below(&second), second.below(&first));
         let (yes, no) = match op {
             Binary::Eq | Binary::Ne => {
-                (vec![first.equals(&second)], vec![vec![less], vec![greater]])
+                // At the end of a range only one side is left, so tests for many edges stay one case.
+                let sides = [less, greater].into_iter().filter(|it| self.space.range(it).1 >= 0);
+                (vec![first.equals(&second)], sides.map(|side| vec![side]).collect())
             }
             Binary::Lt | Binary::Ge => (vec![vec![less]], vec![vec![first.minus(&second)]]),
             _ => (vec![vec![greater]], vec![vec![second.minus(&first)]]),
