@@ -45,6 +45,17 @@ fn wraps(scalar: Scalar) -> bool {
     matches!(scalar, Scalar::U32 | Scalar::U64 | Scalar::Usize)
 }
 
+/// Whether an integer is a sum of variables and constants, as in `i + n - 1`.
+fn is_shifted(expr: &Expr) -> bool {
+    let is_other = |part: &Expr| {
+        !matches!(
+            part.op,
+            Op::Var(_) | Op::Const(_) | Op::Cast | Op::Binary(Binary::Add | Binary::Sub)
+        )
+    };
+    expr.size > 1 && !expr.any(&is_other)
+}
+
 impl Emitter {
     /// An expression where its type is given, as in an initialiser or a call.
     pub(super) fn expr(&mut self, expr: &Expr) -> String {
@@ -208,9 +219,11 @@ impl Emitter {
     /// An offset in elements. Each subscript is in range, so in 32 bits no term can overflow.
     fn offset(&mut self, load: &Expr) -> String {
         let (subscripts, strides) = load.subscripts_and_strides();
+        // Behind a cast to 32 bits, the compiler does not see which accesses it can join.
+        let is_packed = load.access().is_some_and(|it| self.variant.packed.contains(&it.array));
         if let ([only], [stride]) = (subscripts, strides)
             && stride.constant() == Some(1)
-            && (only.size == 1 || !self.variant.narrow || only.loads())
+            && (only.size == 1 || is_packed || !self.variant.narrow || only.loads())
         {
             return self.expr(only);
         }
@@ -303,6 +316,9 @@ impl Emitter {
                     ),
                     Binds::Postfix,
                 );
+            }
+            Rem if wraps(scalar) && is_shifted(&args[0]) && args[1].constant().is_none() => {
+                return self.prelude("wrapped", args);
             }
             Div if scalar.is_float() && !native => return self.prelude("complex_div", args),
             Min | Max | Add | Sub | Mul | Shl | Shr if !native => {

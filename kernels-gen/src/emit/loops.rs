@@ -98,7 +98,8 @@ impl Emitter {
                 });
                 let current: Vec<_> = current.collect();
                 each_step(this, &format!("{group} + {steps}"), &fetch);
-                each_step(this, &group, &stages.with_loads(&it.body, &current));
+                let body = stages.with_loads(&this.program, &it.body, &current);
+                each_step(this, &group, &body);
             },
         );
         true
@@ -150,7 +151,10 @@ impl Emitter {
                 Stmt::If(in_range, vec![Stmt::Assign(value.clone(), load.clone())], Vec::new())
             });
             let steps = format!("for (usize {step} = 0; {step} < {VECTOR_STEPS}; ++{step})");
-            for body in [fetching(&it.body, fetch, &staged), stages.with_loads(&it.body, &staged)] {
+            for body in [
+                fetching(&it.body, fetch, &staged),
+                stages.with_loads(&this.program, &it.body, &staged),
+            ] {
                 this.line("#pragma unroll");
                 this.target(it.label, Some(&steps), |this| {
                     this.declare(it.var, &format!("{group} + 32 * {step}"));

@@ -112,17 +112,16 @@ impl Emitter {
         let name = Names::new().global(&format!("{}{suffix}", self.program.name), "kernel");
         self.mapping();
         let mut body = std::mem::take(&mut self.lines);
-        for array in self.variant.aligned.clone().into_iter().rev() {
-            let pointer = self.program.arrays[array]
-                .pointer
-                .filter(|&var| matches!(self.program.vars[var].origin, Origin::Parameter(_)));
-            body.splice(
-                ..0,
-                pointer
-                    .and_then(|var| self.var_names[var].as_ref())
-                    .map(|name| format!("{name} = rs::aligned({name});")),
-            );
-        }
+        let promises = [("aligned", &self.variant.aligned), ("packed", &self.variant.packed)];
+        let promises =
+            promises.iter().flat_map(|(how, arrays)| arrays.iter().map(move |it| (how, it)));
+        let promises = promises.filter_map(|(how, &array)| {
+            let var = self.program.arrays[array].pointer?;
+            let is_parameter = matches!(self.program.vars[var].origin, Origin::Parameter(_));
+            let name = self.var_names[var].as_ref().filter(|_| is_parameter)?;
+            Some(format!("{name} = rs::{how}({name});"))
+        });
+        body.splice(..0, promises);
         let mut declared = self.parameters();
         let fixed: usize = declared.iter().map(|declared| declared.parameter.words).sum();
         let capacity = PARAMETER_WORDS

@@ -221,7 +221,13 @@ template <class T> __device__ T div_ceil(T a, T b) { return T(a / b + (a % b != 
 //# div_euclid
 template <class T> __device__ T div_euclid(T a, T b) { return T(a % b >= 0 ? a / b : b > 0 ? a / b - 1 : a / b + 1); }
 //# rem_euclid
-template <class T> __device__ T rem_euclid(T a, T b) { return T(a % b >= 0 ? a % b : b > 0 ? a % b + b : a % b - b); }
+template <class T> __device__ T rem_euclid(T a, T b) {
+  if (b > 0 && a >= -b && a >> 1 < b) return T(a < 0 ? a + b : a < b ? a : a - b);
+  return T(a % b >= 0 ? a % b : b > 0 ? a % b + b : a % b - b);
+}
+//# wrapped
+// `a % b`, with no division for a neighbour in a periodic grid.
+template <class T> __device__ T wrapped(T a, T b) { return a >> 1 >= b ? a % b : a < b ? a : a - b; }
 //# isqrt
 template <class T> __device__ T isqrt(T x) {
   u64 root = rs::min<u64>(u64(sqrt(f64(x))), 0xffffffff);
@@ -263,6 +269,8 @@ template <class T, class U> __device__ T take(T& cell, U extent) {
 template <int Points, class T> __device__ T first_of(T thread) { return thread / 32 * 32 * Points + thread % 32; }
 //# aligned
 template <class T> __device__ T* aligned(T* array) { return (T*)__builtin_assume_aligned(array, sizeof(T)); }
+//# packed
+template <class T> __device__ T* packed(T* array) { return (T*)__builtin_assume_aligned(array, 16); }
 //# Pack
 // Neighbouring elements that one instruction moves.
 template <class T, int N> struct alignas(N * sizeof(T)) Pack {

@@ -3,7 +3,7 @@
 use super::Emitter;
 use crate::{
     program::{Expr, Stmt},
-    schedule::{Stages, Tile, keep_needed},
+    schedule::{Stages, Tile, keep_needed, take_first_checks},
     types::Ty,
 };
 use std::collections::HashSet;
@@ -77,17 +77,33 @@ impl Emitter {
             this.iteration(&[]);
             this.line(format!("++{inside};"));
         });
+        let mut may_fail = false;
         self.braces(format!("if ({inside} == {})", tile.points), |this| {
-            this.whole_tile(tile, &body, &point)
+            may_fail = this.whole_tile(tile, &body, &point, &inside)
         });
-        self.lines.pop();
-        self.braces(format!("}} else if ({inside} > 0)"), |this| {
+        let otherwise =
+            if may_fail { String::new() } else { self.lines.pop().unwrap_or_default() + " else " };
+        self.braces(format!("{otherwise}if ({inside} > 0)"), |this| {
             this.each_point(tile, &point_name, false, |this| this.iteration(&body))
         });
     }
 
-    fn whole_tile(&mut self, tile: &Tile, body: &[Stmt], point: &Expr) {
-        let stages = Stages::of(&self.program, body);
+    /// Writes an unrolled loop over the points, all of which are in range.
+    fn all_points(&mut self, tile: &Tile, point: &str, body: &[Stmt], last: Option<String>) {
+        let mut used = Vec::new();
+        crate::program::each_stmt(body, &mut |stmt| used.extend(stmt.exprs()));
+        let header = self.lets_for(&used, false);
+        self.each_point(tile, point, true, |this| {
+            this.block(&header);
+            this.block(body);
+            this.lines.extend(last);
+        });
+    }
+
+    /// Says whether it leaves the points to the loop for edges if one fails a check. It then counts
+    /// `inside` down to zero if none does.
+    fn whole_tile(&mut self, tile: &Tile, body: &[Stmt], point: &Expr, inside: &str) -> bool {
+        let stages = Stages::of_tile(&self.program, body);
         let is_pack =
             |access: &Expr| access.access().is_some_and(|access| tile.packs.contains(&access.id));
         // The compiler itself moves the loads of an array that nothing writes, and shares those that repeat.
@@ -127,7 +143,8 @@ impl Emitter {
                 );
             });
         }
-        let mut body = stages.with_loads(body, &loads);
+        let mut body = stages.with_loads(&self.program, body, &loads);
+        let checks = take_first_checks(&mut body);
         for (store, registers) in &stores {
             let last = body.iter_mut().rev().find_map(|stmt| {
                 if let Stmt::Assign(place, _) = stmt {
@@ -138,13 +155,21 @@ impl Emitter {
             });
             last.into_iter().for_each(|place| *place = registers.clone());
         }
-        let mut used = Vec::new();
-        crate::program::each_stmt(&body, &mut |stmt| used.extend(stmt.exprs()));
-        let header = self.lets_for(&used, false);
-        self.each_point(tile, &point_name, true, |this| {
-            this.block(&header);
-            this.block(&body);
-        });
-        self.packs(tile, &stores, true);
+        let finish = |this: &mut Self| {
+            this.all_points(tile, &point_name, &body, None);
+            this.packs(tile, &stores, true);
+        };
+        if checks.is_empty() {
+            finish(self);
+        } else {
+            self.line(
+                "// If any point fails a check, the loop at the end runs them all, and reports it.",
+            );
+            self.silent = true;
+            self.all_points(tile, &point_name, &checks, Some(format!("--{inside};")));
+            self.silent = false;
+            self.braces(format!("if ({inside} == 0)"), finish);
+        }
+        !checks.is_empty()
     }
 }

@@ -15,7 +15,7 @@ pub use choose::{MANY_ITERATIONS, Request, choose};
 pub(crate) use passes::{keep_needed, specialise};
 pub(crate) use ragged::Rows;
 pub(crate) use scan::addend;
-pub(crate) use tiles::Stages;
+pub(crate) use tiles::{Stages, take_first_checks};
 
 use crate::{
     ir::Binary,
@@ -41,6 +41,8 @@ pub struct Variant {
     pub unit_strides: Vec<VarId>,
     /// The arrays whose elements lie at multiples of their size, which allows wider loads.
     pub aligned: Vec<ArrayId>,
+    /// The arrays that start at a multiple of 16 bytes, and in which a thread reaches neighbouring numbers.
+    pub packed: Vec<ArrayId>,
     pub mapping: Mapping,
     /// The parallel loops, from the one that neighbouring threads differ in.
     pub order: Vec<usize>,

@@ -3,11 +3,12 @@
 //! The points are independent iterations, which the CUDA compiler cannot know: left alone, it
 //! would wait for one point's store before it loads for the next.
 
-use super::passes::jumps;
+use super::passes::{jumps, keep_needed, retain};
 use crate::{
     ir::Binary,
-    program::{Expr, Op, Program, Stmt, any_stmt, each_stmt},
+    program::{Expr, Op, Program, Stmt, any_stmt, each_stmt, rewrite},
 };
+use std::collections::HashSet;
 
 /// The loads that can move before the body, and the stores that can move after it.
 #[derive(Default)]
@@ -47,7 +48,38 @@ fn certain_loads<'a>(expr: &'a Expr, visit: &mut impl FnMut(&'a Expr)) {
         .for_each(|arg| certain_loads(arg, visit));
 }
 
+/// Takes the checks out of a body that come before its first effect. Returns them, with what they need.
+///
+/// The compiler moves no load above a check, so each point's gather would wait for the last one's.
+pub(crate) fn take_first_checks(body: &mut Vec<Stmt>) -> Vec<Stmt> {
+    let mut own = Vec::new();
+    each_stmt(body, &mut |stmt| {
+        own.extend(if let Stmt::Let(var, _) = stmt { Some(*var) } else { None })
+    });
+    let has_effect = |stmt: &Stmt| match stmt {
+        Stmt::Assign(place, _) => place.root().as_var().is_none_or(|var| !own.contains(&var)),
+        other => matches!(other, Stmt::Continue(_) | Stmt::Atomic { .. } | Stmt::Push(..)),
+    };
+    let is_check = |stmt: &Stmt| matches!(stmt, Stmt::Check(..));
+    let len = body.chunks(1).take_while(|stmt| !any_stmt(stmt, &has_effect)).count();
+    if !any_stmt(&body[..len], &is_check) {
+        return Vec::new();
+    }
+    let (mut checks, mut unchecked) = (body[..len].to_vec(), body[..len].to_vec());
+    keep_needed(&mut [&mut checks], &HashSet::new());
+    retain(&mut unchecked, &mut |stmt| !is_check(stmt));
+    body.splice(..len, unchecked);
+    checks
+}
+
 impl Stages {
+    /// For points that pass their first checks together, after the loads and before any store.
+    pub(crate) fn of_tile(program: &Program, body: &[Stmt]) -> Self {
+        let mut unchecked = body.to_vec();
+        take_first_checks(&mut unchecked);
+        Self { stores: Self::of(program, &unchecked).stores, ..Self::of(program, body) }
+    }
+
     pub(crate) fn of(program: &Program, body: &[Stmt]) -> Self {
         Self::find(program, body, false)
     }
@@ -114,9 +146,20 @@ impl Stages {
         stages
     }
 
-    /// The body with the loads that `staged` has a value for replaced, up to each array's first store.
-    pub(crate) fn with_loads(&self, body: &[Stmt], staged: &[(Expr, Expr)]) -> Vec<Stmt> {
+    /// The body with the loads that `staged` has a value for replaced: those of an array that is
+    /// written up to its first store, and the others everywhere.
+    pub(crate) fn with_loads(
+        &self,
+        program: &Program,
+        body: &[Stmt],
+        staged: &[(Expr, Expr)],
+    ) -> Vec<Stmt> {
         let (mut body, mut stored) = (body.to_vec(), Vec::new());
+        let constant = |part: &Expr| {
+            part.access().filter(|access| !program.arrays[access.array].written)?;
+            staged.iter().find(|(load, _)| load == part).map(|(_, value)| value.clone())
+        };
+        rewrite(&mut body, &|expr| expr.replace(&constant));
         for stmt in &mut body[..self.reach] {
             let fresh = |part: &Expr| {
                 staged

@@ -1,5 +1,6 @@
 //! Picks a launch's schedule from its footprint.
 
+mod alignment;
 mod geometry;
 mod inner;
 mod points;
@@ -84,6 +85,7 @@ pub fn choose(
                     && address.is_some_and(|address| address % size == 0)
             })
             .collect(),
+        packed: Vec::new(),
         mapping: Mapping::Line,
         order: (0..program.nest.levels.len()).rev().collect(),
         tile: None,
@@ -202,6 +204,9 @@ impl Chooser<'_> {
                 if iterations < MANY_ITERATIONS && self.schedule.variant.in_shared.is_empty() {
                     self.load_far_ahead();
                 }
+            }
+            if !small {
+                self.find_packed_arrays(iterations >= MANY_ITERATIONS);
             }
         }
         self.schedule.variant.prefetch = if small || vector { 0 } else { 8 };

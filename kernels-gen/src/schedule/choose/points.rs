@@ -9,6 +9,8 @@ use crate::{
 
 /// The least bytes that memory hands to a thread.
 const SECTOR: u64 = 32;
+/// With this many accesses in an inner loop, one point keeps memory busy.
+const BUSY_TRIPS: u64 = 8;
 
 /// An access that a thread can make for all its points at once.
 type Staged<'a> = (&'a Expr, &'a Motion);
@@ -100,8 +102,10 @@ impl Chooser<'_> {
             .iter()
             .all(|level| level.inside.iter().all(is_plain) && !level.count.loads());
         let is_light = self.findings.work <= LIGHT_WORK
-            && !any_stmt(&nest.body, &|stmt| {
-                matches!(stmt, Stmt::For(_) | Stmt::Loop(..) | Stmt::Atomic { .. })
+            && self.motions().all(|it| it.trips < BUSY_TRIPS || it.steps[variant.order[0]] == 0)
+            && !any_stmt(&nest.body, &|stmt| match stmt {
+                Stmt::For(it) => it.end.minus(&it.start).constant().is_none(),
+                other => matches!(other, Stmt::Loop(..) | Stmt::Atomic { .. }),
             });
         let may_patch = variant.mapping == Mapping::Line && self.request.block.is_none();
         if !header_is_plain {
@@ -109,13 +113,13 @@ impl Chooser<'_> {
             return 0;
         }
         let is_window = self.unroll_window();
+        if may_patch && !is_window && self.patch() {
+            return 0;
+        }
         if is_light || is_window && self.reuse().is_some() {
             return self.tile();
         }
-        let is_patched = may_patch && !is_window && self.patch();
-        if !is_patched {
-            self.note("one point a thread: the body is long, or has loops or atomics");
-        }
+        self.note("one point a thread: the body is long, or has long loops or atomics");
         0
     }
 
@@ -157,7 +161,7 @@ impl Chooser<'_> {
 
     /// The best tile for a short body, and the lead that aligns its warps or packs.
     fn best_tile(&self) -> Option<(Tile, u64)> {
-        let stages = Stages::of(&self.program, &self.program.nest.body);
+        let stages = Stages::of_tile(&self.program, &self.program.nest.body);
         let (order, is_box) = (&self.schedule.variant.order, self.findings.triangles.is_empty());
         let motion = |access: &Expr| self.findings.motions[access.access()?.id].as_ref();
         let accesses = stages.stores.iter().chain(&stages.loads);

@@ -10,13 +10,13 @@ use std::fmt::Debug;
 
 const PATCH: &str = "const usize own_";
 
-fn thirds(len: usize) -> Vec<f32> {
+pub(crate) fn thirds(len: usize) -> Vec<f32> {
     (0..len).map(|at| scrambled(at) as f32 / 3.0 - 160.0).collect()
 }
 
 /// Checks the result of `program` on every device, and whether its kernel holds `text`.
 #[track_caller]
-fn check<T: PartialEq + Debug>(text: &str, holds: bool, program: impl Fn() -> Vec<T>) {
+pub(crate) fn check<T: PartialEq + Debug>(text: &str, holds: bool, program: impl Fn() -> Vec<T>) {
     on_each_device(&program, |device, expected, found| {
         let wrong = expected.iter().zip(found).enumerate().find(|(_, (a, b))| a != b);
         assert_eq!(wrong, None, "on {device:?}");

@@ -15,5 +15,6 @@ mod large_nests;
 mod numbers;
 mod programs;
 mod routines;
+mod short_bodies;
 mod short_rows;
 mod surroundings;
