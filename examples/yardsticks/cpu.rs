@@ -25,7 +25,7 @@ use offload_examples::{
     column_physics::{self, Options, State, Timers, Zeroing, summary},
     yardstick::{filled, median_ms, medians_ms_in_turn, row, value},
 };
-use std::hint::black_box;
+use std::{hint::black_box, mem::take};
 
 const CONTIGUOUS: &str = "a new array is in standard order";
 
@@ -37,90 +37,123 @@ struct Command {
     shrink: u16,
 }
 
+/// A peer, its variant, and how it writes a result of type `T`.
+type Form<'a, T> = (&'a str, &'a str, &'a dyn Fn(&mut T));
+
+/// Times the forms of a loop in turn on the same arrays, as the speed of memory drifts by more than
+/// they differ. `drain` gives the check value of a result, and zeroes it.
+fn side_by_side<T: ?Sized, const N: usize>(
+    name: &str,
+    result: &mut T,
+    drain: fn(&mut T) -> f64,
+    forms: [Form<T>; N],
+) {
+    let times = medians_ms_in_turn(2, 19, forms, |(_, _, form)| form(result));
+    drain(result);
+    for ((peer, variant, form), ms) in forms.into_iter().zip(times) {
+        form(result);
+        row(peer, name, variant, ms, drain(result));
+    }
+}
+
+fn drained(numbers: &mut [f64]) -> f64 {
+    numbers.iter_mut().map(take).sum()
+}
+
+fn flat<T>(array: &mut Array3<T>) -> &mut [T] {
+    array.as_slice_mut().expect(CONTIGUOUS)
+}
+
 #[offload]
 fn stream(n: usize) {
     let (mut a, b, c) = (filled(n, 1), filled(n, 2), filled(n, 3));
-    let ms = median_ms(|| by_hand::triad(&mut a, &b, &c));
-    row("rayon", "cpu_triad", "chunks", ms, a.iter().sum());
-    let ms = median_ms(|| _ = black_box(by_hand::dot(&b, &c)));
-    row("rayon", "cpu_dot", "chunks", ms, by_hand::dot(&b, &c));
-    a.fill(0.0);
-    let triad_ms;
     #[offload(data, copy(a), copyin(b, c))]
     {
-        triad_ms = median_ms(|| annotated::triad(&mut a, &b, &c));
-        let ms = median_ms(|| _ = black_box(annotated::dot(&b, &c)));
-        row("offload", "cpu_dot", "plain", ms, annotated::dot(&b, &c));
+        let triads: [Form<[f64]>; _] = [
+            ("rayon", "chunks", &|a| by_hand::triad(a, &b, &c)),
+            ("offload", "plain", &|a| annotated::triad(a, &b, &c)),
+        ];
+        side_by_side("cpu_triad", &mut a[..], drained, triads);
+        let dots: [Form<f64>; _] = [
+            ("rayon", "chunks", &|sum| *sum = black_box(by_hand::dot(&b, &c))),
+            ("offload", "plain", &|sum| *sum = black_box(annotated::dot(&b, &c))),
+        ];
+        side_by_side("cpu_dot", &mut 0.0, take, dots);
     }
-    row("offload", "cpu_triad", "plain", triad_ms, a.iter().sum());
 }
 
 #[offload]
 fn stencil(n: usize) {
     let cube =
         |seed| Array3::from_shape_fn((n, n, n), |(k, j, i)| value((k * n + j) * n + i, seed));
-    let (u, mut v) = (cube(1), filled(n * n * n, 2));
-    let ms = median_ms(|| by_hand::stencil(&mut v, u.as_slice().expect(CONTIGUOUS), n));
-    row("rayon", "cpu_stencil", "planes", ms, v.into_iter().sum());
-    let mut v = cube(2);
-    let ms;
+    let (u, mut v) = (cube(1), cube(2));
+    let forms: [Form<Array3<f64>>; _] = [
+        ("rayon", "planes", &|v| by_hand::stencil(flat(v), u.as_slice().expect(CONTIGUOUS), n)),
+        ("offload", "plain", &|v| annotated::stencil(v, &u, n)),
+    ];
     #[offload(data, copy(v), copyin(u))]
-    {
-        ms = median_ms(|| annotated::stencil(&mut v, &u, n));
-    }
-    row("offload", "cpu_stencil", "plain", ms, v.sum());
+    side_by_side("cpu_stencil", &mut v, |v| drained(flat(v)), forms);
 }
 
-/// Times `update` on fresh arrays. `size` is the order, the frequencies and the poles.
-#[offload]
-fn x_loop(
-    [peer, name, variant]: [&str; 3],
-    (n, frequencies, poles): (usize, usize, usize),
-    update: impl Fn(&mut Array3<Complex32>, &Array2<Complex32>, &[Complex32]),
-) {
+/// The matrices, the residual and the Green's function of this order and number of frequencies.
+fn x_arrays(
+    n: usize,
+    frequencies: usize,
+) -> (Array3<Complex32>, Array2<Complex32>, Vec<Complex32>) {
     let z = |i, seed| Complex32::new(value(2 * i, seed) as f32, value(2 * i + 1, seed) as f32);
-    let mut x = Array3::from_shape_fn((frequencies, n, n), |(w, c, r)| z((w * n + c) * n + r, 1));
-    let res = Array2::from_shape_fn((n, n), |(c, r)| z(c * n + r, 2));
-    let green: Vec<_> = (0..frequencies)
-        .map(|w| Complex32::new(1.0 / (w + 1) as f32, 0.5 / (w + 2) as f32))
-        .collect();
-    let ms;
-    #[offload(data, copy(x), copyin(res, green))]
-    {
-        ms = median_ms(|| (0..poles).for_each(|_| update(&mut x, &res, &green)));
-    }
-    row(peer, name, variant, ms, x.iter().map(|z| f64::from(z.re) + f64::from(z.im)).sum());
+    let green = |w| Complex32::new(1.0 / (w + 1) as f32, 0.5 / (w + 2) as f32);
+    (
+        Array3::from_shape_fn((frequencies, n, n), |(w, c, r)| z((w * n + c) * n + r, 1)),
+        Array2::from_shape_fn((n, n), |(c, r)| z(c * n + r, 2)),
+        (0..frequencies).map(green).collect(),
+    )
 }
 
-fn x_loops(n: usize) {
-    let (large, small) = ((n, 32, 1), (64, 200, 50));
-    let forms = [by_hand::x_per_frequency, by_hand::x_frequencies_in_parallel];
-    for (variant, form) in ["per frequency", "frequencies in parallel"].into_iter().zip(forms) {
-        x_loop(["rayon", "cpu_x_large", variant], large, |x, res, green| {
-            form(x.as_slice_mut().expect(CONTIGUOUS), res.as_slice().expect(CONTIGUOUS), green, n);
-        });
-    }
-    x_loop(["offload", "cpu_x_large", "plain"], large, annotated::x_per_frequency);
-    x_loop(["serial", "cpu_x_small", "plain"], small, unannotated::x_per_frequency);
-    x_loop(["offload", "cpu_x_small", "plain"], small, annotated::x_per_frequency);
+fn drained_x(x: &mut Array3<Complex32>) -> f64 {
+    flat(x).iter_mut().map(take).map(|z| f64::from(z.re) + f64::from(z.im)).sum()
+}
+
+#[offload]
+fn x_large(n: usize) {
+    let (mut x, res, green) = x_arrays(n, 32);
+    let rows = res.as_slice().expect(CONTIGUOUS);
+    let forms: [Form<Array3<Complex32>>; _] = [
+        ("rayon", "per frequency", &|x| by_hand::x_per_frequency(flat(x), rows, &green, n)),
+        ("rayon", "frequencies in parallel", &|x| {
+            by_hand::x_frequencies_in_parallel(flat(x), rows, &green, n)
+        }),
+        ("offload", "plain", &|x| annotated::x_per_frequency(x, &res, &green)),
+    ];
+    #[offload(data, copy(x), copyin(res, green))]
+    side_by_side("cpu_x_large", &mut x, drained_x, forms);
+}
+
+#[offload]
+fn x_small() {
+    let (mut x, res, green) = x_arrays(64, 200);
+    let forms: [Form<Array3<Complex32>>; _] = [
+        ("serial", "plain", &|x| {
+            (0..50).for_each(|_| unannotated::x_per_frequency(x, &res, &green))
+        }),
+        ("offload", "plain", &|x| {
+            (0..50).for_each(|_| annotated::x_per_frequency(x, &res, &green))
+        }),
+    ];
+    #[offload(data, copy(x), copyin(res, green))]
+    side_by_side("cpu_x_small", &mut x, drained_x, forms);
 }
 
 #[offload]
 fn column(n: usize) {
     let [a, mut b, c, d, mut x] = [1, 2, 3, 4, 5].map(|seed| filled(n * LEVELS, seed));
     b.iter_mut().for_each(|v| *v += 4.0);
-    let forms = [by_hand::column::<1>, by_hand::column::<64>];
-    for (variant, form) in ["one at a time", "64 at a time"].into_iter().zip(forms) {
-        let ms = median_ms(|| form(&mut x, [&a, &b, &c, &d], n));
-        row("rayon", "cpu_column", variant, ms, x.iter().sum());
-        x.fill(0.0);
-    }
-    let ms;
+    let forms: [Form<[f64]>; _] = [
+        ("rayon", "one at a time", &|x| by_hand::column::<1>(x, [&a, &b, &c, &d], n)),
+        ("rayon", "64 at a time", &|x| by_hand::column::<64>(x, [&a, &b, &c, &d], n)),
+        ("offload", "plain", &|x| annotated::column(x, &a, &b, &c, &d, n)),
+    ];
     #[offload(data, copy(x), copyin(a, b, c, d))]
-    {
-        ms = median_ms(|| annotated::column(&mut x, &a, &b, &c, &d, n));
-    }
-    row("offload", "cpu_column", "plain", ms, x.iter().sum());
+    side_by_side("cpu_column", &mut x[..], drained, forms);
 }
 
 /// Times 100 steps of 16 columns. Each starts from the last one's turbulence.
@@ -159,7 +192,8 @@ fn main() -> Result<()> {
     offload::with_device(Device::Cpu, || {
         stream((1 << 27) / shrink);
         stencil((512.0 / (shrink as f64).cbrt()).round() as usize);
-        x_loops(((1 << 24) / shrink).isqrt());
+        x_large(((1 << 24) / shrink).isqrt());
+        x_small();
         column(((1 << 18) / shrink).next_multiple_of(64));
         physics("serial", column_physics::unannotated::step);
         physics("offload", column_physics::step);
