@@ -187,6 +187,9 @@ fn parts(instance: &Instance, proof: &Proof, cost: u64, in_lanes: bool) -> u64 {
 /// Why a loop keeps to one core, however long it is.
 fn hindrance(instance: &Instance, proof: &Proof) -> Option<&'static str> {
     let (habits, findings) = (&instance.habits, &proof.findings);
+    if habits.in_order.is_some() {
+        return habits.in_order;
+    }
     let is_contended = |&array: &ArrayId| {
         proof.footprints[array].written.is_some_and(|(start, end)| end - start < CONTENDED.0)
             || rayon_core::current_num_threads() < ATOMIC_COST
@@ -204,7 +207,7 @@ pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
     let cost = proof.work.saturating_mul(habits.weight);
     let is_known = !findings.is_open_ended && findings.iterations().is_some();
     let is_small = is_known && cost < PARALLEL_WORK.0;
-    let hindrance = habits.in_order.or_else(|| hindrance(instance, proof));
+    let hindrance = hindrance(instance, proof);
     // Even on one core the copy is faster, as it makes no check that is proved and its sums vectorise.
     let shares_pay = habits.only_reduces && cost >= SHARES_WORK + habits.reduced * REDUCED_BYTE;
     let takes_copy = habits.is_plain || hindrance.is_none() && (!is_small || shares_pay);

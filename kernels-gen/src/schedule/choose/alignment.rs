@@ -47,13 +47,14 @@ impl Chooser<'_> {
     }
 
     pub(super) fn find_packed_arrays(&mut self, is_large: bool) {
+        let loads_ahead = self.loads_ahead();
         let is_packed = |&id: &ArrayId| {
             let array = &self.program.arrays[id];
             let address = array.pointer.and_then(|var| self.word(var));
             array.home == Home::Captured
                 && address.is_some_and(|address| (address as u64).is_multiple_of(PACK))
                 && !self.schedule.variant.aligned.contains(&id)
-                && (array.written || !self.loads_ahead())
+                && (array.written || !loads_ahead)
                 && self.fills_wider(id, is_large)
         };
         self.schedule.variant.packed = (0..self.program.arrays.len()).filter(is_packed).collect();
