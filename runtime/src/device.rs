@@ -1,10 +1,6 @@
 //! Which device a thread's loops run on.
 
-use crate::{
-    check,
-    context::Context,
-    driver::{gpu_count, setting},
-};
+use crate::{check, context::Context, driver::gpu_count, env::setting};
 use std::{cell::Cell, fmt, str::FromStr, sync::OnceLock};
 
 /// Where offloaded loops run.

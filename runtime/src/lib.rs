@@ -58,6 +58,7 @@ mod context;
 mod cpu;
 mod device;
 mod driver;
+mod env;
 mod field;
 #[cfg(feature = "ndarray")]
 pub mod halo;

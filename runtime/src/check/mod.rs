@@ -23,7 +23,7 @@ pub(crate) use motion::{
 pub use rerun::Checking;
 pub(crate) use rerun::{Rerun, is_rerunning};
 
-use crate::{driver::switch, memory::Site};
+use crate::{env::switch, memory::Site};
 use std::{
     collections::HashSet,
     fmt::Display,

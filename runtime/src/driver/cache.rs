@@ -3,6 +3,7 @@
 //! An entry is code that this process will run, so it is read only from a folder that is private
 //! to the user, and only if its checksum matches. Whatever goes wrong, the kernel is compiled anew.
 
+use crate::env::{as_switch, setting};
 use hmac_sha256::Hash;
 use std::{
     fmt, fs,
@@ -44,9 +45,12 @@ pub(super) struct Cache {
 
 impl Cache {
     pub(super) fn of_user() -> Self {
-        let root = super::setting("OFFLOAD_CACHE").map(PathBuf::from);
-        root.or_else(|| Some(dirs::cache_dir()?.join("offload")))
-            .map_or(Self { folder: None }, |root| Self::under(&root))
+        let root = match setting("OFFLOAD_CACHE").map(|asked| (as_switch(&asked), asked)) {
+            Some((None, folder)) => Some(folder.into()),
+            Some((Some(false), _)) => None,
+            Some((Some(true), _)) | None => dirs::cache_dir().map(|all| all.join("offload")),
+        };
+        root.map_or(Self { folder: None }, |root| Self::under(&root))
     }
 
     /// The root may be open to others, so entries go in a folder of our own making.
@@ -89,7 +93,7 @@ impl Cache {
     }
 
     fn open(&self) -> io::Result<&Path> {
-        let folder = self.folder.as_deref().ok_or_else(|| io::Error::other("no home folder"))?;
+        let folder = self.folder.as_deref().ok_or(io::ErrorKind::NotFound)?;
         let mut builder = fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
@@ -120,7 +124,9 @@ fn check_private(_: &fs::Metadata) -> io::Result<()> {
 
 impl fmt::Display for Cache {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let folder = self.folder.as_deref().unwrap_or(Path::new("none")).display();
+        let Some(folder) = self.folder.as_deref().map(Path::display) else {
+            return out.write_str("none; set OFFLOAD_CACHE to a folder of your own");
+        };
         match self.open().and_then(tempfile::tempfile_in) {
             Ok(_) => write!(out, "{folder}"),
             Err(error) => write!(

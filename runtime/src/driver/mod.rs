@@ -53,26 +53,6 @@ pub fn system_report() -> String {
     lines.iter().map(|(what, found)| format!("{what:<15}{found}\n")).collect()
 }
 
-/// The value of an environment variable without the spaces around it, unless it is blank.
-pub(crate) fn setting(name: &str) -> Option<std::ffi::OsString> {
-    let value = std::env::var_os(name)?;
-    let value = value.to_str().map_or_else(|| value.clone(), |text| text.trim().into());
-    (!value.is_empty()).then_some(value)
-}
-
-/// Whether an environment variable is switched on. A value that says neither gets a warning.
-pub(crate) fn switch(name: &str) -> bool {
-    let Some(asked) = setting(name) else { return false };
-    match asked.to_string_lossy().to_ascii_lowercase().as_str() {
-        "0" | "false" | "off" | "no" => false,
-        "1" | "true" | "on" | "yes" => true,
-        _ => {
-            eprintln!("offload: warning: {name}={asked:?} is ignored; use 1 or 0");
-            false
-        }
-    }
-}
-
 /// An address in device memory.
 pub(crate) type DevicePtr = u64;
 

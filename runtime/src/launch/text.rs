@@ -1,7 +1,7 @@
 //! The text of kernels, for those who ask: `kernels` and `OFFLOAD_DUMP`.
 
 use super::{instance::Instance, proof::Proof, with_deep_stack};
-use crate::driver::setting;
+use crate::env::output_path;
 use offload_kernels_gen::{
     emit::{Text, emit},
     schedule::Request,
@@ -44,7 +44,7 @@ thread_local! {
 }
 
 static FOLDER: LazyLock<Option<PathBuf>> =
-    LazyLock::new(|| setting("OFFLOAD_DUMP").map(PathBuf::from));
+    LazyLock::new(|| output_path("OFFLOAD_DUMP", "offload-dump"));
 
 /// Runs `run`, and returns each distinct kernel that it launches on this thread, in order.
 ///

@@ -1,6 +1,6 @@
 //! The choice among directives that are stacked on one loop.
 
-use crate::driver::setting;
+use crate::env::setting;
 use std::{
     cell::RefCell,
     sync::{LazyLock, Mutex, PoisonError},

@@ -13,7 +13,7 @@ pub(crate) use report::Bytes;
 pub(crate) use scope::{Scope, Visit, is_on, observer, visit};
 pub(crate) use timer::Timer;
 
-use crate::{driver::switch, memory::Site, queue::wait};
+use crate::{env::switch, memory::Site, queue::wait};
 use ledger::{Ledger, Row, Shared};
 use std::{
     fmt,

@@ -1,9 +1,6 @@
 //! `OFFLOAD_TRACE`: a timeline in the JSON trace format that Perfetto opens.
 
-use crate::{
-    driver::{Stream, setting},
-    memory::Site,
-};
+use crate::{driver::Stream, env::output_path, memory::Site};
 use std::{
     fmt,
     fs::File,
@@ -41,10 +38,10 @@ pub(super) fn is_on() -> bool {
 
 /// Starts the trace if the environment asks for one, and says whether it did.
 pub(super) fn start() -> bool {
-    let Some(path) = setting("OFFLOAD_TRACE") else {
+    let Some(path) = output_path("OFFLOAD_TRACE", "offload-trace.json") else {
         return false;
     };
-    let trace = Trace { path: path.into(), origin: Instant::now(), writer: Mutex::new(None) };
+    let trace = Trace { path, origin: Instant::now(), writer: Mutex::new(None) };
     match File::create(&trace.path) {
         Ok(file) => {
             let writer = Writer { file: BufWriter::new(file), tracks: Vec::new() };

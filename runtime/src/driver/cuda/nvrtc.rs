@@ -1,7 +1,7 @@
 //! Finds NVRTC, and compiles CUDA text to a cubin with it.
 
 use super::discovery::driver_version;
-use crate::driver::setting;
+use crate::env::setting;
 use cudarc::{driver::sys::CUDA_VERSION, nvrtc::sys};
 use libloading::Library;
 use std::{

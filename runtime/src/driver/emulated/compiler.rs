@@ -3,8 +3,8 @@
 use crate::driver::{
     Source,
     cache::{Cache, Key},
-    setting,
 };
+use crate::env::setting;
 use libloading::Library;
 use std::{env::consts, ffi::OsString, fmt, fs, io, path::Path, process::Command};
 

@@ -1,6 +1,6 @@
 //! The emulated device's memory: host allocations that no array of the user's shares.
 
-use crate::driver::{DevicePtr, setting};
+use crate::{driver::DevicePtr, env::setting};
 use std::{
     alloc::{GlobalAlloc, Layout, System},
     collections::BTreeMap,
