@@ -78,8 +78,8 @@ fn launch(lowered: &LoweredLoop, directive: &Directive, span: Span) -> TokenStre
             let address = quote_spanned!(place.span()=> let #name = { let _ = &#place; &raw const #place };);
             let (room, pointer) = (numbered("room", at), in_place_of(&name, place.span()));
             let is_only_read = is_only_operand(unit, at);
-            let detached = quote_spanned!(place.span()=> #runtime::Room::detach(#pointer, &mut #room, #is_only_read));
-            quote!(#address let mut #room = #runtime::Room::EMPTY; let #name = unsafe { #detached };)
+            let detached = quote_spanned!(place.span()=> #runtime::StackCopy::detach(#pointer, &mut #room, #is_only_read));
+            quote!(#address let mut #room = #runtime::StackCopy::EMPTY; let #name = unsafe { #detached };)
         }
     });
     // rustc sees a borrow end at its last use, but all iterations read through it at once.
@@ -208,8 +208,8 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
         let view =
             indexed.then(|| quote_spanned!(span=> let #view = #runtime::Viewable::view(#pointer);));
         quote_spanned!(span=>
-            let mut #own = #runtime::Room::EMPTY;
-            let mut #apart = #runtime::Room::EMPTY;
+            let mut #own = #runtime::StackCopy::EMPTY;
+            let mut #apart = #runtime::StackCopy::EMPTY;
             let #local = #runtime::nearby(#pointer, &mut #own, &mut #apart);
             #view
         )

@@ -2,7 +2,7 @@
 
 pub use crate::{
     capture::{
-        Bytes, Capture, Collect, Collector, Described, Place, Pointer, Room, Spot, enum_ty,
+        Bytes, Capture, Collect, Collector, Described, Place, Pointer, Spot, StackCopy, enum_ty,
         field_ty, holds, nearby, overloads, record_ty, same_type, value_ty,
     },
     check::{Checking, Lent, Sight, Unwatched, Use, Watched, is_on as is_checked},
@@ -27,7 +27,7 @@ pub use offload_kernels_gen::{
     types,
 };
 
-/// [`Room::place`] for a clause, whose place generated code has just borrowed.
+/// [`StackCopy::place`] for a clause, whose place generated code has just borrowed.
 ///
 /// A region's exits are a macro in the user's crate, where `unsafe` would trip `forbid(unsafe_code)`.
 /// A type that no clause can name is reported at `$name`.
@@ -35,9 +35,9 @@ pub use offload_kernels_gen::{
 #[macro_export]
 macro_rules! __offload_place {
     ($name:tt = $pointer:expr) => {
-        match ($pointer, &mut { $crate::__private::Room::EMPTY }) {
+        match ($pointer, &mut { $crate::__private::StackCopy::EMPTY }) {
             // SAFETY: the place is live for the statement, and exclusive if it is written back.
-            ($name, room) => unsafe { $crate::__private::Room::place($name, room) },
+            ($name, room) => unsafe { $crate::__private::StackCopy::place($name, room) },
         }
     };
 }

@@ -2,18 +2,18 @@
 
 mod containers;
 mod derived;
+mod launch_key;
 #[cfg(feature = "ndarray")]
 mod ndarrays;
 mod ranges;
-mod room;
-mod sketch;
+mod stack_copy;
 mod values;
 
 pub use containers::Pointer;
 pub use derived::{enum_ty, field_ty, overloads, record_ty, same_type};
-pub(crate) use room::MOST_NEARBY_BYTES;
-pub use room::{Bytes, Room, Spot, holds, nearby};
-pub(crate) use sketch::{Sketch, Sketched};
+pub(crate) use launch_key::{KeyWords, LaunchKey};
+pub(crate) use stack_copy::MAX_NEARBY_BYTES;
+pub use stack_copy::{Bytes, Spot, StackCopy, holds, nearby};
 pub use values::Described;
 
 use offload_kernels_gen::types::{MAX_RANK, Shape, Ty};
@@ -79,7 +79,7 @@ pub unsafe trait Capture {
     ///
     /// # Safety
     ///
-    /// As for [`Room::detach`].
+    /// As for [`StackCopy::detach`].
     #[inline]
     unsafe fn detach(this: *const Self, _: Spot) -> *const Self {
         this
@@ -260,7 +260,7 @@ pub trait Collect {
     /// # Safety
     ///
     /// The place must be live.
-    unsafe fn sketch(&self, sketch: &mut Sketch);
+    unsafe fn add_to_key(&self, key: &mut LaunchKey);
 }
 
 impl<T: Capture + ?Sized> Collect for *const T {
@@ -269,11 +269,11 @@ impl<T: Capture + ?Sized> Collect for *const T {
         unsafe { T::collect(*self, leaves) }
     }
 
-    unsafe fn sketch(&self, sketch: &mut Sketch) {
+    unsafe fn add_to_key(&self, key: &mut LaunchKey) {
         // Two of these functions have one address only if they give the same.
-        sketch.note([(T::shape as *const ()).addr() as u64]);
+        key.note([(T::shape as *const ()).addr() as u64]);
         // SAFETY: the caller promises that the place is live.
-        unsafe { T::collect(*self, sketch) }
+        unsafe { T::collect(*self, key) }
     }
 }
 
@@ -296,9 +296,9 @@ impl<'a> Place<'a> {
     }
 
     #[inline]
-    pub(crate) fn sketch(self, sketch: &mut Sketch) {
+    pub(crate) fn add_to_key(self, key: &mut LaunchKey) {
         // SAFETY: `new` was promised that the place is live.
-        unsafe { self.collect.sketch(sketch) }
+        unsafe { self.collect.add_to_key(key) }
     }
 
     /// The name of each leaf, such as `boxes[3].data`, if the place is called `name`.

@@ -8,7 +8,7 @@ use crate::{
     capture::HostArray,
     context::State,
     memory::{DeviceArray, Presence, Slot},
-    transfer::Plan,
+    transfer::TransferPlan,
 };
 use offload_kernels_gen::types::Ty;
 use std::{ops::Range, sync::atomic::Ordering::Relaxed};
@@ -69,12 +69,12 @@ unsafe fn fetch(
     array: &HostArray,
     copy: &DeviceArray,
 ) -> Vec<u8> {
-    let dense = Plan::new(array);
+    let dense = TransferPlan::new(array);
     let mut bytes = vec![0; dense.bytes()];
     let base = bytes.as_mut_ptr().wrapping_add(dense.device_origin());
     let staged = HostArray { base, strides: dense.device_strides(), ..*array };
     let stream = state.stream_for(&[copy.touch(array, false)], None);
-    let plan = Plan::between(&staged, copy.strides);
+    let plan = TransferPlan::between(&staged, copy.strides);
     // SAFETY: the staged array is ours and has the shape of the copy.
     unsafe {
         state.remote().engine.download(&[(&plan, base, copy.ptr)], stream);

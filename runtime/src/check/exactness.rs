@@ -7,7 +7,7 @@ use offload_kernels_gen::{
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Leeway {
+pub(super) enum Tolerance {
     #[default]
     None,
     /// It follows from a function such as `exp`, or from `fast_math`.
@@ -37,14 +37,14 @@ pub(crate) fn is_transcendental(expr: &Expr) -> bool {
     matches!(expr.op, Op::Call(name) if has_float(&expr.ty) && !EXACT.contains(&name) && !STEPS.contains(&name))
 }
 
-/// The leeway of each variable, array and appended vector of a program.
+/// The tolerance of each variable, array and appended vector of a program.
 #[derive(Clone, PartialEq)]
-pub(super) struct Leeways {
-    pub vars: Vec<Leeway>,
-    pub arrays: Vec<Leeway>,
-    pub appends: Vec<Leeway>,
+pub(super) struct Tolerances {
+    pub vars: Vec<Tolerance>,
+    pub arrays: Vec<Tolerance>,
+    pub appends: Vec<Tolerance>,
     /// That of everything, once an inexact number has decided on a jump.
-    floor: Leeway,
+    floor: Tolerance,
     fast_math: bool,
 }
 
@@ -52,78 +52,79 @@ fn has_float(ty: &Ty) -> bool {
     ty.any(&|part| part.scalar().is_some_and(Scalar::is_float))
 }
 
-impl Leeway {
-    /// That of a choice which a number with this leeway makes.
+impl Tolerance {
+    /// That of a choice which a number with this tolerance makes.
     fn deciding(self) -> Self {
         if self == Self::None { self } else { Self::Any }
     }
 }
 
-impl Leeways {
+impl Tolerances {
     pub(super) fn of(program: &Program) -> Self {
-        let mut leeways = Self {
-            vars: vec![Leeway::None; program.vars.len()],
-            arrays: vec![Leeway::None; program.arrays.len()],
-            appends: vec![Leeway::None; program.appends.len()],
-            floor: Leeway::None,
+        let mut tolerances = Self {
+            vars: vec![Tolerance::None; program.vars.len()],
+            arrays: vec![Tolerance::None; program.arrays.len()],
+            appends: vec![Tolerance::None; program.appends.len()],
+            floor: Tolerance::None,
             fast_math: program.fast_math,
         };
         loop {
-            let before = leeways.clone();
+            let before = tolerances.clone();
             for reduction in &program.reductions {
-                leeways.reduce(program, reduction.op, reduction.accumulator);
-                leeways.store(&reduction.start, leeways.vars[reduction.accumulator]);
+                tolerances.reduce(program, reduction.op, reduction.accumulator);
+                tolerances.store(&reduction.start, tolerances.vars[reduction.accumulator]);
             }
             let nest = &program.nest;
             for bound in nest.levels.iter().map(|level| &level.count).chain(&nest.guard) {
-                leeways.floor = leeways.floor.max(leeways.value(bound).deciding());
+                tolerances.floor = tolerances.floor.max(tolerances.value(bound).deciding());
             }
-            nest.blocks().for_each(|block| leeways.block(program, block, leeways.floor));
-            if leeways == before {
-                return leeways;
+            nest.blocks().for_each(|block| tolerances.block(program, block, tolerances.floor));
+            if tolerances == before {
+                return tolerances;
             }
         }
     }
 
     fn reduce(&mut self, program: &Program, op: Reduce, var: VarId) {
         if matches!(op, Reduce::Sum | Reduce::Product) && has_float(&program.vars[var].ty) {
-            self.vars[var] = self.vars[var].max(Leeway::Reordered);
+            self.vars[var] = self.vars[var].max(Tolerance::Reordered);
         }
     }
 
-    fn value(&self, expr: &Expr) -> Leeway {
+    fn value(&self, expr: &Expr) -> Tolerance {
         let inherited = expr.args.iter().map(|arg| self.value(arg)).max().unwrap_or_default();
         match expr.op {
             Op::Var(var) => self.vars[var],
             Op::Load(access) => inherited.deciding().max(self.arrays[access.array]),
             // The integers beside an inexact float are as exact as they were.
             Op::Field(_) | Op::Payload(..) | Op::Tag
-                if !has_float(&expr.ty) && inherited < Leeway::Any =>
+                if !has_float(&expr.ty) && inherited < Tolerance::Any =>
             {
-                Leeway::None
+                Tolerance::None
             }
             _ if !has_float(&expr.ty) => inherited.deciding(),
             Op::Binary(Binary::Rem) => inherited.deciding(),
             Op::Call(name) if STEPS.contains(&name) => inherited.deciding(),
-            Op::Call(name) if !EXACT.contains(&name) => inherited.max(Leeway::LastBits),
-            Op::Call(_) | Op::Binary(_) if self.fast_math => inherited.max(Leeway::LastBits),
+            Op::Call(name) if !EXACT.contains(&name) => inherited.max(Tolerance::LastBits),
+            Op::Call(_) | Op::Binary(_) if self.fast_math => inherited.max(Tolerance::LastBits),
             _ => inherited,
         }
     }
 
-    fn store(&mut self, place: &Expr, leeway: Leeway) {
+    fn store(&mut self, place: &Expr, tolerance: Tolerance) {
         // An inexact subscript may pick another element.
-        let leeway = if self.value(place) == Leeway::Any { Leeway::Any } else { leeway };
+        let tolerance =
+            if self.value(place) == Tolerance::Any { Tolerance::Any } else { tolerance };
         let known = match place.root().op {
             Op::Var(var) => &mut self.vars[var],
             Op::Load(access) => &mut self.arrays[access.array],
             _ => return,
         };
-        *known = leeway.max(*known);
+        *known = tolerance.max(*known);
     }
 
-    /// `around` is the leeway of the conditions under which the block runs.
-    fn block(&mut self, program: &Program, block: &[Stmt], around: Leeway) {
+    /// `around` is the tolerance of the conditions under which the block runs.
+    fn block(&mut self, program: &Program, block: &[Stmt], around: Tolerance) {
         for stmt in block {
             match stmt {
                 Stmt::Let(var, Some(value)) => {
@@ -132,9 +133,9 @@ impl Leeways {
                 Stmt::Assign(place, value) => self.store(place, self.value(value).max(around)),
                 Stmt::Atomic { op, place, value, old } => {
                     let adds = matches!(op, Binary::Add | Binary::Sub) && has_float(&place.ty);
-                    let own = if adds { Leeway::Reordered } else { Leeway::None };
+                    let own = if adds { Tolerance::Reordered } else { Tolerance::None };
                     self.store(place, self.value(value).max(around).max(own));
-                    old.iter().for_each(|&old| self.vars[old] = Leeway::Any);
+                    old.iter().for_each(|&old| self.vars[old] = Tolerance::Any);
                 }
                 Stmt::Push(vector, _, value) => {
                     self.appends[*vector] =

@@ -2,7 +2,7 @@
 
 use super::{USES, copies::Copies, fail, warn};
 use crate::{
-    capture::{Capture, HostArray, Leaves, Place, Room, value_ty},
+    capture::{Capture, HostArray, Leaves, Place, StackCopy, value_ty},
     context::{Context, State},
     memory::{Presence, Site},
 };
@@ -87,9 +87,9 @@ impl<'a, T: Capture + ?Sized> Watched<'a, T> for Sight<'a, T> {
 
 #[inline(always)]
 fn note<T: Capture + ?Sized>(place: &T, site: &'static Site, how: Use) -> Option<Box<Lent>> {
-    let mut room = Room::EMPTY;
+    let mut room = StackCopy::EMPTY;
     // SAFETY: it comes from a reference, and the room outlives the call.
-    note_detached(unsafe { &*Room::detach(place, &mut room, false) }, site, how)
+    note_detached(unsafe { &*StackCopy::detach(place, &mut room, false) }, site, how)
 }
 
 #[cold]

@@ -1,29 +1,29 @@
 //! Runs the user's own body on all cores.
 
-mod crew;
-mod editions;
 mod heads;
 mod lanes;
 mod ranges;
 mod sharing;
 mod updates;
+mod versions;
 mod views;
+mod workers;
 
-pub(crate) use editions::has_wide_vectors;
 pub use heads::{Indexed, Skippable, mapped, pairs};
 pub use lanes::{Interleaved, Tiles, keep, next_batch, room_for_lanes};
 pub use ranges::counted;
 pub use updates::{Spare, add_partial, empty_like, fetch_add, start_partial, update_atomically};
+pub(crate) use versions::has_wide_vectors;
 pub use views::{At, Own, Viewable};
 
 use crate::launch::Launched;
-use editions::{Edition, checking, proved};
 use ranges::{Bounds, Counted};
 use sharing::run_parts;
 use std::{
     mem::{ManuallyDrop, needs_drop},
     ptr,
 };
+use versions::{Version, checking, proved};
 
 /// One thread's part of a nest: some items of the outermost loop, or a share of the loop inside one.
 pub struct Part<I> {
@@ -112,7 +112,7 @@ pub unsafe fn on_cores<H: IntoIterator, R, F: Fn(Part<H::IntoIter>) -> R>(
     body: F,
 ) -> Vec<R> {
     // A `dyn Fn` of the body itself would compile it again for each entry of its vtable.
-    let call: Edition<_, R> =
+    let call: Version<_, R> =
         if launched.checked { checking::<_, R, F> } else { proved::<_, R, F> };
     // SAFETY: `body` outlives the loop, and a launch is unchecked only where `proved` can run.
     unsafe { in_parts(launched, head.into_iter(), shares, (&raw const body).cast(), call) }
@@ -129,7 +129,7 @@ unsafe fn in_parts<I: Iterator, R>(
     head: I,
     shares: bool,
     body: *const (),
-    call: Edition<I, R>,
+    call: Version<I, R>,
 ) -> Vec<R> {
     let count = head.size_hint().0;
     // An iterator that owns memory may keep its position there, so one part runs all of it.

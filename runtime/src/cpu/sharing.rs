@@ -1,6 +1,6 @@
 //! Which thread runs which part of a loop.
 
-use super::crew::{LINGER, together};
+use super::workers::{LINGER, together};
 use std::{
     cell::Cell,
     iter,

@@ -6,7 +6,7 @@ use crate::{
     check,
     context::Context,
     memory::{DeviceArray, Mapping, Presence, Site, Slot},
-    transfer::Plan,
+    transfer::TransferPlan,
 };
 use ndarray::{ArrayView, ArrayViewMut, Dimension, RawArrayViewMut};
 use std::sync::Arc;
@@ -174,7 +174,8 @@ impl<T: DeviceCopy, D: Dimension, S> Field<T, D, S> {
         let spare = lock(&self.stand_in).take();
         spare.or_else(|| {
             (!check::is_on() && value_ty::<T>().zero_is_valid()).then_some(())?;
-            StandIn::new(Plan::new(&self.state.array).bytes(), align_of::<T>()).map(Arc::new)
+            StandIn::new(TransferPlan::new(&self.state.array).bytes(), align_of::<T>())
+                .map(Arc::new)
         })
     }
 
@@ -188,7 +189,7 @@ impl<T: DeviceCopy, D: Dimension, S> Field<T, D, S> {
         run: impl FnOnce(RawArrayViewMut<T, D>) -> R,
     ) -> R {
         let view = stand_in.as_ref().map_or(self.raw_view(), |stand_in| {
-            let plan = Plan::new(&self.state.array);
+            let plan = TransferPlan::new(&self.state.array);
             let first = stand_in.as_ptr().wrapping_add(plan.device_origin()).cast();
             // SAFETY: it has the bytes of this plan.
             unsafe { view_of(first, self.view.raw_dim(), &plan.device_strides()) }

@@ -9,7 +9,7 @@ use crate::{
     capture::{DeviceCopy, HostArray, value_ty},
     context::Context,
     memory::{Site, bytes_of},
-    transfer::{Pinned, Plan},
+    transfer::{Pinned, TransferPlan},
 };
 use ndarray::{
     Array, ArrayView, ArrayViewMut, Axis, Dimension, Ix1, RawArrayViewMut, ShapeBuilder,
@@ -94,7 +94,7 @@ impl<T: DeviceCopy, D: Dimension, S> Field<T, D, S> {
     /// Zeros in the layout of its copy on a device, if zero is a value of `T`.
     fn blank(&self) -> Option<Array<T, D>> {
         let (dim, mut strides) = (self.view.raw_dim(), self.view.raw_dim());
-        let dense = Plan::new(&self.state.array).device_strides();
+        let dense = TransferPlan::new(&self.state.array).device_strides();
         (0..dim.ndim()).for_each(|axis| strides[axis] = dense[axis] as usize);
         let possible = !self.is_empty() && size_of::<T>() > 0 && value_ty::<T>().zero_is_valid();
         // SAFETY: zero is a value, and a plan leaves no gaps.
@@ -111,7 +111,8 @@ fn whole<T: DeviceCopy, D: Dimension>(
     pinned: Option<Pinned>,
 ) -> Arc<FieldState> {
     let array = HostArray { writable, ..HostArray::of_raw_view(view) };
-    let storage = Storage::new(Plan::new(&array).bytes(), Site::of_caller("Field"), fill, pinned);
+    let storage =
+        Storage::new(TransferPlan::new(&array).bytes(), Site::of_caller("Field"), fill, pinned);
     FieldState::new(array, storage)
 }
 
@@ -171,7 +172,7 @@ impl<T: DeviceCopy, D: Dimension> Field<T, D> {
     #[must_use]
     #[track_caller]
     pub fn pinned(self) -> Self {
-        let plan = Plan::new(&self.state.array);
+        let plan = TransferPlan::new(&self.state.array);
         let needed = plan.bytes() > 0 && self.state.storage.pinned.is_none();
         let Some(driver) = Context::current().driver.filter(|_| needed) else { return self };
         let (pinned, fill) = (Pinned::new(driver, plan.bytes()), self.state.pending_fill());

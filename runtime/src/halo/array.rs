@@ -6,7 +6,7 @@ use ndarray::{ArrayView1, ArrayView4, ArrayViewMut1, ArrayViewMut4};
 use std::{any::type_name, fmt};
 
 /// Tags count the cells of a box in 32 bits.
-const MOST_CELLS: usize = 1 << 31;
+const MAX_CELLS: usize = 1 << 31;
 
 /// What each box stores.
 #[derive(Clone, Copy, PartialEq, Hash)]
@@ -33,7 +33,7 @@ impl Storage {
         for (number, (valid, _)) in layout.boxes.iter().enumerate() {
             let stored = valid.grown(ghosts).len();
             ensure!(
-                stored <= MOST_CELLS,
+                stored <= MAX_CELLS,
                 "box {number}, {valid}, has more than 2^31 cells with {ghosts:?} ghost layers; use \
                  fewer layers or smaller boxes"
             );

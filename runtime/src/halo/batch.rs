@@ -7,7 +7,7 @@
 use crate::{DeviceCopy, offload};
 use std::ops::Range;
 
-const MOST_RANGES: usize = 16;
+const MAX_RANGES: usize = 16;
 
 /// An integer in the bits of a float, on which no proof depends. The kernel checks what it leads to.
 #[derive(Clone, Copy, Default, DeviceCopy)]
@@ -32,8 +32,8 @@ pub(super) struct Batch {
     len: Unproved,
     ranges: Unproved,
     /// For each range, the tags of those before it.
-    before: [Unproved; MOST_RANGES],
-    starts: [Unproved; MOST_RANGES],
+    before: [Unproved; MAX_RANGES],
+    starts: [Unproved; MAX_RANGES],
 }
 
 impl Batch {
@@ -50,7 +50,7 @@ impl Batch {
         let (mut batch, mut end) = (Self::default(), None);
         for range in ranges.into_iter().filter(|range| !range.is_empty()) {
             if end != Some(range.start) {
-                if batch.ranges.value() as usize == MOST_RANGES {
+                if batch.ranges.value() as usize == MAX_RANGES {
                     launch(&std::mem::take(&mut batch));
                 }
                 let at = batch.ranges.value() as usize;

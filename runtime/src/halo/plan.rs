@@ -11,7 +11,7 @@ use super::{
 use std::{cell::RefCell, iter::once, ops::Range, rc::Rc};
 
 /// How many plans a layout keeps.
-const MOST_PLANS: usize = 32;
+const MAX_PLANS: usize = 32;
 
 /// All that a plan depends on beside the layout. Tags count in elements, so no type is part of it.
 #[derive(Clone, Copy, PartialEq)]
@@ -55,7 +55,7 @@ impl Plans {
     pub(super) fn get(&self, layout: &Shared, key: Key) -> Rc<Plan> {
         let mut plans = self.0.borrow_mut();
         let at = plans.iter().position(|(known, _)| *known == key).unwrap_or_else(|| {
-            plans.truncate(MOST_PLANS - 1);
+            plans.truncate(MAX_PLANS - 1);
             plans.push((key, Rc::new(Plan::new(layout, key))));
             plans.len() - 1
         });

@@ -1,7 +1,7 @@
 //! From the leaves of the captures to the words of a launch, with each array where the kernel needs it.
 
 use super::{
-    Lists, Request,
+    LaunchRequest, Lists,
     proof::{Footprint, Proof},
 };
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
     field::Access,
     memory::{DeviceArray, Presence, absent_message},
     profile,
-    transfer::Plan,
+    transfer::TransferPlan,
 };
 use offload_kernels_gen::program::{ArrayId, Input, InputKind};
 use std::mem;
@@ -38,7 +38,7 @@ pub(super) struct Bound {
 
 /// A launch while its device is locked. Dropping it releases what it allocated.
 pub(super) struct Arguments<'a> {
-    pub request: &'a Request<'a>,
+    pub request: &'a LaunchRequest<'a>,
     pub state: &'a mut State,
     pub lists: &'a mut Lists,
     /// The copies that go back to the host after the kernel.
@@ -73,7 +73,7 @@ fn shifted(copy: DeviceArray, start: i64, slice: &HostArray) -> DeviceArray {
 impl<'a> Arguments<'a> {
     #[inline]
     pub(super) fn new(
-        request: &'a Request<'a>,
+        request: &'a LaunchRequest<'a>,
         state: &'a mut State,
         lists: &'a mut Lists,
     ) -> Self {
@@ -237,7 +237,7 @@ impl<'a> Arguments<'a> {
         let strides = match self.lists.leaves.0[leaf].field() {
             _ if !self.is_remote() => host.strides,
             Some(field) => field.device_strides(),
-            None => Plan::new(host).device_strides(),
+            None => TransferPlan::new(host).device_strides(),
         };
         Ok((source, DeviceArray::unlisted(0, strides)))
     }

@@ -1,10 +1,10 @@
 //! A launch under `OFFLOAD_CHECK`, after which the loop also runs as written.
 
-use super::{Launched, Lists, Request, Rest};
+use super::{LaunchRequest, Launched, Lists, Rest};
 use crate::{capture::Leaf, check::Rerun, clauses::Appended, context::Context, device::Device};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-impl Request<'_> {
+impl LaunchRequest<'_> {
     /// # Safety
     ///
     /// As for [`launch`](super::launch).

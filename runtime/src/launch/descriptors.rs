@@ -13,9 +13,9 @@ use std::{
 };
 
 /// Beyond this many bytes all is dropped, and made again as it is needed.
-const MOST_BYTES: usize = 256 << 20;
+const MAX_BYTES: usize = 256 << 20;
 /// What is smaller counts as this much, which bounds the number of things kept.
-const LEAST_BYTES: usize = 32 << 10;
+const MIN_BYTES: usize = 32 << 10;
 const HINTS: usize = 1 << 16;
 
 /// The rows of a ragged nest.
@@ -62,7 +62,7 @@ impl State {
     /// Called between launches, as it may drop what a launch has been given.
     #[inline]
     pub(super) fn make_room_for_descriptors(&mut self) {
-        if self.launches.descriptors.bytes > MOST_BYTES {
+        if self.launches.descriptors.bytes > MAX_BYTES {
             let all = &mut self.launches.descriptors;
             all.bytes = 0;
             let rows = mem::take(&mut all.countings).into_values().map(|counting| counting.rows);
@@ -89,7 +89,7 @@ impl State {
         // SAFETY: the buffer has room for the bytes.
         unsafe { self.upload_bytes(buffer.ptr, &bytes, site, queue) };
         let (touch, kept) = (buffer.touch(false), &mut self.launches.descriptors);
-        kept.bytes += buffer.capacity.max(LEAST_BYTES);
+        kept.bytes += buffer.capacity.max(MIN_BYTES);
         kept.tables.insert(words, buffer);
         touch
     }
@@ -113,7 +113,7 @@ impl State {
 
     pub(super) fn keep_counting(&mut self, key: Vec<u64>, rows: Buffer, hint: Hint) {
         let kept = &mut self.launches.descriptors;
-        kept.bytes += rows.capacity.max(LEAST_BYTES);
+        kept.bytes += rows.capacity.max(MIN_BYTES);
         kept.countings.insert(key, Counting { rows, hint, hinted: kept.hinted });
     }
 }

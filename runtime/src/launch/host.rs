@@ -1,7 +1,7 @@
 //! How the `cpu` device runs a loop that has been proved.
 
 use super::{Launched, Rest, instance::Instance, proof::Proof};
-use crate::{capture::MOST_NEARBY_BYTES, check::is_transcendental, cpu::has_wide_vectors, profile};
+use crate::{capture::MAX_NEARBY_BYTES, check::is_transcendental, cpu::has_wide_vectors, profile};
 use offload_kernels_gen::{
     analysis::{Motion, is_large_array},
     program::{ArrayId, Home, Program, Stmt, can_overflow, each_stmt},
@@ -25,13 +25,13 @@ const PART_WORK: u64 = 1 << 13;
 /// The parts of a loop that seems small, but may be long.
 const TENTATIVE_PARTS: u64 = 32;
 /// The most parts of a loop with results to join: fixed, so that no sum's bits depend on the cores.
-const MOST_PARTS: u64 = 512;
+const MAX_PARTS: u64 = 512;
 /// A long loop with no results to join has up to this many for each core, as all wait for the last.
 const FINE_PARTS: u64 = 256;
 /// The most bytes of private arrays with which iterations that run side by side stay in the cache.
-const MOST_LANE_BYTES: u64 = 8 << 10;
+const MAX_LANE_BYTES: u64 = 8 << 10;
 /// In shorter rows, a loop for each of many arrays costs more than it gains.
-const FEWEST_LANES: u64 = 8;
+const MIN_LANES: u64 = 8;
 
 /// Cores that update fewer elements than this, with fewer statements between, mostly wait for each other.
 const CONTENDED: (i64, u64) = (1 << 14, 32);
@@ -39,7 +39,7 @@ const CONTENDED: (i64, u64) = (1 << 14, 32);
 const ATOMIC_COST: usize = 8;
 
 /// What holds for every launch of a program.
-pub(super) struct Habits {
+pub(super) struct CpuTraits {
     /// Why it cannot run on several cores.
     in_order: Option<&'static str>,
     /// Whether the copy for all cores does nothing that one core would not need.
@@ -56,7 +56,7 @@ pub(super) struct Habits {
     is_unrolled: bool,
 }
 
-impl Habits {
+impl CpuTraits {
     pub(super) fn of(program: &Program, shapes: &[Shape]) -> Self {
         let (mut atomics, mut trips, mut is_costly) = (Vec::new(), Vec::new(), false);
         each_stmt(&program.nest.body, &mut |stmt| match stmt {
@@ -99,7 +99,7 @@ fn writes_a_variable(program: &Program, shapes: &[Shape]) -> bool {
         .arrays
         .iter()
         .filter(|array| array.written && array.home == Home::Whole)
-        .any(|array| !array.is_array() || in_struct && array.element.size() <= MOST_NEARBY_BYTES)
+        .any(|array| !array.is_array() || in_struct && array.element.size() <= MAX_NEARBY_BYTES)
 }
 
 fn runs_in_order(program: &Program) -> Option<&'static str> {
@@ -132,7 +132,7 @@ fn is_flat(instance: &Instance, proof: &Proof) -> bool {
         _ => false,
     };
     instance.program.indices_only_subscript
-        && instance.habits.is_plain
+        && instance.cpu_traits.is_plain
         && findings.extents.len() == 2
         && findings.motions.iter().all(|motion| motion.as_ref().is_some_and(runs_on))
 }
@@ -151,7 +151,7 @@ fn suits_lanes(program: &Program, proof: &Proof, is_flat: bool) -> bool {
     }
     let is_thin = columns == 0
         && !is_flat
-        && findings.extents.last().is_some_and(|it| it.is_some_and(|len| len < FEWEST_LANES));
+        && findings.extents.last().is_some_and(|it| it.is_some_and(|len| len < MIN_LANES));
     if findings.shares_references.is_some() || rows > columns || is_thin {
         return false;
     }
@@ -163,32 +163,32 @@ fn suits_lanes(program: &Program, proof: &Proof, is_flat: bool) -> bool {
             len.unwrap_or(u64::MAX).saturating_mul(array.element.size() as u64)
         }))
         .fold(1, u64::saturating_add);
-    bytes <= MOST_LANE_BYTES
+    bytes <= MAX_LANE_BYTES
 }
 
 /// Into how many parts a loop of this cost is cut.
 fn parts(instance: &Instance, proof: &Proof, cost: u64, in_lanes: bool) -> u64 {
     let assumed = if cost < PARALLEL_WORK.0 { TENTATIVE_PARTS * PART_WORK } else { cost };
-    let wanted = assumed / PART_WORK.max(instance.habits.reduced * REDUCED_BYTE);
+    let wanted = assumed / PART_WORK.max(instance.cpu_traits.reduced * REDUCED_BYTE);
     // A part of few batches would spend its time setting up, and a narrow one leaves cache lines half used.
     let mut motions = proof.findings.motions.iter().flatten();
     let is_narrow = in_lanes
-        && instance.habits.is_plain
+        && instance.cpu_traits.is_plain
         && motions.any(|it| it.trips > 1 && it.steps.last() == Some(&1));
     let cores = rayon_core::current_num_threads() as u64;
     let batches = proof.findings.iterations().filter(|_| is_narrow);
     let batches = batches.map(|cells| (cells / 1024).max(8 * cores).min(cells / 16));
     let least = if cost < PARALLEL_WORK.1 { 1 } else { 2 };
-    let is_fine = instance.habits.is_plain && !is_narrow;
-    let most = MOST_PARTS.max(if is_fine { (wanted / 2).min(FINE_PARTS * cores) } else { 0 });
+    let is_fine = instance.cpu_traits.is_plain && !is_narrow;
+    let most = MAX_PARTS.max(if is_fine { (wanted / 2).min(FINE_PARTS * cores) } else { 0 });
     wanted.min(batches.unwrap_or(most)).clamp(least, most)
 }
 
 /// Why a loop keeps to one core, however long it is.
 fn hindrance(instance: &Instance, proof: &Proof) -> Option<&'static str> {
-    let (habits, findings) = (&instance.habits, &proof.findings);
-    if habits.in_order.is_some() {
-        return habits.in_order;
+    let (cpu_traits, findings) = (&instance.cpu_traits, &proof.findings);
+    if cpu_traits.in_order.is_some() {
+        return cpu_traits.in_order;
     }
     let is_contended = |&array: &ArrayId| {
         proof.footprints[array].written.is_some_and(|(start, end)| end - start < CONTENDED.0)
@@ -197,20 +197,21 @@ fn hindrance(instance: &Instance, proof: &Proof) -> Option<&'static str> {
     if findings.shares_references.is_some_and(|apart| apart < instance.program.nest.outermost) {
         return Some("iterations borrow overlapping parts of an array that they write");
     }
-    let waits = findings.work.saturating_mul(habits.weight) < CONTENDED.1
-        && habits.atomics.iter().any(is_contended);
+    let waits = findings.work.saturating_mul(cpu_traits.weight) < CONTENDED.1
+        && cpu_traits.atomics.iter().any(is_contended);
     waits.then_some("cores would wait for each other at its atomic updates")
 }
 
 pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
-    let (habits, findings) = (&instance.habits, &proof.findings);
-    let cost = proof.work.saturating_mul(habits.weight);
+    let (cpu_traits, findings) = (&instance.cpu_traits, &proof.findings);
+    let cost = proof.work.saturating_mul(cpu_traits.weight);
     let is_known = !findings.is_open_ended && findings.iterations().is_some();
     let is_small = is_known && cost < PARALLEL_WORK.0;
     let hindrance = hindrance(instance, proof);
     // Even on one core the copy is faster, as it makes no check that is proved and its sums vectorise.
-    let shares_pay = habits.only_reduces && cost >= SHARES_WORK + habits.reduced * REDUCED_BYTE;
-    let takes_copy = habits.is_plain || hindrance.is_none() && (!is_small || shares_pay);
+    let shares_pay =
+        cpu_traits.only_reduces && cost >= SHARES_WORK + cpu_traits.reduced * REDUCED_BYTE;
+    let takes_copy = cpu_traits.is_plain || hindrance.is_none() && (!is_small || shares_pay);
     let hindrance = hindrance.or(is_small.then_some("it is done before other cores would wake"));
     let checked = proof.may_fault || !has_wide_vectors();
     let (is_tentative, is_flat) = (cost < PARALLEL_WORK.1, !checked && is_flat(instance, proof));
@@ -226,7 +227,7 @@ pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
         }
     }
     let in_lanes =
-        !checked && !habits.is_unrolled && suits_lanes(&instance.program, proof, is_flat);
+        !checked && !cpu_traits.is_unrolled && suits_lanes(&instance.program, proof, is_flat);
     Launched {
         parts: if hindrance.is_none() {
             parts(instance, proof, cost, in_lanes) as usize

@@ -1,6 +1,6 @@
 //! The linked programs of one loop: one for each set of types, and for each way to pass them.
 
-use super::host::Habits;
+use super::host::CpuTraits;
 use crate::{
     capture::{Leaf, Place},
     context::Context,
@@ -68,7 +68,7 @@ pub(super) struct Instance {
     pub reporter: u32,
     /// Counts its panics. Rows that were counted before one are not used again.
     pub faults: &'static AtomicU64,
-    pub habits: Habits,
+    pub cpu_traits: CpuTraits,
     placement: Placement,
     shapes: &'static [Shape],
     instrumented: OnceLock<Box<Instance>>,
@@ -181,7 +181,7 @@ impl Instance {
             faults.fetch_add(1, Relaxed);
             checks[check as usize].message(&values)
         }));
-        let (id, habits) = (COUNT.fetch_add(1, Relaxed), Habits::of(&program, shapes));
+        let (id, cpu_traits) = (COUNT.fetch_add(1, Relaxed), CpuTraits::of(&program, shapes));
         Self {
             id,
             site,
@@ -189,7 +189,7 @@ impl Instance {
             analysis,
             reporter,
             faults,
-            habits,
+            cpu_traits,
             placement,
             shapes,
             instrumented: OnceLock::new(),

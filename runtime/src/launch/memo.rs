@@ -5,7 +5,7 @@ use offload_kernels_gen::analysis::{Analysis, Drift};
 use rustc_hash::FxHashMap;
 
 /// The most proofs for one set of sizes, and for a range of them.
-const MOST_PROOFS: (usize, usize) = (1 << 15, 64);
+const MAX_PROOFS: (usize, usize) = (1 << 15, 64);
 /// The launches with new sizes after which a range is first tried.
 const PATIENCE: usize = 6;
 
@@ -67,7 +67,7 @@ impl Memo {
         if wide && !proof.is_empty() {
             self.widen(instance, words, key, &proof);
         }
-        if self.proofs.len() == MOST_PROOFS.0 {
+        if self.proofs.len() == MAX_PROOFS.0 {
             self.places.clear();
             self.proofs.clear();
         }
@@ -108,7 +108,7 @@ impl Memo {
         self.debt = if has_paid { 0 } else { 4 * runs as isize };
         self.is_loose |= covered < runs as u64;
         if let Some(findings) = findings {
-            self.wide.truncate(MOST_PROOFS.1 - 1);
+            self.wide.truncate(MAX_PROOFS.1 - 1);
             self.wide.insert(0, Proof::new(instance, findings, words, &drifts));
         }
     }

@@ -1,10 +1,11 @@
 //! From a loop and its captures to a launch on a device, or to a decision about the host's copy.
 //!
 //! What is slow is kept at three levels: the linked program in an [`Instance`], the findings for one
-//! set of sizes in a `Proof`, and the schedule and kernel for one alignment in a `Plan`. A launch on
+//! set of sizes in a `Proof`, and the schedule and kernel for one alignment in a `LaunchPlan`. A launch on
 //! the arrays of a recent one looks up none of them.
 
 mod arguments;
+mod cached;
 mod checked;
 mod descriptors;
 mod host;
@@ -14,7 +15,6 @@ mod memo;
 mod proof;
 mod pushes;
 mod queueing;
-mod repeat;
 mod results;
 mod streak;
 mod text;
@@ -34,12 +34,12 @@ use crate::{
     transfer::Pinned,
 };
 use arguments::{Arguments, Bound, Source};
+use cached::{CachedLaunches, Outcome};
 use corosensei::stack::DefaultStack;
 use instance::{Families, Instance};
 use memo::Memo;
 use offload_kernels_gen::ir::Describe;
 use proof::Proof;
-use repeat::{Outcome, Repeats};
 use std::{cell::Cell, sync::OnceLock, time::Instant};
 
 /// One directive in the user's source, with what is known of each of its generic instances.
@@ -149,7 +149,7 @@ pub(crate) struct Launches {
     /// By the number of the instance. A launch takes its own out meanwhile.
     memos: Vec<Option<Box<Memo>>>,
     /// By the number of the loop, likewise.
-    repeats: Vec<Option<Box<Repeats>>>,
+    repeats: Vec<Option<Box<CachedLaunches>>>,
     streak: streak::Streak,
     descriptors: descriptors::Descriptors,
     /// Where the blocks of a reduction leave their shares.
@@ -261,7 +261,7 @@ impl Call<'_> {
         with_leaves(places, |lists| {
             let instance = families.instance(site, describe, places, &lists.leaves.0, context);
             let (queue, block) = (options.queue, options.block.map(|shape| block(shape, site)));
-            let request = Request { call: self, instance, context, queue, block, requires };
+            let request = LaunchRequest { call: self, instance, context, queue, block, requires };
             // SAFETY: the caller's promise.
             unsafe {
                 match context.driver {
@@ -275,7 +275,7 @@ impl Call<'_> {
 }
 
 /// One launch, once its program is known.
-struct Request<'a> {
+struct LaunchRequest<'a> {
     call: &'a Call<'a>,
     instance: &'static Instance,
     context: &'static Context,
@@ -285,7 +285,7 @@ struct Request<'a> {
     requires: bool,
 }
 
-impl Request<'_> {
+impl LaunchRequest<'_> {
     /// Locks the device, binds the captures, proves the loop, and goes on with `then`.
     #[inline]
     fn proved<T>(

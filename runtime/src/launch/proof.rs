@@ -15,7 +15,7 @@ use offload_kernels_gen::{
 };
 
 /// The most plans that one proof keeps.
-const MOST_PLANS: usize = 64;
+const MAX_PLANS: usize = 64;
 /// The cells that are assumed of a loop whose length only the device knows.
 const USUAL_CELLS: u64 = 256;
 
@@ -123,7 +123,7 @@ pub(super) struct Proof {
     pub may_fault: bool,
     /// The words that hold addresses, and the bits of those that a schedule looks at.
     addresses: (Vec<usize>, u64),
-    plans: Vec<Plan>,
+    plans: Vec<LaunchPlan>,
     /// On the host, the kernels that a device would run with this `block` clause.
     pub nominal: Option<(Option<[u32; 3]>, Vec<Text>)>,
 }
@@ -139,7 +139,7 @@ pub(super) struct Step {
 }
 
 /// How launches with one proof and one alignment run.
-pub(super) struct Plan {
+pub(super) struct LaunchPlan {
     signature: Vec<u64>,
     pub main: Step,
     /// The kernel that counts the cells of a ragged nest.
@@ -238,7 +238,7 @@ impl Proof {
         Lists { words, key, .. }: &mut Lists,
         block: Option<[u32; 3]>,
         span: u64,
-    ) -> Result<&Plan, String> {
+    ) -> Result<&LaunchPlan, String> {
         let span = self.span.max(span);
         let [x, y, z] = block.unwrap_or_default().map(u64::from);
         key.clear();
@@ -259,8 +259,8 @@ impl Proof {
             Ok::<_, String>(Step { schedule, kernel, tail, has_addresses })
         };
         let counting = schedule.counting().map(&mut step).transpose()?;
-        let plan = Plan { signature: key.clone(), main: step(schedule)?, counting };
-        if self.plans.len() == MOST_PLANS {
+        let plan = LaunchPlan { signature: key.clone(), main: step(schedule)?, counting };
+        if self.plans.len() == MAX_PLANS {
             self.plans.clear();
         }
         Ok(self.plans.push_mut(plan))

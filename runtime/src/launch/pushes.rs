@@ -1,11 +1,11 @@
 //! Brings what a kernel has pushed to a vector into the serial order.
 
-use super::Request;
+use super::LaunchRequest;
 use crate::{clauses::Appended, context::State, driver::DevicePtr};
 use offload_kernels_gen::types::{Layout, Scalar, Ty};
 
 /// With more positions than this for each push, sorting costs less than marking them.
-const MOST_MARKED: u64 = 1024;
+const MAX_MARKED: u64 = 1024;
 
 /// The pushes to one vector, each behind its position in the serial order.
 pub(super) struct Records {
@@ -23,7 +23,7 @@ fn rank(
     mut place: impl FnMut(usize, usize),
 ) {
     let (count, last) = (positions.len(), positions.clone().max().unwrap_or(0));
-    if last / MOST_MARKED >= count as u64 {
+    if last / MAX_MARKED >= count as u64 {
         let mut sorted: Vec<_> = positions.zip(0..).collect();
         sorted.sort_unstable();
         return sorted.into_iter().enumerate().for_each(|(rank, (_, at))| place(at, rank));
@@ -57,7 +57,7 @@ impl Records {
         }
     }
 
-    pub(super) fn download(&mut self, state: &mut State, request: &Request) {
+    pub(super) fn download(&mut self, state: &mut State, request: &LaunchRequest) {
         let (mut count, site) = ([0; 8], request.instance.site);
         // SAFETY: the launch's temporaries hold the counter, and as many records as it says.
         unsafe {

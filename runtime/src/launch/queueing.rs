@@ -2,11 +2,11 @@
 
 use super::{
     arguments::{Arguments, Source},
+    cached::Outcome,
     descriptors::Hint,
     kernel::{Kernels, geometry},
     proof::{Proof, Step},
     pushes::Records,
-    repeat::Outcome,
     results::{Due, inbox_places},
     text,
 };
@@ -20,7 +20,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// Where the rows of a ragged nest are, if the loop is one.
 #[derive(Clone, Copy, Default)]
-struct Rows {
+struct RaggedRows {
     first: DevicePtr,
     hint: Option<Hint>,
 }
@@ -53,7 +53,7 @@ impl Arguments<'_> {
         let rows = plan
             .counting
             .as_ref()
-            .map_or(Rows::default(), |counting| self.count(counting, may_fault));
+            .map_or(RaggedRows::default(), |counting| self.count(counting, may_fault));
         self.submit(&plan.main, may_fault, rows, &mut due);
         if let Some(outcome) = Outcome::of(&plan.main, instance.program.words) {
             self.keep(proof, outcome);
@@ -75,7 +75,13 @@ impl Arguments<'_> {
     }
 
     #[inline]
-    fn submit(&mut self, step: &Step, may_fault: bool, rows: Rows, due: &mut Option<Box<Due>>) {
+    fn submit(
+        &mut self,
+        step: &Step,
+        may_fault: bool,
+        rows: RaggedRows,
+        due: &mut Option<Box<Due>>,
+    ) {
         let first = self.request.instance.program.words;
         self.lists.words.truncate(first);
         self.lists.words.extend_from_slice(&step.tail);
@@ -229,10 +235,10 @@ impl Arguments<'_> {
 
     /// Has the cells of each row counted, unless an earlier launch did, and returns where they are.
     #[inline(never)]
-    fn count(&mut self, step: &Step, may_fault: bool) -> Rows {
+    fn count(&mut self, step: &Step, may_fault: bool) -> RaggedRows {
         let key = self.counting_key(step, may_fault);
         if let Some((known, hint)) = key.as_ref().and_then(|key| self.state.counting(key)) {
-            return Rows { first: self.lists.touches.push_mut(known).start, hint };
+            return RaggedRows { first: self.lists.touches.push_mut(known).start, hint };
         }
         let count = step.schedule.value(Extra::Cells).unwrap_or_default() as usize;
         let rows = self.state.allocate(8 * (count + 1), "the rows of a ragged nest");
@@ -242,7 +248,7 @@ impl Arguments<'_> {
             Some(key) => self.state.keep_counting(key, rows, hint),
             None => self.lists.temporaries.push(rows),
         }
-        let rows = Rows { first, hint: Some(hint) };
+        let rows = RaggedRows { first, hint: Some(hint) };
         self.submit(step, may_fault, rows, &mut None);
         rows
     }

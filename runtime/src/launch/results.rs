@@ -1,6 +1,6 @@
 //! What the host waits for after a launch: reductions, scans, appends and implicit copies.
 
-use super::{Request, pushes::Records};
+use super::{LaunchRequest, pushes::Records};
 use crate::{capture::Leaf, clauses::Appended, combine::combine, context::State, transfer::Pinned};
 use offload_kernels_gen::program::{Program, Reduction};
 use std::ops::Range;
@@ -52,7 +52,7 @@ impl Due {
     /// The leaves must be the launch's, and the caller must hold the right to write its results.
     pub(super) unsafe fn deliver(
         self,
-        request: &Request,
+        request: &LaunchRequest,
         leaves: &[Leaf],
         appends: &mut [&mut dyn Appended],
     ) {

@@ -1,4 +1,4 @@
-//! Repeats of one launch that are independent because one scalar rises, as in a loop over planes.
+//! CachedLaunches of one launch that are independent because one scalar rises, as in a loop over planes.
 //!
 //! They only gather here, and reach the queue as one piece of work when anything else locks the
 //! device. So nothing can see that they were late.

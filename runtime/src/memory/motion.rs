@@ -10,7 +10,7 @@ use crate::{
     driver::{DevicePtr, Stream},
     profile::{Direction, Scope},
     queue::Touch,
-    transfer::Plan,
+    transfer::TransferPlan,
 };
 use std::fmt::Display;
 
@@ -21,7 +21,7 @@ impl State {
         array: &HostArray,
         name: impl Display,
     ) -> (Buffer, DeviceArray) {
-        let plan = Plan::new(array);
+        let plan = TransferPlan::new(array);
         let buffer = self.allocate(plan.bytes(), name);
         let ptr = buffer.ptr + plan.device_origin() as u64;
         (buffer, DeviceArray::unlisted(ptr, plan.device_strides()))
@@ -93,7 +93,7 @@ impl State {
             .zip(arrays())
             .map(|(plan, (to, from))| (plan, to.base, from.ptr))
             .collect();
-        let moved = (Direction::ToHost, plans.iter().map(Plan::bytes).sum());
+        let moved = (Direction::ToHost, plans.iter().map(TransferPlan::bytes).sum());
         self.transfer(&touches, moved, site, queue, |state, stream| {
             // SAFETY: the caller's promise.
             unsafe { state.remote().engine.download(&copies, stream) }

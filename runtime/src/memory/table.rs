@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     capture::HostArray, check::Shadow, driver::DevicePtr, field::StandIn, queue::Touch,
-    transfer::Plan,
+    transfer::TransferPlan,
 };
 use offload_kernels_gen::types::{MAX_RANK, Ty};
 use std::{any::TypeId, cell::Cell, mem, sync::Arc};
@@ -69,7 +69,7 @@ struct Entry {
     mapping: Mapping,
     layout: Layout,
     /// How all of it travels, if it has memory of its own.
-    plan: Option<Box<Plan>>,
+    plan: Option<Box<TransferPlan>>,
     version: u64,
     /// Whether a launch or an assignment has written it.
     has_results: bool,
@@ -127,14 +127,14 @@ impl Table {
     }
 
     /// How `array` travels to and from its copy. Only a part of an entry needs a new plan.
-    pub(super) fn plan(&self, array: &HostArray, copy: &DeviceArray) -> Plan {
+    pub(super) fn plan(&self, array: &HostArray, copy: &DeviceArray) -> TransferPlan {
         let entry = copy.slot.and_then(|slot| self.entries[slot.0 as usize].as_ref());
         let whole = entry.filter(|it| {
             is_same_array(array, &it.mapping.host) && it.mapping.strides == copy.strides
         });
         whole
             .and_then(|it| it.plan.as_deref().copied())
-            .unwrap_or_else(|| Plan::between(array, copy.strides))
+            .unwrap_or_else(|| TransferPlan::between(array, copy.strides))
     }
 
     pub(crate) fn mapping(&self, slot: Slot) -> &Mapping {
@@ -225,7 +225,7 @@ impl Table {
         let plan = mapping
             .buffer
             .is_some()
-            .then(|| Box::new(Plan::between(&mapping.host, mapping.strides)));
+            .then(|| Box::new(TransferPlan::between(&mapping.host, mapping.strides)));
         self.keys.insert(at, Key { low, high, reach: 0, slot, is_dense, element, shift });
         self.update_reach(at);
         self.clock += 1;

@@ -1,16 +1,16 @@
 //! The launch queue. It holds small launches back to merge them, and keeps the order of any two
 //! pieces of work that conflict. Work that does not conflict may pass other work.
 
+mod dispatcher;
 pub(crate) mod exit;
 pub(crate) mod fault;
 mod graph;
-mod lanes;
-mod outlet;
 mod ranges;
+mod streams;
 #[cfg(test)]
 pub(crate) mod tests;
 
-pub(crate) use outlet::Route;
+pub(crate) use dispatcher::Route;
 pub(crate) use ranges::Touch;
 
 use crate::{
@@ -19,10 +19,10 @@ use crate::{
     memory::Site,
     profile::{self, Scope, Timer},
 };
-use lanes::lane_of;
-use outlet::Outlet;
+use dispatcher::Dispatcher;
 use ranges::Accesses;
 use std::{cell::Cell, ptr};
+use streams::lane_of;
 
 /// The most batches that are open at once.
 const OPEN_BATCHES: usize = 16;
@@ -113,9 +113,16 @@ struct Batch {
 
 impl Batch {
     #[inline]
-    fn empty_into(&mut self, outlet: &mut Outlet) {
+    fn empty_into(&mut self, dispatcher: &mut Dispatcher) {
         let (touches, scope) = (self.accesses.touches(), self.scope.as_ref());
-        outlet.issue(self.kind.kernel, &self.words, self.count, touches, self.kind.route, scope);
+        dispatcher.issue(
+            self.kind.kernel,
+            &self.words,
+            self.count,
+            touches,
+            self.kind.route,
+            scope,
+        );
         self.count = 0;
         self.words.clear();
         self.accesses.clear();
@@ -127,12 +134,12 @@ pub(crate) struct Queue {
     open: Vec<Batch>,
     /// The storage of batches that have gone out.
     spare: Vec<(Vec<u64>, Accesses)>,
-    outlet: Outlet,
+    dispatcher: Dispatcher,
 }
 
 impl Queue {
     pub(crate) fn new(driver: &'static dyn Driver) -> Self {
-        Self { open: Vec::new(), spare: Vec::new(), outlet: Outlet::new(driver) }
+        Self { open: Vec::new(), spare: Vec::new(), dispatcher: Dispatcher::new(driver) }
     }
 
     /// Holds `count` independent launches, whose words lie back to back.
@@ -158,7 +165,7 @@ impl Queue {
     fn reopen(&mut self, own: Option<usize>, kind: Kind) -> usize {
         let scope = kind.observer.and_then(|_| Scope::current());
         if let (Some(0), [only]) = (own, &mut self.open[..]) {
-            only.empty_into(&mut self.outlet);
+            only.empty_into(&mut self.dispatcher);
             only.scope = scope;
             return 0;
         }
@@ -172,13 +179,13 @@ impl Queue {
     fn send(&mut self, launch: &Launch, route: Route) {
         self.flush_conflicts(launch.touches);
         let (touches, scope) = (launch.touches.iter().copied(), Scope::current());
-        self.outlet.issue(launch.kernel, launch.words, 1, touches, route, scope.as_ref());
+        self.dispatcher.issue(launch.kernel, launch.words, 1, touches, route, scope.as_ref());
     }
 
     fn flush_first(&mut self, batches: usize) {
         for _ in 0..batches {
             let mut batch = self.open.remove(0);
-            batch.empty_into(&mut self.outlet);
+            batch.empty_into(&mut self.dispatcher);
             self.spare.push((batch.words, batch.accesses));
         }
     }
@@ -196,23 +203,23 @@ impl Queue {
     /// Gives the device all work of the set `lanes` that was held or recorded.
     fn flush_lanes(&mut self, lanes: u64) {
         self.flush_through(|batch| lanes & 1 << batch.kind.route.lane != 0);
-        self.outlet.replay();
+        self.dispatcher.replay();
     }
 
     /// Gives the device all work of `graph` regions.
     pub(crate) fn flush_graphs(&mut self) {
         self.flush_through(|batch| batch.kind.route.graph.is_some());
-        self.outlet.replay();
+        self.dispatcher.replay();
     }
 
     /// Waits, with the device locked, until it has nothing left to do.
     pub(crate) fn drain(&mut self) {
         self.flush_lanes(u64::MAX);
-        self.outlet.synchronize();
+        self.dispatcher.synchronize();
     }
 
     pub(crate) fn timer(&mut self) -> &mut Timer {
-        &mut self.outlet.timer
+        &mut self.dispatcher.timer
     }
 }
 
@@ -261,8 +268,8 @@ impl State {
         let lane = route_to(self.index, queue).lane;
         let queue = &mut self.remote().queue;
         queue.flush_conflicts(touches);
-        queue.outlet.replay();
-        queue.outlet.lanes.enter(lane, touches.iter().copied())
+        queue.dispatcher.replay();
+        queue.dispatcher.streams.enter(lane, touches.iter().copied())
     }
 }
 
@@ -274,14 +281,14 @@ impl Context {
             let mut state = self.lock();
             let queue = &mut state.remote().queue;
             queue.flush_lanes(lanes);
-            queue.outlet.lanes.marks(lanes).collect()
+            queue.dispatcher.streams.marks(lanes).collect()
         };
         marks.iter().for_each(|mark| driver.synchronize(mark.stream));
         fault::finished(self.index, lanes);
         let mut state = self.lock();
-        let outlet = &mut state.remote().queue.outlet;
-        marks.into_iter().for_each(|mark| outlet.lanes.reached(mark));
-        outlet.timer.collect();
+        let dispatcher = &mut state.remote().queue.dispatcher;
+        marks.into_iter().for_each(|mark| dispatcher.streams.reached(mark));
+        dispatcher.timer.collect();
     }
 
     /// Waits for `queue`, then panics if a kernel of this thread has faulted. The caller must not

@@ -9,7 +9,7 @@ mod staging;
 mod tests;
 
 pub(crate) use pinned::Pinned;
-pub(crate) use plan::Plan;
+pub(crate) use plan::TransferPlan;
 
 use crate::driver::{DevicePtr, Driver, Stream};
 use plan::Method;
@@ -32,7 +32,7 @@ pub(crate) enum Direction {
 /// read or written as the direction needs, and the device's outlives the stream's copy.
 #[derive(Clone, Copy)]
 struct Transfer {
-    plan: Plan,
+    plan: TransferPlan,
     host: *mut u8,
     device: DevicePtr,
 }
@@ -89,7 +89,7 @@ impl Engine {
     /// Safety: both sides have the plan's layout, and the device's outlives the stream's copy.
     pub(crate) unsafe fn upload(
         &mut self,
-        plan: &Plan,
+        plan: &TransferPlan,
         host: *const u8,
         device: DevicePtr,
         stream: Stream,
@@ -115,7 +115,7 @@ impl Engine {
     /// not even another of them.
     pub(crate) unsafe fn download(
         &mut self,
-        arrays: &[(&Plan, *mut u8, DevicePtr)],
+        arrays: &[(&TransferPlan, *mut u8, DevicePtr)],
         stream: Stream,
     ) {
         let (driver, mut large, mut rest) = (self.driver, Vec::new(), arrays);
@@ -163,7 +163,7 @@ impl Engine {
     pub(crate) unsafe fn start_direct(
         &self,
         direction: Direction,
-        plan: &Plan,
+        plan: &TransferPlan,
         host: *mut u8,
         device: DevicePtr,
         stream: Stream,
@@ -186,8 +186,8 @@ impl Engine {
 
 /// The leading arrays whose small ones fit the inbox together, each small one with its place there.
 fn inbox_places<'a, 'p>(
-    arrays: &'a [(&'p Plan, *mut u8, DevicePtr)],
-) -> impl Iterator<Item = (Option<usize>, &'a (&'p Plan, *mut u8, DevicePtr))> {
+    arrays: &'a [(&'p TransferPlan, *mut u8, DevicePtr)],
+) -> impl Iterator<Item = (Option<usize>, &'a (&'p TransferPlan, *mut u8, DevicePtr))> {
     arrays.iter().scan(0, |used, array| {
         let place = (array.0.bytes() <= SMALL_BYTES).then_some(*used);
         *used += place.map_or(0, |_| array.0.bytes().next_multiple_of(64));

@@ -26,7 +26,7 @@ pub(super) enum Method {
 
 /// The layout of an array on both sides. It holds no pointer, and covers the elements alone.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Plan {
+pub(crate) struct TransferPlan {
     pub(super) host: Layout,
     pub(super) device: Layout,
     pub(super) method: Method,
@@ -46,7 +46,7 @@ fn moving_axes(array: &HostArray, strides: &[isize; MAX_RANK]) -> ([usize; MAX_R
     (axes, count)
 }
 
-impl Plan {
+impl TransferPlan {
     /// The plan for a whole array. The device's copy is dense, with the host's order and direction
     /// of axes, and holds a broadcast element once.
     pub(crate) fn new(array: &HostArray) -> Self {

@@ -84,7 +84,13 @@ impl Buffer {
 type Side = (usize, usize);
 
 /// Checks that an upload, and a download if asked, changes the elements and nothing else.
-fn check(engine: &mut Engine, rng: &mut Rng, plan: &Plan, array: &HostArray, sides: [Side; 2]) {
+fn check(
+    engine: &mut Engine,
+    rng: &mut Rng,
+    plan: &TransferPlan,
+    array: &HostArray,
+    sides: [Side; 2],
+) {
     let [(host_bytes, host_at), (device_bytes, device_at)] = sides;
     let (driver, stream) = (engine.driver, engine.driver.create_stream());
     let pinned = rng.bool().then(|| Pinned::new(driver, host_bytes));
@@ -130,7 +136,7 @@ fn check_random_plans(seeds: Range<u64>, sizes: &[usize], extents: &[usize], ran
             array.strides = strides;
             if rng.bool() {
                 let (strides, device_bytes, first) = random_view(rng, &array);
-                let plan = Plan::between(&array, strides);
+                let plan = TransferPlan::between(&array, strides);
                 check(&mut engine, rng, &plan, &array, [(bytes, origin), (device_bytes, first)]);
             }
             // A broadcast axis, or windows that overlap.
@@ -138,7 +144,7 @@ fn check_random_plans(seeds: Range<u64>, sizes: &[usize], extents: &[usize], ran
                 let stride = &mut array.strides[rng.usize(..rank)];
                 (*stride, array.writable) = (stride.signum() * rng.isize(0..2), false);
             }
-            let plan = Plan::new(&array);
+            let plan = TransferPlan::new(&array);
             assert!(plan.bytes() <= array.len() * array.element_size);
             check(&mut engine, rng, &plan, &array, [(bytes, origin), (plan.bytes(), 0)]);
         }
@@ -163,7 +169,8 @@ fn many_small_arrays_wrap_the_ring_and_overflow_the_inbox() {
         let streams = [driver.create_stream(), driver.create_stream()];
         let sizes = (0..80).map(|at| if at == 9 { 3 << 20 } else { at * 2001 });
         let sent: Vec<_> = sizes.map(|bytes| noise(rng, bytes)).collect();
-        let plans: Vec<_> = sent.iter().map(|a| Plan::new(&array(1, &[(a.len(), 1)]))).collect();
+        let plans: Vec<_> =
+            sent.iter().map(|a| TransferPlan::new(&array(1, &[(a.len(), 1)]))).collect();
         let mut received: Vec<_> = sent.iter().map(|array| vec![0; array.len()]).collect();
         let arrays: Vec<_> = (plans.iter().zip(&mut received))
             .map(|(plan, host)| (plan, host.as_mut_ptr(), driver.allocate(plan.bytes()).unwrap()))
@@ -198,7 +205,7 @@ fn cloudsc_slices_get_the_expected_plans() {
         (&[p, l, (23, plane), (2048, 23 * plane)], (Dense, 6_608_125_952, 1, 6_608_125_952, 1)),
     ];
     for (axes, expected) in cases {
-        let (plan, mut blocks) = (Plan::new(&array(8, axes)), Vec::new());
+        let (plan, mut blocks) = (TransferPlan::new(&array(8, axes)), Vec::new());
         plan.host.for_each_block(0..plan.bytes(), |block| blocks.push(block));
         let first = blocks[0];
         assert_eq!((plan.method, first.width, first.height, first.pitch, blocks.len()), expected);
@@ -209,14 +216,14 @@ fn cloudsc_slices_get_the_expected_plans() {
 #[test]
 fn offsets_beyond_four_gib_do_not_wrap() {
     let (plan, mut copies) =
-        (Plan::new(&array(8, &[(1 << 28, 1), (2, 1 << 29), (3, 3 << 30)])), vec![]);
+        (TransferPlan::new(&array(8, &[(1 << 28, 1), (2, 1 << 29), (3, 3 << 30)])), vec![]);
     plan.for_each_direct_copy(0, |host, device, rows| copies.push((host, device, rows.width)));
     assert_eq!(copies, [0, 1, 2].map(|at| (at * (24 << 30), at as u64 * (4 << 30), 2 << 30)));
 }
 
 #[test]
 fn a_reversed_or_transposed_dense_array_is_one_copy() {
-    let plan = Plan::new(&array(4, &[(5, -3), (1, 77), (3, 1), (9, 0)]));
+    let plan = TransferPlan::new(&array(4, &[(5, -3), (1, 77), (3, 1), (9, 0)]));
     assert_eq!((plan.method, plan.bytes(), plan.device_origin()), (Method::Dense, 60, 48));
     assert_eq!(plan.device_strides(), [-3, 77, 1, 0, 0, 0]);
 }
@@ -224,7 +231,7 @@ fn a_reversed_or_transposed_dense_array_is_one_copy() {
 #[test]
 fn a_thin_part_of_a_device_array_takes_few_copies() {
     let part = array(8, &[(2, 2), (5000, 7)]);
-    let (plan, mut copies) = (Plan::between(&part, part.strides), 0);
+    let (plan, mut copies) = (TransferPlan::between(&part, part.strides), 0);
     plan.for_each_staged_copy(0..plan.bytes(), 0, |_, _, _| copies += 1);
     assert_eq!(copies, 2);
 }

@@ -4,7 +4,7 @@ mod verdict;
 
 use super::{
     copies::Copies,
-    exactness::{Leeway, Leeways},
+    exactness::{Tolerance, Tolerances},
     fail,
     marks::{Mark, Marked, Marks},
     values::store,
@@ -48,7 +48,7 @@ struct Captured {
     array: Option<(ArrayId, Vec<usize>)>,
     is_whole: bool,
     is_written: bool,
-    leeway: Leeway,
+    tolerance: Tolerance,
     /// The device's bytes before the loop, and after it if it is written.
     before: Vec<u8>,
     after: Vec<u8>,
@@ -83,7 +83,7 @@ pub(crate) struct Rerun {
     site: &'static Site,
     context: &'static Context,
     program: &'static Program,
-    leeways: Leeways,
+    tolerances: Tolerances,
     captured: Vec<Captured>,
     pushes: Vec<Pushes>,
     marks: Option<Marks>,
@@ -138,8 +138,8 @@ impl Rerun {
         variable: impl Fn(usize) -> *const u8,
         appends: &[&mut dyn Appended],
     ) -> Self {
-        let (leeways, mut captured) = (Leeways::of(program), Vec::new());
-        let mut note = |copies: Copies, array: Option<(ArrayId, Vec<usize>)>, leeway| {
+        let (tolerances, mut captured) = (Tolerances::of(program), Vec::new());
+        let mut note = |copies: Copies, array: Option<(ArrayId, Vec<usize>)>, tolerance| {
             let described = array.as_ref().map(|(array, _)| &program.arrays[*array]);
             captured.push(Captured {
                 is_whole: described.is_some_and(|array| array.home == Home::Whole),
@@ -148,7 +148,7 @@ impl Rerun {
                 after: Vec::new(),
                 copies,
                 array,
-                leeway,
+                tolerance,
             });
         };
         let mut visit = |id: ArrayId, leaf: &Leaf, name, entries: &[usize]| {
@@ -165,7 +165,7 @@ impl Rerun {
                         }
                     }
                 };
-                note(copies, Some((id, entries.to_vec())), leeways.arrays[id]);
+                note(copies, Some((id, entries.to_vec())), tolerances.arrays[id]);
             }
         };
         each_array((program, &program.inputs), &mut leaves.iter(), (("", ""), &[]), &mut visit);
@@ -174,7 +174,7 @@ impl Rerun {
             let place = single(variable(input), ty);
             // SAFETY: the variable is one of the captures.
             let copies = unsafe { Copies::on_host(reduction.name.clone(), place, ty.clone()) };
-            note(copies, None, leeways.vars[reduction.accumulator]);
+            note(copies, None, tolerances.vars[reduction.accumulator]);
         }
         let pushes = appends.iter().map(|it| Pushes {
             start: it.__offload_len(),
@@ -186,7 +186,7 @@ impl Rerun {
             site,
             context,
             program,
-            leeways,
+            tolerances,
             captured,
             pushes,
             marks: None,

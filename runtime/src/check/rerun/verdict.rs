@@ -5,7 +5,7 @@ use crate::{
     capture::HostArray,
     check::{
         copies::Copies,
-        exactness::Leeway,
+        exactness::Tolerance,
         fail,
         values::{Element, Part, show},
         warn,
@@ -15,13 +15,14 @@ use crate::{
 use std::ops::Range;
 
 /// A sum is taken to have at least this many terms, as they need not come from an array.
-const FEWEST_TERMS: usize = 1 << 20;
+const MIN_TERMS: usize = 1 << 20;
 
 impl Rerun {
     /// Whether a difference is one that the order of a sum or the last bits of a function explain.
-    fn is_tolerable(&self, leeway: Leeway, part: &Part, [a, b]: [&[u8]; 2]) -> bool {
+    fn is_tolerable(&self, tolerance: Tolerance, part: &Part, [a, b]: [&[u8]; 2]) -> bool {
         let (Some((a, epsilon)), Some((b, _))) = (part.float(a), part.float(b)) else {
-            return leeway == Leeway::Any || leeway != Leeway::None && part.ty.holds_enum();
+            return tolerance == Tolerance::Any
+                || tolerance != Tolerance::None && part.ty.holds_enum();
         };
         let magnitudes = || {
             let floats = self.captured.iter().flat_map(|Captured { copies, .. }| {
@@ -31,13 +32,13 @@ impl Rerun {
             let finite = floats.filter(|magnitude| magnitude.is_finite());
             finite.fold([1.0f64; 2], |[most, sum], next| [most.max(next), sum + next])
         };
-        let (precision, scale) = match leeway {
-            Leeway::None => return false,
-            Leeway::Any => return true,
-            Leeway::LastBits => (epsilon.sqrt(), self.magnitudes.get_or_init(magnitudes)[0]),
-            Leeway::Reordered => {
+        let (precision, scale) = match tolerance {
+            Tolerance::None => return false,
+            Tolerance::Any => return true,
+            Tolerance::LastBits => (epsilon.sqrt(), self.magnitudes.get_or_init(magnitudes)[0]),
+            Tolerance::Reordered => {
                 let lengths = self.captured.iter().map(|it| it.copies.array.len());
-                let terms = lengths.fold(FEWEST_TERMS, usize::max) as f64;
+                let terms = lengths.fold(MIN_TERMS, usize::max) as f64;
                 (epsilon.sqrt() + epsilon * terms, self.magnitudes.get_or_init(magnitudes)[1])
             }
         };
@@ -47,7 +48,7 @@ impl Rerun {
     /// Judges the parts in which the serial run and the device differ.
     fn judge<'a>(
         &self,
-        leeway: Leeway,
+        tolerance: Tolerance,
         differences: impl Iterator<Item = (Range<usize>, &'a Part)>,
         [serial, device]: [&[u8]; 2],
         name_at: impl Fn(usize) -> String,
@@ -56,7 +57,7 @@ impl Rerun {
             let pair @ [serial, device] = [&serial[at.clone()], &device[at.clone()]];
             let has_read_stale = matches!(self.stale, Some((_, true)));
             if part.is_same(serial, device)
-                || !has_read_stale && self.is_tolerable(leeway, part, pair)
+                || !has_read_stale && self.is_tolerable(tolerance, part, pair)
             {
                 continue;
             }
@@ -65,7 +66,7 @@ impl Rerun {
                 "{} is {device} on the device and {serial} in the serial loop",
                 name_at(at.start)
             );
-            if leeway == Leeway::None || self.stale.is_some() {
+            if tolerance == Tolerance::None || self.stale.is_some() {
                 return Err(difference);
             }
             let doubt =
@@ -81,13 +82,13 @@ impl Rerun {
         let (Pushes { start, count, bytes }, append) =
             (&self.pushes[at], &self.program.appends[at]);
         let (serial_count, serial) = vector.__offload_split_off(*start);
-        let (size, leeway) = (append.element.size(), self.leeways.appends[at]);
+        let (size, tolerance) = (append.element.size(), self.tolerances.appends[at]);
         // SAFETY: these were its elements.
         unsafe {
             vector.__offload_extend(*count, &|room| room.copy_from(bytes.as_ptr(), bytes.len()))
         };
         if serial_count != *count {
-            let is_tolerable = leeway == Leeway::Any && self.stale.is_none();
+            let is_tolerable = tolerance == Tolerance::Any && self.stale.is_none();
             return is_tolerable.then_some(()).ok_or_else(|| {
                 let name = &append.name;
                 format!("`{name}` gains {count} elements on the device and {serial_count} in the serial loop")
@@ -98,7 +99,7 @@ impl Rerun {
         let whole = HostArray::of_slice(bytes.as_ptr(), start + count);
         let name_at =
             |byte| format!("`{}{}`", append.name, element.subscripts(&whole, start * size + byte));
-        self.judge(leeway, element.differences(&serial, &device), [&serial, &device], name_at)
+        self.judge(tolerance, element.differences(&serial, &device), [&serial, &device], name_at)
     }
 
     /// Compares the serial run with the launch, and leaves the results of the launch.
@@ -117,7 +118,7 @@ impl Rerun {
             array.base = afresh.map_or(array.base, |variable| variable.cast_mut());
         }
         let mut verdict = Ok(());
-        for captured @ Captured { copies, before, after, leeway, .. } in self.written() {
+        for captured @ Captured { copies, before, after, tolerance, .. } in self.written() {
             // SAFETY: `begin` was promised that it is live.
             let serial = unsafe { copies.element.load(&copies.array) };
             // What neither run has changed may have differed before.
@@ -127,7 +128,7 @@ impl Rerun {
             });
             let name_at = |byte| copies.name_at(byte);
             verdict =
-                verdict.and_then(|()| self.judge(*leeway, changed, [&serial, after], name_at));
+                verdict.and_then(|()| self.judge(*tolerance, changed, [&serial, after], name_at));
             self.adopt(captured, &serial);
         }
         for (at, vector) in appends.iter_mut().enumerate() {

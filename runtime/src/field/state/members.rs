@@ -1,7 +1,7 @@
 //! The tree of a gang's members. It is read and changed under the ledger's lock.
 
 use super::{BUSY, FieldState};
-use crate::{capture::HostArray, field::storage::lock, transfer::Plan};
+use crate::{capture::HostArray, field::storage::lock, transfer::TransferPlan};
 use offload_kernels_gen::types::MAX_RANK;
 use std::sync::{
     Arc, Mutex,
@@ -29,7 +29,7 @@ impl FieldState {
                 status: AtomicU64::new(status),
                 arriving: AtomicBool::new(arriving),
                 array,
-                plan: Plan::between(&array, strides),
+                plan: TransferPlan::between(&array, strides),
                 offset: self
                     .offset
                     .wrapping_add_signed(distance.wrapping_mul(array.element_size as isize)),

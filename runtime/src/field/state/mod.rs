@@ -12,7 +12,7 @@ use crate::{
     context::{Context, State},
     memory::{DeviceArray, fill_on_host},
     profile,
-    transfer::{Direction, Plan},
+    transfer::{Direction, TransferPlan},
 };
 use std::sync::{
     Arc, Mutex, MutexGuard, Weak,
@@ -46,7 +46,7 @@ pub(crate) struct FieldState {
     arriving: AtomicBool,
     /// The host's copy, which holds valid values at all times.
     pub(super) array: HostArray,
-    plan: Plan,
+    plan: TransferPlan,
     /// Where the element whose subscripts are all zero lies in a device's buffer.
     offset: usize,
     pub(super) storage: Arc<Storage>,
@@ -65,12 +65,12 @@ unsafe impl Sync for FieldState {}
 impl FieldState {
     /// The state of a whole field, fresh on the host unless its storage has a fill value.
     pub(super) fn new(array: HostArray, storage: Storage) -> Arc<Self> {
-        let whole = Plan::new(&array);
+        let whole = TransferPlan::new(&array);
         Arc::new_cyclic(|this| Self {
             status: AtomicU64::new(if storage.fill.is_some() { 0 } else { HOST }),
             arriving: AtomicBool::new(false),
             array,
-            plan: Plan::between(&array, whole.device_strides()),
+            plan: TransferPlan::between(&array, whole.device_strides()),
             offset: whole.device_origin(),
             storage: Arc::new(storage),
             this: this.clone(),

@@ -4,7 +4,7 @@ use crate::{
     capture::{Capture, HostArray},
     memory::{Mapping, Presence, Slot, Table},
     queue::tests::SITE,
-    transfer::Plan,
+    transfer::TransferPlan,
 };
 use fastrand::Rng;
 use std::{collections::HashMap, ptr};
@@ -14,7 +14,7 @@ fn slice<T: Capture>(address: usize, len: usize) -> HostArray {
 }
 
 fn insert(table: &mut Table, host: HostArray, buffer: u64) -> Slot {
-    let plan = Plan::new(&host);
+    let plan = TransferPlan::new(&host);
     let (ptr, strides) = (buffer + plan.device_origin() as u64, plan.device_strides());
     table.insert(Mapping { host, ptr, strides, buffer: None, name: "a", site: SITE })
 }

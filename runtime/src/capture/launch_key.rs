@@ -4,24 +4,24 @@ use super::{Collector, HostArray, Leaf, copy_frozen};
 use std::mem::MaybeUninit;
 
 /// More than the parameters of a kernel take.
-const MOST_WORDS: usize = 640;
+const MAX_WORDS: usize = 640;
 
 /// A list of words on the stack. Once it is given too many, it has lost them all.
 struct Words {
     len: usize,
-    words: [MaybeUninit<u64>; MOST_WORDS],
+    words: [MaybeUninit<u64>; MAX_WORDS],
 }
 
 impl Words {
-    const LOST: usize = MOST_WORDS + 1;
+    const LOST: usize = MAX_WORDS + 1;
 
-    /// Room for `count` more, which the caller must fill.
+    /// StackCopy for `count` more, which the caller must fill.
     #[inline(always)]
     fn grow(&mut self, count: usize) -> Option<&mut [MaybeUninit<u64>]> {
         let first = self.len;
         self.len += count;
         // SAFETY: the range has just been found to be within the array.
-        (self.len <= MOST_WORDS).then(|| unsafe { self.words.get_unchecked_mut(first..self.len) })
+        (self.len <= MAX_WORDS).then(|| unsafe { self.words.get_unchecked_mut(first..self.len) })
     }
 
     #[inline(always)]
@@ -31,22 +31,22 @@ impl Words {
     }
 }
 
-/// What the short way of a launch looks at. Tables and fields have no sketch.
-pub struct Sketch {
+/// What the short way of a launch looks at. Tables and fields have no key.
+pub struct LaunchKey {
     key: Words,
     values: Words,
 }
 
-/// The words of a sketch.
+/// The words of a key.
 #[derive(Clone, Copy)]
-pub(crate) struct Sketched<'a> {
+pub(crate) struct KeyWords<'a> {
     /// The types, and where the arrays lie.
     pub key: &'a [u64],
     /// The bytes of the values and fixed arrays, each in whole words.
     pub values: &'a [u64],
 }
 
-impl Sketch {
+impl LaunchKey {
     #[inline(always)]
     pub(crate) fn new() -> Self {
         let empty = || Words { len: 0, words: [const { MaybeUninit::uninit() }; _] };
@@ -61,10 +61,10 @@ impl Sketch {
         }
     }
 
-    /// Its words, if the captures have a sketch.
+    /// Its words, if the captures have a key.
     #[inline(always)]
-    pub(crate) fn words(&self) -> Option<Sketched<'_>> {
-        Some(Sketched { key: self.key.get()?, values: self.values.get()? })
+    pub(crate) fn words(&self) -> Option<KeyWords<'_>> {
+        Some(KeyWords { key: self.key.get()?, values: self.values.get()? })
     }
 
     /// # Safety
@@ -92,7 +92,7 @@ impl Sketch {
     }
 }
 
-impl Collector for Sketch {
+impl Collector for LaunchKey {
     #[inline(always)]
     unsafe fn value<T>(&mut self, value: *const T) {
         // SAFETY: the caller's promise.

@@ -8,7 +8,7 @@ use super::{Capture, Place};
 use std::mem::MaybeUninit;
 
 /// The most that a thread of `cpu` copies of one capture.
-pub(crate) const MOST_NEARBY_BYTES: usize = 512;
+pub(crate) const MAX_NEARBY_BYTES: usize = 512;
 
 /// What a type holds in its own bytes. A copy can stand in for an earlier kind in more places.
 #[derive(Clone, Copy)]
@@ -31,25 +31,25 @@ impl Bytes {
     }
 }
 
-/// What is left of a [`Room`].
+/// What is left of a [`StackCopy`].
 pub struct Spot<'a> {
     words: &'a mut [MaybeUninit<usize>],
     /// Where the first pointer goes, if not into `words`. The optimiser keeps a variable out of
     /// registers once it holds its own address.
-    apart: Option<&'a mut Room<2>>,
+    apart: Option<&'a mut StackCopy<2>>,
     /// The last kind that may be copied.
     most: Bytes,
 }
 
 /// Stack space for the copies of one place. By default, a reference to an array of any rank fits.
-pub struct Room<const WORDS: usize = 20>([MaybeUninit<usize>; WORDS]);
+pub struct StackCopy<const WORDS: usize = 20>([MaybeUninit<usize>; WORDS]);
 
-impl<const WORDS: usize> Room<WORDS> {
+impl<const WORDS: usize> StackCopy<WORDS> {
     /// One that holds nothing.
     pub const EMPTY: Self = Self([MaybeUninit::uninit(); _]);
 }
 
-impl Room {
+impl StackCopy {
     /// An address at which the runtime finds the same arrays and values as at `place`.
     ///
     /// # Safety
@@ -96,8 +96,8 @@ impl Room {
 #[inline(always)]
 pub unsafe fn nearby<T: Capture + ?Sized>(
     capture: *const T,
-    room: &mut Room<{ MOST_NEARBY_BYTES / 8 }>,
-    apart: &mut Room<2>,
+    room: &mut StackCopy<{ MAX_NEARBY_BYTES / 8 }>,
+    apart: &mut StackCopy<2>,
 ) -> *mut T {
     let spot = Spot { words: &mut room.0, apart: Some(apart), most: Bytes::Values };
     // SAFETY: the caller's promise, and such a loop writes no value.

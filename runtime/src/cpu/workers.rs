@@ -23,7 +23,7 @@ const SHIFT: Duration = Duration::from_millis(10);
 type Work<'a> = &'a (dyn Fn() + Sync);
 
 #[derive(Default)]
-struct Crew {
+struct Workers {
     /// Helpers hold the read lock while they work.
     work: RwLock<Option<Work<'static>>>,
     /// How many loops have begun.
@@ -33,10 +33,10 @@ struct Crew {
 }
 
 thread_local! {
-    static CREW: Arc<Crew> = Arc::default();
+    static WORKERS: Arc<Workers> = Arc::default();
 }
 
-/// Repeats `attempt` until it succeeds, for about `patience` at most.
+/// CachedLaunches `attempt` until it succeeds, for about `patience` at most.
 fn poll<T>(patience: Duration, attempt: impl Fn() -> Option<T>) -> Option<T> {
     let start = Instant::now();
     loop {
@@ -51,7 +51,7 @@ fn poll<T>(patience: Duration, attempt: impl Fn() -> Option<T>) -> Option<T> {
     }
 }
 
-impl Crew {
+impl Workers {
     /// Waits until no helper is at the last work, and replaces it.
     fn post(&self, work: Option<Work<'static>>) {
         let wait = || self.work.write().unwrap_or_else(PoisonError::into_inner);
@@ -83,7 +83,7 @@ impl Crew {
 }
 
 /// Takes the work back when its borrow ends.
-struct Posted<'a>(&'a Crew);
+struct Posted<'a>(&'a Workers);
 
 impl Drop for Posted<'_> {
     fn drop(&mut self) {
@@ -93,16 +93,16 @@ impl Drop for Posted<'_> {
 
 /// Calls `work` on this thread, and on those of about `helpers` others that come before it returns.
 pub(super) fn together(helpers: usize, work: Work) {
-    let crew = CREW.try_with(Arc::clone).unwrap_or_default();
-    let _posted = Posted(&crew);
+    let workers = WORKERS.try_with(Arc::clone).unwrap_or_default();
+    let _posted = Posted(&workers);
     // SAFETY: helpers use it only under the lock, and `_posted` takes it away before this returns.
-    crew.post(Some(unsafe { transmute::<Work, Work<'static>>(work) }));
-    crew.round.fetch_add(1, SeqCst);
+    workers.post(Some(unsafe { transmute::<Work, Work<'static>>(work) }));
+    workers.round.fetch_add(1, SeqCst);
     // A caller within the pool runs the helpers that nobody took itself, and must not wait there.
     let shift = if rayon_core::current_thread_index().is_some() { Duration::ZERO } else { SHIFT };
-    for _ in crew.hired.fetch_max(helpers, SeqCst)..helpers {
-        let crew = Arc::clone(&crew);
-        rayon_core::spawn(move || crew.serve(shift));
+    for _ in workers.hired.fetch_max(helpers, SeqCst)..helpers {
+        let workers = Arc::clone(&workers);
+        rayon_core::spawn(move || workers.serve(shift));
     }
     work();
 }

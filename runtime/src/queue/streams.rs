@@ -44,7 +44,7 @@ pub(super) struct Mark {
     issued: u64,
 }
 
-pub(super) struct Lanes {
+pub(super) struct Streams {
     driver: &'static dyn Driver,
     lanes: [Option<Lane>; LANES],
     /// The lanes that exist. While that is the default alone, nothing is tracked.
@@ -52,7 +52,7 @@ pub(super) struct Lanes {
     spare_events: Vec<Event>,
 }
 
-impl Lanes {
+impl Streams {
     pub(super) fn new(driver: &'static dyn Driver) -> Self {
         let mut lanes =
             Self { driver, lanes: [const { None }; LANES], used: 0, spare_events: Vec::new() };

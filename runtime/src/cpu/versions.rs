@@ -1,4 +1,4 @@
-//! The two editions in which a body is compiled: one that makes every check, and one that makes none.
+//! The two versions in which a body is compiled: one that makes every check, and one that makes none.
 //!
 //! Checks mostly keep a loop from vectorising, so only the second is compiled for wider vectors than
 //! the program's target has. A processor that lacks them runs the first.
@@ -6,7 +6,7 @@
 use super::Part;
 
 /// Calls the body at an address.
-pub(super) type Edition<I, R> = unsafe fn(*const (), Part<I>) -> R;
+pub(super) type Version<I, R> = unsafe fn(*const (), Part<I>) -> R;
 
 /// Whether this processor can run [`proved`].
 pub(crate) fn has_wide_vectors() -> bool {

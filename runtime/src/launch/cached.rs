@@ -11,7 +11,7 @@ use super::{
     take, text,
 };
 use crate::{
-    capture::{HostArray, Leaf, Sketch, Sketched},
+    capture::{HostArray, KeyWords, LaunchKey, Leaf},
     check,
     clauses::Appended,
     context::State,
@@ -23,7 +23,7 @@ use offload_kernels_gen::{program::InputKind, schedule::Extra};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Enough for buffers that rotate, and for a loop that several arrays or types share.
-const MOST_REPEATS: usize = 8;
+const MAX_REPEATS: usize = 8;
 
 /// What a launch came to.
 #[derive(Clone, Copy)]
@@ -49,13 +49,13 @@ impl Outcome {
     }
 }
 
-struct Repeat {
-    /// That of its sketch.
+struct CachedLaunch {
+    /// That of its key.
     key: Vec<u64>,
     /// Each array and where the present table had it, and its last generation that is known to agree.
     copies: Vec<(HostArray, Presence)>,
     generation: u64,
-    /// Each word of the scalars: its place among the sketch's values, and in the launch.
+    /// Each word of the scalars: its place among the key's values, and in the launch.
     values: Vec<(usize, usize)>,
     /// Those on the words of the scalars.
     limits: Vec<Limit>,
@@ -73,13 +73,13 @@ struct Repeat {
 
 /// The recent launches of one loop on one device.
 #[derive(Default)]
-pub(super) struct Repeats {
-    recent: Vec<Repeat>,
+pub(super) struct CachedLaunches {
+    recent: Vec<CachedLaunch>,
     /// The launches that could have been kept since one was last repeated.
     unused: usize,
 }
 
-impl Repeat {
+impl CachedLaunch {
     /// Whether a table that has changed still has its arrays where they were.
     #[inline(never)]
     fn is_still_right(&mut self, table: &Table) -> bool {
@@ -97,7 +97,7 @@ impl Repeat {
 
     /// Takes the scalars of a launch, if that is one more of this.
     #[inline(always)]
-    fn takes(&mut self, Sketched { key, values }: Sketched) -> bool {
+    fn takes(&mut self, KeyWords { key, values }: KeyWords) -> bool {
         if self.key != key {
             return false;
         }
@@ -142,7 +142,7 @@ impl Repeat {
     }
 }
 
-impl Repeats {
+impl CachedLaunches {
     /// The kernel and the uses of one that has begun a streak.
     pub(super) fn launch(&self, at: usize) -> (&'static Compiled, &[Use]) {
         let repeat = &self.recent[at];
@@ -152,15 +152,15 @@ impl Repeats {
 
 impl Call<'_> {
     #[inline(always)]
-    fn draw<'s>(&self, sketch: &'s mut Sketch) -> Option<Sketched<'s>> {
-        sketch.note([self.describe as usize as u64, self.requires.into()]);
+    fn draw<'s>(&self, key: &'s mut LaunchKey) -> Option<KeyWords<'s>> {
+        key.note([self.describe as usize as u64, self.requires.into()]);
         if let Some(block) = self.options.block {
-            sketch.note(block.map(i64::cast_unsigned));
+            key.note(block.map(i64::cast_unsigned));
         }
         for place in self.places {
-            place.sketch(sketch);
+            place.add_to_key(key);
         }
-        sketch.words()
+        key.words()
     }
 
     /// Takes the short way if there is one and nobody is watching, and else the long one.
@@ -173,8 +173,8 @@ impl Call<'_> {
         if let Some(&number) = self.of.number.get()
             && !profile::is_on()
             && !text::is_recorded()
-            && let mut sketch = Sketch::new()
-            && let Some(words) = self.draw(&mut sketch)
+            && let mut key = LaunchKey::new()
+            && let Some(words) = self.draw(&mut key)
         {
             let route = route_to(self.context.index, self.options.queue);
             let mut state = self.context.lock_within_streak();
@@ -199,11 +199,11 @@ impl Call<'_> {
         state: &mut State,
         number: usize,
         route: Route,
-        words: Sketched,
+        words: KeyWords,
     ) -> Option<Launched> {
         state.end_streak();
         let mut repeats = state.launches.repeats.get_mut(number)?.take()?;
-        let (Repeats { recent, unused }, table) = (&mut *repeats, &state.table);
+        let (CachedLaunches { recent, unused }, table) = (&mut *repeats, &state.table);
         let found = recent.iter_mut().rposition(|it| {
             it.takes(words) && (it.generation == table.generation() || it.is_still_right(table))
         });
@@ -224,7 +224,7 @@ impl Call<'_> {
 
 impl Launches {
     #[inline(always)]
-    fn join_streak(&mut self, number: usize, route: Route, words: Sketched) -> bool {
+    fn join_streak(&mut self, number: usize, route: Route, words: KeyWords) -> bool {
         let Some((_, at, _)) = self.streak.of.filter(|of| (of.0, of.2) == (number, route)) else {
             return false;
         };
@@ -253,10 +253,10 @@ impl Arguments<'_> {
         let mut repeats = take(&mut self.state.launches.repeats, number);
         repeats.unused += 1;
         // Where every launch has other arrays, keeping each would only slow them.
-        if (repeats.unused <= 2 * MOST_REPEATS || repeats.unused.is_multiple_of(17))
+        if (repeats.unused <= 2 * MAX_REPEATS || repeats.unused.is_multiple_of(17))
             && let Some(repeat) = self.repeat(proof, outcome)
         {
-            if repeats.recent.len() == MOST_REPEATS {
+            if repeats.recent.len() == MAX_REPEATS {
                 repeats.recent.remove(0);
             }
             repeats.recent.push(repeat);
@@ -264,10 +264,10 @@ impl Arguments<'_> {
         self.state.launches.repeats[number] = Some(repeats);
     }
 
-    fn repeat(&self, proof: &Proof, outcome: Outcome) -> Option<Repeat> {
+    fn repeat(&self, proof: &Proof, outcome: Outcome) -> Option<CachedLaunch> {
         let (instance, lists, table) = (self.request.instance, &*self.lists, &self.state.table);
-        let (program, mut sketch) = (&instance.program, Sketch::new());
-        let Sketched { key, values: sketched } = self.request.call.draw(&mut sketch)?;
+        let (program, mut key) = (&instance.program, LaunchKey::new());
+        let KeyWords { key, values: all_values } = self.request.call.draw(&mut key)?;
         let (mut values, mut next) = (Vec::new(), 0);
         for input in &program.inputs {
             let InputKind::Value(bytes) = input.kind else { continue };
@@ -276,14 +276,14 @@ impl Arguments<'_> {
                 next += 1;
             }
         }
-        assert_eq!(next, sketched.len(), "a sketch has the values that the program has");
+        assert_eq!(next, all_values.len(), "a key has the values that the program has");
         let is_scalar = |limit: &&Limit| values.iter().any(|&(_, word)| word == limit.word);
         let arrays = lists.leaves.0.iter().filter_map(Leaf::array);
         let written = lists.bound.iter().filter(|bound| program.arrays[bound.array].written);
         let (mut uses, still): (Vec<_>, Vec<_>) = proof.uses.iter().cloned().partition(Use::moves);
         let moving = uses.len();
         uses.extend(still);
-        Some(Repeat {
+        Some(CachedLaunch {
             key: key.to_vec(),
             copies: arrays.map(|array| (*array, table.find(array))).collect(),
             generation: table.generation(),

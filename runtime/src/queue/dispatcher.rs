@@ -3,7 +3,7 @@
 use super::{
     Kernel, Touch,
     graph::{Graphs, Tape},
-    lanes::Lanes,
+    streams::Streams,
 };
 use crate::{
     driver::{Driver, Stream},
@@ -36,20 +36,20 @@ struct Recording {
 }
 
 /// The tape is replayed before anything else reaches a stream, so recording changes no order.
-pub(super) struct Outlet {
+pub(super) struct Dispatcher {
     driver: &'static dyn Driver,
-    pub lanes: Lanes,
+    pub streams: Streams,
     pub timer: Timer,
     recording: Option<Recording>,
     tape: Tape,
     graphs: Graphs,
 }
 
-impl Outlet {
+impl Dispatcher {
     pub(super) fn new(driver: &'static dyn Driver) -> Self {
         Self {
             driver,
-            lanes: Lanes::new(driver),
+            streams: Streams::new(driver),
             timer: Timer::new(driver),
             recording: None,
             tape: Tape::default(),
@@ -72,7 +72,7 @@ impl Outlet {
         {
             self.replay();
         }
-        let stream = self.lanes.enter(route.lane, touches);
+        let stream = self.streams.enter(route.lane, touches);
         let mut commands = 0;
         if let Some(site) = route.graph {
             self.recording.get_or_insert_with(|| Recording {
@@ -118,9 +118,9 @@ impl Outlet {
 
     /// Waits for every stream.
     pub(super) fn synchronize(&mut self) {
-        for mark in self.lanes.marks(u64::MAX).collect::<Vec<_>>() {
+        for mark in self.streams.marks(u64::MAX).collect::<Vec<_>>() {
             self.driver.synchronize(mark.stream);
-            self.lanes.reached(mark);
+            self.streams.reached(mark);
         }
         self.timer.collect();
     }
