@@ -1,6 +1,9 @@
 //! Expressions, with Rust's arithmetic in C++'s syntax.
 
-use super::{Emitter, names::member};
+use super::{
+    Emitter,
+    names::{ascii, member},
+};
 use crate::{
     ir::{Binary, Unary},
     program::{Expr, Op, Origin},
@@ -89,11 +92,8 @@ impl Emitter {
         let declared = self.program.vars[var].clone();
         let name = match &declared.origin {
             Origin::Constant(table) => {
-                let (name, ty, value) = (
-                    self.names.global(&declared.name, "table"),
-                    self.ty(&declared.ty),
-                    self.braced(table),
-                );
+                let (name, ty, value) =
+                    (self.names.table(&declared.name), self.ty(&declared.ty), self.braced(table));
                 self.definitions.push(format!("__device__ const {ty} {name} = {value};\n"));
                 name
             }
@@ -194,7 +194,7 @@ impl Emitter {
                 format!(
                     "{}.as_{}.{}",
                     self.operand(&args[0], Binds::Postfix, false),
-                    member(variant.name),
+                    ascii(variant.name),
                     member(variant.fields[*field].0)
                 )
             }

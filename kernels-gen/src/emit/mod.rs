@@ -86,7 +86,7 @@ pub fn emit(program: &Program, variant: &Variant, extras: &[Extra], varying: &[P
         program,
         variant: variant.clone(),
         extras: extras.to_vec(),
-        names: Names::new(),
+        names: Names::default(),
         types: Vec::new(),
         definitions: Vec::new(),
         declared: Vec::new(),
@@ -108,8 +108,7 @@ impl Emitter {
             _ if !varying.is_empty() => "_merged",
             _ => "",
         };
-        // The user's variables choose first; a parameter can hide the kernel's own name.
-        let name = Names::new().global(&format!("{}{suffix}", self.program.name), "kernel");
+        let name = self.names.kernel(&format!("{}{suffix}", self.program.name));
         self.mapping();
         let mut body = std::mem::take(&mut self.lines);
         let promises = [("aligned", &self.variant.aligned), ("packed", &self.variant.packed)];

@@ -1,9 +1,30 @@
 // What kernels share. Each section is written into a kernel only if that names `rs::` and its name.
 
 //# infinity
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 3
+template <class T> __device__ constexpr T infinity() { return 1.0f / 0.0f; }
+#else
 template <class T> __device__ constexpr T infinity() { return __builtin_bit_cast(f32, 0x7f800000); }
+#endif
 //# nan
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 3
+template <class T> __device__ constexpr T nan() { return -(0.0f / 0.0f); }  // On x86 the quotient is negative.
+#else
 template <class T> __device__ constexpr T nan() { return __builtin_bit_cast(f32, 0x7fc00000); }
+#endif
+//# i128
+// An exact sum of integers. NVRTC for Windows has no integer this wide.
+struct alignas(16) i128 {
+  u64 low, high;
+  i128() = default;
+  template <class T> __device__ i128(T x) : low(u64(x)), high(x < T(0) ? ~0ull : 0) {}
+  template <class T> __device__ explicit operator T() const { return T(low); }
+  __device__ void operator+=(i128 x) { low += x.low, high += x.high + (low < x.low); }
+  __device__ void operator-=(i128 x) { high -= x.high + (low < x.low), low -= x.low; }
+  friend __device__ i128 operator+(i128 a, i128 b) { return a += b, a; }
+  friend __device__ i128 operator-(i128 a, i128 b) { return a -= b, a; }
+  friend __device__ bool operator!=(i128 a, i128 b) { return a.low != b.low || a.high != b.high; }
+};
 //# chosen
 // NVRTC 13.0 crashes on a choice between two structs that stands directly within braces.
 template <class T> __device__ T chosen(T value) { return value; }

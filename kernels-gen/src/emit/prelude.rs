@@ -2,7 +2,7 @@
 
 const PRELUDE: &str = include_str!("prelude.cuh");
 
-const SCALARS: [(&str, &str); 13] = [
+const SCALARS: [(&str, &str); 12] = [
     ("unsigned char", "u8"),
     ("unsigned short", "u16"),
     ("unsigned", "u32"),
@@ -13,7 +13,6 @@ const SCALARS: [(&str, &str); 13] = [
     ("int", "i32"),
     ("long long", "i64"),
     ("long long", "isize"),
-    ("__int128", "i128"),
     ("float", "f32"),
     ("double", "f64"),
 ];
@@ -39,6 +38,8 @@ pub(super) fn needed_by(text: &str) -> (String, bool) {
             .collect::<Vec<_>>()
     };
     let (mut wanted, mut sections) = (named(text), Vec::new());
+    let has_i128 = words(text).any(|word| word == "i128");
+    wanted.extend(has_i128.then(|| "i128".into()));
     // A section uses only those above it.
     for (name, section) in PRELUDE
         .split("//# ")
@@ -63,6 +64,7 @@ pub(super) fn needed_by(text: &str) -> (String, bool) {
     if !sections.is_empty() {
         prelude += &format!("\nnamespace rs {{\n{sections}}}\n");
     }
+    prelude.extend(has_i128.then_some("using rs::i128;\n"));
     (
         prelude,
         ["__syncthreads", "__syncwarp", "__shfl_sync", "__any_sync"]

@@ -178,7 +178,7 @@ impl Emitter {
                 );
                 self.once(push, false);
             }
-            Stmt::Comment(routine) => self.line(format!("// {}", super::names::member(routine))),
+            Stmt::Comment(routine) => self.line(format!("// {}", super::names::ascii(routine))),
             Stmt::Lend(..) => {}
         }
     }

@@ -1,6 +1,9 @@
 //! Types and their definitions.
 
-use super::{Emitter, names::member};
+use super::{
+    Emitter,
+    names::{ascii, member},
+};
 use crate::types::{Layout, Ty};
 use std::fmt::Write;
 
@@ -45,8 +48,8 @@ impl Emitter {
             return name.clone();
         }
         let name = match ty {
-            Ty::Tuple(_) => self.names.global(&format!("Tuple {ty}"), "type"),
-            _ => self.names.global(&ty.to_string(), "type"),
+            Ty::Tuple(_) => self.names.ty(&format!("Tuple {ty}")),
+            _ => self.names.ty(&ty.to_string()),
         };
         let definition = self.definition(ty, &name);
         self.definitions.push(definition);
@@ -61,7 +64,7 @@ impl Emitter {
                 let variants: Vec<_> = of
                     .variants
                     .iter()
-                    .map(|variant| format!("{} = {}", member(variant.name), variant.tag))
+                    .map(|variant| format!("{} = {}", ascii(variant.name), variant.tag))
                     .collect();
                 return format!("typedef {} {name};  // {}\n", of.tag.name(), variants.join(", "));
             }
@@ -77,7 +80,7 @@ impl Emitter {
                     text,
                     "  struct {{ u8 own_tag_;{} }} as_{};",
                     fields.collect::<String>(),
-                    member(variant.name)
+                    ascii(variant.name)
                 );
             }
             return text + "};\n";

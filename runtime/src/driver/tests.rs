@@ -137,12 +137,11 @@ fn arithmetic_is_rusts() {
         y.mul_add(y, -0.01).to_bits(),
         ((y as f32).sqrt() / 3.0).to_bits().into(),
         (y.exp() * 1e6).round().to_bits(),
-        (square / 1_000_003) as u64,
     ];
     assert_ne!(expected[5], expected[6]);
     for driver in drivers() {
         let source = source("intrinsics", &[0, 1, 2], false);
-        assert_eq!(Words::zeros(driver, 10).run(&source, [[1; 3]; 2], &[x, y.to_bits()]), expected);
+        assert_eq!(Words::zeros(driver, 9).run(&source, [[1; 3]; 2], &[x, y.to_bits()]), expected);
     }
 }
 

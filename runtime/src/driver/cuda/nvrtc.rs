@@ -43,7 +43,7 @@ pub(super) fn options(architecture: c_int, fast_math: bool) -> Vec<String> {
         false => &["--fmad=false", "--prec-div=true", "--prec-sqrt=true", "--ftz=false"],
     };
     let target = format!("--gpu-architecture=sm_{architecture}");
-    let all = [&[&target, "--std=c++17", "--device-int128"], arithmetic].concat();
+    let all = [&[&target, "--std=c++17"], arithmetic].concat();
     all.into_iter().map(String::from).collect()
 }
 

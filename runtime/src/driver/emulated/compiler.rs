@@ -73,7 +73,9 @@ impl Compiler {
             format!("-D__emu_shared_words={shared_words}"),
         ];
         let options = || OPTIONS.into_iter().chain(definitions.iter().map(String::as_str));
-        let text = [SHIM, source.text, TRAMPOLINE].concat();
+        // With C's linkage, a kernel would stand in for the C library's function of its name.
+        let kernel = source.text.replace("extern \"C\" __global__", "__global__");
+        let text = [SHIM, &kernel, TRAMPOLINE].concat();
         let identity = format!("{:?} {} {}", self.command, consts::ARCH, consts::OS);
         let key = Key::of([&*identity, &self.version, &text].into_iter().chain(options()));
         let build = || {

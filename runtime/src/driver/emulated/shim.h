@@ -167,6 +167,9 @@ __emu_reinterpret(__int_as_float, int, float)
 __emu_reinterpret(__double_as_longlong, double, long long)
 __emu_reinterpret(__longlong_as_double, long long, double)
 
+// GCC before 11 lacks this. Kernels use it for infinity and NaN alone.
+#define __builtin_bit_cast(T, bits) ((bits) == 0x7f800000 ? __builtin_inff() : __builtin_nanf(""))
+
 // ---- The C library's mathematics. As in CUDA, the plain name of each also takes floats.
 
 #define __emu_unary(name)                                                                               \

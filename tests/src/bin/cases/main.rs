@@ -39,6 +39,8 @@ cases! {
     lang_scan_serial
     lang_tables_of_arrays
     lang_vector
+    port_infinity
+    port_names
     real_lbm
     real_nbody
     real_sor
