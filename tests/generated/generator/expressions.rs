@@ -1,97 +1,37 @@
-//! Expressions that never panic, and whose bits Rust defines.
+//! Builds expressions from the templates in `operations`.
 
-use crate::{Form, Generator, INTEGERS};
+use crate::{Form, Generator, INTEGERS, operations::*};
 
 pub(crate) fn is_float(ty: &str) -> bool {
     ty.starts_with('f')
 }
 
-/// In a template, `$` is an operand of the result's type, `#` a `u32`, `?` a condition and `T` the type.
-const INTEGER: [&str; 26] = [
-    "$.wrapping_add($)",
-    "$.wrapping_sub($)",
-    "$.wrapping_mul($)",
-    "$.wrapping_neg()",
-    "$.saturating_add($)",
-    "$.saturating_sub($)",
-    "$.saturating_mul($)",
-    "$.checked_add($).unwrap_or($)",
-    "$.checked_div($).map_or(7, |q| q ^ 1)",
-    "$.min($)",
-    "$.max($)",
-    "$.rotate_left(#)",
-    "$.wrapping_shl(#)",
-    "($ & $)",
-    "($ | $)",
-    "($ ^ $)",
-    "(!$)",
-    "($ >> (# & 7))",
-    "($ << 3)",
-    "($ / (($ & 31) + 1))",
-    "($ % 7)",
-    "$.rem_euclid(5)",
-    "(($ & 15) * 3 + ($ & 7))",
-    "($.abs_diff($) as T)",
-    "($.leading_zeros() as T)",
-    "(? as T)",
-];
+/// The type that `W` stands for in a template.
+fn twin(ty: &str) -> String {
+    format!("{}{}", if ty.starts_with('u') { 'i' } else { 'u' }, &ty[1..])
+}
 
-const OVERFLOWING: [&str; 6] =
-    ["($ + $)", "($ - $)", "($ * $)", "($ << #)", "($ >> #)", "($ * 77 - 100)"];
-
-/// Rust leaves open which zero `min` and `max` give, and adding zero hides it.
-const FLOAT: [&str; 19] = [
-    "($ + $)",
-    "($ - $)",
-    "($ * $)",
-    "($ * $ + $)",
-    "($ - ($ - $))",
-    "($ / $)",
-    "($ % $)",
-    "(-$)",
-    "($ * 0.1)",
-    "(1.0 - $)",
-    "($.min($) + 0.0)",
-    "($.max($) + 0.0)",
-    "$.abs().sqrt()",
-    "$.floor()",
-    "$.round()",
-    "$.clamp(-2.5, 40.0)",
-    "$.mul_add($, $)",
-    "(Complex::new($, $) * Complex::new($, 0.5)).im",
-    "(Complex::new($, 1.0) / $).norm_sqr()",
-];
-
-const ANY: [&str; 12] = [
-    "(if ? { $ } else { $ })",
-    "(match # % 5 { 0 => $, 1 | 3 => $, _ => $ })",
-    "[$, $, $][(# % 3) as usize]",
-    "($, $).1",
-    "first_if(?, $, $)",
-    "Pair { first: $, tag: 1, second: $ }.swapped().first",
-    "?.then_some($).unwrap_or($)",
-    "[if ? { ($, 1u8) } else { ($, 2) }, ($, 3)][i % 2].0",
-    "({ let two = [$, $]; (if ? { &given.Ts.line[i..] } else { &two[..] })[1] })",
-    "[$, $, $].into_iter().filter(|&it| it > 1 as T).chain([$]).nth(i % 2).unwrap_or($)",
-    "given.Ts.line[i..i + 4].iter().copied().take_while(|&it| it != 2 as T).last().unwrap_or($)",
-    "({ let mut both = ($, $); *(if i % 3 == 0 { &mut both.0 } else { &mut both.1 }) = 1 as T; both.0 })",
-];
+/// The operator that joins values of a type, never overflows and loses little.
+pub(crate) fn mix(ty: &str) -> &'static str {
+    if is_float(ty) { "+" } else { "^" }
+}
 
 impl Generator {
-    fn literal(&mut self, ty: &str) -> String {
+    fn literal(&mut self, ty: &'static str) -> String {
         let choices: &[&str] = match ty.as_bytes()[0] {
-            b'f' => &["0.0T", "(-0.0T)", "0.1T", "(-2.5T)", "3T", "1e-3T", "T::∞", "T::NAN"],
+            b'f' => &["0.0T", "(-0.0T)", "0.1T", "(-2.5T)", "3T", "1e-3T", "T::INFINITY", "T::NAN"],
             b'i' => &["0T", "1T", "(-1T)", "(-100T)", "37T", "T::MIN", "T::MAX"],
             _ => &["0T", "1T", "2T", "200T", "37T", "T::MAX"],
         };
-        self.random.pick(choices).replace('T', ty).replace('∞', "INFINITY")
+        self.one_of(choices, ty, 0)
     }
 
-    fn load(&mut self, ty: &str) -> String {
-        let rank = self.random.below(3);
-        let rank = if self.subscripts[rank].is_empty() { 0 } else { rank };
-        let subscript = self.random.pick(&self.subscripts[rank]);
-        format!("given.{ty}s.{}[{subscript}]", ["line", "plane", "cube"][rank])
+    /// An element of an input, or a variable in a loop that has loaded all its operands.
+    fn load(&mut self, ty: &'static str) -> String {
+        if self.loads.is_empty() {
+            return self.place(ty, false).expect("each type has operands");
+        }
+        self.one_of(&self.loads.clone(), ty, 0)
     }
 
     /// A variable, or a part of one.
@@ -104,14 +44,19 @@ impl Generator {
                 format!("{}[{}]", found.name, self.random.pick(&["0", "2", "i % 3", "(i / 2) % 3"]))
             }
             Form::Pair => format!("{}.{}", found.name, self.random.pick(&["first", "second"])),
-            _ => found.name.into(),
+            _ => found.name,
         })
     }
 
     fn leaf(&mut self, ty: &'static str) -> String {
         match self.random.below(10) {
             0 => self.literal(ty),
-            1 => format!("given.{ty}s.scalar"),
+            _ if !self.types.contains(&ty) => {
+                let from = self.integer_ty();
+                format!("({} as {ty})", self.leaf(from))
+            }
+            _ if self.loads.is_empty() => self.load(ty),
+            1 => format!("scalar_{ty}"),
             2 => format!("(i as {ty})"),
             3..6 => self.load(ty),
             _ => self.place(ty, false).unwrap_or_else(|| self.load(ty)),
@@ -121,6 +66,7 @@ impl Generator {
     pub(crate) fn condition(&mut self, depth: usize) -> String {
         let (ty, below) = (self.ty(), depth.saturating_sub(1));
         match self.random.below(if depth == 0 { 3 } else { 6 }) {
+            0 if is_float(ty) => self.one_of(FLOAT_TESTS, ty, below),
             0 => format!("(i % {} != 1)", 2 + self.random.below(4)),
             1 | 2 => {
                 let relation = self.random.pick(&["<", "<=", ">", ">=", "==", "!="]);
@@ -134,18 +80,79 @@ impl Generator {
         }
     }
 
-    fn fill(&mut self, template: &str, ty: &'static str, depth: usize) -> String {
+    /// Fills a template's places with operands up to `depth` deep.
+    pub(crate) fn fill(&mut self, template: &str, ty: &'static str, depth: usize) -> String {
         let mut text = String::new();
-        for char in template.chars() {
+        for (at, char) in template.char_indices() {
+            let in_word = template[..at].ends_with(char::is_uppercase)
+                || template[at + 1..].starts_with(char::is_alphabetic);
             match char {
                 '$' => text += &self.expr(ty, depth),
                 '#' => text += &self.expr("u32", 0),
                 '?' => text += &self.condition(depth),
-                'T' => text += ty,
+                '~' => text += " + 0.0",
+                'T' if !in_word => text += ty,
+                'W' if !in_word => text += &twin(ty),
+                'L' if !in_word => text += &self.load(ty),
                 _ => text.push(char),
             }
         }
         text
+    }
+
+    pub(crate) fn one_of(&mut self, templates: &[&str], ty: &'static str, depth: usize) -> String {
+        let template = self.random.pick(templates);
+        self.fill(template, ty, depth)
+    }
+
+    /// The template of an operator or a built-in method.
+    fn operation(&mut self, ty: &str) -> String {
+        let templates = match self.random.below(12) {
+            _ if is_float(ty) => FLOAT,
+            0..3 => {
+                let forms = [
+                    "$.wrapping_@",
+                    "$.wrapping_@",
+                    "$.checked_@.unwrap_or($)",
+                    "({ let (low, over) = $.overflowing_@; low ^ over as T })",
+                ];
+                return self.random.pick(&forms).replace('@', self.random.pick(IN_THREE_FORMS));
+            }
+            3 | 4 if ty.starts_with('i') => SIGNED,
+            3 | 4 => UNSIGNED,
+            5 | 6 if self.wraps => OVERFLOWING,
+            _ => INTEGER,
+        };
+        self.random.pick(templates).into()
+    }
+
+    /// An operator, a method or a cast, whose operands are up to `depth` deep.
+    pub(crate) fn arithmetic(&mut self, ty: &'static str, depth: usize) -> String {
+        if self.one_in(8) {
+            let from = self.ty();
+            let through = if self.one_in(2) { self.random.pick(&INTEGERS) } else { from };
+            return format!("({} as {through} as {ty})", self.expr(from, depth));
+        }
+        let template = self.operation(ty);
+        self.fill(&template, ty, depth)
+    }
+
+    /// A few steps of `min`, `max`, negation, `abs` and their like, at times in another width.
+    pub(crate) fn chain(&mut self, ty: &'static str) -> String {
+        let (mut chain, mut current) = (self.leaf(ty), ty);
+        for _ in 0..2 + self.random.below(3) {
+            if !is_float(ty) && self.one_in(6) {
+                current = self.random.pick(&INTEGERS);
+                chain = format!("({chain} as {current})");
+            }
+            let steps = match current.as_bytes()[0] {
+                b'f' => FLOAT_STEPS,
+                b'i' if self.one_in(4) => SIGNED_STEPS,
+                _ => INTEGER_STEPS,
+            };
+            chain = self.one_of(steps, current, 0).replace('@', &chain);
+        }
+        if current == ty { chain } else { format!("({chain} as {ty})") }
     }
 
     pub(crate) fn expr(&mut self, ty: &'static str, depth: usize) -> String {
@@ -153,18 +160,12 @@ impl Generator {
             return self.leaf(ty);
         }
         let below = self.random.below(depth);
-        let template = match self.random.below(12) {
-            0 => {
-                let from = if self.one_in(3) { self.random.pick(&INTEGERS) } else { self.ty() };
-                return format!("({} as {ty})", self.expr(from, depth - 1));
-            }
-            1 | 2 => self.random.pick(&ANY),
-            3 | 4 if let Some(text) = self.with_variables(ty, below) => return text,
-            _ if is_float(ty) => self.random.pick(&FLOAT),
-            _ if self.wraps && self.one_in(2) => self.random.pick(&OVERFLOWING),
-            _ => self.random.pick(&INTEGER),
-        };
-        self.fill(template, ty, below)
+        match self.random.below(12) {
+            _ if self.loads.is_empty() => self.arithmetic(ty, below),
+            0 | 1 => self.one_of(ANY, ty, below),
+            2 | 3 if let Some(text) = self.with_variables(ty, below) => text,
+            _ => self.arithmetic(ty, below),
+        }
     }
 
     /// An expression that changes a variable, so that the order of evaluation shows, or takes one apart.

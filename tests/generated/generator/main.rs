@@ -1,14 +1,20 @@
-//! Writes one test for each seed in `SEEDS`, such as `1000..1250`: a random annotated loop.
+//! Writes one program for each seed in `SEEDS`, such as `1000..1250`: a random annotated loop.
 //!
-//! A seed gives the same loop in any batch. Without `debug_assertions` its integers may overflow.
+//! Two seeds in three give a nest, and the third gives twenty expressions on edge values. A seed
+//! gives the same loop in any batch. Without `debug_assertions` its integers may overflow.
 
+mod bodies;
+mod effects;
 mod expressions;
+mod formulas;
+mod heads;
 mod nests;
+mod operations;
 mod random;
 mod statements;
 
 use random::Random;
-use std::{env, fs, ops::Range, path::Path};
+use std::{collections::BTreeSet, env, fs, ops::Range, path::Path};
 
 const INTEGERS: [&str; 10] =
     ["i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "isize", "usize"];
@@ -29,7 +35,7 @@ enum Form {
 
 #[derive(Clone)]
 struct Variable {
-    name: &'static str,
+    name: String,
     ty: &'static str,
     form: Form,
     mutable: bool,
@@ -42,10 +48,11 @@ struct Generator {
     frozen: usize,
     /// The types that this loop mostly uses, so that its variables meet.
     types: Vec<&'static str>,
-    /// Subscripts into the inputs that follow the loop's indices, in one, two and three dimensions.
-    subscripts: [Vec<String>; 3],
+    /// The elements of inputs that follow the loop's indices, with `T` for their type.
+    loads: Vec<&'static str>,
     /// The labels of the inner loops that a jump can reach.
     labels: Vec<String>,
+    /// Whether integers may overflow.
     wraps: bool,
 }
 
@@ -59,7 +66,7 @@ impl Generator {
             scope: Vec::new(),
             frozen: 0,
             types,
-            subscripts: Default::default(),
+            loads: Vec::new(),
             labels: Vec::new(),
             wraps: env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_none(),
         }
@@ -79,7 +86,7 @@ impl Generator {
 
     fn declare(&mut self, ty: &'static str, form: Form, mutable: bool) -> &'static str {
         let name = self.random.pick(&NAMES);
-        self.scope.push(Variable { name, ty, form, mutable });
+        self.scope.push(Variable { name: name.into(), ty, form, mutable });
         name
     }
 
@@ -110,8 +117,55 @@ impl Generator {
     }
 }
 
+/// A function's statements, and the sizes that it takes.
+struct Program {
+    /// How many expressions it compares one by one. A nest has none.
+    expressions: usize,
+    text: String,
+    /// As in `offload_generated::Program`.
+    space: &'static str,
+    growth: usize,
+}
+
+/// Binds each input that `text` names, such as `line_i8` or `flags`.
+fn bindings(text: &str) -> String {
+    let words: BTreeSet<&str> = text.split(|it: char| !it.is_alphanumeric() && it != '_').collect();
+    let binding = |word: &str| match word.split_once('_') {
+        Some((
+            input @ ("scalar" | "line" | "other" | "quads" | "plane" | "turned" | "cube"),
+            ty,
+        )) => Some(format!("let {word} = case.{ty}s.{input}();\n")),
+        _ if ["shuffled", "starts", "flags", "kinds", "far"].contains(&word) => {
+            Some(format!("let {word} = case.{word}();\n"))
+        }
+        _ => None,
+    };
+    let sizes = ["n", "p", "q", "r", "w", "s", "d", "f", "three"].into_iter();
+    let sizes: Vec<&str> = sizes.filter(|size| words.contains(size)).chain([".."]).collect();
+    let inputs: String = words.into_iter().filter_map(binding).collect();
+    format!("let Sizes {{ {} }} = case.sizes;\n{inputs}", sizes.join(", "))
+}
+
+/// The function of a seed, and its entry in the list of programs. `batch.py` reads its first line.
+fn program(seed: u64) -> (String, String) {
+    let mut generator = Generator::new(seed);
+    let Program { expressions, text, space, growth } = match seed % 3 {
+        2 => generator.formulas(),
+        rest => generator.nest(seed / 3 * 2 + rest),
+    };
+    let function = format!(
+        "#[offload]\npub(crate) fn seed_{seed}(case: &Case, kept: &mut Outcome) {{\n{}{text}}}",
+        bindings(&text)
+    );
+    let fields = format!("seed: {seed}, space: Space::{space}, growth: {growth}");
+    (
+        format!("// seed {seed}, with {expressions} expressions\n{function}\n\n"),
+        format!("seed_{seed}: Program {{ {fields}, run: crate::seeds::seed_{seed} }},\n"),
+    )
+}
+
 fn seeds() -> Range<u64> {
-    let Ok(written) = env::var("SEEDS") else { return 0..40 };
+    let Ok(written) = env::var("SEEDS") else { return 0..48 };
     let bounds = written
         .split_once("..")
         .and_then(|(start, end)| Some(start.trim().parse().ok()?..end.trim().parse().ok()?));
@@ -120,7 +174,9 @@ fn seeds() -> Range<u64> {
 
 fn main() {
     println!("cargo::rerun-if-env-changed=SEEDS");
-    let tests: String = seeds().map(|seed| Generator::new(seed).test(seed)).collect();
+    let (functions, entries): (String, String) = seeds().map(program).unzip();
+    let imports = "use offload_generated::{routines::*, *};";
+    let text = format!("{imports}\n\n{functions}programs! {{\n{entries}}}\n");
     let folder = env::var_os("OUT_DIR").expect("cargo names a folder");
-    fs::write(Path::new(&folder).join("seeds.rs"), tests).expect("that folder can be written");
+    fs::write(Path::new(&folder).join("seeds.rs"), text).expect("that folder can be written");
 }

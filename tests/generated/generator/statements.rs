@@ -19,7 +19,7 @@ impl Generator {
         let (form, value) = match self.random.below(12) {
             0 => (Form::Array, format!("[{value}; 3]")),
             1 => (Form::Array, format!("[{value}, {}, {}]", self.expr(ty, 0), self.expr(ty, 0))),
-            2 => (Form::Array, format!("vec![{value}; given.three]")),
+            2 => (Form::Array, format!("vec![{value}; three]")),
             3 => (
                 Form::Pair,
                 format!("Pair {{ second: {value}, tag: 0, first: {} }}", self.expr(ty, 1)),
@@ -65,7 +65,7 @@ impl Generator {
                 "$ & 3..4",
                 "T::MAX - 1..=T::MAX",
             ];
-            let head = this.random.pick(&heads).replace('T', ty).replace('$', &this.expr(ty, 0));
+            let head = this.one_of(&heads, ty, 0);
             let counter = this.declare(ty, Form::Scalar, false);
             format!("{label}: for {counter} in {head} {}", this.block(depth))
         });
@@ -93,7 +93,7 @@ impl Generator {
             8 => {
                 let guard = self.enclosed(|this| this.condition(0));
                 let [first, second] = [(); 2].map(|()| self.block(depth - 1));
-                let bound = "match given.kinds[i] { Kind::Scaled(by) if by > 0 &&";
+                let bound = "match kinds[i] { Kind::Scaled(by) if by > 0 &&";
                 format!(
                     "{bound} {guard} => {first} Kind::Empty | Kind::Span {{ low: 0..=99, .. }} => {second} _ => {{}} }}"
                 )

@@ -2,14 +2,25 @@
 //!
 //! `SEEDS=1000..1250 cargo test -p offload-generated` tries others than the first few.
 
-mod inputs;
-mod routines;
+use offload_generated::{Program, Size};
 
-#[allow(warnings, arithmetic_overflow, clippy::all)]
+fn check(program: &Program) {
+    let size = [Size::Small, Size::Small, Size::Tiny, Size::Cut][program.seed as usize % 4];
+    if let Some(fault) = program.compare(size).fault {
+        panic!("{size:?}: {fault}");
+    }
+}
+
+macro_rules! programs {
+    ($($name:ident: $program:expr,)*) => {
+        mod tests {
+            use super::*;
+            $(#[test] fn $name() { crate::check(&$program) })*
+        }
+    };
+}
+
+#[allow(warnings, arithmetic_overflow, unconditional_panic, clippy::all)]
 mod seeds {
-    use crate::{inputs::*, routines::*};
-    use num_complex::Complex;
-    use offload::offload;
-
     include!(concat!(env!("OUT_DIR"), "/seeds.rs"));
 }

@@ -1,0 +1,44 @@
+//! Tells which schedules a launch had, from the notes in its profile and from its kernels' text.
+
+use offload::Kernel;
+
+/// Each schedule, and text that only it gives.
+const MARKS: [(&str, &str); 26] = [
+    ("merged", "independent launches are merged"),
+    ("looped", "cell < cells; cell +="),
+    ("grid", "threadIdx.y"),
+    ("grid with its third axis first", "blockIdx.z * blockDim.y"),
+    ("folded triangle", "is folded into a rectangle"),
+    ("ragged", "ragged: the rows"),
+    ("scan", "rs::next_tile(tiles"),
+    ("scan on one thread", "one thread runs the scan"),
+    ("append", "_pushed"),
+    ("tally", "each block tallies"),
+    ("tile", "a thread, loaded together"),
+    ("tile of packs", "a thread, in 16-byte accesses"),
+    ("tile with a lead", " - lead"),
+    ("tile with checks", "If any point fails a check"),
+    ("window", "the inner loops are a window"),
+    ("patch", "which share the loads of their inner loops"),
+    ("prefetch", "_next["),
+    ("deep prefetch", "few threads, so each loads"),
+    ("vector", "lane = threadIdx.x % 32"),
+    ("vector with early loads", "_early["),
+    ("private arrays in shared memory", "a thread in shared memory"),
+    ("private vectors", "_pool"),
+    ("aligned elements", "rs::aligned("),
+    ("packed numbers", "can move in one access"),
+    ("32-bit indices", "with 32-bit indices"),
+    ("64-bit indices", "with 64-bit indices"),
+];
+
+pub(crate) fn names() -> Vec<&'static str> {
+    MARKS.iter().map(|&(name, _)| name).collect()
+}
+
+pub(crate) fn reached(notes: &str, kernels: &[Kernel]) -> Vec<&'static str> {
+    // What stands before a kernel is the prelude, which may hold more than the kernel uses.
+    let bodies = kernels.iter().filter_map(|it| Some(it.source.split_once("__global__")?.1));
+    let text: String = bodies.chain([notes]).collect();
+    MARKS.iter().filter(|(_, mark)| text.contains(mark)).map(|&(name, _)| name).collect()
+}
