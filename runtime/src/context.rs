@@ -3,7 +3,8 @@
 use crate::{
     capture::HostArray,
     device::Device,
-    driver::{self, Driver, Missing},
+    driver::{self, Driver},
+    fork,
     memory::{Assign, Pool, Presence, Table},
     profile,
     queue::{Queue, fault::Records},
@@ -29,6 +30,9 @@ static REMOTE: AtomicU64 = AtomicU64::new(0);
 /// The contexts that have a driver and whose present table is not empty.
 static HOLDERS: AtomicU64 = AtomicU64::new(0);
 
+/// The contexts that this process has inherited through `fork`, and cannot use.
+static LOST: AtomicU64 = AtomicU64::new(0);
+
 /// The positions of the bits that are set, from the lowest.
 pub(crate) fn members(mut set: u64) -> impl Iterator<Item = usize> {
     iter::from_fn(move || {
@@ -42,7 +46,7 @@ pub(crate) fn members(mut set: u64) -> impl Iterator<Item = usize> {
 pub(crate) struct Unavailable {
     device: Device,
     reason: String,
-    /// Whether the GPU is there, and only NVRTC is missing.
+    /// Whether the machine seems to have a GPU, though it cannot be used.
     pub has_gpu: bool,
 }
 
@@ -101,10 +105,9 @@ impl Context {
             let driver = match device {
                 Device::Cpu | Device::Serial => None,
                 Device::Emulated => Some(driver::emulated().map_err(|why| missing(why, false))?),
-                Device::Cuda(ordinal) => Some(driver::cuda(ordinal).map_err(|why| match why {
-                    Missing::Gpu(why) => missing(why, false),
-                    Missing::Nvrtc(why) => missing(why, true),
-                })?),
+                Device::Cuda(ordinal) => {
+                    Some(driver::cuda(ordinal).map_err(|why| missing(why.reason, why.has_gpu))?)
+                }
             };
             Ok(Self::leak(device, index, driver.map(|driver| &*Box::leak(driver))))
         });
@@ -129,6 +132,7 @@ impl Context {
 
     fn leak(device: Device, index: usize, driver: Option<&'static dyn Driver>) -> &'static Self {
         profile::read_environment();
+        fork::watch(Self::after_fork);
         let remote = driver.map(|driver| Remote {
             driver,
             pool: Pool::new(driver),
@@ -148,6 +152,29 @@ impl Context {
             remote,
         });
         Box::leak(Box::new(Self { device, driver, index, state }))
+    }
+
+    /// CUDA does not work in a child, and nothing would release a lock that another thread held.
+    fn after_fork() {
+        let is_lost = |it: &&Self| matches!(it.device, Device::Cuda(_)) || it.is_locked();
+        for context in Self::among(u64::MAX).filter(is_lost) {
+            LOST.fetch_or(1 << context.index, Relaxed);
+            REMOTE.fetch_and(!(1 << context.index), Relaxed);
+        }
+    }
+
+    #[cold]
+    fn refuse_if_lost(&self) {
+        let user = match self.device {
+            Device::Cuda(_) => "its parent had opened",
+            _ => "another thread of its parent was using",
+        };
+        assert!(
+            LOST.load(Relaxed) & 1 << self.index == 0,
+            "offload: this process was forked when {user} `{}`, and so cannot use it; fork before \
+             the first loop, or start the child with `std::process::Command`",
+            self.device
+        );
     }
 
     /// The open contexts whose indices are in `set`.
@@ -171,6 +198,9 @@ impl Context {
     /// The same for a launch, which either joins the streak or ends it.
     #[inline(always)]
     pub(crate) fn lock_within_streak(&self) -> MutexGuard<'_, State> {
+        if LOST.load(Relaxed) != 0 {
+            self.refuse_if_lost();
+        }
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

@@ -1,6 +1,11 @@
 //! Which device a thread's loops run on.
 
-use crate::{check, context::Context, driver::gpu_count, env::setting};
+use crate::{
+    check,
+    context::Context,
+    driver::{gpu_count, set_default_gpu},
+    env::setting,
+};
 use std::{cell::Cell, fmt, str::FromStr, sync::OnceLock};
 
 /// Where offloaded loops run.
@@ -129,12 +134,18 @@ fn open_default() -> Result<&'static Context, String> {
         Device::Cpu => host,
         device => device,
     };
+    if let Device::Cuda(ordinal) = device {
+        set_default_gpu(ordinal);
+    }
     let opened = Context::open(device).or_else(|unavailable| {
         if !asked.is_empty() {
             return Err(unavailable);
         }
         if unavailable.has_gpu {
-            eprintln!("offload: warning: running on `{host}`, because {unavailable}");
+            eprintln!(
+                "offload: warning: running on `{host}`, because {unavailable}. OFFLOAD_DEVICE=cpu \
+                 silences this warning"
+            );
         }
         Context::open(host)
     });
@@ -148,7 +159,7 @@ fn open_default() -> Result<&'static Context, String> {
 /// The device that this thread's loops run on.
 ///
 /// That is the one given to [`with_device`], or else the one that `OFFLOAD_DEVICE` names, or else
-/// the first GPU, or else [`Device::Cpu`].
+/// the first GPU, or else [`Device::Cpu`]. If there is a GPU that cannot be used, a warning says why.
 ///
 /// ```
 /// println!("running on {}", offload::device());

@@ -60,6 +60,7 @@ mod device;
 mod driver;
 mod env;
 mod field;
+mod fork;
 #[cfg(feature = "ndarray")]
 pub mod halo;
 mod launch;

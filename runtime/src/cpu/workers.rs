@@ -3,11 +3,12 @@
 //! With a scope for each loop, the caller would sleep until the last worker had woken and finished,
 //! and the workers would fall asleep again before it had woken in turn.
 
+use crate::fork;
 use std::{
     hint::spin_loop,
     mem::transmute,
     sync::{
-        Arc, PoisonError, RwLock,
+        Arc, OnceLock, PoisonError, RwLock,
         atomic::{AtomicUsize, Ordering::SeqCst},
     },
     thread,
@@ -36,7 +37,7 @@ thread_local! {
     static WORKERS: Arc<Workers> = Arc::default();
 }
 
-/// CachedLaunches `attempt` until it succeeds, for about `patience` at most.
+/// Repeats `attempt` until it succeeds, for about `patience` at most.
 fn poll<T>(patience: Duration, attempt: impl Fn() -> Option<T>) -> Option<T> {
     let start = Instant::now();
     loop {
@@ -93,6 +94,11 @@ impl Drop for Posted<'_> {
 
 /// Calls `work` on this thread, and on those of about `helpers` others that come before it returns.
 pub(super) fn together(helpers: usize, work: Work) {
+    // The pool's threads stay with the parent of a fork, and may have held its locks or ours.
+    static POOL_GENERATION: OnceLock<usize> = OnceLock::new();
+    if *POOL_GENERATION.get_or_init(fork::generation) != fork::generation() {
+        return work();
+    }
     let workers = WORKERS.try_with(Arc::clone).unwrap_or_default();
     let _posted = Posted(&workers);
     // SAFETY: helpers use it only under the lock, and `_posted` takes it away before this returns.

@@ -6,32 +6,29 @@ mod emulated;
 #[cfg(test)]
 pub(crate) mod tests;
 
+pub(crate) use cuda::{Displaced, gpu_count, set_default_gpu};
 pub use cuda::{NvrtcError, compile_with_nvrtc};
 
-use std::{fmt, ptr::NonNull};
+use std::ptr::NonNull;
 
-/// What the `cuda` device lacks. Each message says what to install.
+/// Why a GPU cannot be used.
 #[derive(Clone, Debug)]
-pub(crate) enum Missing {
-    Gpu(String),
-    Nvrtc(String),
+pub(crate) struct Missing {
+    /// The cause, and what mends it.
+    pub reason: String,
+    /// Whether there is any sign that the machine has an NVIDIA GPU.
+    pub has_gpu: bool,
 }
 
-impl fmt::Display for Missing {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let (Self::Gpu(message) | Self::Nvrtc(message)) = self;
-        out.write_str(message)
+impl Missing {
+    fn despite_gpu(reason: String) -> Self {
+        Self { reason, has_gpu: true }
     }
 }
 
 /// Opens a GPU.
 pub(crate) fn cuda(ordinal: usize) -> Result<Box<dyn Driver>, Missing> {
     Ok(Box::new(cuda::Cuda::open(ordinal)?))
-}
-
-/// How many GPUs the driver shows. None of them is opened.
-pub(crate) fn gpu_count() -> usize {
-    cuda::gpus().map_or(0, |gpus| gpus.len())
 }
 
 /// Opens the device that runs kernels on the CPU, in separate memory.
@@ -142,7 +139,12 @@ pub(crate) struct Properties {
 pub(crate) trait Driver: Send + Sync {
     fn properties(&self) -> &Properties;
 
-    /// Compiles a kernel, or loads it from the cache. The error is the compiler's log.
+    /// Makes other libraries' calls on this thread go to this device, until the result is dropped.
+    fn make_current(&self) -> Option<Displaced> {
+        None
+    }
+
+    /// Compiles a kernel, or loads it from the cache. The error is the compiler's log, or a limit.
     fn compile(&self, source: &Source) -> Result<Function, String>;
 
     /// Memory aligned to 256 bytes, or `None` if there is too little.

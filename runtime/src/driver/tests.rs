@@ -223,7 +223,7 @@ fn what_cannot_be_had_is_refused() {
         let greedy = Source { shared_bytes: 1 << 20, ..source("relay", &[0], true) };
         assert!(driver.compile(&greedy).unwrap_err().contains("shared memory"));
     }
-    assert!(matches!(cuda(9999), Err(Missing::Gpu(_))));
+    assert!(cuda(9999).is_err());
 }
 
 #[test]

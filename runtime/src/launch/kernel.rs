@@ -65,8 +65,8 @@ fn compile(instance: &Instance, driver: &dyn Driver, text: &Text) -> Result<Func
     };
     driver.compile(&source).map_err(|log| {
         format!(
-            "offload: {}: this loop's kernel does not compile; `OFFLOAD_DUMP=dir` writes its text, \
-             and `OFFLOAD_DEVICE=cpu` runs without it\n{log}",
+            "offload: {}: this loop's kernel cannot be used: {log}\n`OFFLOAD_DEVICE=cpu` runs the \
+             loop without it, and `OFFLOAD_DUMP=dir` writes its text",
             instance.site
         )
     })

@@ -137,6 +137,7 @@ pub fn host_data<A: Array + ?Sized, R>(
         }
         return lend(&DeviceArray::unlisted(host.base.expose_provenance() as u64, host.strides), 0);
     };
+    let _displaced = context.driver.and_then(|driver| driver.make_current());
     let order = || {
         let mut state = context.lock();
         state.mark_written(&copy);

@@ -43,10 +43,20 @@ impl Drop for ThreadEnd {
             if is_stuck(context) {
                 continue;
             }
-            if is_suspect {
-                on_fresh_thread(move || check(context, &[record]));
+            let give_back = move || context.lock().remote().faults.spare.push(record);
+            let finish = move || {
+                check(context, &[record]);
+                give_back();
+            };
+            if !is_suspect {
+                give_back();
+            } else if cfg!(windows) {
+                // There no thread can start until this one has ended, so waiting for it would deadlock.
+                // If the process ends first, it checks this record with all the others.
+                _ = thread::Builder::new().spawn(finish);
+            } else {
+                on_fresh_thread(finish);
             }
-            context.lock().remote().faults.spare.push(record);
         }
     }
 }

@@ -2,7 +2,10 @@
 //! their other one is on the bus.
 
 use super::{Direction, Pinned, Transfer};
-use crate::driver::{Driver, Event, Stream};
+use crate::{
+    driver::{Driver, Event, Stream},
+    fork,
+};
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use std::{
     mem,
@@ -116,11 +119,13 @@ pub(super) struct Staging {
     pairs: Vec<Pair>,
     /// Not rayon's global pool, whose threads may all be waiting for the lock that the caller holds.
     helpers: Option<ThreadPool>,
+    /// The `fork::generation` in which the helpers run.
+    generation: usize,
 }
 
 impl Staging {
     pub(super) fn new(driver: &'static dyn Driver, tuning: Tuning) -> Self {
-        Self { driver, tuning, pairs: Vec::new(), helpers: None }
+        Self { driver, tuning, pairs: Vec::new(), helpers: None, generation: 0 }
     }
 
     fn take_pair(&mut self) -> Pair {
@@ -154,6 +159,10 @@ impl Staging {
         for (index, transfer) in transfers.iter().enumerate() {
             let bytes = transfer.plan.bytes();
             pieces.extend((0..bytes).step_by(piece).map(|at| (index, at..bytes.min(at + piece))));
+        }
+        if mem::replace(&mut self.generation, fork::generation()) != self.generation {
+            // Its threads stayed with the parent, and may have held its locks.
+            mem::forget(self.helpers.take());
         }
         if threads > 1 && self.helpers.is_none() {
             let pool = ThreadPoolBuilder::new().thread_name(|at| format!("offload-copy-{at}"));

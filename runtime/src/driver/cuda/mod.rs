@@ -1,10 +1,15 @@
-//! NVIDIA's GPUs, through the raw driver API. Only this module names cudarc.
+//! NVIDIA's GPUs, through the raw driver API.
 
+mod api;
+mod current;
 mod discovery;
 mod graph;
+mod library;
+mod module;
 mod nvrtc;
 
-pub(super) use discovery::{gpus, report};
+pub(crate) use current::{Displaced, set_default_gpu};
+pub(super) use discovery::report;
 pub use nvrtc::{NvrtcError, compile_with_nvrtc};
 
 use super::{
@@ -12,49 +17,45 @@ use super::{
     Source, Stream,
     cache::{Cache, Key},
 };
-use cudarc::driver::sys::{self, CUmemorytype, CUresult};
-use discovery::{Gpu, library, nvrtc_for};
+use api::{Api, Copy2d, CopySide, Handle, Status};
+use discovery::{Gpu, Installed, diagnose};
 use nvrtc::Nvrtc;
 use std::{
-    ffi::{CStr, CString, c_int, c_void},
+    ffi::c_void,
     mem::MaybeUninit,
     ptr::{self, NonNull},
+    sync::atomic::AtomicUsize,
 };
 
 /// The longest distance between rows that a pitched copy takes.
 const MAX_PITCH: usize = i32::MAX as usize;
 
-/// Makes a call of the driver in the device's context, and panics if it fails.
-macro_rules! call {
+/// Makes a call of the driver in the device's context, and gives its status.
+macro_rules! attempt {
     ($cuda:expr, $function:ident($($argument:expr),* $(,)?)) => {{
-        $cuda.bind();
-        $crate::driver::cuda::check(sys::$function($($argument),*), stringify!($function))
+        let _displaced = $cuda.enter();
+        ($cuda.api.$function)($($argument),*)
     }};
+}
+use attempt;
+
+/// The same, but it panics if the call fails.
+macro_rules! call {
+    ($cuda:expr, $function:ident $arguments:tt) => {
+        $cuda.check($crate::driver::cuda::attempt!($cuda, $function $arguments), stringify!($function))
+    };
 }
 use call;
 
-#[inline]
-fn check(status: CUresult, function: &str) {
-    // The driver shuts down at exit, perhaps before another thread has made its last call.
-    if !matches!(status, CUresult::CUDA_SUCCESS | CUresult::CUDA_ERROR_DEINITIALIZED) {
-        panic!("offload: the CUDA driver's {function} failed: {}", explain(status));
-    }
-}
-
-#[cold]
-fn explain(status: CUresult) -> String {
-    let mut text = ptr::null();
-    // SAFETY: a status comes from a loaded driver, which gives a static string or leaves null.
-    let text = unsafe {
-        sys::cuGetErrorString(status, &mut text);
-        if text.is_null() { c"unknown error" } else { CStr::from_ptr(text) }
-    };
-    format!("{} ({status:?})", text.to_string_lossy())
+/// How many GPUs the driver shows. None of them is opened.
+pub(crate) fn gpu_count() -> usize {
+    Installed::start().map_or(0, |installed| installed.gpus)
 }
 
 /// What a `Function` points to.
 struct Kernel {
-    function: sys::CUfunction,
+    name: Box<str>,
+    function: Handle,
     shared_bytes: u32,
     parameters: Box<[usize]>,
 }
@@ -72,76 +73,63 @@ fn with_parameters(command: &Command, consume: impl FnOnce(&Kernel, *mut *mut c_
 }
 
 impl Stream {
-    fn raw(self) -> sys::CUstream {
+    fn raw(self) -> Handle {
         ptr::with_exposed_provenance_mut(self.0)
     }
 }
 
 impl Event {
-    fn raw(self) -> sys::CUevent {
+    fn raw(self) -> Handle {
         ptr::with_exposed_provenance_mut(self.0)
     }
 }
 
 pub(super) struct Cuda {
+    api: &'static Api,
+    ordinal: usize,
     gpu: Gpu,
     /// The address of the primary context, which cuBLAS and its kin share. It is never released.
     context: usize,
     nvrtc: Nvrtc,
     cache: Cache,
+    /// The most private memory that a thread of any kernel so far has.
+    private_bytes: AtomicUsize,
 }
 
 impl Cuda {
     pub(super) fn open(ordinal: usize) -> Result<Self, Missing> {
-        let gpus = gpus().map_err(Missing::Gpu)?;
-        let last = gpus.len() - 1;
-        let gpu = gpus.into_iter().nth(ordinal).ok_or_else(|| {
-            Missing::Gpu(format!("there is no GPU cuda:{ordinal}; the last one is cuda:{last}"))
-        })?;
-        let nvrtc = nvrtc_for(&gpu).map_err(Missing::Nvrtc)?;
-        let mut context = ptr::null_mut();
-        // SAFETY: the driver is initialised, and the pointer is valid.
-        let status = unsafe { sys::cuDevicePrimaryCtxRetain(&mut context, gpu.device) };
-        status.result().map_err(|_| {
-            let cause = explain(status);
-            Missing::Gpu(format!("cuda:{ordinal} cannot be used: {cause}; check `nvidia-smi`"))
-        })?;
-        Ok(Self { gpu, context: context.expose_provenance(), nvrtc, cache: Cache::of_user() })
-    }
-
-    /// Makes the context this thread's. It asks the driver and keeps no record of its own, because
-    /// other libraries in the program bind contexts too.
-    #[inline]
-    fn bind(&self) {
-        let (ours, mut current) = (ptr::with_exposed_provenance_mut(self.context), ptr::null_mut());
-        // SAFETY: the context is never released, and the pointer is valid.
-        unsafe {
-            sys::cuCtxGetCurrent(&mut current);
-            if current != ours {
-                check(sys::cuCtxSetCurrent(ours), "cuCtxSetCurrent");
+        let installed = Installed::start()?;
+        let (api, gpu) = (installed.api, installed.gpu(ordinal)?);
+        let or_another = |mut missing: Missing| {
+            if installed.gpus > 1 {
+                missing.reason += "; OFFLOAD_DEVICE=cuda:N chooses another GPU";
             }
-        }
-    }
-
-    fn load(&self, cubin: &[u8], source: &Source) -> Result<sys::CUfunction, String> {
-        let name = CString::new(source.name).map_err(|error| error.to_string())?;
-        let checked = |status: CUresult| {
-            status
-                .result()
-                .map_err(|_| format!("the driver refused the kernel: {}", explain(status)))
+            missing
         };
-        let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-        let (mut module, mut function) = (ptr::null_mut(), ptr::null_mut());
-        self.bind();
-        // SAFETY: the cubin is whole, as NVRTC made it, and the pointers are valid.
-        unsafe {
-            checked(sys::cuModuleLoadData(&mut module, cubin.as_ptr().cast()))?;
-            checked(sys::cuModuleGetFunction(&mut function, module, name.as_ptr()))?;
-            if source.shared_bytes > 0 {
-                checked(sys::cuFuncSetAttribute(function, limit, source.shared_bytes as c_int))?;
-            }
+        let nvrtc = installed.nvrtc_for(&gpu).map_err(Missing::despite_gpu).map_err(or_another)?;
+        let mut context = ptr::null_mut();
+        // SAFETY: the driver has started, and the pointer is valid.
+        let status = unsafe { (api.cuDevicePrimaryCtxRetain)(&mut context, gpu.device) };
+        status.result().map_err(|status| or_another(diagnose(api, status)))?;
+        let (context, cache) = (context.expose_provenance(), Cache::of_user());
+        let private_bytes = module::INITIAL_PRIVATE_BYTES.into();
+        Ok(Self { api, ordinal, gpu, context, nvrtc, cache, private_bytes })
+    }
+
+    #[inline]
+    fn check(&self, status: Status, function: &str) {
+        // The driver shuts down at exit, perhaps before another thread has made its last call.
+        if !matches!(status, Status::SUCCESS | Status::DEINITIALIZED) {
+            panic!("offload: the CUDA driver's {function} failed: {}", self.api.explain(status));
         }
-        Ok(function)
+    }
+
+    /// Whether an allocation found memory.
+    fn had_room(&self, status: Status, function: &str) -> bool {
+        if status != Status::OUT_OF_MEMORY {
+            self.check(status, function);
+        }
+        status == Status::SUCCESS
     }
 
     /// Queues a copy of several rows. Addresses are unified, so the driver tells host from device.
@@ -157,40 +145,20 @@ impl Cuda {
             }
             return;
         }
-        let copy = sys::CUDA_MEMCPY2D {
-            srcXInBytes: 0,
-            srcY: 0,
-            srcMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
-            srcHost: ptr::null(),
-            srcDevice: from,
-            srcArray: ptr::null_mut(),
-            srcPitch: from_pitch,
-            dstXInBytes: 0,
-            dstY: 0,
-            dstMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
-            dstHost: ptr::null_mut(),
-            dstDevice: to,
-            dstArray: ptr::null_mut(),
-            dstPitch: to_pitch,
-            WidthInBytes: width,
-            Height: height,
-        };
+        let (to, from) = (CopySide::unified(to, to_pitch), CopySide::unified(from, from_pitch));
+        let copy = Copy2d { from, to, width, height };
         // SAFETY: the caller promises it.
         unsafe { call!(self, cuMemcpy2DAsync_v2(&copy, stream.raw())) }
     }
 }
 
-/// Whether an allocation found memory.
-fn had_room(status: CUresult, function: &str) -> bool {
-    if status != CUresult::CUDA_ERROR_OUT_OF_MEMORY {
-        check(status, function);
-    }
-    status == CUresult::CUDA_SUCCESS
-}
-
 impl Driver for Cuda {
     fn properties(&self) -> &Properties {
         &self.gpu.properties
+    }
+
+    fn make_current(&self) -> Option<Displaced> {
+        self.enter()
     }
 
     fn compile(&self, source: &Source) -> Result<Function, String> {
@@ -200,26 +168,26 @@ impl Driver for Cuda {
         let key = Key::of([&*version, &options.join(" "), source.text]);
         let build = || self.nvrtc.compile(source.text, &options);
         let function = self.cache.load_or_build(&key, build, |cubin| self.load(cubin, source))?;
-        let (shared_bytes, parameters) = (source.shared_bytes, source.parameters.into());
-        let kernel = Box::into_raw(Box::new(Kernel { function, shared_bytes, parameters }));
+        self.check_private_memory(function)?;
+        let (name, shared_bytes) = (source.name.into(), source.shared_bytes);
+        let parameters = source.parameters.into();
+        let kernel = Box::into_raw(Box::new(Kernel { name, function, shared_bytes, parameters }));
         Ok(Function(kernel.expose_provenance()))
     }
 
     fn allocate(&self, bytes: usize) -> Option<DevicePtr> {
         let mut memory = 0;
-        self.bind();
         // SAFETY: the pointer is valid.
-        let status = unsafe { sys::cuMemAlloc_v2(&mut memory, bytes.max(1)) };
-        had_room(status, "cuMemAlloc").then_some(memory)
+        let status = unsafe { attempt!(self, cuMemAlloc_v2(&mut memory, bytes.max(1))) };
+        self.had_room(status, "cuMemAlloc").then_some(memory)
     }
 
     fn allocate_pinned(&self, bytes: usize) -> Option<NonNull<u8>> {
-        let flags = sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP;
+        let flags = api::HOST_ALLOC_PORTABLE | api::HOST_ALLOC_DEVICE_MAP;
         let mut memory = ptr::null_mut();
-        self.bind();
         // SAFETY: the pointer is valid.
-        let status = unsafe { sys::cuMemHostAlloc(&mut memory, bytes.max(1), flags) };
-        had_room(status, "cuMemHostAlloc").then(|| NonNull::new(memory.cast()))?
+        let status = unsafe { attempt!(self, cuMemHostAlloc(&mut memory, bytes.max(1), flags)) };
+        self.had_room(status, "cuMemHostAlloc").then(|| NonNull::new(memory.cast()))?
     }
 
     unsafe fn free(&self, memory: DevicePtr) {
@@ -233,9 +201,9 @@ impl Driver for Cuda {
     }
 
     fn create_stream(&self) -> Stream {
-        let (mut stream, flags) = (ptr::null_mut(), sys::CUstream_flags::CU_STREAM_NON_BLOCKING);
+        let mut stream = ptr::null_mut();
         // SAFETY: the pointer is valid.
-        unsafe { call!(self, cuStreamCreate(&mut stream, flags as u32)) };
+        unsafe { call!(self, cuStreamCreate(&mut stream, api::STREAM_NON_BLOCKING)) };
         Stream(stream.expose_provenance())
     }
 
@@ -245,11 +213,10 @@ impl Driver for Cuda {
     }
 
     fn create_event(&self, timed: bool) -> Event {
-        use sys::CUevent_flags::{CU_EVENT_DEFAULT, CU_EVENT_DISABLE_TIMING};
-        let flags = if timed { CU_EVENT_DEFAULT } else { CU_EVENT_DISABLE_TIMING };
+        let flags = if timed { 0 } else { api::EVENT_DISABLE_TIMING };
         let mut event = ptr::null_mut();
         // SAFETY: the pointer is valid.
-        unsafe { call!(self, cuEventCreate(&mut event, flags as u32)) };
+        unsafe { call!(self, cuEventCreate(&mut event, flags)) };
         Event(event.expose_provenance())
     }
 
@@ -269,27 +236,20 @@ impl Driver for Cuda {
     }
 
     fn is_done(&self, event: Event) -> bool {
-        self.bind();
         // SAFETY: events are never destroyed.
-        let status = unsafe { sys::cuEventQuery(event.raw()) };
-        if status != CUresult::CUDA_ERROR_NOT_READY {
-            check(status, "cuEventQuery");
+        let status = unsafe { attempt!(self, cuEventQuery(event.raw())) };
+        if status != Status::NOT_READY {
+            self.check(status, "cuEventQuery");
         }
-        status != CUresult::CUDA_ERROR_NOT_READY
+        status != Status::NOT_READY
     }
 
     fn milliseconds_between(&self, start: Event, end: Event) -> f32 {
-        type Elapsed = unsafe extern "C" fn(*mut f32, sys::CUevent, sys::CUevent) -> CUresult;
         let mut milliseconds = 0.0;
         self.synchronize_event(start);
         self.synchronize_event(end);
-        // SAFETY: every driver has this function, with this type. cudarc's name for it changes with
-        // its version feature, to one that drivers before 12.8 lack.
-        unsafe {
-            let elapsed = library().and_then(|cuda| cuda.get::<Elapsed>("cuEventElapsedTime").ok());
-            let elapsed = elapsed.expect("offload: the CUDA driver lacks cuEventElapsedTime");
-            check(elapsed(&mut milliseconds, start.raw(), end.raw()), "cuEventElapsedTime");
-        }
+        // SAFETY: events are never destroyed, and the pointer is valid.
+        unsafe { call!(self, cuEventElapsedTime(&mut milliseconds, start.raw(), end.raw())) };
         milliseconds
     }
 
@@ -321,15 +281,20 @@ impl Driver for Cuda {
 
     unsafe fn launch(&self, command: &Command, stream: Stream) {
         let ([gx, gy, gz], [bx, by, bz]) = (command.grid, command.block);
-        with_parameters(command, |&Kernel { function, shared_bytes: shared, .. }, parameters| {
+        with_parameters(command, |kernel, parameters| {
+            let (function, shared) = (kernel.function, kernel.shared_bytes);
             let (on, extra) = (stream.raw(), ptr::null_mut());
             // SAFETY: the caller promises that the words fit the kernel and point to valid memory.
-            unsafe {
-                call!(
+            let status = unsafe {
+                attempt!(
                     self,
                     cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, on, parameters, extra)
-                );
+                )
+            };
+            if status == Status::OUT_OF_MEMORY {
+                self.launch_found_no_memory(&kernel.name, function);
             }
+            self.check(status, "cuLaunchKernel");
         });
     }
 

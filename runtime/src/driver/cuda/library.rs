@@ -1,0 +1,70 @@
+//! NVIDIA's shared libraries, opened at run time so that a program builds and starts without them.
+
+use libloading::Library;
+use std::{
+    error::Error,
+    ffi::c_void,
+    path::{Path, PathBuf},
+};
+
+/// Declares a table of a library's functions, which all return a status.
+///
+/// Each is called through the very library that was opened, whatever others of its name the loader
+/// could find. One that the library lacks returns `$absent`, so an old library can still be asked
+/// for its version.
+macro_rules! functions {
+    ($table:ident, $status:ty, $absent:expr; $($name:ident($($argument:ident: $ty:ty),*);)*) => {
+        #[allow(non_snake_case, reason = "the names are NVIDIA's")]
+        pub(super) struct $table {
+            $(pub $name: unsafe extern "system" fn($($argument: $ty),*) -> $status,)*
+        }
+
+        impl $table {
+            /// Safety: the library's functions of these names have these types.
+            unsafe fn of(library: &'static libloading::Library) -> Self {
+                Self {
+                    $($name: {
+                        extern "system" fn absent($(_: $ty),*) -> $status {
+                            $absent
+                        }
+                        // SAFETY: the caller promises the type, and the library is never closed.
+                        let found = unsafe { library.get(stringify!($name)) };
+                        found.map_or(absent as unsafe extern "system" fn($($ty),*) -> _, |it| *it)
+                    },)*
+                }
+            }
+        }
+    };
+}
+pub(super) use functions;
+
+/// Opens a library for good. The error is the loader's.
+pub(super) fn open(path: &Path) -> Result<&'static Library, String> {
+    // SAFETY: NVIDIA's libraries can be loaded at any time.
+    match unsafe { Library::new(path) } {
+        Ok(library) => Ok(Box::leak(Box::new(library))),
+        Err(error) => Err(error.source().unwrap_or(&error).to_string()),
+    }
+}
+
+/// The file that a loaded function came from.
+#[cfg(unix)]
+pub(super) fn file_of(function: *const c_void) -> Option<PathBuf> {
+    use std::{
+        ffi::{CStr, OsStr},
+        os::unix::ffi::OsStrExt,
+    };
+    // SAFETY: the struct holds only pointers, which can be null. `dladdr` takes any address, and
+    // gives a name that lives as long as the library.
+    let name = unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let is_found = libc::dladdr(function, &mut info) != 0 && !info.dli_fname.is_null();
+        is_found.then(|| CStr::from_ptr(info.dli_fname))?
+    };
+    Some(OsStr::from_bytes(name.to_bytes()).into())
+}
+
+#[cfg(not(unix))]
+pub(super) fn file_of(_: *const c_void) -> Option<PathBuf> {
+    None
+}
