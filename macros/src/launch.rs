@@ -248,7 +248,7 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
                 #(let mut #partials = #starts; let mut #spares = #runtime::Spare::like(&#partials);)*
                 #(let mut #pushed = #likes();)*
                 #body;
-                (#(#spares.added_to(#partials, #runtime::Reduce::#ops),)* #(#pushed,)*)
+                (#(#spares.added_to(&mut #partials, #runtime::Reduce::#ops),)* #(#pushed,)*)
             });
             for (#(#partials,)* #(#pushed,)*) in #results {
                 #(#additions;)*

@@ -8,9 +8,9 @@ pub use crate::{
     check::{Checking, Lent, Sight, Unwatched, Use, Watched, is_on as is_checked},
     clauses::{Appended, BlockShape, Exclusive, Fallible, QueueNumber},
     cpu::{
-        At, Indexed, Interleaved, Own, Skippable, Spare, Tiles, Viewable, add_partial, counted,
-        empty_like, keep, mapped, next_batch, on_cores, pairs, room_for_lanes, start_partial,
-        update_atomically,
+        At, Indexed, Interleaved, Own, Partial, Skippable, Spare, Tiles, Viewable, add_partial,
+        counted, empty_like, keep, mapped, next_batch, on_cores, pairs, room_for_lanes,
+        start_partial, update_atomically,
     },
     driver::{NvrtcError, compile_with_nvrtc},
     launch::{Launched, Loop, Options, choose_variant, launch},

@@ -12,7 +12,9 @@ mod workers;
 pub use heads::{Indexed, Skippable, mapped, pairs};
 pub use lanes::{Interleaved, Tiles, keep, next_batch, room_for_lanes};
 pub use ranges::counted;
-pub use updates::{Spare, add_partial, empty_like, fetch_add, start_partial, update_atomically};
+pub use updates::{
+    Partial, Spare, add_partial, empty_like, fetch_add, start_partial, update_atomically,
+};
 pub(crate) use versions::has_wide_vectors;
 pub use views::{At, Own, Viewable};
 

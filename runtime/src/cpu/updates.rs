@@ -8,8 +8,9 @@ use crate::{
 use offload_kernels_gen::ir::Reduce;
 use std::{
     any::Any,
-    mem::transmute_copy,
+    mem::{MaybeUninit, transmute_copy},
     ops::AddAssign,
+    ptr, slice,
     sync::{
         Mutex, PoisonError,
         atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed},
@@ -54,15 +55,38 @@ pub unsafe fn start_partial<T: Reducible>(total: *const T, op: Reduce) -> T {
     }
 }
 
+/// The bytes of a part's finished share, on the heap unless they are few.
+///
+/// Unoptimised code takes stack for each move of a value, and a share can be an array of 256 KiB.
+pub struct Partial {
+    few: [MaybeUninit<u8>; 64],
+    many: Box<[MaybeUninit<u8>]>,
+}
+
+impl Partial {
+    #[inline(always)]
+    fn of<T>(share: &T) -> Self {
+        let mut few = [MaybeUninit::uninit(); _];
+        // SAFETY: any value can be read as bytes that may be uninitialised.
+        let bytes = unsafe { slice::from_raw_parts(ptr::from_ref(share).cast(), size_of::<T>()) };
+        let Some(room) = few.get_mut(..bytes.len()) else {
+            return Self { few, many: bytes.into() };
+        };
+        room.copy_from_slice(bytes);
+        Self { few, many: Box::default() }
+    }
+}
+
 /// Combines one part's share into the total.
 ///
 /// # Safety
 ///
-/// `total` must be live, and the caller's to write.
+/// `total` must be live, and the caller's to write. `partial` must have been made from a `T`.
 #[inline(never)]
-pub unsafe fn add_partial<T: Reducible>(total: *const T, op: Reduce, partial: T) {
-    // SAFETY: the caller's promise.
-    unsafe { combine(op, &value_ty::<T>(), total.cast_mut().cast(), (&raw const partial).cast()) }
+pub unsafe fn add_partial<T: Reducible>(total: *const T, op: Reduce, partial: Partial) {
+    let bytes = if partial.many.is_empty() { &partial.few[..] } else { &partial.many };
+    // SAFETY: the caller's promise, and `combine` needs no alignment.
+    unsafe { combine(op, &value_ty::<T>(), total.cast_mut().cast(), bytes.as_ptr().cast()) }
 }
 
 /// Further shares of a floating-point sum or extreme, so that one update need not wait for the last.
@@ -99,14 +123,14 @@ impl Spare {
 
     /// The whole of a part's share.
     #[inline(always)]
-    pub fn added_to<T: Any>(self, mut partial: T, op: Reduce) -> T {
-        let any: &mut dyn Any = &mut partial;
+    pub fn added_to(self, partial: &mut impl Any, op: Reduce) -> Partial {
+        let any: &mut dyn Any = partial;
         if let Some(partial) = any.downcast_mut() {
             *partial = self.0.into_iter().fold(*partial, |all, lane| joined(op, all, lane));
         } else if let Some(partial) = any.downcast_mut() {
             *partial = self.1.into_iter().fold(*partial, |all, lane| joined(op, all, lane));
         }
-        partial
+        Partial::of(partial)
     }
 }
 

@@ -39,6 +39,7 @@ cases! {
     lang_scan_serial
     lang_tables_of_arrays
     lang_vector
+    port_big_array_sum
     port_infinity
     port_names
     real_lbm
