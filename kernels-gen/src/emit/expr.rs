@@ -3,6 +3,7 @@
 use super::{
     Emitter,
     names::{ascii, member},
+    workarounds::{self, Separation},
 };
 use crate::{
     ir::{Binary, Unary},
@@ -12,7 +13,7 @@ use crate::{
 
 /// The functions of C's library, which take either float.
 const LIBRARY: &str = "sqrt cbrt fabs floor ceil trunc round rint exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan \
-                       sinh cosh tanh asinh acosh atanh copysign pow hypot atan2 fma";
+                       sinh cosh tanh copysign pow hypot atan2 fma";
 
 /// How tightly an expression binds.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -71,9 +72,22 @@ impl Emitter {
             Some(small) if bare && expr.ty != Ty::BOOL && small.abs() < 1 << 31 => {
                 (small.to_string(), Binds::Prefix)
             }
+            _ if self.must_be_fresh(expr) => {
+                (format!("rs::fresh({})", self.place(expr)), Binds::Postfix)
+            }
             _ => self.spell(expr),
         };
         if binds < least { format!("({text})") } else { text }
+    }
+
+    pub(super) fn must_be_fresh(&self, value: &Expr) -> bool {
+        self.separation == Separation::Fresh && workarounds::is_written(&self.program, value)
+    }
+
+    /// An expression that is assigned to, or of which a part or the address is taken.
+    pub(super) fn place(&mut self, place: &Expr) -> String {
+        let (text, binds) = self.spell(place);
+        if binds < Binds::Postfix { format!("({text})") } else { text }
     }
 
     fn list(&mut self, args: &[Expr]) -> String {
@@ -132,6 +146,9 @@ impl Emitter {
 
     fn spell(&mut self, expr: &Expr) -> (String, Binds) {
         let args = &expr.args;
+        if let Some(operand) = workarounds::negated(expr) {
+            return self.prelude("neg", std::slice::from_ref(operand));
+        }
         let text = match &expr.op {
             Op::Const(bits) => match expr.scalar() {
                 Scalar::Bool => (*bits != 0).to_string(),
@@ -148,9 +165,18 @@ impl Emitter {
             Op::Var(var) => self.var(*var),
             Op::Unary(op) => return self.unary(*op, &args[0]),
             Op::Binary(op) => return self.binary(*op, args),
+            Op::Fits(Binary::Sub) if args[0].constant() == Some(0) => {
+                let (least, _) = args[1].scalar().range();
+                let relation = if least == 0 { Binary::Eq } else { Binary::Ne };
+                return self
+                    .binary(relation, &[args[1].clone(), Expr::integer(least, args[1].scalar())]);
+            }
             Op::Fits(op) => return self.prelude(&format!("{op:?}_fits").to_lowercase(), args),
             Op::Cast if args[0].scalar().is_float() && !expr.scalar().is_float() => {
                 format!("rs::saturate<{}>({})", expr.ty, self.expr(&args[0]))
+            }
+            Op::Cast if expr.ty.size() == 2 && args[0].ty.size() > 2 => {
+                format!("rs::low<{}>({})", expr.ty, self.expr(&args[0]))
             }
             Op::Cast => format!("{}({})", expr.ty, self.expr(&args[0])),
             Op::Select => {
@@ -167,16 +193,10 @@ impl Emitter {
                 format!("{name}({})", self.list(args))
             }
             Op::Call(name) => return self.prelude(name, args),
-            Op::Field(at) => format!(
-                "{}.{}",
-                self.operand(&args[0], Binds::Postfix, false),
-                member(&args[0].ty.fields()[*at].0)
-            ),
-            Op::Element => format!(
-                "{}[{}]",
-                self.operand(&args[0], Binds::Postfix, false),
-                self.expr(&args[1])
-            ),
+            Op::Field(at) => {
+                format!("{}.{}", self.place(&args[0]), member(&args[0].ty.fields()[*at].0))
+            }
+            Op::Element => format!("{}[{}]", self.place(&args[0]), self.expr(&args[1])),
             Op::Aggregate => self.ty(&expr.ty) + &self.braced(expr),
             Op::Repeat => format!(
                 "{}({})",
@@ -186,14 +206,14 @@ impl Emitter {
             Op::Tag if matches!(&args[0].ty, Ty::Enum(of) if of.is_plain()) => {
                 return self.spell(&args[0]);
             }
-            Op::Tag => format!("{}.tag", self.operand(&args[0], Binds::Postfix, false)),
+            Op::Tag => format!("{}.tag", self.place(&args[0])),
             Op::Payload(..) if expr.ty.size() == 0 => format!("{}{{}}", self.ty(&expr.ty)),
             Op::Payload(variant, field) => {
                 let Ty::Enum(of) = &args[0].ty else { unreachable!("only an enum has variants") };
                 let variant = &of.variants[*variant];
                 format!(
                     "{}.as_{}.{}",
-                    self.operand(&args[0], Binds::Postfix, false),
+                    self.place(&args[0]),
                     ascii(variant.name),
                     member(variant.fields[*field].0)
                 )
@@ -267,13 +287,6 @@ impl Emitter {
 
     fn unary(&mut self, op: Unary, operand: &Expr) -> (String, Binds) {
         let scalar = operand.scalar();
-        if op == Unary::Neg && scalar.is_integer() {
-            return self.spell(&Expr::new(
-                Op::Binary(Binary::Sub),
-                vec![operand.like(0.0), operand.clone()],
-                operand.ty.clone(),
-            ));
-        }
         let text = self.operand(operand, Binds::Postfix, false);
         match op {
             Unary::Neg => (format!("-{text}"), Binds::Prefix),
@@ -307,6 +320,13 @@ impl Emitter {
         use Binary::*;
         let (scalar, native) = (args[0].scalar(), Self::is_native(op, args));
         match op {
+            Min | Max
+                if scalar.is_float()
+                    && !self.program.fast_math
+                    && !args.iter().any(|it| it.float().is_some_and(|it| it != 0.0)) =>
+            {
+                return self.prelude(&format!("float_{}", op.symbol()), args);
+            }
             Min | Max | Rem if scalar.is_float() => {
                 return (
                     format!(

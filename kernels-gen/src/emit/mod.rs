@@ -11,6 +11,7 @@ mod stmt;
 mod tally;
 mod tile;
 mod types;
+mod workarounds;
 
 use crate::{
     program::{Label, Origin, Program},
@@ -74,6 +75,7 @@ struct Emitter {
     tile_start: String,
     /// Whether a failed check only ends the iteration, as it will be made again.
     silent: bool,
+    separation: workarounds::Separation,
 }
 
 /// The kernel for `variant`, whose launches carry `extras`.
@@ -82,6 +84,7 @@ struct Emitter {
 pub fn emit(program: &Program, variant: &Variant, extras: &[Extra], varying: &[Parameter]) -> Text {
     let program = specialise(program, variant);
     let mut emitter = Emitter {
+        separation: workarounds::separation(&program),
         var_names: vec![None; program.vars.len()],
         program,
         variant: variant.clone(),

@@ -1,6 +1,6 @@
 //! A kernel's parameters, and where a merged kernel finds those that differ from launch to launch.
 
-use super::{Emitter, Parameter};
+use super::{Emitter, Parameter, workarounds::Separation};
 use crate::{
     program::{Origin, VarId},
     schedule::{Extra, Mapping},
@@ -43,11 +43,15 @@ impl Emitter {
             self.program.vars[var].ty.clone(),
         );
         match array {
-            Some(array) => format!(
-                "{}{}* __restrict__",
-                if array.written { "" } else { "const " },
-                self.ty(&array.element)
-            ),
+            // The threads of a warp pass values through written arrays, which `__restrict__` would deny.
+            Some(array) if array.written && self.program.nest.has_vector_loop() => {
+                format!("{}*", self.ty(&array.element))
+            }
+            Some(array) if array.written => format!("{}* __restrict__", self.ty(&array.element)),
+            Some(array) if self.separation == Separation::Uncached => {
+                format!("const {}*", self.ty(&array.element))
+            }
+            Some(array) => format!("const {}* __restrict__", self.ty(&array.element)),
             None if self.variant.narrow
                 && self.program.arrays.iter().any(|array| array.strides.contains(&var)) =>
             {

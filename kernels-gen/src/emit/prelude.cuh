@@ -1,3 +1,4 @@
+//# (none)
 // What kernels share. Each section is written into a kernel only if that names `rs::` and its name.
 
 //# infinity
@@ -25,9 +26,6 @@ struct alignas(16) i128 {
   friend __device__ i128 operator-(i128 a, i128 b) { return a -= b, a; }
   friend __device__ bool operator!=(i128 a, i128 b) { return a.low != b.low || a.high != b.high; }
 };
-//# chosen
-// NVRTC 13.0 crashes on a choice between two structs that stands directly within braces.
-template <class T> __device__ T chosen(T value) { return value; }
 //# Array
 template <class T, usize N> struct Array {
   T items[N ? N : 1];
@@ -140,6 +138,16 @@ template <class T> __device__ T powi(T x, i32 power) {
     if (left % 2) product *= x;
   return power < 0 ? 1 / product : product;
 }
+//# asinh
+// Rust computes the inverse hyperbolic functions by these formulas, which lose digits where C's do not.
+template <class T> __device__ T asinh(T x) {
+  const T size = fabs(x), inverse = 1 / size;
+  return copysign(log1p(size + size / (hypot(T(1), inverse) + inverse)), x);
+}
+//# acosh
+template <class T> __device__ T acosh(T x) { return x < 1 ? rs::nan<T>() : log(x + sqrt(x - 1) * sqrt(x + 1)); }
+//# atanh
+template <class T> __device__ T atanh(T x) { return T(0.5) * log1p(2 * x / (1 - x)); }
 //# float_rem_euclid
 template <class T> __device__ T float_rem_euclid(T a, T b) {
   const T rest = fmod(a, b);
@@ -181,14 +189,6 @@ template <class T, class F> __device__ T saturate(F x) {
   constexpr T least = rs::Range<T>::least, most = rs::Range<T>::most;
   return x != x ? 0 : x <= F(least) ? least : x >= F(most) ? most : T(x);
 }
-//# low
-// ptxas 13.0 takes a negation in 16 bits for exact, even that of -32768. This keeps it in 32.
-template <class T> __device__ T low(u64 wide) {
-  if constexpr (sizeof(T) != 2) return T(wide);
-  u32 word = u32(wide);
-  asm("" : "+r"(word));
-  return T(word);
-}
 //# add
 // Signed overflow is undefined in C++, and small integers are promoted; these wrap.
 template <class T> __device__ T add(T a, T b) { return rs::low<T>(u64(a) + u64(b)); }
@@ -227,9 +227,14 @@ template <class T> __device__ bool pow_fits(T x, u32 power) {
   return true;
 }
 //# min
-template <class T> __device__ T min(T a, T b) { return b < a ? b : a; }
+template <class T> __device__ T min(T a, T b) { return rs::unfused(b < a ? b : a); }
 //# max
-template <class T> __device__ T max(T a, T b) { return b < a ? a : b; }
+template <class T> __device__ T max(T a, T b) { return rs::unfused(b < a ? a : b); }
+//# float_min
+// Of two zeros Rust gives the first, and `fmin` the negative one.
+template <class T> __device__ T float_min(T a, T b) { return b < a || a != a ? b : a; }
+//# float_max
+template <class T> __device__ T float_max(T a, T b) { return b > a || a != a ? b : a; }
 //# count
 template <class T> __device__ usize count(T start, T end) { return start < end ? usize(end) - usize(start) : 0; }
 //# count_through
@@ -345,10 +350,14 @@ struct Product {
 //# Min
 struct Min {
   template <class T> static __device__ T of(T a, T b) { return b < a || a != a ? b : a; }
+  static __device__ i32 of(i32 a, i32 b) { return rs::min(a, b); }
+  static __device__ u32 of(u32 a, u32 b) { return rs::min(a, b); }
 };
 //# Max
 struct Max {
   template <class T> static __device__ T of(T a, T b) { return b > a || a != a ? b : a; }
+  static __device__ i32 of(i32 a, i32 b) { return rs::max(a, b); }
+  static __device__ u32 of(u32 a, u32 b) { return rs::max(a, b); }
 };
 //# And
 struct And {
@@ -401,6 +410,21 @@ template <class Op, class T> __device__ T block_total(T value) {
     for (u32 warp = 1; warp < blockDim.x / 32; ++warp) value = Op::of(value, warps[warp]);
   __syncthreads();
   return value;
+}
+//# from_above
+// The value of the thread that is `apart` above in the block, or the own if there is none.
+template <class T> __device__ T from_above(T value, u32 apart) {
+  __shared__ u32 warps[32];
+  const u32 thread = threadIdx.x;
+  if (apart < 32) return rs::from_lane(value, thread % 32 + apart < 32 ? thread + apart : thread);
+  auto parts = rs::Words<T>::of(value);
+  for (u32& word : parts.words) {
+    if (thread % 32 == 0) warps[thread / 32] = word;
+    __syncthreads();
+    if (thread + apart < blockDim.x) word = warps[(thread + apart) / 32];
+    __syncthreads();
+  }
+  return parts.value();
 }
 //# is_last_block
 // Whether all other blocks have stored their shares. It leaves the counter at zero again.

@@ -1,6 +1,6 @@
 //! The part of the prelude that a kernel uses.
 
-const PRELUDE: &str = include_str!("prelude.cuh");
+const PRELUDE: &str = concat!(include_str!("workarounds.cuh"), include_str!("prelude.cuh"));
 
 const SCALARS: [(&str, &str); 12] = [
     ("unsigned char", "u8"),

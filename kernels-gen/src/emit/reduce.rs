@@ -2,8 +2,8 @@
 
 use super::Emitter;
 use crate::{
-    ir::Reduce,
-    program::{Expr, Op, Reduction, Witness},
+    ir::{Binary, Reduce},
+    program::{Expr, Op, Reduction, Selection, Stmt, Witness},
     schedule::Extra,
     types::{Scalar, Ty},
 };
@@ -86,8 +86,49 @@ impl Emitter {
         });
     }
 
+    fn is_selected(&self, at: usize) -> bool {
+        self.program.selections.iter().any(|it| it.members.contains(&at))
+    }
+
+    /// Takes another share of a selection if it is better. `other` spells its member, given the own one's name.
+    fn select(&mut self, selection: &Selection, other: &dyn Fn(&str) -> String) {
+        let mut pairs = Vec::new();
+        for &member in &selection.members {
+            let own = self.program.reductions[member].accumulator;
+            let declared = self.program.vars[own].clone();
+            let rival =
+                self.program.add_var(&format!("other_{}", declared.name), declared.ty, false);
+            self.var_names.push(None);
+            let value = other(&self.var(own));
+            self.declare(rival, &value);
+            pairs.push((self.program.var(own), self.program.var(rival)));
+        }
+        let of_rival = |part: &Expr| pairs.iter().find(|it| it.0 == *part).map(|it| it.1.clone());
+        let is_better = selection.keys.iter().rev().fold(Expr::bool(false), |later, (own, op)| {
+            let (rival, beats) =
+                (own.replace(&of_rival), if *op == Reduce::Min { Binary::Lt } else { Binary::Gt });
+            rival
+                .binary(beats, own)
+                .binary(Binary::Or, &own.binary(beats, &rival).negated().and(&later))
+        });
+        let takes = pairs.into_iter().map(|(own, rival)| Stmt::Assign(own, rival)).collect();
+        let lane = self.lane.take();
+        self.block(&[Stmt::If(is_better, takes, Vec::new())]);
+        self.lane = lane;
+    }
+
     fn block_totals(&mut self, reductions: &[(usize, Reduction)]) {
-        for (_, reduction) in reductions {
+        for selection in self.program.selections.clone() {
+            let apart = self.names.fresh("apart");
+            self.braces(
+                format!("for (u32 {apart} = 1; {apart} < blockDim.x; {apart} *= 2)"),
+                |this| this.select(&selection, &|own| format!("rs::from_above({own}, {apart})")),
+            );
+        }
+        for (at, reduction) in reductions {
+            if self.is_selected(*at) {
+                continue;
+            }
             let (op, name, ty) =
                 (reduction.op, self.var(reduction.accumulator), reduction.ty.clone());
             self.each_leaf(&ty, &mut |this, path, _| {
@@ -100,7 +141,7 @@ impl Emitter {
     fn hear(&mut self, witness: Witness, exact: &str) {
         let Reduction { op, ty, accumulator, start, .. } =
             self.program.reductions[witness.of].clone();
-        let (start, total, wide) = (self.expr(&start), self.var(accumulator), Scalar::I128.name());
+        let (start, total, wide) = (self.place(&start), self.var(accumulator), Scalar::I128.name());
         let mut narrowest = Scalar::U64;
         self.each_leaf(&ty, &mut |this, path, leaf| {
             let Some(scalar) = leaf.scalar().filter(|it| it.is_integer()) else { return };
@@ -164,9 +205,14 @@ impl Emitter {
         self.braces(
             format!("for (u32 {block} = threadIdx.x; {block} < gridDim.x; {block} += blockDim.x)"),
             |this| {
-                reductions.iter().zip(&names).for_each(|((_, reduction), name)| {
-                    this.combine(reduction, name, &format!("{shares}[{block}].{name}"))
-                });
+                for ((at, reduction), name) in reductions.iter().zip(&names) {
+                    if !this.is_selected(*at) {
+                        this.combine(reduction, name, &format!("{shares}[{block}].{name}"))
+                    }
+                }
+                for selection in this.program.selections.clone() {
+                    this.select(&selection, &|own| format!("{shares}[{block}].{own}"));
+                }
             },
         );
         self.block_totals(&reductions);
@@ -180,8 +226,11 @@ impl Emitter {
             if reduction.input.is_some() {
                 let result = self.extra(Extra::Result(*at));
                 self.line(format!("*{result} = {name};"));
+            } else if self.is_selected(*at) {
+                let element = reduction.start.access().map(|_| self.place(&reduction.start));
+                self.lines.extend(element.map(|element| format!("{element} = {name};")));
             } else if reduction.witness.is_none() {
-                let element = self.expr(&reduction.start);
+                let element = self.place(&reduction.start);
                 self.combine(reduction, &element, name);
             }
         }

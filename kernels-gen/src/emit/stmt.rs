@@ -212,6 +212,8 @@ impl Emitter {
         let compound = match value.op {
             Op::Binary(op)
                 if value.args[0] == *place
+                    && !self.must_be_fresh(place)
+                    && super::workarounds::negated(value).is_none()
                     && place.ty.scalar().is_some()
                     && !op.is_comparison()
                     && !matches!(op, Binary::And | Binary::Or) =>
@@ -222,9 +224,9 @@ impl Emitter {
         };
         let text = match compound {
             Some(op) => {
-                format!("{} {}= {};", self.expr(place), op.symbol(), self.expr(&value.args[1]))
+                format!("{} {}= {};", self.place(place), op.symbol(), self.expr(&value.args[1]))
             }
-            None => format!("{} = {};", self.expr(place), self.expr(value)),
+            None => format!("{} = {};", self.place(place), self.expr(value)),
         };
         let shared = place.access().is_some_and(|access| self.program.is_shared(&access));
         let accumulates = self
@@ -314,7 +316,7 @@ impl Emitter {
         } else {
             (op, value.clone())
         };
-        let (scalar, at, value) = (place.scalar(), self.expr(place), self.expr(&value));
+        let (scalar, at, value) = (place.scalar(), self.place(place), self.expr(&value));
         let call = self.atomic_call(op, scalar, &at, &value);
         let Some(old) = old else { return self.once(call + ";", true) };
         let value = match self.lane.clone().filter(|_| self.is_replicated()) {

@@ -54,11 +54,13 @@ impl Emitter {
             for (access, registers) in packs {
                 let (pack, at, registers) = (
                     format!("rs::Pack<{}, {}>", this.ty(&access.ty), tile.points),
-                    this.expr(access),
+                    this.place(access),
                     this.expr(registers.root()),
                 );
                 this.line(if stores {
                     format!("*({pack}*)&{at} = {registers};")
+                } else if this.must_be_fresh(access) {
+                    format!("{registers} = rs::fresh(*(const {pack}*)&{at});")
                 } else {
                     format!("{registers} = *(const {pack}*)&{at};")
                 });

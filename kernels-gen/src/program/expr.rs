@@ -163,7 +163,7 @@ impl Expr {
     }
 
     /// Its value, if it is a float constant.
-    fn float(&self) -> Option<f64> {
+    pub fn float(&self) -> Option<f64> {
         match (&self.op, self.ty.scalar()?) {
             (Op::Const(bits), Scalar::F32) => Some(f32::from_bits(*bits as u32).into()),
             (Op::Const(bits), Scalar::F64) => Some(f64::from_bits(*bits as u64)),

@@ -184,6 +184,18 @@ pub struct Witness {
     pub check: usize,
 }
 
+/// Reductions whose shares are combined whole, as the least value and its place are.
+///
+/// Each thread's accumulators start from their `start`, and the body updates them itself. Of two
+/// shares, the one whose keys are lexicographically better wins, and the left one if neither is.
+#[derive(Clone, Debug)]
+pub struct Selection {
+    /// Indices into the reductions. One with no `input` and a constant `start` has no result.
+    pub members: Vec<usize>,
+    /// Scalar places in the members' accumulators, each with `Min` or `Max`.
+    pub keys: Vec<(Expr, Reduce)>,
+}
+
 /// Whether a reduction of a `ty` by `op` adds or multiplies integers.
 pub fn can_overflow(op: Reduce, ty: &Ty) -> bool {
     matches!(op, Reduce::Sum | Reduce::Product)
@@ -236,6 +248,7 @@ pub struct Program {
     pub words: usize,
     pub nest: Nest,
     pub reductions: Vec<Reduction>,
+    pub selections: Vec<Selection>,
     pub appends: Vec<Append>,
     pub checks: Vec<Check>,
     /// The source line of each access to an array.

@@ -1,0 +1,51 @@
+// Work-arounds for faults of NVRTC and its ptxas. Each says in which of 12.9, 13.0 and 13.5 the fault
+// was seen. The sections are written into a kernel as those of the prelude are.
+
+//# chosen
+// NVRTC 13.0 crashes on a choice between two structs that stands directly within braces.
+template <class T> __device__ T chosen(T value) { return value; }
+//# zero
+// A zero that the compiler cannot see, as the host might change it.
+__constant__ u32 zero = 0;
+//# low
+// ptxas 12.9 and 13.0 take a negation in 16 bits for exact, even that of -32768. This keeps it in 32.
+template <class T> __device__ T low(u64 wide) {
+  if constexpr (sizeof(T) != 2) return T(wide);
+  u32 word = u32(wide);
+  asm("" : "+r"(word));
+  return T(word);
+}
+//# neg
+// ptxas folds a negation into the instructions that use it, and 12.9 to 13.5 then get some wrong,
+// such as the sign of a negated absolute value. This is a subtraction to it.
+template <class T> __device__ T neg(T x) { return rs::low<T>(u64(rs::zero) - u64(x)); }
+//# unfused
+// ptxas 12.9 and 13.0 lose the sign of an operand when they fuse two minima or maxima of 32 bits.
+template <class T> __device__ T unfused(T extreme) {
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < 1305
+  if constexpr (sizeof(T) <= 4) return T(extreme ^ rs::zero);
+#endif
+  return extreme;
+}
+//# fresh
+// NVRTC 13.0 and 13.5 merge loads on two paths into one from a chosen address, and take that for
+// read-only if either array is. What a load from a written array gives goes through here, so it has
+// a use that no other load has, and is never merged.
+template <class T> __device__ T fresh(T value) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(T) % 8 == 0 && alignof(T) >= 8) {
+    u64 words[sizeof(T) / 8];
+    memcpy(words, &value, sizeof(T));
+#pragma unroll
+    for (u64& word : words) asm("" : "+l"(word));
+    memcpy(&value, words, sizeof(T));
+  } else {
+    u32 words[(sizeof(T) + 3) / 4] = {};
+    memcpy(words, &value, sizeof(T));
+#pragma unroll
+    for (u32& word : words) asm("" : "+r"(word));
+    memcpy(&value, words, sizeof(T));
+  }
+#endif
+  return value;
+}
