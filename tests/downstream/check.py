@@ -63,6 +63,10 @@ def main() -> None:
         crate = Crate(folder / "renamed", renamed, edition="2021")
         run_tour(crate, re.sub(r"\boffload::", "gpu::", TOUR))
 
+        beside = first_block("docs/building.md", "toml").replace('git = "..."', 'version = "*"')
+        crate = Crate(folder / "own_cudarc", beside.removeprefix("[dependencies]\n") + patches)
+        run_tour(crate, TOUR + "const _: () = assert!(cudarc::driver::sys::CUDA_VERSION == 12080);\n")
+
 
 if __name__ == "__main__":
     main()

@@ -1,9 +1,7 @@
 //! Which context is current on a thread. Other libraries in the program depend on that too.
 
-use super::{
-    Cuda,
-    api::{Api, Handle},
-};
+use super::{Cuda, check};
+use cudarc::driver::sys::{self, CUcontext};
 use std::{
     ptr,
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
@@ -18,16 +16,13 @@ pub(crate) fn set_default_gpu(ordinal: usize) {
 
 /// Gives the thread its own context back when it is dropped.
 #[must_use]
-pub(crate) struct Displaced {
-    api: &'static Api,
-    context: Handle,
-}
+pub(crate) struct Displaced(CUcontext);
 
 impl Drop for Displaced {
     fn drop(&mut self) {
         // SAFETY: it was this thread's context, or null. If its owner has since destroyed it, the
         // call fails, and there is nothing to give back.
-        unsafe { (self.api.cuCtxSetCurrent)(self.context) };
+        unsafe { sys::cuCtxSetCurrent(self.0) };
     }
 }
 
@@ -38,18 +33,18 @@ impl Cuda {
     pub(super) fn enter(&self) -> Option<Displaced> {
         let mut current = ptr::null_mut();
         // SAFETY: the pointer is valid.
-        unsafe { (self.api.cuCtxGetCurrent)(&mut current) };
+        unsafe { sys::cuCtxGetCurrent(&mut current) };
         if current.addr() == self.context { None } else { self.displace(current) }
     }
 
     /// A thread with no context keeps that of the process's GPU, as it would after a call of the CUDA
     /// runtime. So its later calls change nothing, and libraries that it then starts use that GPU.
     #[cold]
-    fn displace(&self, context: Handle) -> Option<Displaced> {
+    fn displace(&self, context: CUcontext) -> Option<Displaced> {
         let ours = ptr::with_exposed_provenance_mut(self.context);
         // SAFETY: our context is never released.
-        self.check(unsafe { (self.api.cuCtxSetCurrent)(ours) }, "cuCtxSetCurrent");
+        check(unsafe { sys::cuCtxSetCurrent(ours) }, "cuCtxSetCurrent");
         let stays = context.is_null() && self.ordinal == DEFAULT_GPU.load(Relaxed);
-        (!stays).then(|| Displaced { api: self.api, context })
+        (!stays).then(|| Displaced(context))
     }
 }

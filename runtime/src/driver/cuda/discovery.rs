@@ -1,23 +1,30 @@
 //! Finds NVIDIA's driver and GPUs, and says what is missing.
 
 use super::{
-    api::{Api, DeviceAttribute, LIBRARY, Status},
-    library::file_of,
+    explain,
+    library::{file_of, open},
     nvrtc::Nvrtc,
 };
 use crate::driver::{Missing, Properties};
-use std::{
-    ffi::{CStr, c_int},
-    fs,
-    path::Path,
+use cudarc::driver::{
+    DriverError,
+    sys::{self, CUdevice_attribute as Attribute, CUresult},
 };
+use libloading::Library;
+use std::{
+    ffi::{CStr, c_int, c_void},
+    fs,
+    path::{Path, PathBuf},
+    sync::OnceLock,
+};
+
+const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 
 /// Volta. Kernels take `__grid_constant__` parameters, and a warp's threads wait for each other's locks.
 pub(super) const MIN_ARCHITECTURE: c_int = 70;
 
 /// A driver that has started, and shows at least one GPU.
 pub(super) struct Installed {
-    pub api: &'static Api,
     /// The newest CUDA that it runs, as in 13000 for 13.0.
     pub version: c_int,
     pub gpus: usize,
@@ -45,44 +52,59 @@ fn unless_there_is_no_card(reason: String) -> Missing {
     Missing { reason, has_gpu: has_card(Path::new("/sys/bus/pci/devices")) }
 }
 
+/// The driver's library, or why the loader did not open it. cudarc panics if it is called without one.
+pub(super) fn driver_library() -> Result<&'static Library, &'static str> {
+    static OPENED: OnceLock<Result<&Library, String>> = OnceLock::new();
+    OPENED.get_or_init(|| open(Path::new(LIBRARY))).as_deref().map_err(String::as_str)
+}
+
+/// The file that cudarc calls. It tries the name without a version first, which a stub has too.
+fn file_in_use() -> Option<PathBuf> {
+    let library = open(Path::new("libcuda.so")).ok().or(driver_library().ok())?;
+    // SAFETY: only the address is used.
+    file_of(*unsafe { library.get::<*const c_void>("cuInit") }.ok()?)
+}
+
 /// Says what the driver's failure to start, or to open a GPU, means and what mends it.
-pub(super) fn diagnose(api: &Api, status: Status) -> Missing {
-    let file = file_of(api.cuInit as _).unwrap_or_else(|| LIBRARY.into());
-    let (cause, file) = (api.explain(status), file.display());
+pub(super) fn diagnose(status: CUresult) -> Missing {
+    let file = file_in_use().unwrap_or_else(|| LIBRARY.into());
+    let file = file.display();
     let remedy = match status {
-        Status::STUB_LIBRARY => {
+        CUresult::CUDA_ERROR_STUB_LIBRARY => {
             return Missing::despite_gpu(format!(
                 "{file} is the CUDA toolkit's stub, not NVIDIA's driver (error 34); take its folder \
                  off LD_LIBRARY_PATH"
             ));
         }
-        Status::NO_DEVICE => {
+        CUresult::CUDA_ERROR_NO_DEVICE => {
+            let cause = explain(status);
             return unless_there_is_no_card(format!(
                 "NVIDIA's driver shows no GPU: {cause}; check `nvidia-smi` and CUDA_VISIBLE_DEVICES"
             ));
         }
-        Status::OUT_OF_MEMORY | Status::DEVICE_UNAVAILABLE => {
+        CUresult::CUDA_ERROR_OUT_OF_MEMORY | CUresult::CUDA_ERROR_DEVICE_UNAVAILABLE => {
             "`nvidia-smi` shows which programs hold the GPU, and whether it admits only one".into()
         }
-        Status::NOT_INITIALIZED => {
+        CUresult::CUDA_ERROR_NOT_INITIALIZED => {
             "check `nvidia-smi`, and that this process was not forked from one that uses CUDA"
                 .into()
         }
-        Status::SYSTEM_NOT_READY => {
+        CUresult::CUDA_ERROR_SYSTEM_NOT_READY => {
             "start the service nvidia-fabricmanager, and check `nvidia-smi`".into()
         }
-        Status::DRIVER_MISMATCH | Status::COMPAT_NOT_SUPPORTED => format!(
+        CUresult::CUDA_ERROR_SYSTEM_DRIVER_MISMATCH
+        | CUresult::CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE => format!(
             "{file} does not match the kernel's module: reboot if the driver was upgraded, or take \
              CUDA's `compat` folder off LD_LIBRARY_PATH, until `nvidia-smi` works"
         ),
         _ => "check `nvidia-smi`".into(),
     };
-    Missing::despite_gpu(format!("NVIDIA's driver failed: {cause}; {remedy}"))
+    Missing::despite_gpu(format!("NVIDIA's driver failed: {}; {remedy}", explain(status)))
 }
 
-/// The driver's functions and version. It is not started.
-fn driver() -> Result<(&'static Api, c_int), Missing> {
-    let api = Api::get().map_err(|cause| {
+/// The newest CUDA that the driver runs, as in 13000 for 13.0.
+fn driver_version() -> Result<c_int, Missing> {
+    driver_library().map_err(|cause| {
         let reason = format!(
             "NVIDIA's driver was not loaded ({cause}); on a machine with an NVIDIA GPU, install a \
              driver for CUDA 12 or later, and give a container `--gpus all`"
@@ -93,8 +115,8 @@ fn driver() -> Result<(&'static Api, c_int), Missing> {
     })?;
     let mut version = 0;
     // SAFETY: the pointer is valid, and this call needs no `cuInit`.
-    unsafe { (api.cuDriverGetVersion)(&mut version) }.result().map_err(|it| diagnose(api, it))?;
-    Ok((api, version))
+    unsafe { sys::cuDriverGetVersion(&mut version) }.result().map_err(|it| diagnose(it.0))?;
+    Ok(version)
 }
 
 fn cuda_version(version: c_int) -> String {
@@ -103,15 +125,15 @@ fn cuda_version(version: c_int) -> String {
 
 impl Installed {
     pub(super) fn start() -> Result<Self, Missing> {
-        let (api, version) = driver()?;
+        let version = driver_version()?;
         let mut count = 0;
         // SAFETY: the pointer is valid.
         let started = unsafe {
-            (api.cuInit)(0).result().and_then(|()| (api.cuDeviceGetCount)(&mut count).result())
+            sys::cuInit(0).result().and_then(|()| sys::cuDeviceGetCount(&mut count).result())
         };
-        started.map_err(|status| diagnose(api, status))?;
+        started.map_err(|status| diagnose(status.0))?;
         if count <= 0 {
-            return Err(diagnose(api, Status::NO_DEVICE));
+            return Err(diagnose(CUresult::CUDA_ERROR_NO_DEVICE));
         }
         if version < 12_000 {
             return Err(Missing::despite_gpu(format!(
@@ -119,7 +141,7 @@ impl Installed {
                 cuda_version(version)
             )));
         }
-        Ok(Self { api, version, gpus: count as usize })
+        Ok(Self { version, gpus: count as usize })
     }
 
     pub(super) fn gpu(&self, ordinal: usize) -> Result<Gpu, Missing> {
@@ -128,32 +150,33 @@ impl Installed {
             let reason = format!("there is no GPU cuda:{ordinal}; the last one is cuda:{last}");
             return Err(Missing::despite_gpu(reason));
         }
-        self.describe(ordinal as c_int).map_err(|status| diagnose(self.api, status))
+        self.describe(ordinal as c_int).map_err(|status| diagnose(status.0))
     }
 
-    fn describe(&self, ordinal: c_int) -> Result<Gpu, Status> {
-        use DeviceAttribute::*;
-        let (api, mut device, mut memory, mut name) = (self.api, 0, 0, [0_u8; 256]);
+    fn describe(&self, ordinal: c_int) -> Result<Gpu, DriverError> {
+        let (mut device, mut memory, mut name) = (0, 0, [0_u8; 256]);
         // SAFETY: the driver has started, and each pointer is valid for what is written to it.
         unsafe {
-            (api.cuDeviceGet)(&mut device, ordinal).result()?;
-            (api.cuDeviceGetName)(name.as_mut_ptr().cast(), 255, device).result()?;
-            (api.cuDeviceTotalMem_v2)(&mut memory, device).result()?;
+            sys::cuDeviceGet(&mut device, ordinal).result()?;
+            sys::cuDeviceGetName(name.as_mut_ptr().cast(), 255, device).result()?;
+            sys::cuDeviceTotalMem_v2(&mut memory, device).result()?;
         }
         let get = |attribute| {
             let mut value = 0;
             // SAFETY: as above.
-            unsafe { (api.cuDeviceGetAttribute)(&mut value, attribute, device) }.result()?;
-            Ok(value)
+            unsafe { sys::cuDeviceGetAttribute(&mut value, attribute, device) }.result()?;
+            Ok::<_, DriverError>(value)
         };
-        let architecture = 10 * get(CapabilityMajor)? + get(CapabilityMinor)?;
+        let architecture = 10 * get(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
+            + get(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
         let properties = Properties {
             name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into(),
-            multiprocessors: get(Multiprocessors)? as u32,
-            shared_bytes: get(SharedBytesOptIn)? as u32,
+            multiprocessors: get(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32,
+            shared_bytes: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
+                as u32,
         };
-        let resident_threads =
-            properties.multiprocessors as usize * get(ThreadsPerMultiprocessor)? as usize;
+        let resident_threads = properties.multiprocessors as usize
+            * get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)? as usize;
         Ok(Gpu { device, architecture, memory, resident_threads, properties })
     }
 
@@ -190,7 +213,7 @@ pub(in crate::driver) fn report() -> Vec<(&'static str, String)> {
         }
         Err(missing) => lines.push(("GPU", missing.reason)),
     }
-    lines.push(("driver", driver().map_or_else(|_| "none".into(), |it| cuda_version(it.1))));
+    lines.push(("driver", driver_version().map_or_else(|_| "none".into(), cuda_version)));
     if compilers.is_empty() {
         compilers.push(Nvrtc::without_a_gpu());
     }

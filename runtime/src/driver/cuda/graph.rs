@@ -1,18 +1,15 @@
 //! CUDA graphs that are chains of kernels.
 
-use super::{
-    Cuda,
-    api::{Handle, KernelNode},
-    call, with_parameters,
-};
+use super::{Cuda, call, with_parameters};
 use crate::driver::{Command, Graph, Stream};
+use cudarc::driver::sys;
 use std::ptr;
 
 /// What a `Graph` points to. An update names a node of the original, so that is kept too.
 struct Chain {
-    original: Handle,
-    nodes: Vec<Handle>,
-    executable: Handle,
+    original: sys::CUgraph,
+    nodes: Vec<sys::CUgraphNode>,
+    executable: sys::CUgraphExec,
 }
 
 fn chain(graph: Graph) -> *mut Chain {
@@ -20,15 +17,21 @@ fn chain(graph: Graph) -> *mut Chain {
 }
 
 /// Calls `consume` with the description of a node. The driver copies the words that it points to.
-fn with_node(command: &Command, consume: impl FnOnce(&KernelNode)) {
+fn with_node(command: &Command, consume: impl FnOnce(&sys::CUDA_KERNEL_NODE_PARAMS)) {
     with_parameters(command, |kernel, parameters| {
-        consume(&KernelNode {
-            function: kernel.function,
-            grid: command.grid,
-            block: command.block,
-            shared_bytes: kernel.shared_bytes,
-            parameters,
-            unused: [ptr::null_mut(); 3],
+        consume(&sys::CUDA_KERNEL_NODE_PARAMS {
+            func: kernel.function,
+            gridDimX: command.grid[0],
+            gridDimY: command.grid[1],
+            gridDimZ: command.grid[2],
+            blockDimX: command.block[0],
+            blockDimY: command.block[1],
+            blockDimZ: command.block[2],
+            sharedMemBytes: kernel.shared_bytes,
+            kernelParams: parameters,
+            extra: ptr::null_mut(),
+            kern: ptr::null_mut(),
+            ctx: ptr::null_mut(),
         });
     });
 }

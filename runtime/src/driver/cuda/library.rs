@@ -7,37 +7,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// Declares a table of a library's functions, which all return a status.
-///
-/// Each is called through the very library that was opened, whatever others of its name the loader
-/// could find. One that the library lacks returns `$absent`, so an old library can still be asked
-/// for its version.
-macro_rules! functions {
-    ($table:ident, $status:ty, $absent:expr; $($name:ident($($argument:ident: $ty:ty),*);)*) => {
-        #[allow(non_snake_case, reason = "the names are NVIDIA's")]
-        pub(super) struct $table {
-            $(pub $name: unsafe extern "system" fn($($argument: $ty),*) -> $status,)*
-        }
-
-        impl $table {
-            /// Safety: the library's functions of these names have these types.
-            unsafe fn of(library: &'static libloading::Library) -> Self {
-                Self {
-                    $($name: {
-                        extern "system" fn absent($(_: $ty),*) -> $status {
-                            $absent
-                        }
-                        // SAFETY: the caller promises the type, and the library is never closed.
-                        let found = unsafe { library.get(stringify!($name)) };
-                        found.map_or(absent as unsafe extern "system" fn($($ty),*) -> _, |it| *it)
-                    },)*
-                }
-            }
-        }
-    };
-}
-pub(super) use functions;
-
 /// Opens a library for good. The error is the loader's.
 pub(super) fn open(path: &Path) -> Result<&'static Library, String> {
     // SAFETY: NVIDIA's libraries can be loaded at any time.

@@ -1,6 +1,5 @@
-//! NVIDIA's GPUs, through the raw driver API.
+//! NVIDIA's GPUs, through the raw driver API. Only this module names cudarc.
 
-mod api;
 mod current;
 mod discovery;
 mod graph;
@@ -17,11 +16,11 @@ use super::{
     Source, Stream,
     cache::{Cache, Key},
 };
-use api::{Api, Copy2d, CopySide, Handle, Status};
-use discovery::{Gpu, Installed, diagnose};
+use cudarc::driver::sys::{self, CUmemorytype, CUresult};
+use discovery::{Gpu, Installed, diagnose, driver_library};
 use nvrtc::Nvrtc;
 use std::{
-    ffi::c_void,
+    ffi::{CStr, c_void},
     mem::MaybeUninit,
     ptr::{self, NonNull},
     sync::atomic::AtomicUsize,
@@ -34,7 +33,7 @@ const MAX_PITCH: usize = i32::MAX as usize;
 macro_rules! attempt {
     ($cuda:expr, $function:ident($($argument:expr),* $(,)?)) => {{
         let _displaced = $cuda.enter();
-        ($cuda.api.$function)($($argument),*)
+        sys::$function($($argument),*)
     }};
 }
 use attempt;
@@ -42,10 +41,29 @@ use attempt;
 /// The same, but it panics if the call fails.
 macro_rules! call {
     ($cuda:expr, $function:ident $arguments:tt) => {
-        $cuda.check($crate::driver::cuda::attempt!($cuda, $function $arguments), stringify!($function))
+        $crate::driver::cuda::check($crate::driver::cuda::attempt!($cuda, $function $arguments), stringify!($function))
     };
 }
 use call;
+
+#[inline]
+fn check(status: CUresult, function: &str) {
+    // The driver shuts down at exit, perhaps before another thread has made its last call.
+    if !matches!(status, CUresult::CUDA_SUCCESS | CUresult::CUDA_ERROR_DEINITIALIZED) {
+        panic!("offload: the CUDA driver's {function} failed: {}", explain(status));
+    }
+}
+
+#[cold]
+fn explain(status: CUresult) -> String {
+    let mut text = ptr::null();
+    // SAFETY: a status comes from a loaded driver, which gives a static string or leaves null.
+    let text = unsafe {
+        sys::cuGetErrorString(status, &mut text);
+        if text.is_null() { c"unknown error" } else { CStr::from_ptr(text) }
+    };
+    format!("{} ({status:?}, {})", text.to_string_lossy(), status as u32)
+}
 
 /// How many GPUs the driver shows. None of them is opened.
 pub(crate) fn gpu_count() -> usize {
@@ -55,7 +73,7 @@ pub(crate) fn gpu_count() -> usize {
 /// What a `Function` points to.
 struct Kernel {
     name: Box<str>,
-    function: Handle,
+    function: sys::CUfunction,
     shared_bytes: u32,
     parameters: Box<[usize]>,
 }
@@ -73,19 +91,18 @@ fn with_parameters(command: &Command, consume: impl FnOnce(&Kernel, *mut *mut c_
 }
 
 impl Stream {
-    fn raw(self) -> Handle {
+    fn raw(self) -> sys::CUstream {
         ptr::with_exposed_provenance_mut(self.0)
     }
 }
 
 impl Event {
-    fn raw(self) -> Handle {
+    fn raw(self) -> sys::CUevent {
         ptr::with_exposed_provenance_mut(self.0)
     }
 }
 
 pub(super) struct Cuda {
-    api: &'static Api,
     ordinal: usize,
     gpu: Gpu,
     /// The address of the primary context, which cuBLAS and its kin share. It is never released.
@@ -99,7 +116,7 @@ pub(super) struct Cuda {
 impl Cuda {
     pub(super) fn open(ordinal: usize) -> Result<Self, Missing> {
         let installed = Installed::start()?;
-        let (api, gpu) = (installed.api, installed.gpu(ordinal)?);
+        let gpu = installed.gpu(ordinal)?;
         let or_another = |mut missing: Missing| {
             if installed.gpus > 1 {
                 missing.reason += "; OFFLOAD_DEVICE=cuda:N chooses another GPU";
@@ -109,27 +126,11 @@ impl Cuda {
         let nvrtc = installed.nvrtc_for(&gpu).map_err(Missing::despite_gpu).map_err(or_another)?;
         let mut context = ptr::null_mut();
         // SAFETY: the driver has started, and the pointer is valid.
-        let status = unsafe { (api.cuDevicePrimaryCtxRetain)(&mut context, gpu.device) };
-        status.result().map_err(|status| or_another(diagnose(api, status)))?;
+        let status = unsafe { sys::cuDevicePrimaryCtxRetain(&mut context, gpu.device) };
+        status.result().map_err(|_| or_another(diagnose(status)))?;
         let (context, cache) = (context.expose_provenance(), Cache::of_user());
         let private_bytes = module::INITIAL_PRIVATE_BYTES.into();
-        Ok(Self { api, ordinal, gpu, context, nvrtc, cache, private_bytes })
-    }
-
-    #[inline]
-    fn check(&self, status: Status, function: &str) {
-        // The driver shuts down at exit, perhaps before another thread has made its last call.
-        if !matches!(status, Status::SUCCESS | Status::DEINITIALIZED) {
-            panic!("offload: the CUDA driver's {function} failed: {}", self.api.explain(status));
-        }
-    }
-
-    /// Whether an allocation found memory.
-    fn had_room(&self, status: Status, function: &str) -> bool {
-        if status != Status::OUT_OF_MEMORY {
-            self.check(status, function);
-        }
-        status == Status::SUCCESS
+        Ok(Self { ordinal, gpu, context, nvrtc, cache, private_bytes })
     }
 
     /// Queues a copy of several rows. Addresses are unified, so the driver tells host from device.
@@ -145,11 +146,35 @@ impl Cuda {
             }
             return;
         }
-        let (to, from) = (CopySide::unified(to, to_pitch), CopySide::unified(from, from_pitch));
-        let copy = Copy2d { from, to, width, height };
+        let copy = sys::CUDA_MEMCPY2D {
+            srcXInBytes: 0,
+            srcY: 0,
+            srcMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
+            srcHost: ptr::null(),
+            srcDevice: from,
+            srcArray: ptr::null_mut(),
+            srcPitch: from_pitch,
+            dstXInBytes: 0,
+            dstY: 0,
+            dstMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
+            dstHost: ptr::null_mut(),
+            dstDevice: to,
+            dstArray: ptr::null_mut(),
+            dstPitch: to_pitch,
+            WidthInBytes: width,
+            Height: height,
+        };
         // SAFETY: the caller promises it.
         unsafe { call!(self, cuMemcpy2DAsync_v2(&copy, stream.raw())) }
     }
+}
+
+/// Whether an allocation found memory.
+fn had_room(status: CUresult, function: &str) -> bool {
+    if status != CUresult::CUDA_ERROR_OUT_OF_MEMORY {
+        check(status, function);
+    }
+    status == CUresult::CUDA_SUCCESS
 }
 
 impl Driver for Cuda {
@@ -179,15 +204,15 @@ impl Driver for Cuda {
         let mut memory = 0;
         // SAFETY: the pointer is valid.
         let status = unsafe { attempt!(self, cuMemAlloc_v2(&mut memory, bytes.max(1))) };
-        self.had_room(status, "cuMemAlloc").then_some(memory)
+        had_room(status, "cuMemAlloc").then_some(memory)
     }
 
     fn allocate_pinned(&self, bytes: usize) -> Option<NonNull<u8>> {
-        let flags = api::HOST_ALLOC_PORTABLE | api::HOST_ALLOC_DEVICE_MAP;
+        let flags = sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP;
         let mut memory = ptr::null_mut();
         // SAFETY: the pointer is valid.
         let status = unsafe { attempt!(self, cuMemHostAlloc(&mut memory, bytes.max(1), flags)) };
-        self.had_room(status, "cuMemHostAlloc").then(|| NonNull::new(memory.cast()))?
+        had_room(status, "cuMemHostAlloc").then(|| NonNull::new(memory.cast()))?
     }
 
     unsafe fn free(&self, memory: DevicePtr) {
@@ -201,9 +226,9 @@ impl Driver for Cuda {
     }
 
     fn create_stream(&self) -> Stream {
-        let mut stream = ptr::null_mut();
+        let (mut stream, flags) = (ptr::null_mut(), sys::CUstream_flags::CU_STREAM_NON_BLOCKING);
         // SAFETY: the pointer is valid.
-        unsafe { call!(self, cuStreamCreate(&mut stream, api::STREAM_NON_BLOCKING)) };
+        unsafe { call!(self, cuStreamCreate(&mut stream, flags as u32)) };
         Stream(stream.expose_provenance())
     }
 
@@ -213,10 +238,11 @@ impl Driver for Cuda {
     }
 
     fn create_event(&self, timed: bool) -> Event {
-        let flags = if timed { 0 } else { api::EVENT_DISABLE_TIMING };
+        use sys::CUevent_flags::{CU_EVENT_DEFAULT, CU_EVENT_DISABLE_TIMING};
+        let flags = if timed { CU_EVENT_DEFAULT } else { CU_EVENT_DISABLE_TIMING };
         let mut event = ptr::null_mut();
         // SAFETY: the pointer is valid.
-        unsafe { call!(self, cuEventCreate(&mut event, flags)) };
+        unsafe { call!(self, cuEventCreate(&mut event, flags as u32)) };
         Event(event.expose_provenance())
     }
 
@@ -238,18 +264,27 @@ impl Driver for Cuda {
     fn is_done(&self, event: Event) -> bool {
         // SAFETY: events are never destroyed.
         let status = unsafe { attempt!(self, cuEventQuery(event.raw())) };
-        if status != Status::NOT_READY {
-            self.check(status, "cuEventQuery");
+        if status != CUresult::CUDA_ERROR_NOT_READY {
+            check(status, "cuEventQuery");
         }
-        status != Status::NOT_READY
+        status != CUresult::CUDA_ERROR_NOT_READY
     }
 
     fn milliseconds_between(&self, start: Event, end: Event) -> f32 {
+        type Elapsed = unsafe extern "C" fn(*mut f32, sys::CUevent, sys::CUevent) -> CUresult;
         let mut milliseconds = 0.0;
         self.synchronize_event(start);
         self.synchronize_event(end);
-        // SAFETY: events are never destroyed, and the pointer is valid.
-        unsafe { call!(self, cuEventElapsedTime(&mut milliseconds, start.raw(), end.raw())) };
+        let _displaced = self.enter();
+        // SAFETY: every driver has this function, with this type. cudarc's name for it changes with
+        // its version feature, to one that drivers before 12.8 lack.
+        unsafe {
+            let elapsed = driver_library()
+                .ok()
+                .and_then(|cuda| cuda.get::<Elapsed>("cuEventElapsedTime").ok());
+            let elapsed = elapsed.expect("offload: the CUDA driver lacks cuEventElapsedTime");
+            check(elapsed(&mut milliseconds, start.raw(), end.raw()), "cuEventElapsedTime");
+        }
         milliseconds
     }
 
@@ -291,10 +326,10 @@ impl Driver for Cuda {
                     cuLaunchKernel(function, gx, gy, gz, bx, by, bz, shared, on, parameters, extra)
                 )
             };
-            if status == Status::OUT_OF_MEMORY {
+            if status == CUresult::CUDA_ERROR_OUT_OF_MEMORY {
                 self.launch_found_no_memory(&kernel.name, function);
             }
-            self.check(status, "cuLaunchKernel");
+            check(status, "cuLaunchKernel");
         });
     }
 

@@ -1,12 +1,12 @@
 //! NVRTC, which compiles CUDA text to a cubin.
+//!
+//! cudarc would call whichever NVRTC the loader finds first, so we look up the functions in the one
+//! that we chose.
 
 mod choice;
 mod search;
 
-use super::{
-    discovery::MIN_ARCHITECTURE,
-    library::{self, functions},
-};
+use super::{discovery::MIN_ARCHITECTURE, library};
 use std::{
     ffi::{CStr, CString, c_char, c_int, c_void},
     fmt,
@@ -18,10 +18,29 @@ use std::{
 type Program = *mut c_void;
 
 const SUCCESS: c_int = 0;
-const INTERNAL_ERROR: c_int = 11;
+
+/// Declares `Api`, a table of functions that all return a status.
+macro_rules! functions {
+    ($($name:ident($($argument:ident: $ty:ty),*);)*) => {
+        #[allow(non_snake_case, reason = "the names are NVIDIA's")]
+        struct Api {
+            $($name: unsafe extern "system" fn($($argument: $ty),*) -> c_int,)*
+        }
+
+        impl Api {
+            /// Safety: the library's functions of these names have these types.
+            unsafe fn of(library: &'static libloading::Library) -> Result<Self, String> {
+                Ok(Self {
+                    // SAFETY: the caller promises the type, and the library is never closed.
+                    $($name: *unsafe { library.get(stringify!($name)) }
+                        .map_err(|_| concat!("it lacks ", stringify!($name)))?,)*
+                })
+            }
+        }
+    };
+}
 
 functions! {
-    Api, c_int, INTERNAL_ERROR;
     nvrtcVersion(major: *mut c_int, minor: *mut c_int);
     nvrtcGetNumSupportedArchs(count: *mut c_int);
     nvrtcGetSupportedArchs(architectures: *mut c_int);
@@ -108,7 +127,7 @@ impl Nvrtc {
         let (mut major, mut minor) = (0, 0);
         // SAFETY: the types are those of `nvrtc.h`, and both pointers are valid.
         let (api, status) = unsafe {
-            let api = &*Box::leak(Box::new(Api::of(library)));
+            let api = &*Box::leak(Box::new(Api::of(library).map_err(damaged)?));
             (api, (api.nvrtcVersion)(&mut major, &mut minor))
         };
         if status != SUCCESS {
