@@ -7,7 +7,6 @@ use offload::{Comparison, Report};
 use std::{
     fmt::Display,
     io::{Write, stdout},
-    num::NonZeroUsize,
 };
 
 /// How tables are printed.
@@ -30,8 +29,8 @@ pub struct Options {
     #[arg(long)]
     pub small: bool,
     /// Timed runs of each row [default: the workload's choice]
-    #[arg(long, value_name = "N")]
-    runs: Option<NonZeroUsize>,
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    runs: Option<u32>,
     /// What goes to standard output; with any but `table`, the checks go to standard error
     #[arg(long, value_enum, ignore_case = true, default_value = "table")]
     format: Format,
@@ -88,7 +87,7 @@ impl<'a> Harness<'a> {
             return print_diff(comparison, old, new, self.is_silent).map(|()| None);
         }
         let (warm_ups, runs) = match self.options.runs {
-            Some(runs) => (1, runs.get()),
+            Some(runs) => (1, runs as usize),
             None if self.options.small => (1, 1),
             None => (warm_ups, runs),
         };

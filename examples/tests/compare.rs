@@ -53,6 +53,22 @@ fn more_blocks_than_fit_are_refused() {
 }
 
 #[test]
+fn more_runs_than_could_end_are_refused() {
+    assert!(fails(&["--runs", "99999999999999"]).contains("1..=1000000"));
+}
+
+#[test]
+fn a_closed_pipe_ends_it_quietly() {
+    for argument in ["--info", "--small"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut command = Command::new(env!("CARGO_BIN_EXE_compare"));
+        let output = command.env("OFFLOAD_DEVICE", "cpu").arg(argument).stdout(writer).output();
+        assert_eq!(String::from_utf8_lossy(&output.unwrap().stderr), "");
+    }
+}
+
+#[test]
 fn an_unknown_name_lists_the_known_ones() {
     let message = fails(&["x_redux"]);
     assert!(WORKLOADS.iter().all(|workload| message.contains(workload.name)), "{message}");

@@ -34,6 +34,12 @@ fn workload(typed: &str) -> Result<&'static Workload, String> {
 }
 
 fn main() -> Result<()> {
+    // Rust ignores this signal, and would panic where other programs end quietly, as before `head`.
+    #[cfg(unix)]
+    // SAFETY: no other thread is running, and no handler is installed.
+    unsafe {
+        libc::signal(libc::SIGPIPE, libc::SIG_DFL)
+    };
     let mut command = Command::parse();
     if command.info {
         println!("{}", offload::system_report().trim_end());

@@ -102,7 +102,9 @@ fn main() -> Result<()> {
     let command = Command::parse();
     #[cfg(feature = "mpi")]
     if command.ranks.is_none() {
-        let universe = mpi::initialize().expect("MPI is started only here");
+        // `offload` starts threads, but calls MPI only from this one.
+        let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled)
+            .expect("MPI is started only here");
         return solve(&Ranks::mpi(&universe.world()), &command);
     }
     let threads = command.ranks.unwrap_or(1).into();

@@ -21,7 +21,10 @@ impl Job {
     pub fn join() -> Result<Self> {
         let is_launched = LAUNCHED.iter().any(|name| env::var_os(name).is_some());
         #[cfg(feature = "mpi")]
-        let universe = is_launched.then(mpi::initialize).flatten();
+        let universe = is_launched
+            .then(|| mpi::initialize_with_threading(mpi::Threading::Funneled))
+            .flatten()
+            .map(|(universe, _)| universe);
         let ranks = world();
         anyhow::ensure!(
             ranks.is_some() || !is_launched,

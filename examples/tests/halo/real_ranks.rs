@@ -37,7 +37,7 @@ fn mpirun(ranks: usize, device: &str, program: &str, arguments: &[&str]) -> Opti
 /// Runs the calling test as a job on `emulated`, and returns its output. In that job it runs `rank`.
 fn as_job(ranks: usize, rank: fn(&SimpleCommunicator)) -> Option<Output> {
     if env::var_os("OMPI_COMM_WORLD_RANK").is_some() {
-        let universe = mpi::initialize().unwrap();
+        let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
         rank(&universe.world());
         return None;
     }

@@ -238,8 +238,8 @@ impl<'a, S> Comparison<'a, S> {
     }
 
     fn measure(&mut self, at: usize, report: &mut Report) {
-        let each = self.warm_ups + self.runs;
-        let total = each * self.rows.len();
+        let each = self.warm_ups.saturating_add(self.runs);
+        let total = each.saturating_mul(self.rows.len());
         let Row { name, work, .. } = &mut self.rows[at];
         let mut prepare = |run| {
             (self.progress)(name, at * each + run, total);
@@ -247,7 +247,7 @@ impl<'a, S> Comparison<'a, S> {
             wait();
             state
         };
-        let mut times = Vec::with_capacity(each);
+        let mut times = Vec::new();
         let mut time = |state: &mut S| {
             let start = Instant::now();
             work(state);

@@ -2,7 +2,14 @@
 
 use offload::__private::{NvrtcError, compile_with_nvrtc};
 use serde_json::Value;
-use std::{collections::BTreeMap, env, ffi::OsStr, fs, path::Path, process::Command};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    env,
+    ffi::OsStr,
+    fs,
+    path::Path,
+    process::Command,
+};
 use tempfile::tempdir;
 
 /// Runs a case on `emulated`, and returns its standard error.
@@ -43,6 +50,22 @@ fn the_trace_has_each_launch_on_a_named_track() {
         assert!(launch["ph"] == "X" && launch["ts"].is_f64() && launch["dur"].is_f64());
         assert!(named("thread_name").any(|track| track["tid"] == launch["tid"]));
     }
+}
+
+#[test]
+fn paths_that_are_set_as_switches_make_no_file_named_0_or_1() {
+    let made = |value| {
+        let folder = tempdir().unwrap();
+        let mut command = Command::new(env!("CARGO_BIN_EXE_cases"));
+        command.arg("port_infinity").env("OFFLOAD_DEVICE", "emulated").current_dir(&folder);
+        command.envs(["OFFLOAD_TRACE", "OFFLOAD_DUMP", "OFFLOAD_CACHE"].map(|name| (name, value)));
+        assert!(command.status().unwrap().success());
+        let names =
+            fs::read_dir(&folder).unwrap().map(|it| it.unwrap().file_name().display().to_string());
+        names.collect::<BTreeSet<_>>()
+    };
+    assert!(made("0").is_empty() && made("Off ").is_empty());
+    assert_eq!(Vec::from_iter(made("1")), ["offload-dump", "offload-trace.json"]);
 }
 
 #[test]
@@ -90,7 +113,14 @@ fn files(folder: &Path) -> BTreeMap<String, String> {
 
 #[test]
 fn dumps_are_the_same_in_each_run_and_compile_by_themselves() {
-    for case in ["lang_tables_of_arrays", "real_nbody", "sched_alternating"] {
+    for case in [
+        "lang_tables_of_arrays",
+        "port_infinity",
+        "port_names",
+        "real_nbody",
+        "safe_overflow",
+        "sched_alternating",
+    ] {
         let [first, second] = [(); 2].map(|()| {
             let folder = tempdir().unwrap();
             let dumps = folder.path().join("not/there/yet");

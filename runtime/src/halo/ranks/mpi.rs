@@ -34,6 +34,9 @@ impl Ranks {
     /// The processes of a communicator, all of which call this. It needs the feature `mpi`.
     /// Messages are staged through pinned host memory, so any MPI will do.
     ///
+    /// Start MPI with `Threading::Funneled` or more: the runtime has threads of its own, though they
+    /// make no call of MPI.
+    ///
     /// It also chooses the default GPU: the communicator's ranks on one host take its GPUs in turn.
     /// Call it before anything else uses a device. `OFFLOAD_DEVICE=cuda:N` overrides the choice.
     ///
@@ -41,7 +44,7 @@ impl Ranks {
     /// job: the other ranks would wait for ever.
     ///
     /// ```no_run
-    /// let universe = mpi::initialize().unwrap();
+    /// let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
     /// let ranks = offload::halo::Ranks::mpi(&universe.world());
     /// println!("rank {} runs on {}", ranks.rank(), offload::device());
     /// ```
@@ -53,7 +56,7 @@ impl Ranks {
     /// tested on `emulated`, and not with a CUDA-aware MPI.
     ///
     /// ```no_run
-    /// let universe = mpi::initialize().unwrap();
+    /// let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
     /// // SAFETY: this cluster's MPI is built with CUDA support.
     /// let ranks = unsafe { offload::halo::Ranks::cuda_aware_mpi(&universe.world()) };
     /// ```

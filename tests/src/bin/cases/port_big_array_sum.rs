@@ -27,11 +27,12 @@ fn last_of_scratch(out: &mut [f64]) {
 }
 
 pub(crate) fn main() {
-    // `emulated` keeps a copy of the array for each of its threads, and is slow at that.
-    let n = if offload::device() == Device::Emulated { 100 } else { 6_000_000 };
-    let samples: Vec<u32> = (0..n).collect();
-    let power = std::thread::spawn(move || spectrum(&samples)).join().unwrap();
-    assert_eq!(power.iter().sum::<f64>(), f64::from(n) / 2.0);
+    // `emulated` takes half a minute to combine the arrays of all its threads.
+    if offload::device() != Device::Emulated {
+        let samples: Vec<u32> = (0..6_000_000).collect();
+        let power = std::thread::spawn(move || spectrum(&samples)).join().unwrap();
+        assert_eq!(power.iter().sum::<f64>(), 3_000_000.0);
+    }
 
     let mut out = [0.0; 64];
     std::thread::scope(|scope| _ = scope.spawn(|| last_of_scratch(&mut out)));

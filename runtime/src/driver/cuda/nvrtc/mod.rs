@@ -18,8 +18,10 @@ use std::{
 type Program = *mut c_void;
 
 const SUCCESS: c_int = 0;
+const INTERNAL_ERROR: c_int = 11;
 
-/// Declares `Api`, a table of functions that all return a status.
+/// Declares `Api`, a table of functions that all return a status. One that a library lacks fails when
+/// it is called, so an old library can still be asked for its version.
 macro_rules! functions {
     ($($name:ident($($argument:ident: $ty:ty),*);)*) => {
         #[allow(non_snake_case, reason = "the names are NVIDIA's")]
@@ -29,12 +31,17 @@ macro_rules! functions {
 
         impl Api {
             /// Safety: the library's functions of these names have these types.
-            unsafe fn of(library: &'static libloading::Library) -> Result<Self, String> {
-                Ok(Self {
-                    // SAFETY: the caller promises the type, and the library is never closed.
-                    $($name: *unsafe { library.get(stringify!($name)) }
-                        .map_err(|_| concat!("it lacks ", stringify!($name)))?,)*
-                })
+            unsafe fn of(library: &'static libloading::Library) -> Self {
+                Self {
+                    $($name: {
+                        extern "system" fn absent($(_: $ty),*) -> c_int {
+                            INTERNAL_ERROR
+                        }
+                        // SAFETY: the caller promises the type, and the library is never closed.
+                        let found = unsafe { library.get(stringify!($name)) };
+                        found.map_or(absent as unsafe extern "system" fn($($ty),*) -> _, |it| *it)
+                    },)*
+                }
             }
         }
     };
@@ -127,7 +134,7 @@ impl Nvrtc {
         let (mut major, mut minor) = (0, 0);
         // SAFETY: the types are those of `nvrtc.h`, and both pointers are valid.
         let (api, status) = unsafe {
-            let api = &*Box::leak(Box::new(Api::of(library).map_err(damaged)?));
+            let api = &*Box::leak(Box::new(Api::of(library)));
             (api, (api.nvrtcVersion)(&mut major, &mut minor))
         };
         if status != SUCCESS {
