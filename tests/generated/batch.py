@@ -7,9 +7,9 @@ script, so `run` needs no Rust on the machine that has the GPU.
 
 import argparse
 import json
+import lzma
 import os
 import re
-import resource
 import shutil
 import subprocess
 import sys
@@ -34,16 +34,14 @@ resolver = "3"
 members = {members}
 [profile.dev]
 debug = false
-strip = true
 incremental = false
 debug-assertions = false
 overflow-checks = false
 [profile.dev.build-override]
 opt-level = 1
-[profile.release]
-strip = true
 """
-OVERFLOW = """[profile.{profile}.package.{name}]
+PART_PROFILE = """[profile.{profile}.package.{name}]
+strip = true
 debug-assertions = {checked}
 overflow-checks = {checked}
 """
@@ -84,7 +82,7 @@ def write_crates(work: Path, seeds: range, overflow: str, profile: str) -> list[
     for at, name in enumerate(names):
         part = seeds[at * len(seeds) // count : (at + 1) * len(seeds) // count]
         checked = overflow == "panics" or overflow == "both" and at % 4 == 1
-        manifest += OVERFLOW.format(profile=profile, name=name, checked=json.dumps(checked))
+        manifest += PART_PROFILE.format(profile=profile, name=name, checked=json.dumps(checked))
         settings = {"SEEDS": f"{part.start}..{part.stop}", "OUT_DIR": str(work)}
         settings["OPT_LEVEL"] = "3" if profile == "release" else "0"
         settings |= {"CARGO_CFG_DEBUG_ASSERTIONS": ""} if checked else {}
@@ -145,14 +143,14 @@ def build(seeds: range, overflow: str, profile: str, work: Path) -> bool:
         shutil.copy(work / "target" / profile.replace("dev", "debug") / name, folder)
         shutil.copy(work / name / "seeds.rs", folder / f"{name}.rs")
     archive = work / "batch.tar.xz"
-    with tarfile.open(archive, "w:xz", preset=1) as packed:
+    filters = [{"id": lzma.FILTER_X86}, {"id": lzma.FILTER_LZMA2, "preset": 1}]
+    with lzma.open(archive, "w", filters=filters) as stream, tarfile.open(fileobj=stream, mode="w") as packed:
         packed.add(folder, "batch")
     for seed, error in sorted(refused.items()):
         print(f"seed {seed} does not build, and is left out:\n{error}")
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
     print(
         f"{archive}: {len(seeds) - len(refused)} seeds, {archive.stat().st_size / 2**20:.1f} MiB,",
-        f"built in {time.monotonic() - start:.0f} s with {used.ru_utime + used.ru_stime:.0f} s of CPU time",
+        f"built in {time.monotonic() - start:.0f} s with {sum(os.times()[:4]):.0f} s of CPU time",
     )
     return not refused
 
@@ -199,7 +197,8 @@ def run_in_turn(runs: list[Run], under: list[str], deadline: float, cache: str) 
     settings = {"RAYON_NUM_THREADS": "4", **os.environ, "OFFLOAD_DEVICE": runs[0].device, "OFFLOAD_CACHE": cache}
     while runs and (left := deadline - time.monotonic()) > 0:
         arguments = [f"{run.seed.number}:{run.size}" for run in runs]
-        command = ["timeout", f"{left:.0f}.5", *under, str(runs[0].seed.executable), *arguments]
+        command = ["timeout", str(left), *under, str(runs[0].seed.executable), *arguments]
+        has_panicked = False
         with tempfile.TemporaryFile("w+") as errors:
             with subprocess.Popen(command, env=settings, stdout=subprocess.PIPE, stderr=errors, text=True) as child:
                 assert child.stdout
@@ -207,7 +206,7 @@ def run_in_turn(runs: list[Run], under: list[str], deadline: float, cache: str) 
                 for run, line in zip(runs, child.stdout):
                     schedules, *fault = line.rstrip("\n").split("\t")
                     run.schedules, run.fault = tuple(schedules.split(";")), "\n".join(fault)
-                    if "CUDA_ERROR" in run.fault:
+                    if has_panicked := "it panics" in run.fault:
                         child.terminate()
                         break
             errors.seek(0)
@@ -215,9 +214,8 @@ def run_in_turn(runs: list[Run], under: list[str], deadline: float, cache: str) 
         if not heading and time.monotonic() < deadline:
             sys.exit(ending)
         names = heading.split(";") if heading else names
-        done = [run for run in runs if run.fault is not None]
-        if child.returncode and time.monotonic() < deadline and not (done and "CUDA_ERROR" in str(done[-1].fault)):
-            runs[min(len(done), len(runs) - 1)].fault = ending
+        if child.returncode and not has_panicked and time.monotonic() < deadline:
+            next((run for run in runs if run.fault is None), runs[-1]).fault = ending
         runs = [run for run in runs if run.fault is None]
     return names
 

@@ -81,7 +81,7 @@ impl Program {
                 (Ok(expected), Ok(found)) => expected.difference(found, &case),
                 (Err(why), _) if size != Size::Cut => Some(format!("`serial` panics: {why}")),
                 (Err(why), Ok(_)) => Some(format!("no panic, but `serial` has one: {why}")),
-                (Err(_), Err(why)) if why.contains("out of") => None,
+                (Err(_), Err(why)) if why.contains("out of") && !why.contains("memory") => None,
                 (_, Err(why)) => Some(format!("it panics: {why}")),
             };
             if let Some(fault) = fault {

@@ -37,8 +37,8 @@ pub(crate) fn names() -> Vec<&'static str> {
 }
 
 pub(crate) fn reached(notes: &str, kernels: &[Kernel]) -> Vec<&'static str> {
-    // What stands before a kernel is the prelude, which may hold more than the kernel uses.
-    let bodies = kernels.iter().filter_map(|it| Some(it.source.split_once("__global__")?.1));
-    let text: String = bodies.chain([notes]).collect();
+    // An earlier kernel only counts ragged rows, and a prelude may hold more than its kernel uses.
+    let body = kernels.last().and_then(|it| it.source.split_once("__global__"));
+    let text = [notes, body.unwrap_or_default().1].concat();
     MARKS.iter().filter(|(_, mark)| text.contains(mark)).map(|&(name, _)| name).collect()
 }
