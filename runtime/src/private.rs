@@ -12,7 +12,7 @@ pub use crate::{
         counted, empty_like, keep, mapped, next_batch, on_cores, pairs, room_for_lanes,
         start_partial, update_atomically,
     },
-    driver::{NvrtcError, compile_with_nvrtc},
+    driver::{NvrtcError, compile_with_nvrtc, compile_with_oldest_and_newest},
     launch::{Launched, Loop, Options, choose_variant, launch},
     memory::{Clause, Motion, Region, Site},
     probe::{

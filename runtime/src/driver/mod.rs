@@ -7,7 +7,7 @@ mod emulated;
 pub(crate) mod tests;
 
 pub(crate) use cuda::{Displaced, gpu_count, set_default_gpu};
-pub use cuda::{NvrtcError, compile_with_nvrtc};
+pub use cuda::{NvrtcError, compile_with_nvrtc, compile_with_oldest_and_newest};
 
 use std::ptr::NonNull;
 

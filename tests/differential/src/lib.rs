@@ -4,7 +4,7 @@
 //! one. What `emulated` runs is also compiled by NVRTC, which refuses text that g++ accepts.
 
 use offload::{
-    __private::{NvrtcError, compile_with_nvrtc},
+    __private::{NvrtcError, compile_with_nvrtc, compile_with_oldest_and_newest},
     Device, Kernel, with_device,
 };
 use std::{env, fmt::Debug, sync::Once};
@@ -17,9 +17,9 @@ fn devices() -> Vec<Device> {
     }
 }
 
-fn compile(kernel: &Kernel) {
+fn was_compiled<T>(kernel: &Kernel, outcome: Result<T, NvrtcError>) {
     static SKIPPED: Once = Once::new();
-    match compile_with_nvrtc(&kernel.source, false) {
+    match outcome {
         Ok(_) => {}
         Err(NvrtcError::Missing(how)) if env::var_os("CI").is_none() => {
             SKIPPED.call_once(|| eprintln!("skipped compiling with NVRTC: {how}"));
@@ -28,8 +28,17 @@ fn compile(kernel: &Kernel) {
     }
 }
 
-/// Calls `compare` with each device, what `program` gives on `serial`, and what it gives there.
-pub fn on_each_device<R>(program: impl Fn() -> R, compare: impl Fn(Device, &R, &R)) {
+/// Panics unless the oldest and the newest NVRTC compile the kernels, for the oldest and the newest GPU.
+pub fn compile_for_every_gpu(kernels: &[Kernel]) {
+    for kernel in kernels {
+        was_compiled(kernel, compile_with_oldest_and_newest(&kernel.source));
+    }
+}
+
+/// Calls `compare` with each device, what `program` gives on `serial`, and what it gives there. It
+/// returns the kernels that `emulated` ran.
+pub fn on_each_device<R>(program: impl Fn() -> R, compare: impl Fn(Device, &R, &R)) -> Vec<Kernel> {
+    let mut emulated = Vec::new();
     let expected = with_device(Device::Serial, &program);
     for device in devices() {
         let mut found = None;
@@ -41,15 +50,19 @@ pub fn on_each_device<R>(program: impl Fn() -> R, compare: impl Fn(Device, &R, &
         });
 
         compare(device, &expected, &found.expect("`kernels` runs its closure"));
-        kernels.iter().filter(|_| device == Device::Emulated).for_each(compile);
+        if device == Device::Emulated {
+            kernels.iter().for_each(|it| was_compiled(it, compile_with_nvrtc(&it.source, false)));
+            emulated = kernels;
+        }
     }
+    emulated
 }
 
 /// Panics unless `program` gives the same text on every device.
 #[track_caller]
 pub fn agree_in_text(program: &dyn Fn() -> String) {
     let test = std::panic::Location::caller();
-    on_each_device(program, |device, expected, found| {
+    let kernels = on_each_device(program, |device, expected, found| {
         let mut lines = expected.lines().zip(found.lines()).enumerate();
         if let Some((at, (expected, found))) = lines.find(|(_, (a, b))| a != b) {
             let same = expected.bytes().zip(found.bytes()).take_while(|(a, b)| a == b).count();
@@ -61,6 +74,7 @@ pub fn agree_in_text(program: &dyn Fn() -> String) {
         }
         assert_eq!(expected.len(), found.len(), "{test}: the length of the result on {device:?}");
     });
+    compile_for_every_gpu(&kernels);
 }
 
 /// Panics unless `program` gives the same bits on every device, but for the payloads of NaNs.

@@ -1,6 +1,6 @@
 //! What the environment variables do to a whole program.
 
-use offload::__private::{NvrtcError, compile_with_nvrtc};
+use offload::__private::{NvrtcError, compile_with_nvrtc, compile_with_oldest_and_newest};
 use serde_json::Value;
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -131,7 +131,8 @@ fn dumps_are_the_same_in_each_run_and_compile_by_themselves() {
         for (file, text) in first {
             let name = file.split('.').next().unwrap();
             assert!(file.ends_with(".cu") && text.contains(&format!(" {name}(")), "{file}");
-            match compile_with_nvrtc(&text, false) {
+            let cubin = compile_with_nvrtc(&text, false);
+            match cubin.and_then(|cubin| compile_with_oldest_and_newest(&text).map(|()| cubin)) {
                 Err(NvrtcError::Missing(why)) if env::var_os("CI").is_none() => {
                     eprintln!("skipped compiling {file}: {why}")
                 }

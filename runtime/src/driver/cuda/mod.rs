@@ -9,7 +9,7 @@ mod nvrtc;
 
 pub(crate) use current::{Displaced, set_default_gpu};
 pub(super) use discovery::report;
-pub use nvrtc::{NvrtcError, compile_with_nvrtc};
+pub use nvrtc::{NvrtcError, compile_with_nvrtc, compile_with_oldest_and_newest};
 
 use super::{
     Command, DevicePtr, Driver, Event, Function, Graph, MAX_PARAMETERS, Missing, Properties, Rows,

@@ -22,6 +22,7 @@ pub(crate) fn check<T: PartialEq + Debug>(text: &str, holds: bool, program: impl
         assert_eq!(wrong, None, "on {device:?}");
     });
     let kernels = with_device(Device::Emulated, || offload::kernels(&program));
+    offload_differential::compile_for_every_gpu(&kernels);
     assert_eq!(kernels[0].source.contains(text), holds, "{}", kernels[0].source);
 }
 

@@ -83,23 +83,25 @@ impl std::error::Error for NvrtcError {}
 
 /// Compiles CUDA text to a cubin for sm_90, with the options that the `cuda` device uses. It needs
 /// no GPU.
-///
-/// Where several NVRTCs are installed, the oldest must also compile the text for the oldest GPU, and
-/// the newest for the newest.
 pub fn compile_with_nvrtc(text: &str, fast_math: bool) -> Result<Vec<u8>, NvrtcError> {
     static USUAL: LazyLock<Result<Nvrtc, String>> = LazyLock::new(Nvrtc::without_a_gpu);
+    let nvrtc = USUAL.as_ref().map_err(|why| NvrtcError::Missing(why.clone()))?;
+    nvrtc.compile(text, &options(90, fast_math)).map_err(NvrtcError::Compile)
+}
+
+/// Checks that the oldest NVRTC that is installed compiles CUDA text for the oldest GPU that we
+/// support, and the newest for the newest that it knows.
+pub fn compile_with_oldest_and_newest(text: &str) -> Result<(), NvrtcError> {
     static EXTREMES: LazyLock<Option<[Nvrtc; 2]>> = LazyLock::new(Nvrtc::extremes);
-    let compile = |nvrtc: &Nvrtc, architecture| {
+    let missing = || NvrtcError::Missing("this needs both an NVRTC 12 and an NVRTC 13".into());
+    let [oldest, newest] =
+        EXTREMES.as_ref().filter(|[a, b]| a.major < b.major).ok_or_else(missing)?;
+    let latest = newest.architectures().into_iter().max().unwrap_or_default();
+    for (nvrtc, architecture) in [(oldest, MIN_ARCHITECTURE), (newest, latest)] {
         let failed = |log| NvrtcError::Compile(format!("{nvrtc}, for sm_{architecture}: {log}"));
-        nvrtc.compile(text, &options(architecture, fast_math)).map_err(failed)
-    };
-    let cubin = compile(USUAL.as_ref().map_err(|why| NvrtcError::Missing(why.clone()))?, 90)?;
-    if let Some([oldest, newest]) = EXTREMES.as_ref().filter(|[a, b]| a.file != b.file) {
-        let known = oldest.architectures().into_iter().filter(|&it| it >= MIN_ARCHITECTURE);
-        compile(oldest, known.min().unwrap_or(90))?;
-        compile(newest, newest.architectures().into_iter().max().unwrap_or(90))?;
+        nvrtc.compile(text, &options(architecture, false)).map_err(failed)?;
     }
-    Ok(cubin)
+    Ok(())
 }
 
 pub(super) fn options(architecture: c_int, fast_math: bool) -> Vec<String> {
