@@ -14,7 +14,10 @@ template <class T> __device__ constexpr T nan() { return -(0.0f / 0.0f); }  // O
 template <class T> __device__ constexpr T nan() { return __builtin_bit_cast(f32, 0x7fc00000); }
 #endif
 //# i128
-// An exact sum of integers. NVRTC for Windows has no integer this wide.
+// An exact sum of integers. NVRTC has a faster one of its own, but not on Windows.
+#ifdef __CUDACC_RTC_INT128__
+typedef __int128 i128;
+#else
 struct alignas(16) i128 {
   u64 low, high;
   i128() = default;
@@ -26,6 +29,7 @@ struct alignas(16) i128 {
   friend __device__ i128 operator-(i128 a, i128 b) { return a -= b, a; }
   friend __device__ bool operator!=(i128 a, i128 b) { return a.low != b.low || a.high != b.high; }
 };
+#endif
 //# Array
 template <class T, usize N> struct Array {
   T items[N ? N : 1];

@@ -110,7 +110,8 @@ pub(super) fn options(architecture: c_int, fast_math: bool) -> Vec<String> {
         false => &["--fmad=false", "--prec-div=true", "--prec-sqrt=true", "--ftz=false"],
     };
     let target = format!("--gpu-architecture=sm_{architecture}");
-    let all = [&[&target, "--std=c++17"], arithmetic].concat();
+    let wide_integers: &[&str] = if cfg!(windows) { &[] } else { &["--device-int128"] };
+    let all = [&[&target, "--std=c++17"], wide_integers, arithmetic].concat();
     all.into_iter().map(String::from).collect()
 }
 
