@@ -2,7 +2,8 @@
 //!
 //! At build time, `syntax` lowers a loop to the untyped [`ir`]. At its first launch, [`link`] joins
 //! that with rustc's facts into a typed [`program`]. For each new set of sizes, [`analysis`] proves
-//! what it can, [`schedule`] maps iterations to threads, and [`emit`] writes the CUDA text.
+//! what it can, and [`schedule`] says how iterations map to threads. The [`pipeline`] then runs
+//! the [`passes`] that make a kernel of it, and [`emit`] prints that as CUDA.
 
 #[cfg(feature = "backend")]
 pub mod analysis;
@@ -13,9 +14,15 @@ pub mod ir;
 #[cfg(feature = "backend")]
 pub mod link;
 #[cfg(feature = "backend")]
+pub mod passes;
+#[cfg(feature = "backend")]
+pub mod pipeline;
+#[cfg(feature = "backend")]
 pub mod program;
 #[cfg(feature = "backend")]
 pub mod schedule;
 #[cfg(feature = "syntax")]
 pub mod syntax;
+#[cfg(feature = "backend")]
+pub mod target;
 pub mod types;

@@ -215,8 +215,8 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
         )
     });
     let names = |name, count| (0..count).map(|at| numbered(name, at)).collect::<Vec<_>>();
-    let [totals, partials, spares] =
-        ["total", "partial", "spare"].map(|name| names(name, directive.reductions.len()));
+    let [totals, partials, terms, joined] =
+        ["total", "partial", "terms", "joined"].map(|name| names(name, directive.reductions.len()));
     let [likes, pushed] = ["like", "pushed"].map(|name| names(name, directive.append.len()));
     let (targets, vectors) =
         (directive.reductions.iter().map(|(_, target)| target), &directive.append);
@@ -230,9 +230,12 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
         });
         each.collect()
     };
-    let ops = directive.reductions.iter().map(|(op, _)| format_ident!("{op:?}"));
-    let starts = calls("start_partial", &|_| quote!());
-    let additions = calls("add_partial", &|at| partials[at].to_token_stream());
+    let gatherers = calls("terms_of", &|_| quote!(&#part));
+    let starts = calls("start_partial", &|at| {
+        let own = &terms[at];
+        quote!(&#own)
+    });
+    let additions = calls("add_partials", &|at| joined[at].to_token_stream());
     let (head, shares) = (heads::for_cores(head), has_two_ranges(&lowered.unit.body));
     // Each edition that the runtime makes of the body needs its own copy, unless nothing is optimised.
     let inline = quote!(#[cfg_attr(not(debug_assertions), inline(always))]);
@@ -245,15 +248,17 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
             let #results = #runtime::on_cores(&#launched, #head, #shares, #inline |mut #part| {
                 let #checked = #part.checked();
                 #(#locals)*
-                #(let mut #partials = #starts; let mut #spares = #runtime::Spare::like(&#partials);)*
+                #(let mut #terms = #gatherers; let mut #partials = #starts;)*
                 #(let mut #pushed = #likes();)*
                 #body;
-                (#(#spares.added_to(&mut #partials, #runtime::Reduce::#ops),)* #(#pushed,)*)
+                (#(#terms.finish(&mut #partials),)* #(#pushed,)*)
             });
+            #(let mut #joined = ::std::vec::Vec::new();)*
             for (#(#partials,)* #(#pushed,)*) in #results {
-                #(#additions;)*
+                #(#joined.push(#partials);)*
                 #((#vectors).extend(#pushed);)*
             }
+            #(#additions;)*
         };
     }))
 }

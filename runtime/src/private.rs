@@ -8,12 +8,12 @@ pub use crate::{
     check::{Checking, Lent, Sight, Unwatched, Use, Watched, is_on as is_checked},
     clauses::{Appended, BlockShape, Exclusive, Fallible, QueueNumber},
     cpu::{
-        At, Indexed, Interleaved, Own, Partial, Skippable, Spare, Tiles, Viewable, add_partial,
-        counted, empty_like, keep, mapped, next_batch, on_cores, pairs, room_for_lanes,
-        start_partial, update_atomically,
+        At, Indexed, Interleaved, Own, Skippable, Terms, Tiles, Viewable, add_partials, counted,
+        empty_like, keep, mapped, next_batch, on_cores, pairs, room_for_lanes, start_partial,
+        terms_of, update_atomically,
     },
     driver::{NvrtcError, compile_with_nvrtc, compile_with_oldest_and_newest},
-    launch::{Launched, Loop, Options, choose_variant, launch},
+    launch::{Launched, Loop, Options, choose_variant, launch, with_schedule},
     memory::{Clause, Motion, Region, Site},
     probe::{
         Array, Callee, Derived, Evaluated, MarkedIndex, MarkedIndexMut, Operands, Operator, Probed,

@@ -1,12 +1,15 @@
 //! Records each access to memory that the walk meets: for the proof of independence, and in the footprint.
 
 use super::{
-    Motion, Reach,
+    AccessPattern, Reach,
     space::{Form, Symbol},
     values::{Known, integer},
     walk::Walk,
 };
-use crate::program::{ArrayId, Expr, Home, Op};
+use crate::{
+    program::{Access, ArrayId, Expr, Home, Op},
+    target::LINE_BYTES,
+};
 use std::rc::Rc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,6 +37,15 @@ pub(super) struct Visit {
     /// Whether it stands for any element of a slice.
     pub(super) run: bool,
     pub(super) line: u32,
+}
+
+/// The part of a place's offset in its element, in bytes, that the `subscripts` within the element give.
+fn offset_within(place: &Expr, subscripts: &[Form]) -> Form {
+    let chain = std::iter::successors(Some(place), |it| it.args.first());
+    let chain: Vec<&Expr> = chain.take_while(|it| it.is_projection()).collect();
+    let elements = chain.into_iter().rev().zip(subscripts).filter(|it| it.0.op == Op::Element);
+    let offsets = elements.filter_map(|(part, subscript)| subscript.times(part.ty.size() as i128));
+    offsets.fold(Form::default(), |sum, offset| sum.plus(&offset))
 }
 
 impl Walk<'_> {
@@ -85,7 +97,10 @@ impl Walk<'_> {
             let offset = own.into_iter().try_fold(Form::default(), |sum, (subscript, stride)| {
                 Some(sum.plus(&subscript.times(stride?)?))
             });
-            self.note_reach(access.array, access.id, offset, touch);
+            let own = &subscripts[access.entries + access.rank..];
+            let bytes = offset.as_ref().and_then(|it| it.times(array.element.size() as i128));
+            let bytes = bytes.unwrap_or_default().plus(&offset_within(place, own));
+            self.note_reach(access, offset, (&bytes, place.ty.size()), touch);
         }
         if array.written {
             let (line, run) = (
@@ -111,7 +126,13 @@ impl Walk<'_> {
         ))
     }
 
-    fn note_reach(&mut self, array: ArrayId, id: usize, offset: Option<Form>, touch: Touch) {
+    fn note_reach(
+        &mut self,
+        Access { array, id, .. }: Access,
+        offset: Option<Form>,
+        (bytes, size): (&Form, usize),
+        touch: Touch,
+    ) {
         let (low, high) = offset
             .as_ref()
             .map_or((i128::MIN, i128::MAX), |offset| self.space.range_on(offset, &self.path));
@@ -136,7 +157,18 @@ impl Walk<'_> {
                     || self.drifts.contains(symbol)
                     || self.space.symbols[*symbol].opaque)
             };
-            let motion = Motion {
+            let data =
+                || bytes.terms.iter().map(|it| &self.space.symbols[it.0]).filter(|it| it.opaque);
+            let along = |counter: Symbol| match data().any(|it| it.anchor > counter) {
+                true => LINE_BYTES.into(),
+                false => bytes.coefficient(counter),
+            };
+            let levels = (0..steps.len()).map(|level| self.counters.get(level));
+            let pattern = AccessPattern {
+                byte_steps: levels.map(|it| it.map_or(0, |&it| bytes.coefficient(it))).collect(),
+                loop_steps: self.around.iter().map(|&(label, it)| (label, along(it))).collect(),
+                size,
+                gathers: data().next().is_some(),
                 array,
                 first: offset.constant,
                 steps,
@@ -150,8 +182,9 @@ impl Walk<'_> {
                 stores: touch != Touch::Read,
                 trips: self.trips,
             };
-            let stored = self.findings.motions[id].as_ref().is_some_and(|earlier| earlier.stores);
-            self.findings.motions[id] = Some(Motion { stores: stored || motion.stores, ..motion });
+            let stored = self.findings.patterns[id].as_ref().is_some_and(|earlier| earlier.stores);
+            self.findings.patterns[id] =
+                Some(AccessPattern { stores: stored || pattern.stores, ..pattern });
         }
     }
 }

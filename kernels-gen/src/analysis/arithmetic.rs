@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// A mask with more runs of ones is not followed.
-const MOST_RUNS: u32 = 2;
+const MAX_RUNS: u32 = 2;
 
 impl Walk<'_> {
     /// The value of `expr`, whose operands are integers that are `known`, the first a `scalar`.
@@ -214,7 +214,7 @@ impl Walk<'_> {
                 return self.modulo(&a, divisor);
             }
             (Binary::BitAnd | Binary::BitOr | Binary::BitXor, Some(mask @ 0..))
-                if (mask & !(mask << 1)).count_ones() <= MOST_RUNS =>
+                if (mask & !(mask << 1)).count_ones() <= MAX_RUNS =>
             {
                 let (both, sum) = (self.masked(&a, mask)?, a.offset(mask));
                 return Some(match op {

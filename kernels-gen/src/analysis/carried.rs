@@ -1,13 +1,14 @@
 //! Inner loops. Each is walked once, with what holds on every trip of the variables that it assigns.
 
 use super::{
+    InnerLoop,
     space::Form,
     values::{Known, integer},
-    walk::{Walk, assigned},
+    walk::Walk,
 };
 use crate::{
     ir::Binary,
-    program::{Expr, For, Op, Origin, Stmt, VarId, any_stmt},
+    program::{Expr, For, Op, Origin, Stmt, VarId, any_stmt, flow::assigned},
     types::Scalar,
 };
 use std::collections::BTreeMap;
@@ -177,17 +178,10 @@ impl Walk<'_> {
         let [start, end] = of.map_or_else(Default::default, |it| {
             [&it.start, &it.end].map(|bound| self.integer(bound))
         });
-        let most = self.space.range(&end.minus(&start)).1.max(0);
+        let most = self.greatest(&end.minus(&start)).max(0);
         let is_known = of.is_some() && !self.space.is_opaque(&end.minus(&start));
         let trips = if is_known { most.min(1 << 40) as u64 } else { USUAL_TRIPS };
         self.findings.is_open_ended |= !is_known;
-        if let Some(it) = of {
-            let steps = end.minus(&start).value().and_then(|steps| u64::try_from(steps).ok());
-            match self.findings.steps.iter_mut().find(|known| known.0 == it.label) {
-                Some(known) => known.1 = known.1.filter(|_| known.1 == steps),
-                None => self.findings.steps.push((it.label, steps)),
-            }
-        }
         let indices = (
             self.space.range(&start).0,
             (self.space.range(&end).1 - 1).max(self.space.range(&start).0),
@@ -212,11 +206,15 @@ impl Walk<'_> {
             let made = of.map_or(Some(Form::default()), |it| {
                 let counter = self.enter_loop(it.var, &start, &end)?;
                 self.lane = it.vector.as_ref().map(|_| counter).or(self.lane);
+                self.around.push((it.label, counter));
                 Some(Form::of(counter).minus(&start))
             });
             if let Some(made) = made {
+                let first = self.visits.len();
                 set(self, &made, true);
                 self.block(body);
+                let left = of.and_then(|_| self.around.pop());
+                self.walked.extend(left.map(|it| (it.0, it.1, first..self.visits.len())));
             }
             self.path.truncate(before.0);
             self.watched.truncate(before.3);
@@ -227,5 +225,15 @@ impl Walk<'_> {
             self.findings.work = before.4;
         }
         set(self, &most.into(), false);
+        if let Some(it) = of {
+            let mut steps = end.minus(&start).value().and_then(|steps| u64::try_from(steps).ok());
+            // A loop around it may be walked twice.
+            steps.take_if(|now| {
+                self.findings.loops.get(&it.label).is_some_and(|it| it.steps != Some(*now))
+            });
+            let (entries, work) = (before.1, self.findings.work - before.4);
+            let found = InnerLoop { steps, trips, is_open_ended: !is_known, entries, work };
+            self.findings.loops.insert(it.label, found);
+        }
     }
 }

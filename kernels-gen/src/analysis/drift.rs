@@ -4,15 +4,12 @@
 //! scalar becomes a symbol, over the widest range for which the findings are as good as for one value.
 
 use super::{
-    Analysis, Findings,
+    Analysis, Findings, MANY_ITERATIONS,
     space::{Form, Symbol},
     values::Known,
     walk::Walk,
 };
-use crate::{
-    program::{ArrayId, Origin, Program},
-    schedule::MANY_ITERATIONS,
-};
+use crate::program::{ArrayId, Origin, Program};
 
 /// Offsets within this many elements of zero can be added up without a care for overflow.
 const NEAR: i128 = 1 << 52;
@@ -40,6 +37,7 @@ pub struct Trail {
 impl Walk<'_> {
     /// Makes symbols of the drifting parameters. They come before every counter, so all iterations share them.
     pub(super) fn drift(&mut self, drifts: &[Drift]) {
+        self.findings.drifts = drifts.into();
         for &Drift { word, low, high } in drifts {
             let symbol = self.space.free((low.into(), high.into()), false);
             let value = if low == high { i128::from(low).into() } else { Form::of(symbol) };
@@ -97,15 +95,16 @@ impl Findings {
     fn are_as_good_as(&self, exact: &Self, program: &Program) -> bool {
         let cells =
             |of: &Self| of.extents.iter().flatten().fold(1u64, |all, &it| all.saturating_mul(it));
-        let regular = |of: &Self| of.motions.iter().flatten().filter(|it| it.regular).count();
+        let regular = |of: &Self| of.patterns.iter().flatten().filter(|it| it.regular).count();
         let is_large = cells(self) >= MANY_ITERATIONS;
-        // The bits of a reduction follow from the geometry, which must not depend on earlier launches.
+        // The bits of a sum of floats follow from the counts, and must not depend on earlier launches.
         let has_size = if program.reductions.is_empty() {
             self.extents.iter().map(Option::is_some).eq(exact.extents.iter().map(Option::is_some))
                 && cells(self) <= cells(exact).saturating_add(cells(exact) / 8).max(128)
                 && self.work <= exact.work.saturating_mul(2)
         } else {
-            (&self.extents, self.work) == (&exact.extents, exact.work) && !is_large
+            (&self.extents, &self.counts, self.work) == (&exact.extents, &exact.counts, exact.work)
+                && !is_large
         };
         has_size
             && (&self.unproved, &self.scratch, &self.never_read, self.shares_references)

@@ -2,17 +2,16 @@
 //!
 //! `let mut work = [0.0; 96];` would otherwise double the stores of a kernel that then fills it.
 
-use super::walk::assigned;
 use crate::{
     ir::Unary,
-    program::{Expr, Op, Origin, Program, Stmt, VarId, any_stmt, fold},
+    program::{Expr, Op, Origin, Program, Stmt, VarId, any_stmt, flow::assigned, fold},
     types::Ty,
 };
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Smaller arrays live in registers, where the compiler finds this itself.
 const SMALLEST_BYTES: usize = 128;
-const MOST_STEPS: usize = 100_000;
+const MAX_STEPS: usize = 100_000;
 
 struct Run {
     values: Vec<Option<i128>>,
@@ -57,7 +56,7 @@ pub(super) fn never_read(program: &Program, relevant: &[bool], bytes: &[u8]) -> 
     };
     run.stored
         .into_keys()
-        .filter(|var| run.steps <= MOST_STEPS && !run.needed.contains(var) && !in_header(var))
+        .filter(|var| run.steps <= MAX_STEPS && !run.needed.contains(var) && !in_header(var))
         .collect()
 }
 
@@ -117,7 +116,7 @@ impl Run {
             any_stmt(block, &|stmt| matches!(stmt, Stmt::Break(_) | Stmt::Continue(_)))
         };
         match stmt {
-            _ if self.steps > MOST_STEPS => {}
+            _ if self.steps > MAX_STEPS => {}
             Stmt::Let(var, value) => {
                 self.values[*var] = value.as_ref().and_then(|value| self.value(value));
                 if let (Some(stored), Some(Ty::Array(_, len))) =
@@ -160,7 +159,7 @@ impl Run {
             },
             Stmt::For(it) => match (self.value(&it.start), self.value(&it.end)) {
                 (Some(start), Some(end)) if !jumps(&it.body) && it.vector.is_none() => {
-                    for step in (start..end).take(MOST_STEPS + 1) {
+                    for step in (start..end).take(MAX_STEPS + 1) {
                         (self.values[it.var], self.steps) = (Some(step), self.steps + 1);
                         self.block(&it.body);
                     }

@@ -13,6 +13,7 @@ mod drift;
 mod initialisation;
 mod questions;
 mod races;
+pub(crate) mod recurrences;
 mod separation;
 mod solver;
 mod space;
@@ -26,18 +27,24 @@ use crate::{
     program::{ArrayId, Expr, Label, Op, Origin, Program, Stmt, Var, VarId, each_stmt},
     types::Ty,
 };
+use std::collections::BTreeMap;
+
+/// From this many iterations on, a device has enough threads to give each several.
+pub const MANY_ITERATIONS: u64 = 1 << 19;
 
 #[derive(Clone, Debug)]
 pub struct Findings {
+    /// The ranges of scalars for which they hold.
+    pub drifts: Vec<Drift>,
     /// For each check, whether the kernel must make it.
     pub unproved: Vec<bool>,
     /// For each parallel loop, the most iterations that do anything, if the host can know.
     pub extents: Vec<Option<u64>>,
-    /// The iterations of the innermost parallel loop, if it always has as many.
-    pub row_length: Option<i128>,
+    /// For each parallel loop, its iterations, if it always has as many.
+    pub counts: Vec<Option<u64>>,
     pub triangles: Vec<Triangle>,
     /// For each access, how it moves.
-    pub motions: Vec<Option<Motion>>,
+    pub patterns: Vec<Option<AccessPattern>>,
     /// For each array, what is reached of it.
     pub reach: Vec<Reach>,
     /// The same, as it follows the drifts.
@@ -46,14 +53,28 @@ pub struct Findings {
     pub scratch: Vec<Option<u64>>,
     /// Private arrays whose initial value is never read.
     pub never_read: Vec<VarId>,
-    /// For each inner loop that is reached, its number of steps, if that is always the same.
-    pub steps: Vec<(Label, Option<u64>)>,
+    /// The inner loops that are reached.
+    pub loops: BTreeMap<Label, InnerLoop>,
     /// About how many statements one iteration runs.
     pub work: u64,
     /// Whether that is a guess, as only the data tell the length of an inner loop.
     pub is_open_ended: bool,
     /// The first level whose iterations hold overlapping references to an array, one of them mutable.
     pub shares_references: Option<usize>,
+}
+
+/// A `for` loop inside the parallel ones.
+#[derive(Clone, Copy, Debug)]
+pub struct InnerLoop {
+    /// Its number of steps, if that is always the same.
+    pub steps: Option<u64>,
+    /// The most steps that it makes, or a guess if only the data tell.
+    pub trips: u64,
+    pub is_open_ended: bool,
+    /// How often one iteration enters it.
+    pub entries: u64,
+    /// Its part of the work of an iteration.
+    pub work: u64,
 }
 
 /// Only counters of `inner` below `base + slope * (counter of outer)` do anything.
@@ -67,12 +88,20 @@ pub struct Triangle {
 
 /// An access's offset in elements: `first`, plus a step for each count of each parallel loop.
 #[derive(Clone, Debug)]
-pub struct Motion {
+pub struct AccessPattern {
     pub array: ArrayId,
     pub first: i128,
     pub steps: Vec<i128>,
     /// Its steps along inner loops, and along whatever else the host can follow.
     pub inner: Vec<i128>,
+    /// The same in bytes, with the subscripts inside an element: for each parallel loop, and for
+    /// each inner loop around it. Along one of those, a subscript from data counts as a far step.
+    pub byte_steps: Vec<i128>,
+    pub loop_steps: Vec<(Label, i128)>,
+    /// The bytes that it moves.
+    pub size: usize,
+    /// Whether data enter the offset.
+    pub gathers: bool,
     /// Whether nothing else enters the offset.
     pub regular: bool,
     pub stores: bool,
@@ -80,7 +109,7 @@ pub struct Motion {
     pub trips: u64,
 }
 
-impl Motion {
+impl AccessPattern {
     /// Whether it is a load that reaches in its inner loops what its neighbours along a loop do.
     pub(crate) fn slides(&self, level: usize) -> bool {
         !self.stores && self.inner.iter().any(|by| by.abs() == self.steps[level].abs())
@@ -101,14 +130,15 @@ impl Findings {
         Self {
             unproved: vec![false; program.checks.len()],
             extents: Vec::new(),
-            row_length: None,
+            counts: Vec::new(),
+            drifts: Vec::new(),
             triangles: Vec::new(),
-            motions: vec![None; program.access_lines.len()],
+            patterns: vec![None; program.access_lines.len()],
             reach: vec![Reach::default(); program.arrays.len()],
             trails: Vec::new(),
             scratch: vec![Some(0); program.arrays.len()],
             never_read: Vec::new(),
-            steps: Vec::new(),
+            loops: BTreeMap::new(),
             work: 0,
             is_open_ended: false,
             shares_references: None,
@@ -139,6 +169,10 @@ fn sources(expr: &Expr, found: &mut Vec<VarId>) {
         Op::Var(var) => found.push(var),
         _ => expr.args.iter().for_each(|arg| sources(arg, found)),
     }
+}
+
+fn bytes_of(words: &[u64]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 
 impl Analysis {
@@ -225,10 +259,8 @@ impl Analysis {
         words: &[u64],
         drifts: &[Drift],
     ) -> Result<Findings, String> {
-        let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
-        let mut walk = walk::Walk::new(program, &self.relevant, &bytes);
-        walk.drift(drifts);
-        walk.nest();
+        let bytes = bytes_of(words);
+        let mut walk = self.walk(program, &bytes, drifts);
         walk.prove_independence()?;
         let is_fixed = |var: &Var| drifts.iter().all(|it| var.origin != Origin::Parameter(it.word));
         let known = program.vars.iter().zip(&self.relevant).map(|(var, &it)| it && is_fixed(var));
@@ -236,5 +268,26 @@ impl Analysis {
             never_read: initialisation::never_read(program, &known.collect::<Vec<_>>(), &bytes),
             ..walk.findings
         })
+    }
+
+    fn walk<'a>(&'a self, program: &'a Program, bytes: &[u8], drifts: &[Drift]) -> walk::Walk<'a> {
+        let mut walk = walk::Walk::new(program, &self.relevant, bytes);
+        walk.drift(drifts);
+        walk.nest();
+        walk
+    }
+
+    /// The findings for another form of a program that has `proved`, with more or fewer parallel
+    /// loops. With them come those of the inner loops `asked` whose steps touch no element that another writes.
+    pub(crate) fn of_form(
+        form: &Program,
+        words: &[u64],
+        proved: &Findings,
+        asked: &[Label],
+    ) -> (Findings, Vec<Label>) {
+        let analysis = Self::of(form);
+        let walk = analysis.walk(form, &bytes_of(words), &proved.drifts);
+        let independent = walk.independent_loops(asked);
+        (Findings { never_read: proved.never_read.clone(), ..walk.findings }, independent)
     }
 }

@@ -6,8 +6,11 @@ use super::{
     values::Known,
     walk::Walk,
 };
-use crate::program::Stmt;
-use std::collections::HashSet;
+use crate::program::{Label, Stmt};
+use std::collections::{BTreeMap, HashSet};
+
+/// Nobody has asked for an inner loop to be parallel, so the solver is not put to more pairs than these make.
+const MAX_PAIRED_VISITS: usize = 32;
 
 /// Two accesses that may meet in iterations that first differ in one counter.
 struct Collision<'v> {
@@ -150,6 +153,28 @@ impl Walk<'_> {
         }
         self.findings.shares_references = shares_references;
         Ok(())
+    }
+
+    /// Those of the inner loops `asked` whose steps touch no element that another writes. No claim counts here.
+    pub(super) fn independent_loops(&self, asked: &[Label]) -> Vec<Label> {
+        let mut found: BTreeMap<Label, bool> = asked.iter().map(|&label| (label, true)).collect();
+        for (label, counter, visits) in &self.walked {
+            let Some(is_independent @ true) = found.get_mut(label) else { continue };
+            let (mut by_array, mut seen) = (BTreeMap::<_, Vec<&Visit>>::new(), HashSet::new());
+            for visit in &self.visits[visits.clone()] {
+                if !matches!(visit.touch, Touch::Lent { .. })
+                    && seen.insert((visit.array, &visit.subscripts, &visit.path, visit.touch))
+                {
+                    by_array.entry(visit.array).or_default().push(visit);
+                }
+            }
+            *is_independent = by_array.values().all(|visits| {
+                self.space.separates(*counter, visits)
+                    || visits.len() <= MAX_PAIRED_VISITS
+                        && self.first_collision(visits, &[*counter], |_, _| true).is_none()
+            });
+        }
+        found.into_iter().filter_map(|(label, it)| it.then_some(label)).collect()
     }
 
     /// The least value that `form` takes in `system`, which is then fixed to it.

@@ -4,7 +4,7 @@
 pub(super) type Row = Vec<i128>;
 
 /// The most rows that a system can grow to.
-const MOST_ROWS: usize = 400;
+const MAX_ROWS: usize = 400;
 
 pub(super) fn gcd(a: i128, b: i128) -> i128 {
     if b == 0 { a.abs() } else { gcd(b, a % b) }
@@ -88,7 +88,7 @@ fn shadow(rows: &[Row], variable: usize, dark: bool) -> Option<Vec<Row>> {
             shadow.push(row);
         }
     }
-    (shadow.len() <= MOST_ROWS).then_some(shadow)
+    (shadow.len() <= MAX_ROWS).then_some(shadow)
 }
 
 /// Whether `rows` have an integer solution; nothing if `budget` has too few coefficients left.

@@ -9,11 +9,11 @@ use crate::{
 use std::rc::Rc;
 
 /// The most elements of a fixed array that are followed one by one.
-const MOST_PARTS: usize = 64;
+const MAX_PARTS: usize = 64;
 /// The most alternatives of a condition that are told apart.
-const MOST_CASES: usize = 8;
+const MAX_CASES: usize = 8;
 /// An integer that can wrap in more ways is not followed.
-const MOST_TURNS: i128 = 3;
+const MAX_TURNS: i128 = 3;
 
 /// Alternatives, each a set of constraints. None at all is "never", and one empty set "maybe".
 pub(super) type Cases = Vec<Vec<Form>>;
@@ -29,7 +29,7 @@ pub(super) enum Known {
 }
 
 fn either(first: &Cases, second: &Cases) -> Cases {
-    if first.len() + second.len() > MOST_CASES {
+    if first.len() + second.len() > MAX_CASES {
         vec![Vec::new()]
     } else {
         [&first[..], second].concat()
@@ -37,7 +37,7 @@ fn either(first: &Cases, second: &Cases) -> Cases {
 }
 
 fn both(first: &Cases, second: &Cases) -> Cases {
-    if first.len() * second.len() > MOST_CASES {
+    if first.len() * second.len() > MAX_CASES {
         return if first.len() < second.len() { first } else { second }.clone();
     }
     first.iter().flat_map(|a| second.iter().map(move |b| [&a[..], b].concat())).collect()
@@ -62,7 +62,7 @@ impl Known {
         match ty {
             Ty::Scalar(scalar) => Self::constant(scalar.read(bytes), *scalar),
             Ty::Enum(of) if of.is_plain() => Self::constant(of.tag.read(bytes), of.tag),
-            Ty::Array(element, len) if *len <= MOST_PARTS => Self::Parts(
+            Ty::Array(element, len) if *len <= MAX_PARTS => Self::Parts(
                 (0..*len).map(|at| Self::read(element, &bytes[at * element.size()..])).collect(),
             ),
             Ty::Array(..) | Ty::Enum(_) | Ty::Complex(_) => Self::Nothing,
@@ -105,7 +105,7 @@ impl Walk<'_> {
             let [first, last] = [low, high].map(|bound| (bound - least).div_euclid(modulus));
             let key = ("wrap", scalar as usize, vec![form.clone()]);
             return self.space.function(key, (least, most), |own, definition| {
-                if last - first < MOST_TURNS {
+                if last - first < MAX_TURNS {
                     let each =
                         (first..=last).map(|turns| own.equals(&form.offset(-turns * modulus)));
                     definition.cases = each.collect();
@@ -135,8 +135,8 @@ impl Walk<'_> {
         let args = &expr.args;
         match &expr.op {
             Op::Const(value) => Known::constant(*value, expr.scalar()),
-            Op::Zero if expr.ty.size() <= 8 * MOST_PARTS => {
-                Known::read(&expr.ty, &[0; 8 * MOST_PARTS])
+            Op::Zero if expr.ty.size() <= 8 * MAX_PARTS => {
+                Known::read(&expr.ty, &[0; 8 * MAX_PARTS])
             }
             Op::Var(var) => {
                 if let (Known::Nothing, Some(scalar)) = (&self.vars[*var], integer(&expr.ty)) {
@@ -145,7 +145,7 @@ impl Walk<'_> {
                 self.vars[*var].clone()
             }
             _ if expr.access().is_some() => self.access(expr, Touch::Read),
-            Op::Aggregate if args.len() <= MOST_PARTS => {
+            Op::Aggregate if args.len() <= MAX_PARTS => {
                 Known::Parts(args.iter().map(|arg| self.value(arg)).collect())
             }
             Op::Field(at) => match self.value(&args[0]) {

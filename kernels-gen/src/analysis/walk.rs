@@ -7,13 +7,16 @@ use super::{
     values::{Cases, Known},
 };
 use crate::{
-    program::{Expr, Label, Op, Origin, Program, Stmt, VarId, any_stmt, each_stmt},
+    program::{Expr, Label, Op, Origin, Program, Stmt, VarId, any_stmt, flow::assigned},
     types::Scalar,
 };
+use std::ops::Range;
 
 /// The most constraints that one block's checks and guards leave on the path, and of those on data.
 const FACTS_OF_A_BLOCK: usize = 64;
 const FACTS_ON_DATA: usize = 16;
+/// A count that varies by less is not worth a search for its bound.
+const NARROW_RANGE: i128 = 16;
 
 /// Where several paths meet: the variables that they assign, and what each has made of them.
 struct Meeting {
@@ -41,23 +44,14 @@ pub(super) struct Walk<'a> {
     pub(super) wrapping: Vec<VarId>,
     meetings: Vec<Meeting>,
     pub(super) lane: Option<Symbol>,
+    /// The inner loops around the current statement, each with its counter.
+    pub(super) around: Vec<(Label, Symbol)>,
+    /// Each walk through an inner loop: its label, its counter and its visits.
+    pub(super) walked: Vec<(Label, Symbol, Range<usize>)>,
     /// How often one iteration runs the current statement.
     pub(super) trips: u64,
     /// Set while the subscripts of a mere reference are evaluated.
     pub(super) lending: bool,
-}
-
-/// The variables that a block assigns to.
-pub(super) fn assigned(blocks: &[&[Stmt]]) -> Vec<VarId> {
-    let mut vars = Vec::new();
-    blocks.iter().for_each(|block| {
-        each_stmt(block, &mut |stmt| {
-            vars.extend(stmt.target().and_then(|place| place.root().as_var()))
-        })
-    });
-    vars.sort_unstable();
-    vars.dedup();
-    vars
 }
 
 impl<'a> Walk<'a> {
@@ -78,6 +72,8 @@ impl<'a> Walk<'a> {
             wrapping: Vec::new(),
             meetings: Vec::new(),
             lane: None,
+            around: Vec::new(),
+            walked: Vec::new(),
             trips: 1,
             lending: false,
         };
@@ -85,7 +81,7 @@ impl<'a> Walk<'a> {
             walk.vars[id] = match &var.origin {
                 Origin::Parameter(word) => Known::read(&var.ty, &bytes[8 * word..]),
                 Origin::Constant(table) => walk.value(table),
-                Origin::Local => continue,
+                _ => continue,
             };
         }
         walk
@@ -123,6 +119,20 @@ impl<'a> Walk<'a> {
         Some(counter)
     }
 
+    /// A bound on a loop's count. That of a band, as in `i..n.min(i + 8)`, takes the solver to find.
+    pub(super) fn greatest(&self, count: &Form) -> i128 {
+        let (least, mut most) = self.space.range_on(count, &self.path);
+        let exceeds = |bound: i128| self.space.possible(&self.path, &[count.offset(-bound - 1)]);
+        if most - least > NARROW_RANGE && !self.space.is_opaque(count) && !exceeds(most / 2) {
+            let mut low = 0;
+            while low < most {
+                let middle = low + (most - low) / 2;
+                if exceeds(middle) { low = middle + 1 } else { most = middle }
+            }
+        }
+        most
+    }
+
     pub(super) fn nest(&mut self) {
         let nest = &self.program.nest;
         let (mut live, mut cells) = (self.block(&nest.setup), Some(1u64));
@@ -136,8 +146,8 @@ impl<'a> Walk<'a> {
         }
         for level in &nest.levels {
             let count = if live { self.integer(&level.count) } else { 0.into() };
-            let most = self.space.range_on(&count, &self.path).1.clamp(0, u64::MAX.into()) as u64;
-            self.findings.row_length = count.value();
+            let most = self.greatest(&count).clamp(0, u64::MAX.into()) as u64;
+            self.findings.counts.push(count.value().map(|_| most));
             cells = count.value().and_then(|_| cells?.checked_mul(most));
             self.findings.extents.push(Some(most).filter(|_| !self.space.is_opaque(&count)));
             let counter = live.then(|| self.enter_loop(level.counter, &0.into(), &count)).flatten();
@@ -315,7 +325,7 @@ impl<'a> Walk<'a> {
                 self.access(place, Touch::Lent { mutable: *mutable });
                 self.lending = false;
             }
-            Stmt::Lend(..) | Stmt::Comment(_) => {}
+            Stmt::Lend(..) | Stmt::Comment(_) | Stmt::Run(_) => {}
         }
         true
     }

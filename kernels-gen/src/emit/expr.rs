@@ -3,7 +3,6 @@
 use super::{
     Emitter,
     names::{ascii, member},
-    workarounds::{self, Separation},
 };
 use crate::{
     ir::{Binary, Unary},
@@ -60,7 +59,23 @@ fn is_shifted(expr: &Expr) -> bool {
     expr.size > 1 && !expr.any(&is_other)
 }
 
-impl Emitter {
+/// The integer that `expr` negates, in whichever way it says so. All are spelt `rs::neg`, which is a work-around.
+pub(super) fn negated(expr: &Expr) -> Option<&Expr> {
+    let scalar = expr.ty.scalar().filter(|it| it.is_integer() && *it != Scalar::I128)?;
+    let is = |arg: &Expr, value| arg.constant() == Some(scalar.wrap(value));
+    match (&expr.op, &expr.args[..]) {
+        (Op::Unary(Unary::Neg), [operand]) => Some(operand),
+        (Op::Binary(Binary::Sub), [zero, operand]) if is(zero, 0) => Some(operand),
+        (Op::Binary(Binary::Mul), [factor, operand]) if is(factor, -1) => Some(operand),
+        (Op::Binary(Binary::Mul), [operand, factor]) if is(factor, -1) => Some(operand),
+        (Op::Binary(Binary::Div), [operand, by]) if scalar.is_signed() && is(by, -1) => {
+            Some(operand)
+        }
+        _ => None,
+    }
+}
+
+impl Emitter<'_> {
     /// An expression where its type is given, as in an initialiser or a call.
     pub(super) fn expr(&mut self, expr: &Expr) -> String {
         self.operand(expr, Binds::Select, true)
@@ -72,16 +87,17 @@ impl Emitter {
             Some(small) if bare && expr.ty != Ty::BOOL && small.abs() < 1 << 31 => {
                 (small.to_string(), Binds::Prefix)
             }
-            _ if self.must_be_fresh(expr) => {
-                (format!("rs::fresh({})", self.place(expr)), Binds::Postfix)
-            }
             _ => self.spell(expr),
         };
         if binds < least { format!("({text})") } else { text }
     }
 
-    pub(super) fn must_be_fresh(&self, value: &Expr) -> bool {
-        self.separation == Separation::Fresh && workarounds::is_written(&self.program, value)
+    /// The value of a variable. C++ widens an unsigned integer by itself.
+    pub(super) fn initialiser(&mut self, value: &Expr) -> String {
+        let widens = value.op == Op::Cast
+            && value.args[0].ty == Ty::Scalar(Scalar::U32)
+            && wraps(value.scalar());
+        self.expr(if widens { &value.args[0] } else { value })
     }
 
     /// An expression that is assigned to, or of which a part or the address is taken.
@@ -103,7 +119,7 @@ impl Emitter {
         if let Some(name) = &self.var_names[var] {
             return name.clone();
         }
-        let declared = self.program.vars[var].clone();
+        let declared = &self.program.vars[var];
         let name = match &declared.origin {
             Origin::Constant(table) => {
                 let (name, ty, value) =
@@ -146,7 +162,7 @@ impl Emitter {
 
     fn spell(&mut self, expr: &Expr) -> (String, Binds) {
         let args = &expr.args;
-        if let Some(operand) = workarounds::negated(expr) {
+        if let Some(operand) = negated(expr) {
             return self.prelude("neg", std::slice::from_ref(operand));
         }
         let text = match &expr.op {
@@ -193,6 +209,7 @@ impl Emitter {
                 format!("{name}({})", self.list(args))
             }
             Op::Call(name) => return self.prelude(name, args),
+            Op::Primitive(it) => return self.primitive(*it, expr),
             Op::Field(at) => {
                 format!("{}.{}", self.place(&args[0]), member(&args[0].ty.fields()[*at].0))
             }
@@ -219,9 +236,8 @@ impl Emitter {
                 )
             }
             Op::Load(access) => {
-                let (array, base) =
-                    (self.program.arrays[access.array].clone(), self.expr(&args[0]));
-                let base = if args[0].as_var().is_some() {
+                let (array, base) = (&self.program.arrays[access.array], self.expr(&args[0]));
+                let base = if args[0].as_var().is_some_and(|var| self.array_at(var).is_some()) {
                     base
                 } else {
                     format!(
@@ -240,14 +256,15 @@ impl Emitter {
     fn offset(&mut self, load: &Expr) -> String {
         let (subscripts, strides) = load.subscripts_and_strides();
         // Behind a cast to 32 bits, the compiler does not see which accesses it can join.
-        let is_packed = load.access().is_some_and(|it| self.variant.packed.contains(&it.array));
+        let is_packed =
+            load.access().is_some_and(|it| self.variant.assumptions.packed.contains(&it.array));
         if let ([only], [stride]) = (subscripts, strides)
             && stride.constant() == Some(1)
-            && (only.size == 1 || is_packed || !self.variant.narrow || only.loads())
+            && (only.size == 1 || is_packed || !self.variant.assumptions.narrow || only.loads())
         {
             return self.expr(only);
         }
-        let index = if self.variant.narrow { "int" } else { "isize" };
+        let index = if self.variant.assumptions.narrow { "int" } else { "isize" };
         let terms = subscripts
             .iter()
             .zip(strides)
@@ -339,6 +356,12 @@ impl Emitter {
             }
             Rem if wraps(scalar) && is_shifted(&args[0]) && args[1].constant().is_none() => {
                 return self.prelude("wrapped", args);
+            }
+            Min | Max if scalar.size() <= 4 => {
+                return (
+                    format!("rs::unfused({})", self.prelude(op.symbol(), args).0),
+                    Binds::Postfix,
+                );
             }
             Div if scalar.is_float() && !native => return self.prelude("complex_div", args),
             Min | Max | Add | Sub | Mul | Shl | Shr if !native => {

@@ -62,7 +62,14 @@ fn spelled(wanted: &str) -> String {
     }
 }
 
-/// A Rust identifier in ASCII, for a comment or the end of a C++ identifier.
+/// Text for a comment: words and their punctuation stay, and nothing can end or continue the line.
+pub(super) fn comment(text: &str) -> String {
+    let spell =
+        |char: char| if " ,.'".contains(char) { char.into() } else { ascii(&char.to_string()) };
+    text.chars().map(spell).collect()
+}
+
+/// A Rust identifier in ASCII, for the end of a C++ identifier.
 pub(super) fn ascii(name: &str) -> String {
     let spell = |char: char| match char {
         '_' => char.into(),

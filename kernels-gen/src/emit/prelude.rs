@@ -1,6 +1,11 @@
 //! The part of the prelude that a kernel uses.
 
-const PRELUDE: &str = concat!(include_str!("workarounds.cuh"), include_str!("prelude.cuh"));
+const PRELUDE: [&str; 4] = [
+    include_str!("cuda/workarounds.cuh"),
+    include_str!("cuda/arithmetic.cuh"),
+    include_str!("cuda/collectives.cuh"),
+    include_str!("cuda/assignment.cuh"),
+];
 
 const SCALARS: [(&str, &str); 12] = [
     ("unsigned char", "u8"),
@@ -26,11 +31,11 @@ pub fn assigning_kernel(name: &str) -> String {
     let kernel = format!(
         "extern \"C\" __global__ void {name}(const rs::Assignment a) {{ rs::assign(a); }}\n"
     );
-    needed_by(&kernel).0 + &kernel
+    needed_by(&kernel) + &kernel
 }
 
-/// The definitions that `text` needs, and whether its threads meet at barriers or shuffles.
-pub(super) fn needed_by(text: &str) -> (String, bool) {
+/// The definitions that `text` needs.
+pub(super) fn needed_by(text: &str) -> String {
     let named = |text: &'_ str| {
         text.split("rs::")
             .skip(1)
@@ -41,14 +46,9 @@ pub(super) fn needed_by(text: &str) -> (String, bool) {
     let has_i128 = words(text).any(|word| word == "i128");
     wanted.extend(has_i128.then(|| "i128".into()));
     // A section uses only those above it.
-    for (name, section) in PRELUDE
-        .split("//# ")
-        .skip(1)
-        .filter_map(|section| section.split_once('\n'))
-        .collect::<Vec<_>>()
-        .into_iter()
-        .rev()
-    {
+    let all = PRELUDE.iter().flat_map(|file| file.split("//# ").skip(1));
+    let all: Vec<_> = all.filter_map(|section| section.split_once('\n')).collect();
+    for (name, section) in all.into_iter().rev() {
         if wanted.iter().any(|known| known == name) {
             wanted.extend(named(section));
             sections.insert(0, section);
@@ -65,10 +65,5 @@ pub(super) fn needed_by(text: &str) -> (String, bool) {
         prelude += &format!("\nnamespace rs {{\n{sections}}}\n");
     }
     prelude.extend(has_i128.then_some("using rs::i128;\n"));
-    (
-        prelude,
-        ["__syncthreads", "__syncwarp", "__shfl_sync", "__any_sync"]
-            .iter()
-            .any(|meeting| used.contains(meeting)),
-    )
+    prelude
 }

@@ -18,7 +18,7 @@ fn laid_out(within: &Ty, wanted: &Ty) -> Option<Ty> {
     found.into_inner()
 }
 
-impl Emitter {
+impl Emitter<'_> {
     /// `ty` with the layout that it has on the host, if it exists there.
     fn as_on_host(&self, ty: &Ty) -> Ty {
         let hosts = || self.program.host_types.iter().find_map(|host| laid_out(host, ty));

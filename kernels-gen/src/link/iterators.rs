@@ -261,7 +261,7 @@ impl<'a> Linker<'a> {
             })
         })?;
         let vector = reduced.filter(|_| self.leave_vector_loop());
-        let it = For { label: exit.label, var, start, end, body, vector, unroll: None };
+        let it = For { vector, ..For::new(exit.label, var, [start, end], body) };
         self.emit(Stmt::For(Box::new(it)));
         Ok(())
     }

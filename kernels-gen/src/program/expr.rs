@@ -1,6 +1,6 @@
 //! Typed, pure expressions. Their constructors fold what is constant.
 
-use super::{ArrayId, Var, VarId};
+use super::{ArrayId, Primitive, Var, VarId};
 use crate::{
     ir::{Binary, Unary},
     types::{Scalar, Ty},
@@ -56,6 +56,7 @@ pub enum Op {
     /// An element in memory. The arguments are the base address, the subscripts of the table
     /// entries that lead to the array, its own subscripts, and its strides.
     Load(Access),
+    Primitive(Primitive),
 }
 
 #[derive(Clone, Copy, Debug)]

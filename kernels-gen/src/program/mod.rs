@@ -4,9 +4,18 @@
 //! the analysis removes if it proves it.
 #![allow(missing_docs)]
 
+mod build;
+mod depth;
 mod expr;
+pub(crate) mod flow;
+mod nest;
+mod primitive;
+mod print;
+mod verify;
 
 pub use expr::{Access, Expr, Node, Op, fold};
+pub use nest::{Level, Nest};
+pub use primitive::{Axis, Primitive};
 
 use crate::{
     ir::{Binary, Reduce},
@@ -32,6 +41,10 @@ pub enum Origin {
     Parameter(usize),
     /// A table that is part of the kernel's text.
     Constant(Expr),
+    /// One variable for all threads of a block.
+    Shared,
+    /// A private array in the block's dynamic shared memory, after this many words for each thread.
+    Interleaved(usize),
 }
 
 #[derive(Clone, Debug)]
@@ -57,43 +70,24 @@ pub enum Stmt {
     /// The user's code holds a reference, mutable or not, to the place. Only the host cares.
     Lend(Expr, bool),
     Comment(String),
+    /// Evaluates a [`Primitive`] for its effect.
+    Run(Expr),
 }
 
-/// A loop from `start` up to `end` in steps of 1. Neither bound changes while it runs.
+/// A loop from `start` up to `end`. Neither bound changes while it runs.
 #[derive(Clone, Debug)]
 pub struct For {
     pub label: Label,
     pub var: VarId,
     pub start: Expr,
     pub end: Expr,
+    /// What each step adds, unless that is 1. Only the passes write such loops.
+    pub step: Option<Expr>,
     pub body: Vec<Stmt>,
     /// If the threads of a warp share it, the variables that they reduce.
     pub vector: Option<Vec<(Reduce, VarId)>>,
     /// How many of its steps the CUDA compiler is to write out, unless that is left to it.
     pub unroll: Option<u64>,
-}
-
-/// One parallel loop, whose counter runs from 0.
-#[derive(Clone, Debug)]
-pub struct Level {
-    pub counter: VarId,
-    pub count: Expr,
-    /// What each iteration does before the next loop or the guard.
-    pub inside: Vec<Stmt>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Nest {
-    /// What is the same for every iteration.
-    pub setup: Vec<Stmt>,
-    pub levels: Vec<Level>,
-    /// How many of the levels the outermost `for` makes.
-    pub outermost: usize,
-    /// A condition on the indices without which the body does nothing.
-    pub guard: Option<Expr>,
-    pub body: Vec<Stmt>,
-    /// The label that ends an iteration with `continue`.
-    pub label: Label,
 }
 
 #[derive(Clone, Debug)]
@@ -133,6 +127,8 @@ pub enum Home {
     InTable,
     /// A private `vec!`: each thread has this many elements, interleaved with its neighbours'.
     Scratch(Expr),
+    /// Memory that the schedule brings, such as the blocks' shares of a reduction.
+    Implicit,
 }
 
 /// One leaf of the captures, in the order in which the runtime collects them.
@@ -174,6 +170,21 @@ pub struct Reduction {
     /// The input that takes the result, if it returns to the host.
     pub input: Option<usize>,
     pub witness: Option<Witness>,
+}
+
+impl Program {
+    /// Whether the result of a reduction depends on how its terms are grouped, as floats round.
+    pub fn is_ordered(&self, reduction: &Reduction) -> bool {
+        matches!(reduction.op, Reduce::Sum | Reduce::Product)
+            && !reduction.scan
+            && reduction.witness.is_none()
+            && reduction.ty.any(&|part| part.scalar().is_some_and(Scalar::is_float))
+    }
+
+    /// Whether the reduction with this index is a member of a selection.
+    pub fn is_selected(&self, reduction: usize) -> bool {
+        self.selections.iter().any(|it| it.members.contains(&reduction))
+    }
 }
 
 /// Marks a reduction that has no result, and only tells whether another has overflowed.
@@ -238,6 +249,18 @@ impl Check {
     }
 }
 
+/// How a kernel keeps loads from written arrays apart from those that may use the read-only cache.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Separation {
+    /// It has no two such loads that the CUDA compiler could merge.
+    #[default]
+    Needless,
+    /// Each load from a written array goes through [`Primitive::Fresh`].
+    Fresh,
+    /// No load uses that cache.
+    Uncached,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Program {
     pub name: String,
@@ -255,6 +278,9 @@ pub struct Program {
     pub access_lines: Vec<u32>,
     /// Types as the host lays them out, from which the kernel's tuples take their layout.
     pub host_types: Vec<Ty>,
+    pub separation: Separation,
+    /// The highest label, once the schedule or the pipeline has counted them.
+    pub last_label: Label,
     /// The arrays whose elements are subscripted by an `Index` of the user's.
     pub subscripted_by_routines: Vec<ArrayId>,
     /// Whether it has atomic updates that the host's copy of the loop would not make atomic.
@@ -296,8 +322,10 @@ impl Stmt {
             Self::Let(_, value) => value.iter().collect(),
             Self::Assign(place, value) | Self::Atomic { place, value, .. } => vec![place, value],
             Self::Check(_, holds, values) => [holds].into_iter().chain(values).collect(),
-            Self::If(one, ..) | Self::Push(_, _, one) | Self::Lend(one, _) => vec![one],
-            Self::For(it) => vec![&it.start, &it.end],
+            Self::If(one, ..) | Self::Push(_, _, one) | Self::Lend(one, _) | Self::Run(one) => {
+                vec![one]
+            }
+            Self::For(it) => [&it.start, &it.end].into_iter().chain(&it.step).collect(),
             _ => Vec::new(),
         }
     }
@@ -307,8 +335,10 @@ impl Stmt {
             Self::Let(_, value) => value.iter_mut().collect(),
             Self::Assign(place, value) | Self::Atomic { place, value, .. } => vec![place, value],
             Self::Check(_, holds, values) => [holds].into_iter().chain(values).collect(),
-            Self::If(one, ..) | Self::Push(_, _, one) | Self::Lend(one, _) => vec![one],
-            Self::For(it) => vec![&mut it.start, &mut it.end],
+            Self::If(one, ..) | Self::Push(_, _, one) | Self::Lend(one, _) | Self::Run(one) => {
+                vec![one]
+            }
+            Self::For(it) => [&mut it.start, &mut it.end].into_iter().chain(&mut it.step).collect(),
             _ => Vec::new(),
         }
     }
@@ -329,6 +359,15 @@ impl Stmt {
             Self::For(it) => vec![&mut it.body],
             Self::Loop(_, body) | Self::Block(_, body) => vec![body],
             _ => Vec::new(),
+        }
+    }
+
+    /// The label by which jumps inside it name it.
+    pub(crate) fn label(&self) -> Option<Label> {
+        match self {
+            Self::For(it) => Some(it.label),
+            Self::Loop(label, _) | Self::Block(label, _) => Some(*label),
+            _ => None,
         }
     }
 
@@ -359,44 +398,6 @@ pub fn any_stmt(block: &[Stmt], test: &dyn Fn(&Stmt) -> bool) -> bool {
     block
         .iter()
         .any(|stmt| test(stmt) || stmt.blocks().into_iter().any(|inner| any_stmt(inner, test)))
-}
-
-impl Nest {
-    /// The statements outside the body.
-    pub fn header(&self) -> impl Iterator<Item = &Vec<Stmt>> + Clone {
-        [&self.setup].into_iter().chain(self.levels.iter().map(|level| &level.inside))
-    }
-
-    pub fn blocks(&self) -> impl Iterator<Item = &Vec<Stmt>> + Clone {
-        self.header().chain([&self.body])
-    }
-
-    pub fn blocks_mut(&mut self) -> impl Iterator<Item = &mut Vec<Stmt>> {
-        [&mut self.setup]
-            .into_iter()
-            .chain(self.levels.iter_mut().map(|level| &mut level.inside))
-            .chain([&mut self.body])
-    }
-
-    /// Calls `visit` with every expression that is not part of another.
-    pub fn each_expr<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
-        self.levels.iter().map(|level| &level.count).chain(&self.guard).for_each(&mut *visit);
-        for block in self.blocks() {
-            each_stmt(block, &mut |stmt| stmt.exprs().into_iter().for_each(&mut *visit));
-        }
-    }
-
-    /// Replaces every expression that is not part of another.
-    pub fn rewrite(&mut self, with: &dyn Fn(&Expr) -> Expr) {
-        for expr in self.levels.iter_mut().map(|level| &mut level.count).chain(&mut self.guard) {
-            *expr = with(expr);
-        }
-        self.blocks_mut().for_each(|block| rewrite(block, with));
-    }
-
-    pub fn has_vector_loop(&self) -> bool {
-        any_stmt(&self.body, &|stmt| matches!(stmt, Stmt::For(it) if it.vector.is_some()))
-    }
 }
 
 /// Replaces every expression of a block that is not part of another.

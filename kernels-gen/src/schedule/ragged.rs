@@ -1,6 +1,6 @@
 //! Splits a ragged nest's header into what belongs to a row and what belongs to a cell.
 
-use super::passes::{defined, dependents, mentions, uses};
+use crate::program::flow::{defined, dependents, mentions, uses};
 use crate::program::{Nest, Stmt, VarId, any_stmt};
 use std::collections::HashSet;
 

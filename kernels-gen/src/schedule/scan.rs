@@ -1,6 +1,6 @@
 //! What a scan must run of the body to learn each iteration's addend.
 
-use super::passes::{defined, dependents, keep_needed, retain, uses};
+use crate::program::flow::{defined, dependents, keep_needed, retain, uses};
 use crate::{
     program::{Op, Program, Stmt, any_stmt, each_stmt},
     types::Ty,

@@ -3,8 +3,9 @@
 use crate::pipeline::build;
 use offload_kernels_gen::{
     analysis::Analysis,
-    emit::emit,
-    schedule::{Request, choose},
+    pipeline::compile,
+    schedule::{Request, candidates},
+    target::Target,
 };
 
 const USUAL: usize = 30;
@@ -24,15 +25,9 @@ fn cost(statement: &str, count: usize) -> [u64; 2] {
             }),
         );
         let findings = Analysis::of(program).run(program, words).unwrap();
-        let request = Request {
-            words,
-            block: None,
-            span: 1_000_000,
-            multiprocessors: 132,
-            shared_bytes: 48 << 10,
-        };
-        let schedule = choose(program, &findings, &request).unwrap();
-        let text = emit(program, &schedule.variant, &schedule.extra_kinds(), &[]);
+        let request = Request { words, block: None, span: 1_000_000, target: Target::H100 };
+        let plan = candidates(program, &findings, request, false).plan(0).unwrap();
+        let text = compile(program, &plan.variant, &[]);
         assert!(text.source.lines().count() > count);
     });
     [measured.count_total, measured.bytes_max]

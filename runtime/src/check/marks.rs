@@ -224,8 +224,7 @@ impl Instrumenter {
         }
         self.label -= 1;
         let (first, end) = (Expr::usize(0), Expr::usize(place.ty.size() / grain));
-        let each =
-            For { label: self.label, var, start: first, end, body, vector: None, unroll: None };
+        let each = For::new(self.label, var, [first, end], body);
         let is_marked = self.word(Expr::usize(row)).binary(Binary::Ne, &Expr::usize(0));
         out.push(Stmt::If(is_marked, vec![Stmt::For(Box::new(each))], Vec::new()));
     }

@@ -2,6 +2,7 @@
 
 mod heads;
 mod lanes;
+mod partials;
 mod ranges;
 mod sharing;
 mod updates;
@@ -11,10 +12,10 @@ mod workers;
 
 pub use heads::{Indexed, Skippable, mapped, pairs};
 pub use lanes::{Interleaved, Tiles, keep, next_batch, room_for_lanes};
+pub(crate) use partials::{BATCH, TermLayout};
+pub use partials::{Terms, add_partials, start_partial, terms_of};
 pub use ranges::counted;
-pub use updates::{
-    Partial, Spare, add_partial, empty_like, fetch_add, start_partial, update_atomically,
-};
+pub use updates::{empty_like, fetch_add, update_atomically};
 pub(crate) use versions::has_wide_vectors;
 pub use views::{At, Own, Viewable};
 
@@ -35,6 +36,11 @@ pub struct Part<I> {
     rows: usize,
     checked: bool,
     in_lanes: bool,
+    /// How the terms of its floats lie, and how many of their iterations come before it.
+    terms: Option<TermLayout>,
+    first_term: u64,
+    /// Whether it is the whole loop.
+    is_alone: bool,
 }
 
 /// A number of items that an iterator is known to have.
@@ -83,6 +89,12 @@ impl<I> Part<I> {
     #[inline(always)]
     pub fn in_lanes(&self) -> bool {
         self.in_lanes
+    }
+
+    /// Whether each iteration has its place among the terms of a reduction, so that none can be left out.
+    #[inline(always)]
+    pub fn has_terms(&self) -> bool {
+        self.terms.is_some()
     }
 
     /// Whether any subscript may be out of range.
@@ -134,10 +146,17 @@ unsafe fn in_parts<I: Iterator, R>(
     call: Version<I, R>,
 ) -> Vec<R> {
     let count = head.size_hint().0;
+    // No term of a reduction is cut, so items go by units of its run.
+    let unit = launched.terms.map_or(1, |it| it.run as usize);
+    let (units, shares) = (
+        count.div_ceil(unit),
+        shares && launched.terms.is_none_or(|it| it.level > 0 && it.run == 1),
+    );
     // An iterator that owns memory may keep its position there, so one part runs all of it.
     let (runs, shares) =
-        if needs_drop::<I>() { (count.min(1), 1) } else { cut(launched, count, shares) };
-    let len = |run: usize| count / runs + usize::from(run < count % runs);
+        if needs_drop::<I>() { (units.min(1), 1) } else { cut(launched, units, shares) };
+    let first = |run: usize| count.min((units / runs * run + run.min(units % runs)) * unit);
+    let len = |run: usize| first(run + 1) - first(run);
     // Some iterators skip their items one by one, so all starts are found in one pass.
     let mut starts = Vec::with_capacity(runs.saturating_sub(1));
     // SAFETY: the copies are never dropped and move nothing out, as all items are references or
@@ -153,11 +172,25 @@ unsafe fn in_parts<I: Iterator, R>(
     run_parts(runs * shares, launched.is_tentative, &|part| {
         let (run, share) = (part / shares, (part % shares, shares));
         let iter = copy(run.checked_sub(1).map_or(&head, |at| &starts[at]));
-        let Launched { checked, in_lanes, is_flat, .. } = *launched;
+        let Launched { checked, in_lanes, is_flat, terms, .. } = *launched;
         let (left, rows) = if is_flat { (1, len(run)) } else { (len(run), 1) };
         let items = Some(Items { iter, left });
+        let first_term = terms.map_or(0, |TermLayout { in_first, in_second, .. }| {
+            let in_a_share = (in_first / in_second.max(1)).div_ceil(shares as u64) * in_second;
+            first(run) as u64 * in_first + share.0 as u64 * in_a_share
+        });
+        let own = Part {
+            items,
+            share,
+            rows,
+            checked,
+            in_lanes,
+            terms,
+            first_term,
+            is_alone: runs * shares == 1,
+        };
         // SAFETY: the caller's promise.
-        let result = unsafe { call(body, Part { items, share, rows, checked, in_lanes }) };
+        let result = unsafe { call(body, own) };
         // SAFETY: each part has a place of its own within the capacity.
         unsafe { first_result.add(part).write(result) };
     });

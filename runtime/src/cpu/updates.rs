@@ -1,16 +1,8 @@
-//! Reductions, appends and atomics on all cores.
+//! Appends and atomics on all cores.
 
-use crate::{
-    capture::value_ty,
-    combine::{combine, joined, restart},
-    probe::Reducible,
-};
-use offload_kernels_gen::ir::Reduce;
 use std::{
-    any::Any,
-    mem::{MaybeUninit, transmute_copy},
+    mem::transmute_copy,
     ops::AddAssign,
-    ptr, slice,
     sync::{
         Mutex, PoisonError,
         atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed},
@@ -38,100 +30,6 @@ pub fn fetch_add<T: Copy + AddAssign>(element: &mut T, value: T) -> T {
     let old = *element;
     *element += value;
     old
-}
-
-/// What one part's share of a reduction starts from.
-///
-/// # Safety
-///
-/// `total` must be live, and nothing may write it meanwhile.
-#[inline(never)]
-pub unsafe fn start_partial<T: Reducible>(total: *const T, op: Reduce) -> T {
-    // SAFETY: the caller's promise, and the linker has seen that `T` holds only numbers.
-    unsafe {
-        let mut partial = total.read();
-        restart(op, &value_ty::<T>(), (&raw mut partial).cast());
-        partial
-    }
-}
-
-/// The bytes of a part's finished share, on the heap unless they are few.
-///
-/// Unoptimised code takes stack for each move of a value, and a share can be an array of 256 KiB.
-pub struct Partial {
-    few: [MaybeUninit<u8>; 64],
-    many: Box<[MaybeUninit<u8>]>,
-}
-
-impl Partial {
-    #[inline(always)]
-    fn of<T>(share: &T) -> Self {
-        let mut few = [MaybeUninit::uninit(); _];
-        // SAFETY: any value can be read as bytes that may be uninitialised.
-        let bytes = unsafe { slice::from_raw_parts(ptr::from_ref(share).cast(), size_of::<T>()) };
-        let Some(room) = few.get_mut(..bytes.len()) else {
-            return Self { few, many: bytes.into() };
-        };
-        room.copy_from_slice(bytes);
-        Self { few, many: Box::default() }
-    }
-}
-
-/// Combines one part's share into the total.
-///
-/// # Safety
-///
-/// `total` must be live, and the caller's to write. `partial` must have been made from a `T`.
-#[inline(never)]
-pub unsafe fn add_partial<T: Reducible>(total: *const T, op: Reduce, partial: Partial) {
-    let bytes = if partial.many.is_empty() { &partial.few[..] } else { &partial.many };
-    // SAFETY: the caller's promise, and `combine` needs no alignment.
-    unsafe { combine(op, &value_ty::<T>(), total.cast_mut().cast(), bytes.as_ptr().cast()) }
-}
-
-/// Further shares of a floating-point sum or extreme, so that one update need not wait for the last.
-pub struct Spare([f32; Spare::LANES], [f64; Spare::LANES]);
-
-impl Spare {
-    /// The number of shares.
-    pub const LANES: usize = 8;
-
-    /// Each starts as the part's own share does.
-    #[inline(always)]
-    pub fn like(partial: &impl Any) -> Self {
-        let any: &dyn Any = partial;
-        Self([*any.downcast_ref().unwrap_or(&0.0); _], [*any.downcast_ref().unwrap_or(&0.0); _])
-    }
-
-    /// Whether a reduction is of a float, and `items` surely has one for each lane.
-    #[inline(always)]
-    pub fn suits(partial: &impl Any, items: &impl Iterator) -> bool {
-        let any: &dyn Any = partial;
-        (any.is::<f32>() || any.is::<f64>()) && items.size_hint().0 >= Self::LANES
-    }
-
-    /// Exchanges a part's share for that of a lane.
-    #[inline(always)]
-    pub fn exchange(&mut self, partial: &mut impl Any, lane: usize) {
-        let partial: &mut dyn Any = partial;
-        if let Some(partial) = partial.downcast_mut() {
-            (*partial, self.0[lane]) = (self.0[lane], *partial);
-        } else if let Some(partial) = partial.downcast_mut() {
-            (*partial, self.1[lane]) = (self.1[lane], *partial);
-        }
-    }
-
-    /// The whole of a part's share.
-    #[inline(always)]
-    pub fn added_to(self, partial: &mut impl Any, op: Reduce) -> Partial {
-        let any: &mut dyn Any = partial;
-        if let Some(partial) = any.downcast_mut() {
-            *partial = self.0.into_iter().fold(*partial, |all, lane| joined(op, all, lane));
-        } else if let Some(partial) = any.downcast_mut() {
-            *partial = self.1.into_iter().fold(*partial, |all, lane| joined(op, all, lane));
-        }
-        Partial::of(partial)
-    }
 }
 
 /// Makes vectors for the pushes of each part.

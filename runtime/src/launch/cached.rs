@@ -19,7 +19,7 @@ use crate::{
     profile,
     queue::{Launch, Route, Touch, fault::next_ticket, route_to},
 };
-use offload_kernels_gen::{program::InputKind, schedule::Extra};
+use offload_kernels_gen::{program::InputKind, schedule::ImplicitArg};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// Enough for buffers that rotate, and for a loop that several arrays or types share.
@@ -40,11 +40,13 @@ pub(super) enum Outcome {
 impl Outcome {
     /// That of a launch with this step, unless it needs memory of its own.
     pub(super) fn of(step: &Step, first_word: usize) -> Option<Self> {
-        let extras = || step.schedule.extras.iter().map(|&(extra, _)| extra);
-        let fault = extras().position(|extra| extra == Extra::Fault).map(|at| first_word + at);
-        let is_plain =
-            |extra: Extra| extra.is_size() || matches!(extra, Extra::Fault | Extra::Ticket);
-        let (kernel, hold) = (step.kernel, step.schedule.mergeable);
+        let extras = || step.plan.variant.implicit.iter().copied();
+        let fault =
+            extras().position(|extra| extra == ImplicitArg::Fault).map(|at| first_word + at);
+        let is_plain = |extra: ImplicitArg| {
+            extra.is_size() || matches!(extra, ImplicitArg::Fault | ImplicitArg::Ticket)
+        };
+        let (kernel, hold) = (step.kernel, step.plan.mergeable);
         extras().all(is_plain).then_some(Self::Device { kernel, hold, fault })
     }
 }

@@ -1,10 +1,16 @@
 //! How the `cpu` device runs a loop that has been proved.
 
 use super::{Launched, Rest, instance::Instance, proof::Proof};
-use crate::{capture::MAX_NEARBY_BYTES, check::is_transcendental, cpu::has_wide_vectors, profile};
+use crate::{
+    capture::MAX_NEARBY_BYTES,
+    check::is_transcendental,
+    cpu::{TermLayout, has_wide_vectors},
+    profile,
+};
 use offload_kernels_gen::{
-    analysis::{Motion, is_large_array},
+    analysis::{AccessPattern, Findings, is_large_array},
     program::{ArrayId, Home, Program, Stmt, can_overflow, each_stmt},
+    schedule::Grouping,
     types::{Shape, Ty},
 };
 
@@ -24,7 +30,7 @@ const UNROLLED_TRIPS: i128 = 32;
 const PART_WORK: u64 = 1 << 13;
 /// The parts of a loop that seems small, but may be long.
 const TENTATIVE_PARTS: u64 = 32;
-/// The most parts of a loop with results to join: fixed, so that no sum's bits depend on the cores.
+/// The most parts of a loop with results to join.
 const MAX_PARTS: u64 = 512;
 /// A long loop with no results to join has up to this many for each core, as all wait for the last.
 const FINE_PARTS: u64 = 256;
@@ -46,6 +52,8 @@ pub(super) struct CpuTraits {
     is_plain: bool,
     /// Whether reductions are all that it would not need.
     only_reduces: bool,
+    /// Whether the copy does just what the loop does, if one part runs all of it.
+    is_faithful: bool,
     /// The bytes of its reductions.
     reduced: u64,
     /// The arrays that it updates atomically.
@@ -76,6 +84,11 @@ impl CpuTraits {
                 .or(writes.then_some("it writes a variable from outside the loop")),
             is_plain: only_reduces && program.reductions.is_empty(),
             only_reduces,
+            is_faithful: !writes
+                && program.nest.outermost > 0
+                && program.reductions.iter().all(|it| {
+                    !(program.debug && program.is_ordered(it) && can_overflow(it.op, &it.ty))
+                }),
             reduced: program.reductions.iter().map(|it| it.ty.size() as u64).sum(),
             atomics,
             weight: if is_costly { COSTLY_STATEMENT } else { 1 },
@@ -127,26 +140,29 @@ fn runs_in_order(program: &Program) -> Option<&'static str> {
 /// Whether in a nest of two loops, every access reaches each row just where it left the last.
 fn is_flat(instance: &Instance, proof: &Proof) -> bool {
     let findings = &proof.findings;
-    let runs_on = |motion: &Motion| match (&motion.steps[..], findings.row_length) {
-        (&[row, column], Some(len)) => motion.regular && column.checked_mul(len) == Some(row),
+    let runs_on = |pattern: &AccessPattern| match (
+        &pattern.steps[..],
+        findings.counts.last().copied().flatten().map(i128::from),
+    ) {
+        (&[row, column], Some(len)) => pattern.regular && column.checked_mul(len) == Some(row),
         _ => false,
     };
     instance.program.indices_only_subscript
         && instance.cpu_traits.is_plain
         && findings.extents.len() == 2
-        && findings.motions.iter().all(|motion| motion.as_ref().is_some_and(runs_on))
+        && findings.patterns.iter().all(|pattern| pattern.as_ref().is_some_and(runs_on))
 }
 
 /// Whether neighbouring iterations can run side by side, and inner loops walk memory no better as they are.
 fn suits_lanes(program: &Program, proof: &Proof, is_flat: bool) -> bool {
     let findings = &proof.findings;
-    let inner = findings.motions.iter().flatten().filter(|it| !it.regular && it.trips > 1);
+    let inner = findings.patterns.iter().flatten().filter(|it| !it.regular && it.trips > 1);
     let (mut columns, mut rows) = (0u64, 0u64);
-    for motion in inner {
-        match motion.steps.last().map_or(0, |step| step.unsigned_abs()) {
+    for pattern in inner {
+        match pattern.steps.last().map_or(0, |step| step.unsigned_abs()) {
             0 => {}
-            1..=4 => columns = columns.saturating_add(motion.trips),
-            _ => rows = rows.saturating_add(motion.trips),
+            1..=4 => columns = columns.saturating_add(pattern.trips),
+            _ => rows = rows.saturating_add(pattern.trips),
         }
     }
     let is_thin = columns == 0
@@ -171,7 +187,7 @@ fn parts(instance: &Instance, proof: &Proof, cost: u64, in_lanes: bool) -> u64 {
     let assumed = if cost < PARALLEL_WORK.0 { TENTATIVE_PARTS * PART_WORK } else { cost };
     let wanted = assumed / PART_WORK.max(instance.cpu_traits.reduced * REDUCED_BYTE);
     // A part of few batches would spend its time setting up, and a narrow one leaves cache lines half used.
-    let mut motions = proof.findings.motions.iter().flatten();
+    let mut motions = proof.findings.patterns.iter().flatten();
     let is_narrow = in_lanes
         && instance.cpu_traits.is_plain
         && motions.any(|it| it.trips > 1 && it.steps.last() == Some(&1));
@@ -202,6 +218,24 @@ fn hindrance(instance: &Instance, proof: &Proof) -> Option<&'static str> {
     waits.then_some("cores would wait for each other at its atomic updates")
 }
 
+fn term_layout(program: &Program, findings: &Findings) -> Option<TermLayout> {
+    let (Grouping { depth, run }, outermost) =
+        (Grouping::of(program, findings)?, program.nest.outermost);
+    let cells = |from: usize| {
+        findings.counts[from.min(depth)..depth]
+            .iter()
+            .flatten()
+            .fold(1u64, |all, &it| all.saturating_mul(it))
+    };
+    let level = if depth == findings.counts.len() { u8::MAX } else { (depth - outermost) as u8 };
+    Some(TermLayout {
+        level,
+        run: run as u32,
+        in_first: cells(outermost),
+        in_second: cells(outermost + 1),
+    })
+}
+
 pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
     let (cpu_traits, findings) = (&instance.cpu_traits, &proof.findings);
     let cost = proof.work.saturating_mul(cpu_traits.weight);
@@ -211,7 +245,11 @@ pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
     // Even on one core the copy is faster, as it makes no check that is proved and its sums vectorise.
     let shares_pay =
         cpu_traits.only_reduces && cost >= SHARES_WORK + cpu_traits.reduced * REDUCED_BYTE;
-    let takes_copy = cpu_traits.is_plain || hindrance.is_none() && (!is_small || shares_pay);
+    // Only the copy groups floats as the other devices do.
+    let terms = term_layout(&instance.program, &proof.findings);
+    let takes_copy = cpu_traits.is_plain
+        || terms.is_some() && cpu_traits.is_faithful
+        || hindrance.is_none() && (!is_small || shares_pay);
     let hindrance = hindrance.or(is_small.then_some("it is done before other cores would wake"));
     let checked = proof.may_fault || !has_wide_vectors();
     let (is_tentative, is_flat) = (cost < PARALLEL_WORK.1, !checked && is_flat(instance, proof));
@@ -237,6 +275,7 @@ pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
         is_tentative,
         in_lanes,
         is_flat,
+        terms,
         rest: if takes_copy { Rest::OnCores } else { Rest::AsWritten },
         checked,
         divisible: findings.shares_references.is_none_or(|apart| apart > 1),

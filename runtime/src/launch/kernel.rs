@@ -7,8 +7,9 @@ use crate::{
     queue::Kernel,
 };
 use offload_kernels_gen::{
-    emit::{Parameter, Text, emit},
-    schedule::{Extra, Schedule, Variant},
+    emit::{Parameter, Text},
+    pipeline,
+    schedule::Variant,
 };
 use std::sync::{Mutex, PoisonError};
 
@@ -33,7 +34,6 @@ pub(super) struct Compiled {
     instance: &'static Instance,
     driver: &'static dyn Driver,
     variant: Variant,
-    extras: Vec<Extra>,
     pub text: Text,
     pub function: Function,
     merged: Mutex<Merged>,
@@ -77,14 +77,13 @@ impl Kernels {
         &mut self,
         instance: &'static Instance,
         driver: &'static dyn Driver,
-        schedule: &Schedule,
+        variant: &Variant,
     ) -> Result<&'static Compiled, String> {
-        let (variant, extras) = (&schedule.variant, schedule.extra_kinds());
-        if let Some(known) = self.0.iter().find(|it| it.variant == *variant && it.extras == extras)
-        {
+        if let Some(known) = self.0.iter().find(|it| it.variant == *variant) {
             return Ok(known);
         }
-        let text = with_deep_stack(|| emit(&instance.program, variant, &extras, &[]));
+        let text = with_deep_stack(|| pipeline::compile(&instance.program, variant, &[]));
+        text::dump_passes(&text, &instance.program, variant);
         // A kernel that counts a ragged nest holds no body, so many variants have the same.
         let twin = self
             .0
@@ -93,7 +92,7 @@ impl Kernels {
         let function =
             twin.map_or_else(|| compile(instance, driver, &text), |it| Ok(it.function))?;
         let (variant, merged) = (variant.clone(), Mutex::default());
-        let compiled = Compiled { instance, driver, variant, extras, text, function, merged };
+        let compiled = Compiled { instance, driver, variant, text, function, merged };
         Ok(self.0.push_mut(Box::leak(Box::new(compiled))))
     }
 }
@@ -122,7 +121,7 @@ impl Compiled {
         merged.function = None;
         if !merged.varying.is_empty() {
             let (program, varying) = (&self.instance.program, &merged.varying);
-            let text = with_deep_stack(|| emit(program, &self.variant, &self.extras, varying));
+            let text = with_deep_stack(|| pipeline::compile(program, &self.variant, varying));
             let function = compile(self.instance, self.driver, &text);
             merged.function = Some((function.unwrap_or_else(|log| panic!("{log}")), text.capacity));
         }

@@ -16,10 +16,12 @@ mod proof;
 mod pushes;
 mod queueing;
 mod results;
+mod schedules;
 mod streak;
 mod text;
 mod variant;
 
+pub use schedules::with_schedule;
 pub use text::{Kernel, kernels};
 pub use variant::{choose_variant, with_variant};
 
@@ -96,6 +98,8 @@ pub struct Launched {
     pub(crate) in_lanes: bool,
     /// Whether the second loop, run on past its end, does just what the following rows would.
     pub(crate) is_flat: bool,
+    /// How the terms of its sums and products of floats lie, if it has such.
+    pub(crate) terms: Option<crate::cpu::TermLayout>,
     timed: Option<(&'static Site, Instant)>,
 }
 
@@ -108,6 +112,7 @@ impl Launched {
         is_tentative: false,
         in_lanes: false,
         is_flat: false,
+        terms: None,
         timed: None,
     };
 

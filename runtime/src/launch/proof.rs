@@ -4,14 +4,15 @@ use super::{
     Lists,
     instance::Instance,
     kernel::{Compiled, Kernels, geometry},
-    with_deep_stack,
+    schedules, with_deep_stack,
 };
 use crate::{driver::Driver, queue::Touch};
 use offload_kernels_gen::{
-    analysis::{Drift, Findings, Trail},
+    analysis::{Drift, Findings, MANY_ITERATIONS, Trail},
     emit::Text,
     program::{Array, Home, Origin, Program, VarId},
-    schedule::{self, Extra, Schedule},
+    schedule::{Plan, Request},
+    target::Target,
 };
 
 /// The most plans that one proof keeps.
@@ -130,7 +131,7 @@ pub(super) struct Proof {
 
 /// One kernel with its launch geometry.
 pub(super) struct Step {
-    pub schedule: Schedule,
+    pub plan: Plan,
     pub kernel: &'static Compiled,
     /// The words that follow the program's.
     pub tail: Vec<u64>,
@@ -188,7 +189,7 @@ impl Proof {
             bytes: 0,
             work: cells.saturating_mul(findings.work.max(1)),
             may_fault,
-            addresses: (Vec::new(), if cells >= schedule::MANY_ITERATIONS { 127 } else { 15 }),
+            addresses: (Vec::new(), if cells >= MANY_ITERATIONS { 127 } else { 15 }),
             plans: Vec::new(),
             nominal: None,
             findings,
@@ -243,36 +244,33 @@ impl Proof {
         let [x, y, z] = block.unwrap_or_default().map(u64::from);
         key.clear();
         key.push(x | y << 16 | z << 32 | u64::from(span.leading_zeros()) << 48);
+        key.extend(schedules::forced_rank().map(|rank| rank as u64));
         key.extend(self.addresses.0.iter().map(|&word| words[word] & self.addresses.1));
         if let Some(at) = self.plans.iter().position(|plan| plan.signature.iter().eq(key.iter())) {
             return Ok(&self.plans[at]);
         }
         let device = driver.properties();
         let (multiprocessors, shared_bytes) = (device.multiprocessors, device.shared_bytes);
-        let request = schedule::Request { words, block, span, multiprocessors, shared_bytes };
-        let schedule = self.schedule(instance, &request)?;
-        let mut step = |schedule: Schedule| {
-            let kernel = kernels.compiled(instance, driver, &schedule)?;
-            let values = schedule.extras.iter().map(|&(_, value)| value);
-            let tail = values.chain(geometry(schedule.grid, schedule.block)).collect();
-            let has_addresses = schedule.extras.iter().any(|(extra, _)| !Extra::is_size(*extra));
-            Ok::<_, String>(Step { schedule, kernel, tail, has_addresses })
+        let request =
+            Request { words, block, span, target: Target { multiprocessors, shared_bytes } };
+        let main = self.schedule(instance, request)?;
+        let mut step = |plan: Plan| {
+            let kernel = kernels.compiled(instance, driver, &plan.variant)?;
+            let tail = plan.values.iter().copied().chain(geometry(plan.grid, plan.block)).collect();
+            let has_addresses = plan.variant.implicit.iter().any(|arg| !arg.is_size());
+            Ok::<_, String>(Step { plan, kernel, tail, has_addresses })
         };
-        let counting = schedule.counting().map(&mut step).transpose()?;
-        let plan = LaunchPlan { signature: key.clone(), main: step(schedule)?, counting };
+        let counting = main.counting().map(&mut step).transpose()?;
+        let plan = LaunchPlan { signature: key.clone(), main: step(main)?, counting };
         if self.plans.len() == MAX_PLANS {
             self.plans.clear();
         }
         Ok(self.plans.push_mut(plan))
     }
 
-    pub(super) fn schedule(
-        &self,
-        instance: &Instance,
-        request: &schedule::Request,
-    ) -> Result<Schedule, String> {
+    pub(super) fn schedule(&self, instance: &Instance, request: Request) -> Result<Plan, String> {
         let chosen =
-            with_deep_stack(|| schedule::choose(&instance.program, &self.findings, request));
+            with_deep_stack(|| schedules::plan(&instance.program, &self.findings, request));
         chosen.map_err(|why| format!("offload: {}: {why}", instance.site))
     }
 

@@ -15,7 +15,10 @@ use crate::{
     profile,
     queue::{Launch, fault::next_ticket},
 };
-use offload_kernels_gen::{emit::PARTIALS_OFFSET, schedule::Extra, types::Ty};
+use offload_kernels_gen::{
+    schedule::{ImplicitArg, PARTIALS_OFFSET},
+    types::Ty,
+};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Where the rows of a ragged nest are, if the loop is one.
@@ -45,7 +48,7 @@ impl Arguments<'_> {
         self.lists.touches.extend(proof.uses.iter().map(|used| used.touch(&self.lists.words)));
         let plan = proof.plan((instance, driver), kernels, self.lists, request.block, self.span)?;
         if profile::is_on() {
-            let schedule = &plan.main.schedule;
+            let schedule = &plan.main.plan;
             schedule.notes.iter().for_each(|note| profile::note(instance.site, note));
             schedule.advice.iter().for_each(|advice| profile::advise(instance.site, advice));
         }
@@ -86,20 +89,20 @@ impl Arguments<'_> {
         self.lists.words.truncate(first);
         self.lists.words.extend_from_slice(&step.tail);
         if let (Some(cells), Some(each)) =
-            (rows.hint.and_then(Hint::cells), step.schedule.cells_in_a_block)
+            (rows.hint.and_then(Hint::cells), step.plan.cells_in_a_block)
         {
             let grid = [cells.div_ceil(each).min(1 << 20) as u32, 1, 1];
-            self.lists.words[first + step.tail.len() - 2] = geometry(grid, step.schedule.block)[0];
+            self.lists.words[first + step.tail.len() - 2] = geometry(grid, step.plan.block)[0];
         }
         if step.has_addresses {
-            for (at, &(extra, value)) in step.schedule.extras.iter().enumerate() {
-                self.lists.words[first + at] = match extra {
-                    Extra::Fault => self.state.fault_record(),
-                    Extra::Ticket => next_ticket(self.request.instance.reporter),
-                    Extra::First => rows.first,
-                    Extra::Hint => rows.hint.map_or(0, Hint::address),
-                    _ if extra.is_size() => value,
-                    _ => self.memory(step, extra, value, rows.first, due),
+            for (at, (arg, value)) in step.plan.implicit().enumerate() {
+                self.lists.words[first + at] = match arg {
+                    ImplicitArg::Fault => self.state.fault_record(),
+                    ImplicitArg::Ticket => next_ticket(self.request.instance.reporter),
+                    ImplicitArg::First => rows.first,
+                    ImplicitArg::Hint => rows.hint.map_or(0, Hint::address),
+                    _ if arg.is_size() => value,
+                    _ => self.memory(step, arg, value, rows.first, due),
                 };
             }
         }
@@ -110,7 +113,7 @@ impl Arguments<'_> {
             kernel: step.kernel,
             words: &self.lists.words,
             touches: &self.lists.touches,
-            hold: step.schedule.mergeable && self.lists.temporaries.is_empty(),
+            hold: step.plan.mergeable && self.lists.temporaries.is_empty(),
             queue: self.request.queue,
             may_fault,
         };
@@ -134,19 +137,19 @@ impl Arguments<'_> {
     fn memory(
         &mut self,
         step: &Step,
-        extra: Extra,
+        arg: ImplicitArg,
         value: u64,
         rows: DevicePtr,
         due: &mut Option<Box<Due>>,
     ) -> DevicePtr {
-        let (program, schedule) = (&self.request.instance.program, &step.schedule);
-        let threads = schedule.blocks() * u64::from(schedule.variant.threads);
-        match extra {
-            Extra::Partials => {
+        let (program, plan) = (&self.request.instance.program, &step.plan);
+        let threads = plan.threads();
+        match arg {
+            ImplicitArg::Partials => {
                 let all = Ty::tuple(program.reductions.iter().map(|it| it.ty.clone()).collect());
-                self.partials(PARTIALS_OFFSET + schedule.blocks() as usize * all.size())
+                self.partials(PARTIALS_OFFSET + plan.blocks() as usize * all.size())
             }
-            Extra::Result(at) => {
+            ImplicitArg::Result(at) => {
                 let (place, bytes) = inbox_places(program)
                     .skip(at)
                     .fold((None, 0), |(first, _), place| (first.or(Some(place.start)), place.end));
@@ -156,34 +159,34 @@ impl Arguments<'_> {
                     .get_or_insert_with(|| self.state.inbox(bytes));
                 (inbox.as_ptr().addr() + place.unwrap_or_default()) as u64
             }
-            Extra::Tiles => {
+            ImplicitArg::Tiles => {
                 let scan = program.reductions.iter().find(|reduction| reduction.scan);
                 let words = scan.map_or(2, |scan| scan.ty.size().div_ceil(4)) as u64;
-                self.temporary(8 * (1 + schedule.blocks() * words), true, "the tiles of a scan")
+                self.temporary(8 * (1 + plan.blocks() * words), true, "the tiles of a scan")
             }
-            Extra::Scratch(array) => {
+            ImplicitArg::Scratch(array) => {
                 let array = &program.arrays[array];
                 self.temporary(value * threads * array.element.size() as u64, false, &array.name)
             }
-            Extra::Records(at) => {
+            ImplicitArg::Records(at) => {
                 let (append, cells) = (&program.appends[at], self.cells(step, rows));
                 let mut records = Records::of(&append.element);
                 let bytes = cells.saturating_mul((append.pushes * records.size) as u64);
                 records.first = self.temporary(bytes, false, &append.name);
                 due.get_or_insert_default().records.push_mut(records).first
             }
-            Extra::Pushed(at) => {
+            ImplicitArg::Pushed(at) => {
                 let counter = self.temporary(8, true, "a counter");
                 due.get_or_insert_default().records[at].counter = counter;
                 counter
             }
-            _ => unreachable!("{extra:?} is no memory"),
+            _ => unreachable!("{arg:?} is no memory"),
         }
     }
 
     /// The number of iterations, at most. That of a ragged nest is read from its `rows`.
-    fn cells(&mut self, Step { schedule, .. }: &Step, rows: DevicePtr) -> u64 {
-        match schedule.value(Extra::Cells) {
+    fn cells(&mut self, Step { plan, .. }: &Step, rows: DevicePtr) -> u64 {
+        match plan.value(ImplicitArg::Cells) {
             Some(count) if rows != 0 => {
                 let (mut total, request) = ([0; 8], self.request);
                 // SAFETY: the total follows the rows.
@@ -197,7 +200,7 @@ impl Arguments<'_> {
                 };
                 u64::from_le_bytes(total)
             }
-            cells => cells.unwrap_or(schedule.blocks() * u64::from(schedule.variant.threads)),
+            cells => cells.unwrap_or(plan.threads()),
         }
     }
 
@@ -240,7 +243,7 @@ impl Arguments<'_> {
         if let Some((known, hint)) = key.as_ref().and_then(|key| self.state.counting(key)) {
             return RaggedRows { first: self.lists.touches.push_mut(known).start, hint };
         }
-        let count = step.schedule.value(Extra::Cells).unwrap_or_default() as usize;
+        let count = step.plan.value(ImplicitArg::Cells).unwrap_or_default() as usize;
         let rows = self.state.allocate(8 * (count + 1), "the rows of a ragged nest");
         let first = self.lists.touches.push_mut(rows.touch(true)).start;
         let hint = self.state.next_hint();

@@ -1,7 +1,9 @@
 //! What the host waits for after a launch: reductions, scans, appends and implicit copies.
 
 use super::{LaunchRequest, pushes::Records};
-use crate::{capture::Leaf, clauses::Appended, combine::combine, context::State, transfer::Pinned};
+use crate::{
+    capture::Leaf, clauses::Appended, combine::Combiner, context::State, transfer::Pinned,
+};
 use offload_kernels_gen::program::{Program, Reduction};
 use std::ops::Range;
 
@@ -39,7 +41,7 @@ unsafe fn take(reduction: &Reduction, variable: *mut u8, result: *const u8) {
     unsafe {
         match reduction.scan || reduction.op.is_idempotent() {
             true => variable.copy_from(result, reduction.ty.size()),
-            false => combine(reduction.op, &reduction.ty, variable, result),
+            false => Combiner::new(reduction.op, &reduction.ty).combine(variable, result),
         }
     }
 }

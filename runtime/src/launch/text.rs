@@ -1,10 +1,13 @@
 //! The text of kernels, for those who ask: `kernels` and `OFFLOAD_DUMP`.
 
 use super::{instance::Instance, proof::Proof, with_deep_stack};
-use crate::env::output_path;
+use crate::env::{output_path, switch};
 use offload_kernels_gen::{
-    emit::{Text, emit},
-    schedule::Request,
+    emit::Text,
+    pipeline,
+    program::Program,
+    schedule::{Request, Variant},
+    target::Target,
 };
 use std::{
     cell::{Cell, RefCell},
@@ -116,6 +119,18 @@ pub(super) fn dump(text: &Text) {
     }
 }
 
+/// Under `OFFLOAD_DUMP_PASSES`, prints the program of a kernel after each pass that changes it.
+pub(super) fn dump_passes(text: &Text, program: &Program, variant: &Variant) {
+    static IS_ON: LazyLock<bool> = LazyLock::new(|| switch("OFFLOAD_DUMP_PASSES"));
+    if *IS_ON {
+        eprintln!(
+            "offload: the passes of `{}`\n{}",
+            text.name,
+            with_deep_stack(|| pipeline::trace(program, variant))
+        );
+    }
+}
+
 /// Records and dumps the kernels of a loop that runs on the host, as for freshly allocated arrays.
 #[cold]
 pub(super) fn offer_nominal(
@@ -130,18 +145,11 @@ pub(super) fn offer_nominal(
     if proof.nominal.as_ref().is_none_or(|(known, _)| *known != block) {
         let mut words = words.to_vec();
         proof.uses.iter().for_each(|used| words[used.word] = 0);
-        let request = Request {
-            words: &words,
-            block,
-            span: proof.span,
-            multiprocessors: 132,
-            shared_bytes: 227 << 10,
-        };
-        let Ok(main) = proof.schedule(instance, &request) else { return };
-        let texts = main.counting().into_iter().chain([main]).map(|schedule| {
-            let text = with_deep_stack(|| {
-                emit(&instance.program, &schedule.variant, &schedule.extra_kinds(), &[])
-            });
+        let request = Request { words: &words, block, span: proof.span, target: Target::H100 };
+        let Ok(main) = proof.schedule(instance, request) else { return };
+        let texts = main.counting().into_iter().chain([main]).map(|plan| {
+            let text = with_deep_stack(|| pipeline::compile(&instance.program, &plan.variant, &[]));
+            dump_passes(&text, &instance.program, &plan.variant);
             dump(&text);
             text
         });

@@ -4,10 +4,15 @@
 //! one. What `emulated` runs is also compiled by NVRTC, which refuses text that g++ accepts.
 
 use offload::{
-    __private::{NvrtcError, compile_with_nvrtc, compile_with_oldest_and_newest},
+    __private::{NvrtcError, compile_with_nvrtc, compile_with_oldest_and_newest, with_schedule},
     Device, Kernel, with_device,
 };
-use std::{env, fmt::Debug, sync::Once};
+use std::{
+    env,
+    fmt::Debug,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Once,
+};
 
 fn devices() -> Vec<Device> {
     match offload::device() {
@@ -85,4 +90,42 @@ pub fn agree<R: Debug>(program: impl Fn() -> R) {
     let launches = with_device(Device::Serial, || offload::kernels(&program));
     assert!(!launches.is_empty(), "the program offloads nothing");
     agree_in_text(&|| format!("{:#?}", program()));
+}
+
+/// Calls `run` on each device that has kernels, once for each schedule that its loops can have.
+/// Returns what the profiles say of those.
+pub fn under_every_schedule(run: impl Fn(Device, usize)) -> String {
+    let mut notes = String::new();
+    for device in devices().into_iter().filter(|&device| device != Device::Cpu) {
+        let (mut rank, mut count) = (0, 1);
+        while rank < count {
+            let profiled = || notes += &offload::profile(|| run(device, rank)).to_string();
+            let kernels = || with_device(device, || offload::kernels(profiled));
+            let (kernels, found) = with_schedule(rank, kernels);
+            for kernel in kernels.iter().filter(|_| device == Device::Emulated && rank < 2) {
+                was_compiled(kernel, compile_with_nvrtc(&kernel.source, false));
+            }
+            (rank, count) = (rank + 1, count.max(found));
+        }
+    }
+    notes
+}
+
+/// As [`agree`], under every schedule. The profile of one must hold each of `notes`.
+#[track_caller]
+pub fn agree_under_every_schedule<R: Debug>(notes: &[&str], program: impl Fn() -> R) {
+    let expected = format!("{:?}", with_device(Device::Serial, &program));
+    let seen = under_every_schedule(|device, rank| {
+        assert_eq!(format!("{:?}", program()), expected, "on {device:?}, under schedule {rank}")
+    });
+    assert!(notes.iter().all(|note| seen.contains(note)) || seen.is_empty(), "{seen}");
+}
+
+/// Panics unless `program` panics with `message` under every schedule.
+pub fn panics_under_every_schedule(message: &str, program: impl Fn()) {
+    under_every_schedule(|device, rank| {
+        let payload = catch_unwind(AssertUnwindSafe(|| (program(), offload::wait()))).unwrap_err();
+        let found: &String = payload.downcast_ref().expect("a panic's message is text");
+        assert!(found.contains(message), "on {device:?}, under schedule {rank}: {found}");
+    });
 }

@@ -80,13 +80,15 @@ fn a_data_region_inside_a_hot_loop() {
     });
 }
 
+/// Only the user can know that no two steps of a row meet.
 #[offload]
 fn halve(cells: &mut [f32], width: usize) {
-    #[offload(variant = "rows")]
-    #[offload(variant = "cells", collapse = 2)]
+    let turned: Vec<usize> = (0..width).rev().collect();
+    #[offload(variant = "rows", unsafe(independent(cells)))]
+    #[offload(variant = "cells", collapse = 2, unsafe(independent(cells)))]
     for row in 0..cells.len() / width {
         for column in 0..width {
-            cells[row * width + column] *= 0.5;
+            cells[row * width + turned[column]] *= 0.5;
         }
     }
 }

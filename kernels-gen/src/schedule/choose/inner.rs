@@ -2,51 +2,30 @@
 
 use super::Chooser;
 use crate::{
-    analysis::Motion,
-    ir::Binary,
-    program::{Expr, For, Op, Stmt, any_stmt, each_stmt},
-    schedule::{Patch, Unrolled, WARP, patches},
-    types::Scalar,
+    analysis::AccessPattern,
+    program::{For, Stmt, any_stmt, each_stmt},
+    schedule::{
+        RegisterTile, Unrolled,
+        cost::{is_long, weight},
+        register_tiles,
+    },
+    target::{SECTOR_BYTES, WARP},
 };
 
 /// The most steps of a window along one loop.
 const WIDEST_WINDOW: u64 = 11;
-/// The greatest [`weight`] of a whole window, and of a body for all points of a patch.
-const MOST_WEIGHT: u64 = 4096;
+/// The greatest [`weight`] of a whole window, and of a body for all points of a tile.
+const MAX_WEIGHT: u64 = 4096;
 /// The greatest weight of a step that waits for memory more than it computes.
 const LIGHT_STEP: u64 = 64;
 /// From this many steps on, loading an operand once for many points is worth their registers.
 const MANY_STEPS: u64 = 16;
-/// The bytes of variables that the points of a patch may hold together.
-const PATCH_BYTES: u64 = 256;
+/// The bytes of variables that the points of a tile may hold together, in a block of up to 256 threads.
+const TILE_BYTES: u64 = 256;
 /// The threads that keep a device busy. Half as many all fit on it, whatever their registers.
-const FEWEST_THREADS: u64 = 1 << 16;
+const MIN_THREADS: u64 = 1 << 16;
 /// The steps whose loads a thread issues together where there are few threads.
 const DEEP_STEPS: u64 = 32;
-
-/// Whether an operation on floats takes many instructions.
-fn is_long(part: &Expr) -> bool {
-    part.ty.scalar().is_none_or(Scalar::is_float)
-        && match part.op {
-            Op::Call(name) => !["fabs", "fma", "copysign", "conj"].contains(&name),
-            Op::Binary(op) => matches!(op, Binary::Div | Binary::Rem),
-            _ => false,
-        }
-}
-
-/// About how much code a block is, if each inner loop is written out as often as `copies` says.
-fn weight(block: &[Stmt], copies: &dyn Fn(&For) -> u64) -> u64 {
-    let of = |stmt: &Stmt| {
-        let mut own = 0u64;
-        for expr in stmt.exprs() {
-            expr.each(&mut |part| own += if is_long(part) { 32 } else { 1 });
-        }
-        let times = if let Stmt::For(it) = stmt { copies(it) } else { 1 };
-        let inner = stmt.blocks().into_iter().map(|it| weight(it, copies).saturating_mul(times));
-        inner.fold(own, u64::saturating_add)
-    };
-    block.iter().map(of).fold(0, u64::saturating_add)
-}
 
 /// Whether a loop has none inside it, never ends early, and mostly waits for its loads.
 fn streams(it: &For) -> bool {
@@ -69,8 +48,7 @@ impl Chooser<'_> {
 
     /// The steps that a loop always makes, or else zero.
     fn steps(&self, it: &For) -> u64 {
-        let known = self.findings.steps.iter().find(|known| known.0 == it.label);
-        known.and_then(|known| known.1).unwrap_or(0)
+        self.findings.loops.get(&it.label).and_then(|known| known.steps).unwrap_or(0)
     }
 
     /// Whether every inner loop always makes the same steps, and several points fit the registers.
@@ -92,31 +70,39 @@ impl Chooser<'_> {
     fn unroll_streams(&mut self, steps: u64, fewest: u64) -> bool {
         let loops = self.inner_loops().into_iter();
         let chosen = loops.filter(|it| self.steps(it) >= fewest && streams(it));
-        self.schedule.variant.unrolled =
+        self.schedule.unrolled =
             chosen.map(|it| Unrolled { label: it.label, steps, whole: false }).collect();
-        !self.schedule.variant.unrolled.is_empty()
+        !self.schedule.unrolled.is_empty()
     }
 
     /// With too few threads to hide the latency of memory, has each load for many steps at once.
     pub(super) fn load_far_ahead(&mut self) {
-        if self.cells() <= FEWEST_THREADS / 2 && self.unroll_streams(DEEP_STEPS, 8 * DEEP_STEPS) {
-            (self.schedule.variant.threads, self.schedule.variant.resident) = (64, Some(1));
+        // Loads along rows would push each other's cache lines out.
+        let fastest = self.schedule.order[0];
+        let is_coalesced = self.patterns().all(|it| {
+            it.trips == 1 || it.byte_steps[fastest].unsigned_abs() <= SECTOR_BYTES.into()
+        });
+        if is_coalesced
+            && self.cells() <= MIN_THREADS / 2
+            && self.unroll_streams(DEEP_STEPS, 8 * DEEP_STEPS)
+        {
+            (self.schedule.threads, self.schedule.min_blocks) = (64, Some(1));
             self.note(format!("few threads, so each loads for {DEEP_STEPS} steps at once"));
         }
     }
 
     /// Unrolls the inner loops if they are a short window over an array, and says whether they are.
     pub(super) fn unroll_window(&mut self) -> bool {
-        let slides = |load: &Motion| (0..self.extents.len()).any(|level| load.slides(level));
+        let slides = |load: &AccessPattern| (0..self.extents.len()).any(|level| load.slides(level));
         let loops = self.inner_loops();
         let is_window = !loops.is_empty()
             && self.is_regular()
-            && self.motions().any(slides)
+            && self.patterns().any(slides)
             && loops.iter().all(|it| self.steps(it) <= WIDEST_WINDOW)
-            && weight(&self.program.nest.body, &|it| self.steps(it)) <= MOST_WEIGHT;
+            && weight(&self.program.nest.body, &|it| self.steps(it)) <= MAX_WEIGHT;
         if is_window {
             let whole = |it: &For| Unrolled { label: it.label, steps: self.steps(it), whole: true };
-            self.schedule.variant.unrolled = loops.into_iter().map(whole).collect();
+            self.schedule.unrolled = loops.into_iter().map(whole).collect();
             self.note("the inner loops are a window, and are unrolled");
         }
         is_window
@@ -124,7 +110,7 @@ impl Chooser<'_> {
 
     /// Whether a load in an inner loop follows one parallel loop, and is the same all along another.
     fn is_shared(&self, follows: usize, along: usize) -> bool {
-        self.motions().any(|load| {
+        self.patterns().any(|load| {
             !load.stores
                 && load.trips >= MANY_STEPS
                 && load.steps[follows] != 0
@@ -132,36 +118,39 @@ impl Chooser<'_> {
         })
     }
 
-    /// The points along two loops of the largest patch that leaves registers and threads enough.
-    fn patch_shape(&self, [fastest, other]: [usize; 2], held: u64) -> Option<[u64; 2]> {
+    /// The points along two loops of the largest tile that leaves registers and threads enough.
+    fn tile_shape(&self, [fastest, other]: [usize; 2], held: u64) -> Option<[u64; 2]> {
         // After few steps the stores take most of the time, and those want many threads.
-        let steps = self.motions().map(|it| it.trips).max()?;
-        let most = (PATCH_BYTES / held.max(1))
+        let steps = self.patterns().map(|it| it.trips).max()?;
+        let bytes = TILE_BYTES * 256 / u64::from(self.schedule.threads).max(256);
+        let most = (bytes / held.max(1))
             .min(steps / 2)
-            .min(self.cells() / FEWEST_THREADS)
-            .min(MOST_WEIGHT / weight(&self.program.nest.body, &|_| 1).max(1));
+            .min(self.assumed_cells() / MIN_THREADS)
+            .min(MAX_WEIGHT / weight(&self.program.nest.body, &|_| 1).max(1));
         let pads_little = |level: usize, by: u64| {
-            self.extents[level].next_multiple_of(by) * 4 <= self.extents[level] * 5
+            self.choice.is_eager
+                || self.extents[level].next_multiple_of(by) * 4 <= self.extents[level] * 5
         };
         let fits = |&[across, down]: &[u64; 2]| {
             across * down <= most
                 && pads_little(other, down)
                 && (across == 1
-                    || self.is_shared(other, fastest) && pads_little(fastest, across * WARP))
+                    || self.is_shared(other, fastest)
+                        && pads_little(fastest, across * u64::from(WARP)))
         };
         [[4, 8], [4, 4], [2, 8], [2, 4], [1, 8], [1, 4]].into_iter().find(fits)
     }
 
-    /// Gives each thread a patch of points if their inner loops share operands and mostly wait for
+    /// Gives each thread a tile of points if their inner loops share operands and mostly wait for
     /// them. Says whether it did.
-    pub(super) fn patch(&mut self) -> bool {
-        let order = &self.schedule.variant.order;
+    pub(super) fn register_tile(&mut self) -> bool {
+        let order = &self.schedule.order;
         let shares = |&&level: &&usize| self.extents[level] >= 4 && self.is_shared(order[0], level);
         let is_even = self.findings.triangles.is_empty() && self.is_regular();
         let Some(&other) = order[1..].iter().find(shares).filter(|_| is_even) else { return false };
         let (levels, mut program) = ([order[0], other], self.program.clone());
-        patches::hold_updated_elements(&mut program);
-        if let Some(why) = patches::obstacle(&program, levels) {
+        register_tiles::hold_updated_elements(&mut program);
+        if let Some(why) = register_tiles::obstacle(&program, levels) {
             self.note(format!("the points of a thread cannot share their inner loops: {why}"));
             return false;
         }
@@ -174,9 +163,10 @@ impl Chooser<'_> {
             Stmt::Let(var, _) if program.vars[*var].mutable => held += program.vars[*var].ty.size(),
             _ => {}
         });
-        let Some([across, down]) = self.patch_shape(levels, held as u64) else { return false };
+        let Some([across, down]) = self.tile_shape(levels, held as u64) else { return false };
         if across > 1 {
-            self.extents[levels[0]] = self.extents[levels[0]].div_ceil(across * WARP) * WARP;
+            self.extents[levels[0]] =
+                self.extents[levels[0]].div_ceil(across * u64::from(WARP)) * u64::from(WARP);
         }
         self.extents[other] = self.extents[other].div_ceil(down);
         self.note(format!(
@@ -185,10 +175,14 @@ impl Chooser<'_> {
             self.loop_name(other)
         ));
         self.unroll_streams(4, MANY_STEPS);
-        let variant = &mut self.schedule.variant;
-        variant.patch = Some(Patch { levels, points: [across, down].map(|it| it as u32) });
+        let schedule = &mut self.schedule;
+        schedule.register_tile =
+            Some(RegisterTile { levels, points: [across, down].map(|it| it as u32) });
         // Left to aim for more blocks, the compiler saves registers by waiting for each load in turn.
-        (variant.threads, variant.resident) = (128, Some(3));
+        if self.request.block.is_none() {
+            schedule.threads = 128;
+        }
+        schedule.min_blocks = Some((384 / schedule.threads).clamp(1, 12));
         true
     }
 }

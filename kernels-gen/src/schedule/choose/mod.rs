@@ -1,123 +1,83 @@
-//! Picks a launch's schedule from its footprint.
+//! Fills in a schedule from a launch's footprint, once it is settled which loops are parallel.
 
 mod alignment;
+mod atomics;
 mod geometry;
 mod inner;
 mod points;
 mod report;
 mod storage;
-mod tallies;
 
-use super::{Extra, Mapping, Rows, Schedule, Variant, addend, passes};
+use super::{
+    Assumptions, Grouping, ImplicitArg, Mapping, Plan, Request, Rows, Schedule, Sharing, Variant,
+    addend, candidates::Form, sharing::SHARING_THREADS,
+};
 use crate::{
-    analysis::{Findings, Motion},
+    analysis::{AccessPattern, Findings, MANY_ITERATIONS},
     program::{Home, Origin, Program, VarId},
+    target::PACK_BYTES,
 };
 
 /// Up to this many statements in all, a launch costs less than it takes to start one.
 const SMALL_WORK: u64 = 1 << 19;
-/// From this many iterations on, a device has enough threads to give each several.
-pub const MANY_ITERATIONS: u64 = 1 << 19;
 /// A body of more statements hides the latency of its loads by itself.
 const LIGHT_WORK: u64 = 48;
-const MOST_ITERATIONS: u64 = 1 << 50;
+pub(super) const MAX_ITERATIONS: u64 = 1 << 50;
 /// The most bytes of private `vec!`s, for one iteration and for all threads.
-const MOST_SCRATCH: (u64, u64) = (16 << 20, 1 << 30);
-/// The bytes that one instruction can move.
-const PACK: u64 = 16;
+const MAX_SCRATCH: (u64, u64) = (16 << 20, 1 << 30);
 
-/// What a schedule depends on beside the footprint.
-pub struct Request<'a> {
-    pub words: &'a [u64],
-    /// The `block` clause.
-    pub block: Option<[u32; 3]>,
-    /// The most elements that any one array spans.
-    pub span: u64,
-    pub multiprocessors: u32,
-    pub shared_bytes: u32,
+/// What is settled beforehand.
+#[derive(Clone)]
+pub(super) struct Choice {
+    /// How many loops the directive makes parallel.
+    pub(super) marked: usize,
+    /// The [`Grouping`]'s run.
+    pub(super) run: u64,
+    pub(super) sharing: Option<Sharing>,
+    /// Whether to apply what pays only in a larger launch.
+    pub(super) is_eager: bool,
 }
 
 struct Chooser<'a> {
     /// The program without the checks that are proved.
-    program: Program,
+    program: &'a Program,
     findings: &'a Findings,
     request: &'a Request<'a>,
+    choice: &'a Choice,
     /// The threads along each loop.
     extents: Vec<u64>,
+    assumptions: Assumptions,
     schedule: Schedule,
+    implicit: Vec<(ImplicitArg, u64)>,
+    notes: Vec<String>,
 }
 
-/// The schedule of a launch that has iterations, or the limit that it breaks.
-pub fn choose(
-    program: &Program,
-    findings: &Findings,
-    request: &Request,
-) -> Result<Schedule, String> {
-    let mut program = program.clone();
-    passes::drop_what_is_proved(&mut program.nest, &findings.unproved, &[]);
-    let word = |var: &VarId| {
-        if let Origin::Parameter(word) = program.vars[*var].origin {
-            Some(request.words[word])
-        } else {
-            None
-        }
-    };
-    let variant = Variant {
-        unproved: findings.unproved.clone(),
-        never_read: findings.never_read.clone(),
-        narrow: false,
-        unit_strides: program
-            .arrays
-            .iter()
-            .flat_map(|array| &array.strides)
-            .filter(|var| word(var) == Some(1))
-            .copied()
-            .collect(),
-        aligned: (0..program.arrays.len())
-            .filter(|&array| {
-                let (array, size) =
-                    (&program.arrays[array], program.arrays[array].element.size() as u64);
-                let address =
-                    array.pointer.as_ref().and_then(word).filter(|_| array.home == Home::Captured);
-                size.is_power_of_two()
-                    && size <= PACK
-                    && size > array.element.align() as u64
-                    && address.is_some_and(|address| address % size == 0)
-            })
-            .collect(),
-        packed: Vec::new(),
-        mapping: Mapping::Line,
-        order: (0..program.nest.levels.len()).rev().collect(),
-        tile: None,
-        patch: None,
-        unrolled: Vec::new(),
-        lead: false,
-        in_shared: Vec::new(),
-        prefetch: 0,
-        readable: Vec::new(),
-        tallies: Vec::new(),
-        resident: None,
-        threads: 256,
-    };
-    let schedule = Schedule {
-        variant,
-        extras: Vec::new(),
-        grid: [1; 3],
-        block: [1; 3],
-        cells_in_a_block: None,
-        mergeable: false,
+/// The plan of a launch that has iterations, or the limit that it breaks.
+pub(super) fn choose(form: &Form, choice: &Choice, request: &Request) -> Result<Plan, String> {
+    let Form { program, findings, .. } = form;
+    let depth = program.nest.levels.len();
+    let chooser = Chooser {
+        program,
+        findings,
+        request,
+        choice,
+        extents: findings.extents.iter().map_while(|extent| *extent).collect(),
+        assumptions: Assumptions::default(),
+        schedule: Schedule {
+            depth,
+            order: (0..depth).rev().collect(),
+            sharing: choice.sharing.clone(),
+            ..Schedule::default()
+        },
+        implicit: Vec::new(),
         notes: Vec::new(),
-        advice: Vec::new(),
     };
-    let extents = findings.extents.iter().map_while(|extent| *extent).collect();
-    let mut chooser = Chooser { program, findings, request, extents, schedule };
-    chooser.choose()?;
-    Ok(chooser.schedule)
+    chooser.choose()
 }
 
 impl Chooser<'_> {
-    fn motions(&self) -> impl Iterator<Item = &Motion> {
-        self.findings.motions.iter().flatten()
+    fn patterns(&self) -> impl Iterator<Item = &AccessPattern> {
+        self.findings.patterns.iter().flatten()
     }
 
     /// The word of the launch that a variable holds, if it is a parameter.
@@ -126,143 +86,196 @@ impl Chooser<'_> {
         Some(self.request.words[word] as i64)
     }
 
+    fn var_name(&self, var: VarId) -> &str {
+        self.program.vars[var].name.trim_end_matches("_step")
+    }
+
     fn loop_name(&self, level: usize) -> &str {
-        self.program.vars[self.program.nest.levels[level].counter].name.trim_end_matches("_step")
+        self.var_name(self.program.nest.levels[level].counter)
     }
 
     fn cells(&self) -> u64 {
         self.extents.iter().fold(1, |all, &extent| all.saturating_mul(extent))
     }
 
-    fn add(&mut self, extra: Extra, value: u64) {
-        self.schedule.extras.push((extra, value));
+    /// The cells that the rules reckon with when they ask whether something pays.
+    fn assumed_cells(&self) -> u64 {
+        if self.choice.is_eager { self.cells().max(MANY_ITERATIONS << 4) } else { self.cells() }
+    }
+
+    fn add(&mut self, arg: ImplicitArg, value: u64) {
+        self.implicit.push((arg, value));
     }
 
     fn note(&mut self, note: impl Into<String>) {
-        self.schedule.notes.push(note.into());
+        self.notes.push(note.into());
     }
 
-    fn choose(&mut self) -> Result<(), String> {
-        let (iterations, work) = (self.cells(), self.findings.work.max(1));
-        if iterations > MOST_ITERATIONS {
+    fn assume(&mut self, is_narrow: bool) {
+        let arrays = &self.program.arrays;
+        let strides = arrays.iter().flat_map(|array| &array.strides);
+        let is_aligned = |&id: &usize| {
+            let (array, size) = (&arrays[id], arrays[id].element.size() as u64);
+            let address =
+                array.pointer.and_then(|it| self.word(it)).filter(|_| array.home == Home::Captured);
+            size.is_power_of_two()
+                && size <= PACK_BYTES
+                && size > array.element.align() as u64
+                && address.is_some_and(|address| (address as u64).is_multiple_of(size))
+        };
+        self.assumptions = Assumptions {
+            unproved: self.findings.unproved.clone(),
+            never_read: self.findings.never_read.clone(),
+            narrow: is_narrow && self.request.span < 1 << 30,
+            unit_strides: strides.copied().filter(|&var| self.word(var) == Some(1)).collect(),
+            aligned: (0..arrays.len()).filter(is_aligned).collect(),
+            packed: Vec::new(),
+        };
+    }
+
+    /// Sets the mapping. A kernel `keeps_threads` if each must clear or set up something first.
+    fn map(&mut self, keeps_threads: bool, has_scratch: bool) -> Result<(), String> {
+        let (program, rows) = (self.program, self.extents.len());
+        let is_ragged = rows < self.findings.extents.len();
+        let scans = program.reductions.iter().any(|reduction| reduction.scan);
+        let blocks =
+            self.cells() * u64::from(self.schedule.lanes()) / u64::from(self.schedule.threads);
+        self.schedule.mapping = if scans && (is_ragged || has_scratch || addend(program).is_none())
+        {
+            self.note("one thread runs the scan, as what it adds depends on the sum or on a store, or its loops on data");
+            (self.schedule.depth, self.schedule.sharing) = (0, None);
+            Mapping::Serial
+        } else if scans {
+            Mapping::Scan
+        } else if Grouping::of(program, self.findings).is_some() {
+            // A term's place in the tree follows from the counts, whatever a guard leaves of them.
+            let inner = self.findings.counts[1..].iter().map(|count| count.unwrap_or(1).max(1));
+            self.extents =
+                [self.findings.extents[0].unwrap_or(1)].into_iter().chain(inner).collect();
+            Mapping::Tree { is_open_ended: rows == 0 }
+        } else if is_ragged {
+            self.schedule.depth = Rows::countable(&program.nest, rows);
+            Mapping::Ragged { rows }
+        } else if keeps_threads || has_scratch || blocks >= 1 << 31 {
+            Mapping::Looped
+        } else {
+            Mapping::Line
+        };
+        match program.appends.is_empty() || self.schedule.depth == self.findings.extents.len() {
+            true => Ok(()),
+            false => {
+                Err("the pushes of this nest cannot be counted at launch; split it into two loops"
+                    .into())
+            }
+        }
+    }
+
+    fn choose(mut self) -> Result<Plan, String> {
+        let (program, work) = (self.program, self.findings.work.max(1));
+        if self.cells() > MAX_ITERATIONS {
             return Err(format!(
-                "this loop has more than 2^50 iterations ({iterations}); has a bound such as `n - 1` wrapped below zero?"
+                "this loop has more than 2^50 iterations ({}); has a bound such as `n - 1` wrapped below zero?",
+                self.cells()
             ));
         }
-        let scratch = self.scratch()?;
-        let (ragged, vector) =
-            (self.extents.len() < self.findings.extents.len(), self.program.nest.has_vector_loop());
-        let scans = self.program.reductions.iter().any(|reduction| reduction.scan);
-        let reduces = self.program.reductions.iter().any(|reduction| !reduction.scan);
-        let lanes = if vector { 32 } else { 1 };
-        let small = iterations.saturating_mul(work) <= SMALL_WORK && !ragged;
-        self.schedule.variant.narrow = self.request.span < 1 << 30 && iterations * lanes < 1 << 31;
-        self.schedule.variant.threads = match self.request.block {
+        let (scratch, lanes) = (self.scratch()?, self.schedule.lanes());
+        let scans = program.reductions.iter().any(|reduction| reduction.scan);
+        let reduces = program.reductions.iter().any(|reduction| !reduction.scan);
+        let is_small = self.assumed_cells().saturating_mul(work) <= SMALL_WORK
+            && !self.findings.extents.contains(&None);
+        let is_shared = self.schedule.sharing.is_some();
+        self.schedule.threads = match self.request.block {
             Some(block) => block.iter().product(),
-            None if small || vector || work > LIGHT_WORK => 128,
+            None if is_shared => lanes.max(SHARING_THREADS),
+            None if is_small || work > LIGHT_WORK => 128,
             None => 256,
         };
-        if !(scans || vector) && (reduces || !small) {
-            self.find_tallies();
+        if !scans && !is_shared && (reduces || !is_small) {
+            self.find_privatised();
         }
-        let mapping = match () {
-            _ if scans && (ragged || scratch > 0 || addend(&self.program).is_none()) => {
-                self.note("one thread runs the scan, as what it adds depends on the sum or on a store, or its loops on data");
-                Mapping::Serial
-            }
-            _ if scans => Mapping::Scan,
-            _ if ragged => Mapping::Ragged { rows: self.extents.len() },
-            _ if reduces
-                || !self.schedule.variant.tallies.is_empty()
-                || scratch > 0
-                || iterations * lanes / u64::from(self.schedule.variant.threads) >= 1 << 31 =>
-            {
-                Mapping::Looped
-            }
-            _ => Mapping::Line,
-        };
-        self.schedule.variant.mapping = mapping;
-        let in_order = !self.program.appends.is_empty();
-        if let (Mapping::Serial, true) | (Mapping::Ragged { .. }, true) = (mapping, in_order)
-            && (scans
-                || Rows::countable(&self.program.nest, self.extents.len())
-                    < self.findings.extents.len())
-        {
-            return Err(
-                "the pushes of this nest cannot be counted at launch; split it into two loops"
-                    .into(),
-            );
-        }
-        let mut lead = 0;
-        if matches!(mapping, Mapping::Line | Mapping::Looped) && !in_order && !vector {
+        self.map(reduces || !self.schedule.privatised.is_empty(), scratch > 0)?;
+        let (mapping, is_large) = (self.schedule.mapping, self.assumed_cells() >= MANY_ITERATIONS);
+        let is_open_ended = mapping == Mapping::Tree { is_open_ended: true };
+        self.assume(self.cells().saturating_mul(lanes.into()) < 1 << 31 && !is_open_ended);
+
+        let in_order = !program.appends.is_empty();
+        let is_box = matches!(mapping, Mapping::Line | Mapping::Looped) && !in_order;
+        if is_box && !program.nest.has_vector_loop() {
             self.order_loops();
-            if iterations >= MANY_ITERATIONS && scratch == 0 {
-                lead = self.share_points();
+        }
+        let mut peel = 0;
+        if !is_shared && !in_order && (is_box || mapping == Mapping::Tree { is_open_ended: false })
+        {
+            if is_large && scratch == 0 {
+                peel = self.share_points();
             }
-            if mapping == Mapping::Line && !small && self.request.block.is_none() {
+            if mapping == Mapping::Line && !is_small && self.request.block.is_none() {
                 self.place_private_arrays();
-                if iterations < MANY_ITERATIONS && self.schedule.variant.in_shared.is_empty() {
+                if !is_large && self.schedule.interleaved.is_empty() {
                     self.load_far_ahead();
                 }
             }
-            if !small {
-                self.find_packed_arrays(iterations >= MANY_ITERATIONS);
+            if !is_small {
+                self.find_packed_arrays(is_large, peel > 0);
             }
         }
-        self.schedule.variant.prefetch = if small || vector { 0 } else { 8 };
-        if vector && !small {
-            self.find_readable_arrays();
+        if !is_small && lanes == 1 && !scans {
+            self.find_aggregated();
         }
-        let is_light =
-            work <= LIGHT_WORK / 4 && self.program.reductions.iter().all(|it| it.ty.size() <= 4);
-        if mapping == Mapping::Scan && is_light {
-            self.schedule.variant.resident = Some(4);
-        }
-        let block = self.request.block.filter(|block| block[1] * block[2] > 1);
-        let gridded = mapping == Mapping::Line
-            && !in_order
-            && !vector
-            && (iterations >= MANY_ITERATIONS || block.is_some())
-            && self.grid(block, lead);
-        if !gridded {
-            self.line(lanes, scratch);
-        }
-        if let Some(counted) =
-            self.schedule.variant.tile.as_ref().filter(|_| lead > 0).map(|_| lead)
+        if mapping == Mapping::Scan
+            && work <= LIGHT_WORK / 4
+            && program.reductions.iter().all(|it| it.ty.size() <= 4)
         {
-            self.add(Extra::Lead, counted);
+            self.schedule.min_blocks = Some(4);
         }
-        self.schedule.mergeable =
-            small && self.schedule.variant.mapping == Mapping::Line && !in_order;
+
+        let asked = self.request.block.filter(|block| block[1] * block[2] > 1);
+        let may_grid =
+            mapping == Mapping::Line && !in_order && !is_shared && (is_large || asked.is_some());
+        let (grid, block) = may_grid
+            .then(|| self.grid(asked, peel))
+            .flatten()
+            .unwrap_or_else(|| self.line(scratch));
+        if peel > 0 {
+            self.add(ImplicitArg::Peel, peel);
+        }
         self.add_addresses(reduces);
-        self.report(small);
-        Ok(())
+        let shares_nothing =
+            scratch == 0 && program.reductions.is_empty() && self.schedule.privatised.is_empty();
+        let is_elastic = matches!(mapping, Mapping::Ragged { .. }) && shares_nothing;
+        let mergeable = is_small && self.schedule.mapping == Mapping::Line && !in_order;
+        let advice = self.report(is_small, mergeable);
+        let (implicit, values) = self.implicit.into_iter().unzip();
+        Ok(Plan {
+            cells_in_a_block: is_elastic.then_some((self.schedule.threads / lanes).into()),
+            variant: Variant { assumptions: self.assumptions, schedule: self.schedule, implicit },
+            values,
+            grid,
+            block,
+            mergeable,
+            notes: self.notes,
+            advice,
+        })
     }
 
     fn add_addresses(&mut self, reduces: bool) {
-        let mut addresses = Vec::new();
+        use ImplicitArg::*;
+        let (program, mut addresses) = (self.program, Vec::new());
+        if self.findings.unproved.contains(&true) {
+            addresses.extend([Fault, Ticket]);
+        }
+        addresses.extend(reduces.then_some(Partials));
         addresses.extend(
-            self.findings
-                .unproved
-                .contains(&true)
-                .then_some([Extra::Fault, Extra::Ticket])
-                .into_iter()
-                .flatten(),
+            (0..program.reductions.len())
+                .filter(|&at| program.reductions[at].input.is_some())
+                .map(Result),
         );
-        addresses.extend(reduces.then_some(Extra::Partials));
-        addresses.extend(
-            (0..self.program.reductions.len())
-                .filter(|&at| self.program.reductions[at].input.is_some())
-                .map(Extra::Result),
-        );
-        addresses.extend(
-            (0..self.program.appends.len()).flat_map(|at| [Extra::Records(at), Extra::Pushed(at)]),
-        );
-        match self.schedule.variant.mapping {
-            Mapping::Scan => addresses.push(Extra::Tiles),
-            Mapping::Ragged { .. } => addresses.push(Extra::First),
+        addresses.extend((0..program.appends.len()).flat_map(|at| [Records(at), Pushed(at)]));
+        match self.schedule.mapping {
+            Mapping::Scan => addresses.push(Tiles),
+            Mapping::Ragged { .. } => addresses.push(First),
             _ => {}
         }
-        addresses.into_iter().for_each(|extra| self.add(extra, 0));
+        addresses.into_iter().for_each(|arg| self.add(arg, 0));
     }
 }

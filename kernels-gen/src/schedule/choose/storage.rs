@@ -1,11 +1,14 @@
-//! Where private arrays live, and which shared ones can be read early.
+//! Where private arrays live.
 
-use super::{Chooser, MOST_SCRATCH};
+use super::{Chooser, MAX_SCRATCH};
 use crate::{
     analysis::is_large_array,
-    program::{ArrayId, Expr, Home, Op, Stmt, VarId, each_stmt},
-    schedule::Extra,
+    program::{Expr, Home, Op, Stmt, VarId, each_stmt},
+    schedule::ImplicitArg,
 };
+
+/// A private array of up to this size stays in registers or in the cache.
+const MAX_CACHED_BYTES: usize = 512;
 
 impl Chooser<'_> {
     /// The bytes of private `vec!`s that one thread needs.
@@ -25,12 +28,12 @@ impl Chooser<'_> {
                 ));
             };
             bytes = bytes.saturating_add(len.saturating_mul(array.element.size() as u64)).max(1);
-            self.schedule.extras.push((Extra::Scratch(id), len));
+            self.implicit.push((ImplicitArg::Scratch(id), len));
         }
-        if bytes > MOST_SCRATCH.0 {
+        if bytes > MAX_SCRATCH.0 {
             return Err(format!(
                 "the private vectors of one iteration take {bytes} bytes, and the limit is {}; use rows of an array from outside the loop",
-                MOST_SCRATCH.0
+                MAX_SCRATCH.0
             ));
         }
         Ok(bytes)
@@ -60,7 +63,7 @@ impl Chooser<'_> {
         });
         let movable = |&(var, value): &(VarId, Option<&Expr>)| {
             is_large_array(program, var)
-                && program.vars[var].ty.size() > 256
+                && program.vars[var].ty.size() > MAX_CACHED_BYTES
                 && program.vars[var].ty.align() <= 8
                 && uses[var] == subscripted[var]
                 && value.is_none_or(|value| matches!(value.op, Op::Zero | Op::Repeat))
@@ -69,28 +72,11 @@ impl Chooser<'_> {
         let bytes: usize =
             arrays.iter().map(|&var| program.vars[var].ty.size().next_multiple_of(8)).sum();
         if bytes == 0 {
-        } else if bytes * 128 <= self.request.shared_bytes as usize {
-            (self.schedule.variant.in_shared, self.schedule.variant.threads) = (arrays, 32);
+        } else if bytes * 128 <= self.request.target.shared_bytes as usize {
+            (self.schedule.interleaved, self.schedule.threads) = (arrays, 32);
             self.note(format!("{bytes} bytes of private arrays a thread in shared memory"));
         } else {
             self.note(format!("private arrays in local memory: {bytes} bytes a thread leave too few threads for shared memory"));
         }
-    }
-
-    /// Finds the arrays that are only read, and of which the device surely has every element.
-    pub(super) fn find_readable_arrays(&mut self) {
-        let is_readable = |&id: &ArrayId| {
-            let (array, reach) = (&self.program.arrays[id], self.findings.reach[id].read);
-            let is_reached = |&len: &VarId| {
-                self.word(len)
-                    .zip(reach)
-                    .is_some_and(|(len, (low, high))| low <= 0 && high >= len - 1)
-            };
-            array.home == Home::Captured
-                && !array.written
-                && (array.extents.len() > 1 || array.extents.first().is_some_and(is_reached))
-        };
-        self.schedule.variant.readable =
-            (0..self.program.arrays.len()).filter(is_readable).collect();
     }
 }

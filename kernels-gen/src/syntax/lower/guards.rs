@@ -5,7 +5,7 @@
 use super::{Edition, Lowering};
 use crate::{
     ir::{self, Binary, Kind, Local, Pat},
-    syntax::path::bare_mut,
+    syntax::{hidden, path::bare_mut},
 };
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -96,13 +96,30 @@ impl Lowering<'_> {
         if self.edition != Edition::Cores || guard.else_branch.is_some() || !(alone || skips) {
             return;
         }
+        let whole = guard.cond.clone();
         let bounds = self.take_bounds(&mut guard.cond, &parts[0], *counter, !skips);
-        let runtime = self.runtime(Span::call_site());
-        if !bounds.is_empty() {
-            self.edit(Edition::Cores, &mut written.expr, |range| match counted || *inclusive {
-                true => quote!(#range #bounds),
-                false => quote!(#runtime::counted(#range) #bounds),
-            });
+        if bounds.is_empty() {
+            return;
         }
+        let (runtime, [part, range]) = (
+            self.runtime(Span::call_site()),
+            ["part", "range"].map(|it| hidden(it, Span::call_site())),
+        );
+        let has_terms = match self.unit.clauses.reductions.is_empty() {
+            true => quote!(false),
+            false => quote!(#part.has_terms()),
+        };
+        if !self.unit.clauses.reductions.is_empty() {
+            let rest = &guard.cond;
+            *guard.cond = Expr::Verbatim(quote!((if #has_terms { #whole } else { #rest })));
+        }
+        self.edit(Edition::Cores, &mut written.expr, |head| {
+            let head = if counted || *inclusive {
+                quote!(#head)
+            } else {
+                quote!(#runtime::counted(#head))
+            };
+            quote!((match #head { #range if #has_terms => #range, #range => #range #bounds }))
+        });
     }
 }

@@ -19,7 +19,7 @@ use quote::quote;
 use syn::{Expr, ExprForLoop, Stmt};
 
 /// A longer body than this does not wait for its additions.
-const MOST_NODES: usize = 48;
+const MAX_NODES: usize = 48;
 
 /// The body of an innermost parallel loop, cut into stretches.
 struct Cut<'a> {
@@ -43,41 +43,55 @@ fn first(kept: &Kept) -> syn::Ident {
 }
 
 impl Lowering<'_> {
-    /// Gives each lane a share of the sums and extremes of a short body, so that they vectorise.
-    pub(super) fn add_shares(&self, written: &mut ExprForLoop, kind: &Kind) {
+    /// Marks where the terms of reductions begin. Those of a short body fill slots side by side, so that it vectorises.
+    pub(super) fn add_terms(
+        &self,
+        written: &mut ExprForLoop,
+        kind: &Kind,
+        level: u8,
+        is_innermost: bool,
+    ) {
         let Kind::For { body, .. } = kind else { return };
-        let (partials, spares): (Vec<_>, Vec<_>) =
-            (self.unit.clauses.reductions.iter().enumerate())
-                .filter(|(_, it)| matches!(it.op, Reduce::Sum | Reduce::Min | Reduce::Max))
-                .map(|(at, _)| {
-                    ["partial", "spare"]
-                        .map(|name| hidden(format_args!("{name}{at}"), Span::call_site()))
-                        .into()
-                })
-                .unzip();
-        let is_loop = |part: &ir::Expr| matches!(part.kind, Kind::For { .. } | Kind::While(..));
-        if partials.is_empty() || body.any(&is_loop) || count(body, &|_| true) > MOST_NODES {
+        let reductions = self.unit.clauses.reductions.iter().enumerate();
+        let with_floats =
+            reductions.filter(|(_, it)| !matches!(it.op, Reduce::And | Reduce::Or | Reduce::Xor));
+        let [partials, terms, slots] = ["partial", "terms", "slots"].map(|name| {
+            Vec::from_iter(
+                with_floats
+                    .clone()
+                    .map(|(at, _)| hidden(format_args!("{name}{at}"), Span::call_site())),
+            )
+        });
+        if partials.is_empty() || self.edition != Edition::Cores {
             return;
         }
-        let [checked, rest, lane] =
-            ["checked", "rest", "lane"].map(|name| hidden(name, Span::call_site()));
-        let (ExprForLoop { label, pat, body, expr, .. }, runtime) =
-            (written, self.runtime(Span::call_site()));
-        let turn = quote!(#(#spares.exchange(&mut #partials, #lane);)*);
-        self.edit(Edition::Cores, expr, |head| {
-            quote!(({
-                let mut #rest = ::core::iter::IntoIterator::into_iter(#head);
-                while !#checked && (#(#runtime::Spare::suits(&#partials, &#rest))||*) {
-                    let #checked = false;
-                    for #lane in 0..#runtime::Spare::LANES {
-                        #turn
-                        #label for #pat in ::core::iter::once(#rest.next().unwrap_unchecked()) #body
-                        #turn
+        let is_loop = |part: &ir::Expr| matches!(part.kind, Kind::For { .. } | Kind::While(..));
+        if is_innermost && !body.any(&is_loop) && count(body, &|_| true) <= MAX_NODES {
+            let [checked, rest, len, slot] =
+                ["checked", "rest", "len", "slot"].map(|name| hidden(name, Span::call_site()));
+            let (ExprForLoop { label, pat, body, expr, .. }, runtime) =
+                (&mut *written, self.runtime(Span::call_site()));
+            self.edit(Edition::Cores, expr, |head| {
+                quote!(({
+                    let mut #rest = ::core::iter::IntoIterator::into_iter(#head);
+                    if !#checked && (#(#terms.has_slots(&#partials, #level))||*) #(&& !#terms.hinders(&#partials, #level))* {
+                        let #checked = false;
+                        while let mut #len @ 1.. = ::core::iter::Iterator::size_hint(&#rest).0 {
+                            #(let #slots = #terms.slots(&#partials, &mut #len);)*
+                            for #slot in 0..#len {
+                                #(#terms.enter(&mut #partials, #slots, #level);)*
+                                #label for #pat in ::core::iter::once(::core::iter::Iterator::next(&mut #rest).unwrap_unchecked()) #body
+                                #(#runtime::Terms::leave(&mut #partials, #slots, #slot);)*
+                            }
+                            #(#terms.filled(&#partials, #len);)*
+                        }
                     }
-                }
-                #rest
-            }))
-        });
+                    #rest
+                }))
+            });
+        }
+        let begin = quote!({ #(#terms.begin(&mut #partials, #level, #is_innermost);)* });
+        written.body.stmts.insert(0, Stmt::Expr(Expr::Verbatim(begin), Some(Default::default())));
     }
 
     /// The statements of a loop over a range, if its index is an immutable variable.

@@ -19,7 +19,7 @@ use syn::{Expr, ExprForLoop, Stmt, spanned::Spanned};
 /// A loop or `serial` block, and the code that the macro puts around it.
 ///
 /// `cores` uses these hidden names, which the macro declares: `part`, `checked`, and, each with a
-/// number, `local` and `view` for a capture, `partial` and `spare` for a reduction and `pushed` for an append.
+/// number, `local` and `view` for a capture, `partial` and `terms` for a reduction and `pushed` for an append.
 pub struct LoweredLoop {
     /// The IR.
     pub unit: ir::Unit,
@@ -81,9 +81,7 @@ impl Lowering<'_> {
         } else if level + 2 == collapse.0 {
             self.add_tiles(nest, &kind);
         }
-        if innermost {
-            self.add_shares(nest, &kind);
-        }
+        self.add_terms(nest, &kind, level as u8, innermost);
         self.node(kind, nest.for_token.span)
     }
 

@@ -230,7 +230,7 @@ fn a_window_with_a_reduction_and_one_that_shrinks_at_the_edges() {
 fn transpositions_with_and_without_aligned_rows() {
     for (rows, columns, packed) in [(733, 736, true), (736, 733, false)] {
         let a = thirds(rows * columns);
-        check("rs::Pack<f32, 8>", packed, || {
+        check("rs::load_pack<8>", packed, || {
             let mut turned = vec![1.0; (columns - 3) * rows];
             #[offload(collapse = 2)]
             for i in 0..rows {

@@ -8,8 +8,10 @@
 mod arrays;
 mod bodies;
 mod clauses;
+mod grouping;
 mod heads;
 mod idioms;
+mod inner_loops;
 mod inputs;
 mod large_nests;
 mod numbers;

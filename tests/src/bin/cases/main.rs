@@ -26,6 +26,13 @@ cases! {
     data_interleaved_views
     data_reallocate
     data_transfer_counts
+    exact_gpu_choice_after_store
+    exact_gpu_negate_i16
+    exact_gpu_negated_max
+    exact_gpu_saturating_abs
+    exact_gpu_vector_reload
+    exact_inverse_hyperbolics
+    fast_band
     lang_append
     lang_atomics
     lang_casts
@@ -39,6 +46,8 @@ cases! {
     lang_scan_serial
     lang_tables_of_arrays
     lang_vector
+    order_product
+    order_same_bits
     port_big_array_sum
     port_infinity
     port_names

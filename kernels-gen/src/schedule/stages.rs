@@ -3,7 +3,7 @@
 //! The points are independent iterations, which the CUDA compiler cannot know: left alone, it
 //! would wait for one point's store before it loads for the next.
 
-use super::passes::{jumps, keep_needed, retain};
+use crate::program::flow::{jumps, keep_needed, retain};
 use crate::{
     ir::Binary,
     program::{Expr, Op, Program, Stmt, any_stmt, each_stmt, rewrite},
@@ -25,15 +25,6 @@ fn is_plain(load: &Expr, from_data: &[usize]) -> bool {
         matches!(part.op, Op::Load(_)) || part.as_var().is_some_and(|var| from_data.contains(&var))
     };
     load.ty.size() <= 16 && load.args.iter().all(|arg| arg.stable && !arg.any(&is_data))
-}
-
-/// Whether an operation may be undefined unless a check before it has passed.
-fn relies_on_a_check(part: &Expr) -> bool {
-    match part.op {
-        Op::Binary(Binary::Div | Binary::Rem) => part.args[1].constant().is_none_or(|by| by <= 0),
-        Op::Call(_) | Op::Element | Op::Payload(..) => true,
-        _ => false,
-    }
 }
 
 /// Calls `visit` with the loads that evaluating `expr` surely makes.
@@ -58,7 +49,9 @@ pub(crate) fn take_first_checks(body: &mut Vec<Stmt>) -> Vec<Stmt> {
     });
     let has_effect = |stmt: &Stmt| match stmt {
         Stmt::Assign(place, _) => place.root().as_var().is_none_or(|var| !own.contains(&var)),
-        other => matches!(other, Stmt::Continue(_) | Stmt::Atomic { .. } | Stmt::Push(..)),
+        other => {
+            matches!(other, Stmt::Continue(_) | Stmt::Atomic { .. } | Stmt::Push(..) | Stmt::Run(_))
+        }
     };
     let is_check = |stmt: &Stmt| matches!(stmt, Stmt::Check(..));
     let len = body.chunks(1).take_while(|stmt| !any_stmt(stmt, &has_effect)).count();
@@ -74,23 +67,13 @@ pub(crate) fn take_first_checks(body: &mut Vec<Stmt>) -> Vec<Stmt> {
 
 impl Stages {
     /// For points that pass their first checks together, after the loads and before any store.
-    pub(crate) fn of_tile(program: &Program, body: &[Stmt]) -> Self {
+    pub(crate) fn of_points(program: &Program, body: &[Stmt]) -> Self {
         let mut unchecked = body.to_vec();
         take_first_checks(&mut unchecked);
         Self { stores: Self::of(program, &unchecked).stores, ..Self::of(program, body) }
     }
 
     pub(crate) fn of(program: &Program, body: &[Stmt]) -> Self {
-        Self::find(program, body, false)
-    }
-
-    /// Loads that can move before the checks too, if each is made only where its subscripts are in range.
-    pub(crate) fn past_checks(program: &Program, body: &[Stmt]) -> Self {
-        Self { stores: Vec::new(), ..Self::find(program, body, true) }
-    }
-
-    fn find(program: &Program, body: &[Stmt], past_checks: bool) -> Self {
-        let relies = |expr: &Expr| past_checks && expr.any(&relies_on_a_check);
         let (mut stages, mut stored, mut from_data) = (Self::default(), Vec::new(), Vec::new());
         let array = |place: &Expr| place.access().map(|access| access.array);
         for (at, stmt) in body.iter().enumerate() {
@@ -105,7 +88,6 @@ impl Stages {
                 let shared = load.access().is_some_and(|access| program.is_shared(&access));
                 if shared
                     && is_plain(load, &from_data)
-                    && !relies(load)
                     && !stored.contains(&array(load))
                     && !stages.loads.contains(load)
                 {
@@ -117,7 +99,6 @@ impl Stages {
                 && value.as_ref().is_none_or(|value| {
                     !value.stable
                         || value.loads()
-                        || relies(value)
                         || value
                             .any(&|part| part.as_var().is_some_and(|it| from_data.contains(&it)))
                 })
@@ -127,7 +108,7 @@ impl Stages {
             let own = std::slice::from_ref(stmt);
             each_stmt(own, &mut |inner| stored.extend(inner.target().map(array)));
             stages.reach = at + 1;
-            if jumps(own) && !(past_checks && matches!(stmt, Stmt::Check(..))) {
+            if jumps(own) {
                 return stages;
             }
         }

@@ -1,5 +1,4 @@
-//# (none)
-// What kernels share. Each section is written into a kernel only if that names `rs::` and its name.
+// Rust's types and arithmetic. Each section is written into a kernel only if that names `rs::` and its name.
 
 //# infinity
 #if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 3
@@ -231,9 +230,9 @@ template <class T> __device__ bool pow_fits(T x, u32 power) {
   return true;
 }
 //# min
-template <class T> __device__ T min(T a, T b) { return rs::unfused(b < a ? b : a); }
+template <class T> __device__ T min(T a, T b) { return b < a ? b : a; }
 //# max
-template <class T> __device__ T max(T a, T b) { return rs::unfused(b < a ? a : b); }
+template <class T> __device__ T max(T a, T b) { return b < a ? a : b; }
 //# float_min
 // Of two zeros Rust gives the first, and `fmin` the negative one.
 template <class T> __device__ T float_min(T a, T b) { return b < a || a != a ? b : a; }
@@ -287,328 +286,21 @@ template <class T> __device__ T swap_bytes(T x) {
   for (u32 byte = 0; byte < sizeof(T); ++byte) swapped = swapped << 8 | (u64(x) >> 8 * byte & 255);
   return T(swapped);
 }
-//# take
-// Takes one loop's counter off the number of a cell.
-template <class T, class U> __device__ T take(T& cell, U extent) {
-  const T all = cell;
-  cell /= T(extent);
-  return all - cell * T(extent);
-}
-//# first_of
-// The first of a thread's points, which lie a warp apart so that each access coalesces.
-template <int Points, class T> __device__ T first_of(T thread) { return thread / 32 * 32 * Points + thread % 32; }
 //# aligned
 template <class T> __device__ T* aligned(T* array) { return (T*)__builtin_assume_aligned(array, sizeof(T)); }
 //# packed
 template <class T> __device__ T* packed(T* array) { return (T*)__builtin_assume_aligned(array, 16); }
 //# Pack
 // Neighbouring elements that one instruction moves.
-template <class T, int N> struct alignas(N * sizeof(T)) Pack {
-  T items[N];
-  __device__ T& operator[](usize at) { return items[at]; }
+template <class T, usize N> struct alignas(N * sizeof(T)) Pack {
+  rs::Array<T, N> elements;
 };
-//# Fault
-// Mirrors `Fault` in the runtime.
-struct Fault {
-  u64 ticket, thread;
-  u32 lock, check;
-  u64 values[4];
-  u32* flag;
-};
-//# fail
-// Records a failed check, unless an earlier launch or a lower thread has recorded one.
-__device__ __noinline__ void fail(rs::Fault* record, u64 ticket, u32 check, u64 a = 0, u64 b = 0, u64 c = 0, u64 d = 0) {
-  volatile rs::Fault* fault = record;
-  const u64 block = blockIdx.x + gridDim.x * (blockIdx.y + u64(gridDim.y) * blockIdx.z);
-  const u64 thread = block << 10 | (threadIdx.x + blockDim.x * threadIdx.y);
-  const auto is_first = [&] { return ticket < fault->ticket || (ticket == fault->ticket && thread < fault->thread); };
-  while (is_first()) {
-    if (atomicCAS(&record->lock, 0u, 1u)) continue;
-    __threadfence();
-    if (is_first()) {
-      fault->thread = ~0ull;
-      __threadfence();
-      fault->ticket = ticket, fault->check = check;
-      fault->values[0] = a, fault->values[1] = b, fault->values[2] = c, fault->values[3] = d;
-      __threadfence();
-      fault->thread = thread;
-      *(volatile u32*)fault->flag = 1;
-    }
-    __threadfence();
-    atomicExch(&record->lock, 0u);
-  }
+//# load_pack
+template <usize N, class T> __device__ rs::Array<T, N> load_pack(const T& first) {
+  const rs::Pack<T, N> pack = *(const rs::Pack<T, N>*)&first;
+  return pack.elements;
 }
-//# Sum
-struct Sum {
-  template <class T> static __device__ T of(T a, T b) { return a + b; }
-  static __device__ i32 of(i32 a, i32 b) { return i32(u32(a) + u32(b)); }
-  static __device__ i64 of(i64 a, i64 b) { return i64(u64(a) + u64(b)); }
-};
-//# Product
-struct Product {
-  template <class T> static __device__ T of(T a, T b) { return T(u64(a) * u64(b)); }
-  template <class T> static __device__ rs::Complex<T> of(rs::Complex<T> a, rs::Complex<T> b) { return a * b; }
-  static __device__ f32 of(f32 a, f32 b) { return a * b; }
-  static __device__ f64 of(f64 a, f64 b) { return a * b; }
-};
-//# Min
-struct Min {
-  template <class T> static __device__ T of(T a, T b) { return b < a || a != a ? b : a; }
-  static __device__ i32 of(i32 a, i32 b) { return rs::min(a, b); }
-  static __device__ u32 of(u32 a, u32 b) { return rs::min(a, b); }
-};
-//# Max
-struct Max {
-  template <class T> static __device__ T of(T a, T b) { return b > a || a != a ? b : a; }
-  static __device__ i32 of(i32 a, i32 b) { return rs::max(a, b); }
-  static __device__ u32 of(u32 a, u32 b) { return rs::max(a, b); }
-};
-//# And
-struct And {
-  template <class T> static __device__ T of(T a, T b) { return a & b; }
-};
-//# Or
-struct Or {
-  template <class T> static __device__ T of(T a, T b) { return a | b; }
-};
-//# Xor
-struct Xor {
-  template <class T> static __device__ T of(T a, T b) { return a ^ b; }
-};
-//# Words
-// A value as the 32-bit words in which shuffles and atomics move it.
-template <class T> struct Words {
-  static constexpr int count = (sizeof(T) + 3) / 4;
-  u32 words[count];
-  __device__ static Words of(T value) {
-    Words whole{};
-    memcpy(whole.words, &value, sizeof(T));
-    return whole;
-  }
-  __device__ T value() const {
-    T value;
-    memcpy(&value, words, sizeof(T));
-    return value;
-  }
-};
-//# from_lane
-template <class T> __device__ T from_lane(T value, u32 lane) {
-  auto parts = rs::Words<T>::of(value);
-  for (int at = 0; at < parts.count; ++at) parts.words[at] = __shfl_sync(~0u, parts.words[at], lane);
-  return parts.value();
-}
-//# warp_total
-// Combines the values of a warp in a fixed order, and gives every thread the same bits.
-template <class Op, class T> __device__ T warp_total(T value) {
-  for (u32 apart = 16; apart; apart /= 2) value = Op::of(value, rs::from_lane(value, threadIdx.x % 32 ^ apart));
-  return rs::from_lane(value, 0);
-}
-//# block_total
-// Combines the values of a block in a fixed order, for its first thread.
-template <class Op, class T> __device__ T block_total(T value) {
-  __shared__ T warps[32];
-  value = rs::warp_total<Op>(value);
-  if (threadIdx.x % 32 == 0) warps[threadIdx.x / 32] = value;
-  __syncthreads();
-  if (threadIdx.x == 0)
-    for (u32 warp = 1; warp < blockDim.x / 32; ++warp) value = Op::of(value, warps[warp]);
-  __syncthreads();
-  return value;
-}
-//# from_above
-// The value of the thread that is `apart` above in the block, or the own if there is none.
-template <class T> __device__ T from_above(T value, u32 apart) {
-  __shared__ u32 warps[32];
-  const u32 thread = threadIdx.x;
-  if (apart < 32) return rs::from_lane(value, thread % 32 + apart < 32 ? thread + apart : thread);
-  auto parts = rs::Words<T>::of(value);
-  for (u32& word : parts.words) {
-    if (thread % 32 == 0) warps[thread / 32] = word;
-    __syncthreads();
-    if (thread + apart < blockDim.x) word = warps[(thread + apart) / 32];
-    __syncthreads();
-  }
-  return parts.value();
-}
-//# is_last_block
-// Whether all other blocks have stored their shares. It leaves the counter at zero again.
-__device__ bool is_last_block(u32* finished) {
-  __shared__ bool last;
-  if (threadIdx.x == 0) {
-    __threadfence();
-    last = atomicAdd(finished, 1u) == gridDim.x - 1;
-    __threadfence();
-    if (last) *finished = 0;
-  }
-  __syncthreads();
-  return last;
-}
-//# update
-// Any atomic update, by compare-and-swap on the word around the value. It gives the old value.
-template <class Op, class T> __device__ T update(T* at, T x) {
-  if constexpr (sizeof(T) == 8) {
-    union { u64 bits; T value; } old{*(volatile u64*)at}, next;
-    for (u64 seen;; old.bits = seen) {
-      next.value = Op::of(old.value, x);
-      if (next.bits == old.bits || (seen = atomicCAS((u64*)at, old.bits, next.bits)) == old.bits) return old.value;
-    }
-  } else {
-    u32* const word = (u32*)(u64(at) & ~3ull);
-    const u32 slot = u64(at) % 4 / sizeof(T);
-    union { u32 bits; T values[4 / sizeof(T)]; } old{*(volatile u32*)word}, next;
-    for (u32 seen;; old.bits = seen) {
-      next.bits = old.bits;
-      next.values[slot] = Op::of(old.values[slot], x);
-      if (next.bits == old.bits || (seen = atomicCAS(word, old.bits, next.bits)) == old.bits) return old.values[slot];
-    }
-  }
-}
-//# add_atomically
-// The hardware's addition flushes subnormal numbers. Only an addend this small can leave or show one.
-__device__ f32 add_atomically(f32* at, f32 x) { return fabs(x) < 0x1p-100f ? rs::update<rs::Sum>(at, x) : atomicAdd(at, x); }
-//# Pushed
-// One push, with its position in the serial order.
-template <class T> struct Pushed {
-  u64 order;
-  T value;
-};
-//# row_of
-// The last row whose first cell is not after `cell`.
-template <class T> __device__ T row_of(const u64* __restrict__ first, T rows, u64 cell) {
-  T row = 0;
-  // Three loads that do not wait for each other take little longer than one.
-  for (T quarter; (quarter = rows / 4); rows -= 3 * quarter) {
-    const u64* const at = first + row;
-    row += quarter * ((at[quarter] <= cell) + (at[2 * quarter] <= cell) + (at[3 * quarter] <= cell));
-  }
-  while (rows > 1) {
-    const T half = rows / 2;
-    if (first[row + half] <= cell) row += half;
-    rows -= half;
-  }
-  return row;
-}
-//# next_tile
-// Hands out the tiles of a scan in order, so that a block waits only for blocks that have started.
-__device__ u64 next_tile(u64* tiles) {
-  __shared__ u64 tile;
-  if (threadIdx.x == 0) tile = atomicAdd(tiles, 1ull);
-  __syncthreads();
-  return tile;
-}
-//# sum_before_tile
-// Publishes a tile's sum and finds the sum of all before it, by decoupled look-back. One warp calls it.
-// Each word holds 32 bits of a sum and a mark: 1 for a tile's own, 2 for all up to it.
-template <class T> __device__ T sum_before_tile(u64* tiles, u64 tile, T own, T start, T zero, bool exact) {
-  constexpr int words = rs::Words<T>::count;
-  const u32 lane = threadIdx.x % 32;
-  volatile u64* const sums = tiles + 1;
-  const auto publish = [&](T sum, u64 mark) {
-    const auto parts = rs::Words<T>::of(sum);
-    for (int word = 0; word < words && lane == 0; ++word) sums[tile * words + word] = mark << 32 | parts.words[word];
-  };
-  T before = tile ? zero : start;
-  if (tile) publish(own, 1);
-  for (i64 nearest = i64(tile) - 1; nearest >= 0;) {
-    rs::Words<T> seen = rs::Words<T>::of(zero);
-    u32 mark = 1;
-    for (int word = 0; word < words && nearest >= lane; ++word) {
-      const u64 read = sums[(nearest - lane) * words + word];
-      mark = word == 0 || read >> 32 == mark ? read >> 32 : 0;
-      seen.words[word] = u32(read);
-    }
-    const u32 whole = __ballot_sync(~0u, mark == 2), farthest = whole ? __ffs(whole) - 1 : 31;
-    if (__any_sync(~0u, mark == 0 && lane <= farthest) || (!whole && !exact)) continue;
-    if (exact) {
-      before = rs::Sum::of(before, rs::warp_total<rs::Sum>(lane <= farthest ? seen.value() : zero));
-    } else {
-      // Adding forwards gives the bits of a serial chain, wherever the look-back ended.
-      for (int from = farthest; from >= 0; --from) before = rs::Sum::of(before, rs::from_lane(seen.value(), from));
-    }
-    nearest = whole ? -1 : nearest - 32;
-  }
-  publish(rs::Sum::of(before, own), 2);
-  return before;
-}
-//# scan
-// Turns each thread's addends into the sums before them. A warp's cells are `cells[step]` of lane 0 to 31 in turn.
-template <class T, int N> __device__ void scan(T (&cells)[N], u64* tiles, u64 tile, T start, T zero, bool exact, T* total) {
-  __shared__ T warps[32];
-  const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-  const auto inclusive = [&](T sum) {
-    for (u32 apart = 1; apart < 32; apart *= 2) {
-      const T below = rs::from_lane(sum, lane - apart);
-      if (lane >= apart) sum = rs::Sum::of(below, sum);
-    }
-    return sum;
-  };
-  T carried = zero;
-#pragma unroll
-  for (T& cell : cells) {
-    const T sum = rs::Sum::of(carried, inclusive(cell)), below = rs::from_lane(sum, lane - 1);
-    cell = lane ? below : carried;
-    carried = rs::from_lane(below, 0);
-  }
-  if (lane == 0) warps[warp] = carried;
-  __syncthreads();
-  if (warp == 0) {
-    const T sum = inclusive(lane < blockDim.x / 32 ? warps[lane] : zero), below = rs::from_lane(sum, lane - 1);
-    const T own = rs::from_lane(sum, 31), before = rs::sum_before_tile(tiles, tile, own, start, zero, exact);
-    warps[lane] = lane ? rs::Sum::of(before, below) : before;
-    if (lane == 0 && tile == gridDim.x - 1) *total = rs::Sum::of(before, own);
-  }
-  __syncthreads();
-#pragma unroll
-  for (T& cell : cells) cell = rs::Sum::of(warps[warp], cell);
-}
-//# Assignment
-// One strided array is assigned to another of the same shape, in units of 1, 2, 4 or 8 bytes.
-// A source with strides of zero is a fill. Without `from`, the source is `value`.
-// With a rank of zero, 16 bytes of `value` repeat over `shape[0]` bytes, in phase with the addresses.
-struct Assignment {
-  char* to;
-  const char* from;
-  u64 unit, count, rank;
-  // From the innermost axis. Strides are in bytes.
-  u64 shape[7];
-  i64 to_strides[7], from_strides[7];
-  u64 value[8];
-};
-//# assign
-__device__ void assign(const rs::Assignment a) {
-  const u64 step = (u64)gridDim.x * blockDim.x;
-  if (a.rank == 0) {
-    struct alignas(16) Pattern { u64 low, high; };
-    const u64 start = (u64)a.to, end = start + a.shape[0];
-    for (u64 at = (start & ~15ull) + 16 * ((u64)blockIdx.x * blockDim.x + threadIdx.x); at < end; at += 16 * step) {
-      if (start <= at && at + 16 <= end) *(Pattern*)at = {a.value[0], a.value[1]};
-      else for (int k = 0; k < 16; k++)
-        if (start <= at + k && at + k < end) *(char*)(at + k) = (k < 8 ? a.value[0] : a.value[1]) >> k % 8 * 8;
-    }
-    return;
-  }
-  for (u64 at = (u64)blockIdx.x * blockDim.x + threadIdx.x; at < a.count; at += step) {
-    i64 to = 0, from = 0;
-    u64 rest = at;
-#pragma unroll
-    for (int axis = 0; axis < 7; axis++) {
-      if (axis >= a.rank) break;
-      const u64 outer = axis + 1 < a.rank ? rest / a.shape[axis] : 0;
-      const i64 index = rest - outer * a.shape[axis];
-      to += index * a.to_strides[axis];
-      from += index * a.from_strides[axis];
-      rest = outer;
-    }
-    // Constant subscripts keep the parameters out of local memory.
-    u64 bits = 0;
-#pragma unroll
-    for (int k = 0; k < 8; k++) {
-      if (k == from >> 3) bits = a.value[k] >> (from & 7) * 8;
-    }
-#define ASSIGN(T) *(T*)(a.to + to) = a.from ? *(const T*)(a.from + from) : (T)bits
-    if (a.unit == 8) ASSIGN(u64);
-    else if (a.unit == 4) ASSIGN(u32);
-    else if (a.unit == 2) ASSIGN(u16);
-    else ASSIGN(u8);
-  }
+//# store_pack
+template <class T, usize N> __device__ void store_pack(T& first, const rs::Array<T, N>& elements) {
+  *(rs::Pack<T, N>*)&first = rs::Pack<T, N>{elements};
 }

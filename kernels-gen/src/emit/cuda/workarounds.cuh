@@ -23,9 +23,10 @@ template <class T> __device__ T neg(T x) { return rs::low<T>(u64(rs::zero) - u64
 // ptxas 12.9 and 13.0 lose the sign of an operand when they fuse two minima or maxima of 32 bits.
 template <class T> __device__ T unfused(T extreme) {
 #if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < 1305
-  if constexpr (sizeof(T) <= 4) return T(extreme ^ rs::zero);
-#endif
+  return T(extreme ^ rs::zero);
+#else
   return extreme;
+#endif
 }
 //# fresh
 // NVRTC 13.0 and 13.5 merge loads on two paths into one from a chosen address, and take that for
@@ -36,13 +37,11 @@ template <class T> __device__ T fresh(T value) {
   if constexpr (sizeof(T) % 8 == 0 && alignof(T) >= 8) {
     u64 words[sizeof(T) / 8];
     memcpy(words, &value, sizeof(T));
-#pragma unroll
     for (u64& word : words) asm("" : "+l"(word));
     memcpy(&value, words, sizeof(T));
   } else {
     u32 words[(sizeof(T) + 3) / 4] = {};
     memcpy(words, &value, sizeof(T));
-#pragma unroll
     for (u32& word : words) asm("" : "+r"(word));
     memcpy(&value, words, sizeof(T));
   }

@@ -1,16 +1,15 @@
-//! Finds the small arrays that all threads update, of which each block can keep a copy in shared memory.
+//! Spares atomic updates their contention: blocks keep copies of small arrays, and warps add up what meets.
 
 use super::Chooser;
 use crate::{
     ir::{Binary, Reduce},
     program::{Expr, Home, Op, Stmt, VarId, each_stmt},
-    schedule::Tally,
+    schedule::Privatised,
+    target::STATIC_SHARED_BYTES,
     types::Ty,
 };
 
-/// The most bytes of tallies in one block, with which a multiprocessor still holds several.
-const MOST_BYTES: u64 = 32 << 10;
-/// A tally pays for clearing and adding it up from this many iterations for each element on.
+/// A copy pays for clearing and adding it up from this many iterations for each element on.
 const ITERATIONS_EACH: u64 = 256;
 
 /// The operator of `place = place op value`, if `place` is an element of the variable.
@@ -30,8 +29,8 @@ impl Chooser<'_> {
         count
     }
 
-    /// The tally of an array that only takes atomic updates of one kind, whose old values nothing uses.
-    fn tally_of_array(&self, id: usize) -> Option<Tally> {
+    /// The private copy of an array that only takes atomic updates of one kind, whose old values nothing uses.
+    fn copy_of_array(&self, id: usize) -> Option<Privatised> {
         let array = &self.program.arrays[id];
         let (var, scalar) =
             (array.pointer.filter(|_| array.home == Home::Captured)?, array.element.scalar()?);
@@ -53,12 +52,12 @@ impl Chooser<'_> {
         let is_alone = ops.iter().all(|other| *other == op) && ops.len() == self.mentions(var);
         // A length in the text would need a kernel for each.
         let len = u32::try_from(high).ok()?.checked_add(1)?.max(256).checked_next_power_of_two()?;
-        (suits && is_alone).then_some(Tally { var, op, scalar, len })
+        (suits && is_alone).then_some(Privatised { var, op, scalar, len })
     }
 
-    /// The tally of a sum of integers into a fixed array, whose subscripts would put it in local memory.
+    /// The private copy of a sum of integers into a fixed array, whose subscripts would put it in local memory.
     /// The order of additions does not show in integers.
-    fn tally_of_reduction(&self, at: usize) -> Option<Tally> {
+    fn copy_of_reduction(&self, at: usize) -> Option<Privatised> {
         let reduction = &self.program.reductions[at];
         let var = reduction.accumulator;
         let Ty::Array(element, len) = &self.program.vars[var].ty else { return None };
@@ -75,24 +74,47 @@ impl Chooser<'_> {
             && *len > 4
             && is_scattered
             && 2 * updates == self.mentions(var))
-        .then_some(Tally { var, op: Binary::Add, scalar, len: *len as u32 })
+        .then_some(Privatised { var, op: Binary::Add, scalar, len: *len as u32 })
     }
 
-    pub(super) fn find_tallies(&mut self) {
-        let arrays = (0..self.program.arrays.len()).filter_map(|id| self.tally_of_array(id));
-        let arrays = arrays.filter(|tally| self.cells() >= ITERATIONS_EACH * u64::from(tally.len));
-        let sums = (0..self.program.reductions.len()).filter_map(|at| self.tally_of_reduction(at));
-        let (mut tallies, mut bytes): (Vec<_>, _) = (sums.chain(arrays).collect(), 0);
-        tallies.retain(|tally| {
-            let with = bytes + u64::from(tally.len) * tally.scalar.size() as u64;
-            (with <= MOST_BYTES).then(|| bytes = with).is_some()
+    pub(super) fn find_privatised(&mut self) {
+        let arrays = (0..self.program.arrays.len()).filter_map(|id| self.copy_of_array(id));
+        let arrays =
+            arrays.filter(|copy| self.assumed_cells() >= ITERATIONS_EACH * u64::from(copy.len));
+        let sums = (0..self.program.reductions.len()).filter_map(|at| self.copy_of_reduction(at));
+        let (mut copies, mut bytes): (Vec<_>, _) = (sums.chain(arrays).collect(), 0);
+        copies.retain(|copy| {
+            let with = bytes + u64::from(copy.len) * copy.scalar.size() as u64;
+            (with <= STATIC_SHARED_BYTES).then(|| bytes = with).is_some()
         });
-        for tally in &tallies {
+        for copy in &copies {
             self.note(format!(
-                "each block tallies `{}` in shared memory",
-                self.program.vars[tally.var].name
+                "each block updates a copy of `{}` in shared memory",
+                self.program.vars[copy.var].name
             ));
         }
-        self.schedule.variant.tallies = tallies;
+        self.schedule.privatised = copies;
+    }
+
+    /// Finds the atomic additions at which neighbouring threads may well meet.
+    pub(super) fn find_aggregated(&mut self) {
+        let mut found = Vec::new();
+        each_stmt(&self.program.nest.body, &mut |stmt| {
+            let Stmt::Atomic { op: Binary::Add | Binary::Sub, place, old: None, .. } = stmt else {
+                return;
+            };
+            let Some(access) = place.access().filter(|_| place.ty.size() >= 4) else { return };
+            let pattern = self.findings.patterns[access.id].as_ref();
+            let may_meet = pattern.is_none_or(|it| it.byte_steps[self.schedule.order[0]] == 0);
+            // Shared memory adds integers quickly, however many threads meet.
+            let pointer = self.program.arrays[access.array].pointer;
+            let is_quick = place.scalar().is_integer()
+                && self.schedule.privatised.iter().any(|it| Some(it.var) == pointer);
+            found.extend((may_meet && !is_quick).then_some(access.id));
+        });
+        if !found.is_empty() {
+            self.note("threads of a warp that add to one element add up first");
+        }
+        self.schedule.aggregated = found;
     }
 }

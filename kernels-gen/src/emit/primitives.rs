@@ -1,0 +1,62 @@
+//! The spelling of what only a GPU's threads can do.
+
+use super::{Emitter, expr::Binds};
+use crate::{
+    program::{Expr, Primitive},
+    target::WARP,
+    types::Ty,
+};
+
+impl Emitter<'_> {
+    pub(super) fn primitive(&mut self, primitive: Primitive, expr: &Expr) -> (String, Binds) {
+        use Primitive::*;
+        let (args, builtin) = (&expr.args[..], |name: &str, axis| {
+            (format!("{name}.{}", format!("{axis:?}").to_lowercase()), Binds::Postfix)
+        });
+        let (name, meets) = match primitive {
+            ThreadIndex(axis) => return builtin("threadIdx", axis),
+            BlockIndex(axis) => return builtin("blockIdx", axis),
+            BlockSize(axis) => return builtin("blockDim", axis),
+            GridSize(axis) => return builtin("gridDim", axis),
+            Address => return (format!("&{}", self.place(&args[0])), Binds::Prefix),
+            Fresh => ("rs::fresh".into(), false),
+            LoadPack => (format!("rs::load_pack<{}>", expr.ty.size() / args[0].ty.size()), false),
+            StorePack => ("rs::store_pack".into(), false),
+            Combine(op) => (format!("rs::{op:?}::of"), false),
+            BlockBarrier => ("__syncthreads".into(), true),
+            Barrier(WARP) => ("__syncwarp".into(), true),
+            Barrier(lanes) => (format!("rs::barrier<{lanes}>"), true),
+            Any(lanes) => (format!("rs::any<{lanes}>"), true),
+            Broadcast(lanes) => (format!("rs::broadcast<{lanes}>"), true),
+            GroupTotal(op, lanes) => (format!("rs::group_total<rs::{op:?}, {lanes}>"), true),
+            BlockTotal(op) => (format!("rs::block_total<rs::{op:?}>"), true),
+            ChunkTotal(op) => (format!("rs::chunk_total<rs::{op:?}>"), true),
+            RunTotal(op) => (
+                format!("rs::run_total<rs::{op:?}, sizeof({})>", self.ty(&args[0].root().ty)),
+                false,
+            ),
+            FromLane => ("rs::from_lane".into(), true),
+            FromAbove => ("rs::from_above".into(), true),
+            WarpScan => ("rs::warp_scan".into(), true),
+            Owner => ("rs::owner".into(), true),
+            AddTogether => ("rs::add_together".into(), false),
+            IsLastBlock => ("rs::is_last_block".into(), true),
+            PowerEach => ("rs::power_each".into(), false),
+            NextTile => ("rs::next_tile".into(), true),
+            Scan => ("rs::scan".into(), true),
+            RowOf => ("rs::row_of".into(), false),
+            Push => ("rs::push".into(), false),
+            Fail => ("rs::fail".into(), false),
+        };
+        self.cooperative |= meets;
+        let spelt = args.iter().enumerate().map(|(at, arg)| match &arg.ty {
+            _ if at == 0 && primitive.takes_place() => self.place(arg),
+            Ty::Scalar(it) if primitive == Fail && it.is_float() => {
+                format!("rs::to_bits({})", self.expr(arg))
+            }
+            // The others are templates, which take their types from the arguments.
+            _ => self.operand(arg, Binds::Select, primitive == Fail),
+        });
+        (format!("{name}({})", spelt.collect::<Vec<_>>().join(", ")), Binds::Postfix)
+    }
+}

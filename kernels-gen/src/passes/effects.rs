@@ -1,0 +1,53 @@
+//! What a failed check and a push do, for the passes that lower them.
+
+use crate::{
+    program::{Expr, Label, Primitive, Program, Stmt, flow::expand},
+    schedule::{ImplicitArg, Variant},
+};
+
+/// Has each check of a block report its failure, and then run `leave`.
+pub(super) fn lower_checks(
+    program: &Program,
+    variant: &Variant,
+    block: &mut Vec<Stmt>,
+    leave: &[Stmt],
+) {
+    let record =
+        [ImplicitArg::Fault, ImplicitArg::Ticket].map(|arg| variant.find_arg(program, arg));
+    expand(block, &mut |stmt, out| {
+        let Stmt::Check(id, holds, values) = stmt else { return out.push(stmt) };
+        let record = record.iter().flatten().cloned().chain([Expr::u32(id as u32)]);
+        let failure =
+            [&[Primitive::Fail.run(record.chain(values).collect::<Vec<_>>())], leave].concat();
+        match holds.constant() {
+            Some(0) => out.extend(failure),
+            _ => out.push(Stmt::when(holds.negated(), failure)),
+        }
+    });
+}
+
+/// Has each check of a block only end the step of `label`, as it will be made again.
+pub(super) fn silence_checks(block: &mut Vec<Stmt>, label: Label) {
+    expand(block, &mut |stmt, out| match stmt {
+        Stmt::Check(_, holds, _) => out.push(Stmt::require(&holds, label)),
+        other => out.push(other),
+    });
+}
+
+/// Has each push of a block record its value with its place in the serial order. The iteration is at `position`.
+pub(super) fn lower_pushes(
+    program: &Program,
+    variant: &Variant,
+    block: &mut Vec<Stmt>,
+    position: &Expr,
+) {
+    expand(block, &mut |stmt, out| {
+        let Stmt::Push(vector, nth, value) = stmt else { return out.push(stmt) };
+        let [records, counter] = [ImplicitArg::Records, ImplicitArg::Pushed]
+            .map(|arg| variant.arg(program, arg(vector)));
+        let order = position
+            .times_by(program.appends[vector].pushes as u32)
+            .plus(&position.constant_like(nth as u32));
+        out.push(Primitive::Push.run([records, counter, order, value]));
+    });
+}

@@ -1,0 +1,88 @@
+//! Each warp takes a whole branch of the tree of pairs, a chunk of neighbouring terms at a time.
+
+use super::Mapper;
+use crate::{
+    passes::combine_shares::restart,
+    program::{Axis, Expr, For, Primitive, Stmt},
+    schedule::ImplicitArg,
+    target::WARP,
+};
+
+impl Mapper<'_> {
+    pub(super) fn tree(&mut self, is_open_ended: bool, body: Vec<Stmt>) -> Vec<Stmt> {
+        let (lanes, mut out) = (self.variant.schedule.lanes(), Vec::new());
+        let (warp, lane) =
+            (self.thread().over(WARP), self.read(Primitive::ThreadIndex(Axis::X)).modulo(WARP));
+        let run = self.variant.find_arg(self.program, ImplicitArg::Run);
+        let in_a_run = run.clone().unwrap_or(warp.constant_like(1));
+        let chunks = if is_open_ended {
+            let cells = self.program.nest.levels[0]
+                .count
+                .cast(warp.scalar())
+                .times(&self.arg(ImplicitArg::Cells));
+            let [_, workers] = self.worker();
+            self.program.bind(
+                &mut out,
+                "chunks",
+                Primitive::PowerEach.on([&cells, &workers.times(&in_a_run)]),
+            )
+        } else {
+            self.arg(ImplicitArg::Chunks)
+        };
+        let ((chunk_var, chunk), (cell_var, cell)) = (
+            self.program.fresh("chunk", warp.ty.clone()),
+            self.program.fresh("cell", warp.ty.clone()),
+        );
+
+        let (mut restarts, mut totals) = (Vec::new(), Vec::new());
+        let ordered: Vec<_> = self
+            .program
+            .reductions
+            .iter()
+            .filter(|it| self.program.is_ordered(it))
+            .cloned()
+            .collect();
+        for reduction in &ordered {
+            let (own, name) = (
+                self.program.var(reduction.accumulator),
+                &self.program.vars[reduction.accumulator].name,
+            );
+            let stack = self.program.bind_mut(
+                &mut out,
+                &format!("{name}_stack"),
+                Expr::zero(own.ty.clone()),
+            );
+            restarts.extend(restart(self.program, reduction, &own));
+            totals.extend(self.program.each_number(&own.ty, &|number| {
+                let total = Primitive::ChunkTotal(reduction.op).on([
+                    &number(&stack),
+                    &number(&own),
+                    &chunk,
+                ]);
+                vec![Stmt::Assign(number(&own), total)]
+            }));
+        }
+        let term = warp.times(&chunks).plus(&chunk).times_by(WARP / lanes).plus(&lane.over(lanes));
+        let (iteration, mut each) = (self.cell(&cell, body), restarts.clone());
+        match run {
+            Some(run) => {
+                let first = self.program.bind(&mut each, "first_cell", term.times(&run));
+                each.push(
+                    For::new(self.label, cell_var, [first.clone(), first.plus(&run)], iteration)
+                        .into(),
+                );
+            }
+            None => {
+                each.extend([Stmt::Let(cell_var, Some(term)), Stmt::Block(self.label, iteration)])
+            }
+        }
+        each.extend(totals);
+        out.push(
+            For::new(self.program.fresh_label(), chunk_var, [chunk.constant_like(0), chunks], each)
+                .into(),
+        );
+        // Every thread now has its warp's total.
+        out.push(Stmt::when(lane.is(0).negated(), restarts));
+        out
+    }
+}
