@@ -123,7 +123,7 @@ pub(crate) fn attributes(expr: &mut Expr) -> Option<&mut Vec<Attribute>> {
             }
         }
         _ => {
-            own!(Array Async Await Block Break Call Closure Continue Field ForLoop Group If Index Infer Lit Loop Macro Match MethodCall Paren Path Reference Return Struct Try Tuple Unary Unsafe While)
+            own!(Array Async Await Block Break Call Closure Continue Field ForLoop Group If Index Infer Lit Loop Macro Match MethodCall Paren Path Reference Repeat Return Struct Try Tuple Unary Unsafe While)
         }
     }
 }

@@ -1,8 +1,8 @@
 //! The host code around an offloaded loop.
 
-use crate::{heads, quiet, region, routine, runtime};
+use crate::{conditions, heads, quiet, region, routine, runtime};
 use offload_kernels_gen::{
-    builtins,
+    builtins::{Effect, Method},
     ir::{self, Kind, Role},
     syntax::{
         Directive, Errors, FieldPath, LoweredLoop, Surroundings, hidden, in_place_of, lower_loop,
@@ -20,6 +20,7 @@ pub(crate) fn expand(
     around: &Surroundings,
     errors: &mut Errors,
 ) -> Option<TokenStream> {
+    conditions::refuse_undecided(written, errors);
     let (mut names, mut variants) = (Vec::new(), Vec::new());
     for (directive, span) in directives {
         match &directive.variant {
@@ -59,8 +60,11 @@ fn launch(lowered: &LoweredLoop, directive: &Directive, span: Span) -> TokenStre
     let [describe, launched, enabled, queue, block, region] =
         ["describe", "launched", "enabled", "queue", "block", "region"]
             .map(|name| hidden(name, Span::call_site()));
-    let (slots, typed, description) =
-        (&questions.slots, routine::typed_copy(questions), routine::description(unit, questions));
+    let (slots, typed, description) = (
+        &questions.slots,
+        routine::typed_copy(questions),
+        routine::description(unit, questions, &quote!(false)),
+    );
     let reduced: Vec<_> = directive
         .reductions
         .iter()
@@ -71,15 +75,16 @@ fn launch(lowered: &LoweredLoop, directive: &Directive, span: Span) -> TokenStre
     let is_reduced = |place| FieldPath::exactly(place).is_some_and(|path| reduced.contains(&path));
     let pointers = lowered.captures.iter().enumerate().map(|(at, (place, _))| {
         let (name, runtime) = (numbered("capture", at), region::runtime_at(place.span()));
+        let (stand_in, pointer) = (numbered("stand_in", at), in_place_of(&name, place.span()));
+        let cast = quote_spanned!(place.span()=> let #stand_in = #runtime::Captured::at(#pointer).capture(); let #name = #stand_in.cast(#pointer););
         if is_reduced(place) {
-            quote_spanned!(place.span()=> let #name = { use #runtime::Exclusive as _; #runtime::reducible((#place).__offload_exclusive()) };)
+            quote_spanned!(place.span()=> let #name = { use #runtime::Exclusive as _; (#place).__offload_exclusive() }; #cast let #name = #runtime::reducible(#pointer);)
         } else {
             // The borrow refuses what a raw pointer would let by, such as a field of a packed struct.
             let address = quote_spanned!(place.span()=> let #name = { let _ = &#place; &raw const #place };);
-            let (room, pointer) = (numbered("room", at), in_place_of(&name, place.span()));
-            let is_only_read = is_only_operand(unit, at);
+            let (room, is_only_read) = (numbered("room", at), is_only_operand(unit, at));
             let detached = quote_spanned!(place.span()=> #runtime::StackCopy::detach(#pointer, &mut #room, #is_only_read));
-            quote!(#address let mut #room = #runtime::StackCopy::EMPTY; let #name = unsafe { #detached };)
+            quote!(#address #cast let mut #room = #runtime::StackCopy::EMPTY; let #name = unsafe { #detached };)
         }
     });
     // rustc sees a borrow end at its last use, but all iterations read through it at once.
@@ -172,10 +177,10 @@ fn movable_paths(written: &Expr) -> Vec<FieldPath> {
     impl Visit<'_> for Movable {
         fn visit_expr(&mut self, expr: &Expr) {
             let borrows = |method: String| {
-                [builtins::SHAPE, builtins::SEQUENCE, builtins::SOURCES, builtins::VIEWS]
-                    .concat()
-                    .contains(&&*method)
-                    && !method.starts_with("into")
+                Method::named(&method).is_some_and(|it| {
+                    it != Method::IntoIter
+                        && (it.may(Effect::ON_ELEMENTS) || it.may(&[Effect::Measures]))
+                })
             };
             let is_path = |expr| FieldPath::exactly(expr).is_some();
             match expr {
@@ -202,15 +207,15 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
         ["part", "checked", "results"].map(|name| hidden(name, Span::call_site()));
     let locals = lowered.captures.iter().enumerate().map(|(at, (place, indexed))| {
         let (span, runtime) = (place.span(), region::runtime_at(place.span()));
-        let [capture, local, view, own, apart] =
-            ["capture", "local", "view", "own", "apart"].map(|name| numbered(name, at));
+        let [capture, stand_in, local, view, own, apart] =
+            ["capture", "stand_in", "local", "view", "own", "apart"].map(|name| numbered(name, at));
         let pointer = in_place_of(&capture, span);
         let view =
-            indexed.then(|| quote_spanned!(span=> let #view = #runtime::Viewable::view(#pointer);));
+            indexed.then(|| quote_spanned!(span=> let #view = #runtime::Subscripted(#stand_in.back(#pointer.cast_mut()).cast_const()).view();));
         quote_spanned!(span=>
             let mut #own = #runtime::StackCopy::EMPTY;
             let mut #apart = #runtime::StackCopy::EMPTY;
-            let #local = #runtime::nearby(#pointer, &mut #own, &mut #apart);
+            let #local = #stand_in.back(#runtime::nearby(#pointer, &mut #own, &mut #apart));
             #view
         )
     });
@@ -242,7 +247,7 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
     Some(quote!(else if #launched.on_cores() {
         #quiet
         unsafe {
-            use #runtime::{Exclusive as _, Skippable as _};
+            use #runtime::{Dereferenced as _, Exclusive as _, Skippable as _};
             #(let #totals = (#targets).__offload_exclusive();)*
             #(let #likes = #runtime::empty_like(&#vectors);)*
             let #results = #runtime::on_cores(&#launched, #head, #shares, #inline |mut #part| {

@@ -1,11 +1,13 @@
 //! The procedural macros of `offload`. Use them through that crate.
 
+mod conditions;
 mod derive;
 mod grouping;
 mod heads;
 mod host;
 mod launch;
 mod probes;
+mod profile;
 mod region;
 mod routine;
 mod watch;
@@ -54,11 +56,15 @@ pub fn offload(clauses: TokenStream, item: TokenStream) -> TokenStream {
         // rustc has more to say about code that does not parse than we do.
         return item;
     };
+    let krate = runtime_crate();
+    if let Some(both) = conditions::decided(&mut parsed, quote!(#[#krate::offload(#clauses)])) {
+        return both.into();
+    }
     let is_routine =
         Directive::parse(clauses.clone(), &mut Errors::default()).target == Target::Routine;
     let mut companions = quote!();
     match &mut parsed {
-        Item::Fn(_) | Item::Impl(_) | Item::Trait(_) if is_routine => {
+        Item::Fn(_) | Item::Impl(_) | Item::Trait(_) | Item::Mod(_) if is_routine => {
             Directive::parse(clauses, &mut errors);
             companions = routine::expand(&mut parsed, &mut errors);
         }
@@ -108,6 +114,13 @@ pub fn device_data(input: TokenStream) -> TokenStream {
     derive::device_data(parse_macro_input!(input as DeriveInput))
         .unwrap_or_else(syn::Error::into_compile_error)
         .into()
+}
+
+/// For generated code alone: which methods of a marked trait a type hides.
+#[doc(hidden)]
+#[proc_macro]
+pub fn hidden_methods(input: TokenStream) -> TokenStream {
+    parse_macro_input!(input as routine::hiding::Question).answer().into()
 }
 
 /// For the runtime alone: the traits through which built-in types answer the typed copy's probes.

@@ -1,42 +1,159 @@
-//! The built-in types' answers to probes, made from the compiler's own lists of names.
+//! The built-in types' answers to probes, made from the compiler's table of methods.
+//!
+//! The code stands in the runtime's `probe/methods.rs`, which says how siblings and decoys work.
 
-use offload_kernels_gen::builtins::{self, *};
-use proc_macro2::TokenStream;
+use offload_kernels_gen::{
+    builtins::{self, Effect, Method, Owner},
+    ir::Passing,
+};
+use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
+fn methods_of(owner: Owner) -> impl Iterator<Item = Method> {
+    Method::all().filter(move |method| method.belongs_to(owner))
+}
+
+fn name(method: Method) -> Ident {
+    format_ident!("{}", method.name())
+}
+
+/// Whether its values are reached through a reference only.
+fn is_unsized(owner: Owner) -> bool {
+    matches!(owner, Owner::Slice | Owner::Array | Owner::Matrix | Owner::Factor)
+}
+
+/// Whether a decoy proves its methods. The others are left to the types of their operands.
+fn is_guarded(owner: Owner) -> bool {
+    !matches!(owner, Owner::Any | Owner::Signed | Owner::Arithmetic)
+}
+
+/// The sibling of one of `owner`'s methods.
+///
 /// Method lookup tries `self`, then `&self`, then `&mut self`. A routine's sibling takes `&self`,
 /// so, as in the real call, inherent methods win over it and the traits of other crates lose.
-/// `Signed` stands between, only so that it is no rival of `Float` or `PrimInt`.
-pub(crate) fn traits() -> TokenStream {
-    let (inherent, borrowing, foreign) = (quote!(self), quote!(&self), quote!(&mut self));
-    let (any, own) = ((quote!(<R>), quote!(R)), (quote!(), quote!(Self)));
-    let groups = [
-        ("InherentFloat", &[FLOAT][..], &inherent, &any),
-        ("InherentInteger", &[INTEGER], &inherent, &any),
-        ("InherentBool", &[BOOLEAN], &inherent, &any),
-        ("InherentComplex", &[COMPLEX], &inherent, &any),
-        ("ComplexConstructor", &[COMPLEX_CONSTRUCTORS], &inherent, &own),
-        ("InherentOption", &[OPTION], &inherent, &any),
-        ("InherentSequence", &[SHAPE, SEQUENCE, VIEWS], &inherent, &any),
-        ("InherentRange", &[RANGE], &inherent, &any),
-        ("InherentOrdering", &[ORDERING], &inherent, &any),
-        ("GenericIterator", &[ADAPTORS, STREAMS, CONSUMERS, SEARCHES], &foreign, &any),
-        ("GenericFloat", &[FLOAT], &foreign, &any),
-        ("GenericInteger", &[INTEGER], &foreign, &any),
-        ("GenericSigned", &[SIGNED], &borrowing, &any),
-        ("GenericOrdered", &[ORDERED], &foreign, &any),
-        ("GenericConversion", &[CONVERSIONS, TESTS], &foreign, &any),
-    ];
-    let each = groups.map(|(name, lists, receiver, (generics, result))| {
-        let name = format_ident!("{name}");
-        let probes =
-            lists.concat().into_iter().map(|method| format_ident!("{}", builtins::sibling(method)));
-        quote! {
-            #[allow(missing_docs, non_snake_case, clippy::wrong_self_convention)]
-            pub trait #name: Sized {
-                #(fn #probes #generics(#receiver) -> Probed<#result, BuiltIn> { built_in() })*
-            }
-        }
+/// `Signed` and `Arithmetic` stand between, only so that they are no rivals of `Float` or `PrimInt`.
+fn sibling(owner: Owner, method: Method) -> TokenStream {
+    use Owner::*;
+    let (receiver, sized) = match owner {
+        FloatTrait | PrimInt | Ord | PartialOrd | Iterator | ToPrimitive | Zero | One
+        | AsPrimitive | Any => (quote!(&mut self), quote!()),
+        _ if is_unsized(owner) || !is_guarded(owner) => (quote!(&self), quote!()),
+        _ => (quote!(self), quote!(where Self: Sized)),
+    };
+    let constructs = matches!(method, Method::New | Method::Cis | Method::FromPolar | Method::From);
+    let (name, guarded) =
+        (format_ident!("{}", builtins::sibling(method.name())), is_guarded(owner));
+    if method.may(&[Effect::Constant]) || owner == Complex && constructs {
+        return quote!(fn #name(#receiver) -> Probed<Self, BuiltIn<Self, #guarded>> where Self: Sized { never() });
+    }
+    quote!(fn #name<R>(#receiver) -> Probed<R, BuiltIn<Self, #guarded>> #sized { never() })
+}
+
+fn siblings(owner: Owner) -> TokenStream {
+    let each = |name: Ident, bound: TokenStream, methods: Vec<Method>| {
+        let methods = methods.into_iter().map(|method| sibling(owner, method));
+        quote!(#[doc(hidden)] pub trait #name { #(#methods)* } impl<T: #bound + ?Sized> #name for T {})
+    };
+    if owner != Owner::Arithmetic {
+        let name = format_ident!("Offload{owner:?}");
+        return each(name, quote!(Is<owner::#owner>), methods_of(owner).collect());
+    }
+    let traits = methods_of(owner).map(|method| {
+        let is_euclid = matches!(method, Method::DivEuclid | Method::RemEuclid);
+        let bound = if is_euclid { format_ident!("Euclid") } else { format_ident!("{method:?}") };
+        each(format_ident!("Offload{method:?}"), quote!(num_traits::#bound), vec![method])
     });
-    quote!(#(#each)*)
+    traits.collect()
+}
+
+/// The step of method lookup at which a decoy stands, for a built-in method of the type `T`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Step {
+    /// The last step of what derefs to a `T`.
+    BeforeValue,
+    /// The last step of what derefs to a `&T`.
+    BeforeShared,
+    /// The last step of what derefs to a `&mut T`.
+    BeforeMutable,
+    /// `T`, which comes just before `&T`.
+    Value,
+    /// `&T`, which comes just before `&mut T`.
+    Shared,
+    /// The last step of a fixed array, before it is taken as a slice.
+    BeforeUnsizing,
+}
+
+/// The steps that can come just before that of `owner`'s `method`.
+fn steps(owner: Owner, method: Method) -> &'static [Step] {
+    use Step::*;
+    // Two decoys that fit one type would be ambiguous.
+    let is_covered = match owner {
+        Owner::Float => method.belongs_to(Owner::FloatTrait),
+        Owner::Integer => method.belongs_to(Owner::PrimInt) || method.belongs_to(Owner::Ord),
+        _ => !is_guarded(owner),
+    };
+    let signature = method.signatures().iter().find(|it| it.owner == owner && !is_covered);
+    match signature.map(|it| it.receiver) {
+        None => &[],
+        Some(Passing::Value) => &[BeforeValue],
+        Some(Passing::Mutable) => &[BeforeMutable, Shared],
+        Some(_) if owner == Owner::Slice => &[BeforeValue, BeforeShared, BeforeUnsizing],
+        Some(_) if is_unsized(owner) => &[BeforeValue, BeforeShared],
+        Some(_) => &[BeforeShared, Value],
+    }
+}
+
+/// The trait with all of `owner`'s decoys at one step.
+fn decoy_trait(owner: Owner, step: Step) -> Option<TokenStream> {
+    let names: Vec<_> =
+        methods_of(owner).filter(|&it| steps(owner, it).contains(&step)).map(name).collect();
+    let (name, is) = (format_ident!("{owner:?}{step:?}"), quote!(Is<owner::#owner>));
+    let (receiver, header) = match step {
+        Step::BeforeValue => {
+            (quote!(&mut self), quote!(<P: Deref<Target: #is> + ?Sized> #name for P))
+        }
+        Step::BeforeShared => (
+            quote!(&mut self),
+            quote!(<'a, T: #is + ?Sized + 'a, P: Deref<Target = &'a T>> #name for P),
+        ),
+        Step::BeforeMutable => (
+            quote!(&mut self),
+            quote!(<'a, T: #is + ?Sized + 'a, P: Deref<Target = &'a mut T>> #name for P),
+        ),
+        Step::Value => (quote!(self), quote!(<T: #is> #name for T)),
+        Step::Shared => (quote!(&self), quote!(<T: #is + ?Sized> #name for T)),
+        Step::BeforeUnsizing => (quote!(&mut self), quote!(<T, const N: usize> #name for [T; N])),
+    };
+    let sized = (step == Step::Value).then(|| quote!(: Sized));
+    (!names.is_empty())
+        .then(|| quote!(#[doc(hidden)] pub trait #name #sized { #(fn #names(#receiver) -> Decoy { Decoy })* } impl #header {}))
+}
+
+/// The module whose `*` brings the decoys of `method` into scope, and a type that names it in errors.
+fn decoys(method: Method) -> TokenStream {
+    let traits = method.signatures().iter().flat_map(|it| {
+        let owner = it.owner;
+        steps(owner, method).iter().map(move |step| format_ident!("{owner:?}{step:?}"))
+    });
+    let name = name(method);
+    quote!(pub mod #name { pub enum #name {} #(pub use super::super::decoy_traits::#traits as _;)* })
+}
+
+pub(crate) fn traits() -> TokenStream {
+    use Step::*;
+    let owners = Owner::ALL;
+    let siblings = owners.iter().map(|&owner| siblings(owner));
+    let decoy_traits = [BeforeValue, BeforeShared, BeforeMutable, Value, Shared, BeforeUnsizing]
+        .into_iter()
+        .flat_map(|step| owners.iter().filter_map(move |&owner| decoy_trait(owner, step)));
+    let owned = || Method::all().filter(|it| !it.signatures().is_empty());
+    let (decoys, names) = (owned().map(decoys), owned().map(name));
+    let quiet = quote!(#[allow(missing_docs, non_camel_case_types, non_snake_case, clippy::all)]);
+    quote! {
+        #quiet pub mod owner { #(pub enum #owners {})* }
+        #quiet mod siblings { use super::*; #(#siblings)* }
+        #quiet mod decoy_traits { use super::*; #(#decoy_traits)* }
+        #quiet pub mod decoys { #(#decoys)* }
+        #quiet impl Sure { #(pub fn #names(self) -> Decoy { Decoy })* }
+    }
 }

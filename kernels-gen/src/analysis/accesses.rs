@@ -7,6 +7,7 @@ use super::{
     walk::Walk,
 };
 use crate::{
+    builtins::Intrinsic,
     program::{Access, ArrayId, Expr, Home, Op},
     target::LINE_BYTES,
 };
@@ -105,7 +106,7 @@ impl Walk<'_> {
         if array.written {
             let (line, run) = (
                 self.program.access_lines[access.id],
-                self.lending && place.any(&|part| part.op == Op::Call("any_below")),
+                self.lending && place.any(&|part| part.op == Op::Call(Intrinsic::AnyBelow)),
             );
             self.visits.push(Visit {
                 array: access.array,

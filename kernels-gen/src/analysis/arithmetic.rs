@@ -6,6 +6,7 @@ use super::{
     walk::Walk,
 };
 use crate::{
+    builtins::Intrinsic,
     ir::{Binary, Unary},
     program::{Expr, Op, fold},
     types::Scalar,
@@ -58,7 +59,7 @@ impl Walk<'_> {
             }
             Op::Call(name) => {
                 let forms: Vec<Form> = (0..known.len()).map(|at| exact(self, at)).collect();
-                self.function(name, integer(&expr.ty)?, forms)?
+                self.function(*name, integer(&expr.ty)?, forms)?
             }
             _ => return None,
         };
@@ -266,10 +267,10 @@ impl Walk<'_> {
         Some(result)
     }
 
-    fn function(&mut self, name: &'static str, result: Scalar, args: Vec<Form>) -> Option<Form> {
+    fn function(&mut self, name: Intrinsic, result: Scalar, args: Vec<Form>) -> Option<Form> {
         match (name, &args[..], args.get(1).and_then(Form::value)) {
-            ("count" | "count_through", [start, end], _) => {
-                let distance = end.minus(start).offset((name == "count_through").into());
+            (Intrinsic::Count | Intrinsic::CountThrough, [start, end], _) => {
+                let distance = end.minus(start).offset((name == Intrinsic::CountThrough).into());
                 let ((low, high), most) = (self.space.range(&distance), u64::MAX.into());
                 if low == high {
                     return Some(low.clamp(0, most).into());
@@ -287,27 +288,32 @@ impl Walk<'_> {
                 self.counts.push((count.clone(), distance));
                 Some(count)
             }
-            ("div_ceil", [a, _], Some(divisor @ 1..)) => {
+            (Intrinsic::DivCeil, [a, _], Some(divisor @ 1..)) => {
                 self.floor(&a.offset(divisor - 1), divisor)
             }
-            ("div_euclid", [a, _], Some(divisor @ 1..)) => self.floor(a, divisor),
-            ("rem_euclid", [a, _], Some(divisor @ 1..)) => self.modulo(a, divisor),
-            ("any_below", [len], _) => {
+            (Intrinsic::DivEuclid, [a, _], Some(divisor @ 1..)) => self.floor(a, divisor),
+            (Intrinsic::RemEuclid, [a, _], Some(divisor @ 1..)) => self.modulo(a, divisor),
+            (Intrinsic::AnyBelow, [len], _) => {
                 let any =
                     Form::of(self.space.free((0, (self.space.range(len).1 - 1).max(0)), false));
                 self.space.symbols.last_mut()?.facts.push(any.below(len));
                 Some(any)
             }
-            ("wrapping_pow", [base, _], Some(exponent)) if let Some(base) = base.value() => {
+            (Intrinsic::WrappingPow, [base, _], Some(exponent))
+                if let Some(base) = base.value() =>
+            {
                 Some(result.wrap(base.wrapping_pow(exponent as u32)).into())
             }
-            ("isqrt", [square], _) if let Some(square @ 0..) = square.value() => {
+            (Intrinsic::Isqrt, [square], _) if let Some(square @ 0..) = square.value() => {
                 Some(square.isqrt().into())
             }
             _ => {
-                let counts_bits = ["count_ones", "leading_zeros", "trailing_zeros"].contains(&name);
+                let counts_bits = matches!(
+                    name,
+                    Intrinsic::CountOnes | Intrinsic::LeadingZeros | Intrinsic::TrailingZeros
+                );
                 Some(self.space.function(
-                    (name, self.space.symbols.len(), args),
+                    (name.name(), self.space.symbols.len(), args),
                     if counts_bits { (0, 64) } else { result.range() },
                     |_, definition| definition.opaque |= !counts_bits,
                 ))

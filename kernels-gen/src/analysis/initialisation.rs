@@ -3,6 +3,7 @@
 //! `let mut work = [0.0; 96];` would otherwise double the stores of a kernel that then fills it.
 
 use crate::{
+    builtins::Intrinsic,
     ir::Unary,
     program::{Expr, Op, Origin, Program, Stmt, VarId, any_stmt, flow::assigned, fold},
     types::Ty,
@@ -90,8 +91,8 @@ impl Run {
             Op::Cast => args[0]?,
             Op::Unary(Unary::Not) if expr.ty == Ty::BOOL => args[0]? ^ 1,
             Op::Binary(op) => fold(op, expr.args[0].ty.scalar()?, args[0]?, args[1]?)?,
-            Op::Call("count") => (args[1]? - args[0]?).max(0),
-            Op::Call("count_through") => (args[1]? - args[0]? + 1).max(0),
+            Op::Call(Intrinsic::Count) => (args[1]? - args[0]?).max(0),
+            Op::Call(Intrinsic::CountThrough) => (args[1]? - args[0]? + 1).max(0),
             _ => return None,
         };
         Some(scalar.wrap(exact))

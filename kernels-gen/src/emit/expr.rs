@@ -10,10 +10,6 @@ use crate::{
     types::{Scalar, Ty},
 };
 
-/// The functions of C's library, which take either float.
-const LIBRARY: &str = "sqrt cbrt fabs floor ceil trunc round rint exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan \
-                       sinh cosh tanh copysign pow hypot atan2 fma";
-
 /// How tightly an expression binds.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(super) enum Binds {
@@ -205,10 +201,10 @@ impl Emitter<'_> {
                     Binds::Select,
                 );
             }
-            Op::Call(name) if LIBRARY.split_whitespace().any(|known| known == *name) => {
+            Op::Call(name) if name.is_in_library() => {
                 format!("{name}({})", self.list(args))
             }
-            Op::Call(name) => return self.prelude(name, args),
+            Op::Call(name) => return self.prelude(name.name(), args),
             Op::Primitive(it) => return self.primitive(*it, expr),
             Op::Field(at) => {
                 format!("{}.{}", self.place(&args[0]), member(&args[0].ty.fields()[*at].0))

@@ -69,19 +69,31 @@ impl Emitter<'_> {
                 return format!("typedef {} {name};  // {}\n", of.tag.name(), variants.join(", "));
             }
             // The bytes come first, so that `{}` zeroes all of them.
-            _ = writeln!(text, "union {name} {{\n  u8 all_bytes[{}];\n  u8 tag;", of.size);
+            let before = if of.tag_offset > 0 {
+                format!(" u8 before_tag_[{}];", of.tag_offset)
+            } else {
+                String::new()
+            };
+            _ = writeln!(
+                text,
+                "union alignas({}) {name} {{\n  u8 all_bytes[{}];",
+                of.align,
+                of.size.max(1)
+            );
+            _ = writeln!(text, "  struct {{{before} {} tag; }};", of.tag.name());
             for variant in of.variants.iter().filter(|variant| !variant.fields.is_empty()) {
-                let fields = variant
-                    .fields
-                    .iter()
-                    .filter(|(_, ty)| ty.size() > 0)
-                    .map(|(name, ty)| format!(" {} {};", self.ty(ty), member(name)));
-                _ = writeln!(
-                    text,
-                    "  struct {{ u8 own_tag_;{} }} as_{};",
-                    fields.collect::<String>(),
-                    ascii(variant.name)
-                );
+                let mut fields: Vec<_> = variant.fields.iter().zip(&variant.offsets).collect();
+                fields.retain(|((_, ty), _)| ty.size() > 0);
+                fields.sort_by_key(|(_, offset)| **offset);
+                let (mut members, mut end) = (String::new(), 0);
+                for ((name, ty), &offset) in fields {
+                    if offset > end {
+                        _ = write!(members, " u8 before_{offset}_[{}];", offset - end);
+                    }
+                    _ = write!(members, " {} {};", self.ty(ty), member(name));
+                    end = offset + ty.size();
+                }
+                _ = writeln!(text, "  struct {{{members} }} as_{};", ascii(variant.name));
             }
             return text + "};\n";
         }

@@ -1,9 +1,9 @@
 //! Atomic updates. A complex number or a struct is updated one number at a time.
 
-use super::{Linked, Linker, operators::overload, regrouping::is_kept, values::Value};
+use super::{Linked, Linker, impls::parts, regrouping::Shares, values::Value};
 use crate::{
-    ir::{Binary, covers},
-    program::{Expr, Stmt},
+    ir::{self, Binary, Slot, Trait, covers},
+    program::{Expr, Op, Stmt, each_stmt},
     types::Ty,
 };
 
@@ -14,7 +14,24 @@ fn is_within(part: &Expr, whole: &Expr) -> bool {
             || is_within(&part.args[0], whole))
 }
 
-impl Linker<'_> {
+/// The value of the type `ty` to which adding a term gives just that term.
+fn neutral(ty: &Ty) -> Expr {
+    let parts = match ty {
+        Ty::Scalar(scalar) => return Expr::number(-0.0, *scalar),
+        Ty::Array(element, _) => return Expr::new(Op::Repeat, vec![neutral(element)], ty.clone()),
+        _ => ty.fields().iter().map(|(_, ty, _)| neutral(ty)).collect(),
+    };
+    Expr::new(Op::Aggregate, parts, ty.clone())
+}
+
+fn drop_checks(block: &mut Vec<Stmt>, ids: &[usize]) {
+    block.retain_mut(|stmt| {
+        stmt.blocks_mut().into_iter().for_each(|inner| drop_checks(inner, ids));
+        !matches!(stmt, Stmt::Check(id, ..) if ids.contains(id))
+    });
+}
+
+impl<'a> Linker<'a> {
     /// Whether an update of `place` by `op` is one that the loop's `atomic` clause covers.
     pub(super) fn is_atomic(&self, op: Binary, place: &Expr) -> bool {
         use Binary::*;
@@ -33,64 +50,140 @@ impl Linker<'_> {
     }
 
     /// The host updates a whole element under a lock, which an update of one field does not take.
-    pub(super) fn note_atomic(&mut self, place: &Expr) {
+    fn note_atomic(&mut self, place: &Expr) {
         self.program.indirect_atomics |=
             self.atomics.iter().any(|other| is_within(place, other) || is_within(other, place));
         self.atomics.push(place.clone());
     }
 
-    pub(super) fn atomic(&mut self, op: Binary, place: Expr, value: Expr, fetch: bool) -> Linked {
-        self.write(&place)?;
-        let in_parts = match (&place.ty, op) {
-            (Ty::Scalar(_), _) => return self.on_number(op, place, value, fetch),
-            (Ty::Complex(_), Binary::Add | Binary::Sub)
-                if value.ty.scalar().is_some() && !fetch =>
-            {
-                return self.on_number(op, place.field(0), value, false);
-            }
-            (Ty::Complex(_), Binary::Add | Binary::Sub) => true,
-            (Ty::Record(_), Binary::Add | Binary::Sub) => {
-                !place.ty.holds_enum() && self.works_on_each_number(op, &place.ty)?
-            }
-            _ => false,
-        };
-        if !in_parts || fetch || value.ty != place.ty {
-            return self.refuse(format!(
-                "a `{}` cannot be updated atomically in this way; update its fields one by one",
-                place.ty
-            ));
+    /// An update that lowering has found on an `atomic` array.
+    pub(super) fn atomic_update(
+        &mut self,
+        op: Binary,
+        operands: &'a [ir::Expr; 2],
+        fetch: bool,
+        twice: bool,
+        callee: Option<Slot>,
+    ) -> Linked {
+        let first_var = self.program.vars.len();
+        let [(finding, place), (computing, _)] = [0, 1]
+            .map(|at| {
+                if twice {
+                    self.apart(|this| this.eval(&operands[at]))
+                } else {
+                    Ok((Vec::new(), None))
+                }
+            })
+            .map(|linked| linked.unwrap_or_default());
+        let moves = |place: &Expr| place.any(&|part| part.as_var().is_some() && !part.stable);
+        if self.has_effects(&finding, first_var, &[])
+            || self.has_effects(&computing, first_var, &[])
+                && place.and_then(|it| it.data()).is_some_and(|it| moves(&it))
+        {
+            return self.refuse("the two sides of this atomic update may be different elements; find the subscript first, with `let`");
         }
-        let (place, value) = (self.pin(&place, true), self.keep("update", value));
-        self.on_parts(op, &place, &value).map(|()| Value::UNIT)
+        let (value, place) = self.compound_operands(operands, callee.filter(|_| !twice))?;
+        let of = if twice { Trait::Binary(op) } else { Trait::Compound(op) };
+        let routine = self.implementation(callee).or(self.by_type(callee, of, &[&place, &value]));
+        let place = self.data(&place)?;
+        self.note_atomic(&place);
+        match routine {
+            Some(routine) if !fetch => self.own_atomic(op, routine, place, value),
+            _ => self.atomic(op, place, self.data(&value)?, fetch),
+        }
     }
 
-    /// Whether a struct's marked `+=` or `-=` does no more than that to each of its numbers.
-    fn works_on_each_number(&mut self, op: Binary, ty: &Ty) -> Linked<bool> {
-        let Some(routine) = overload(&format!("{op:?}Assign"), &[ty.clone(), ty.clone()]) else {
-            return Ok(false);
-        };
-        let [running, other] =
-            ["running", "other"].map(|name| self.program.add_var(name, ty.clone(), true));
-        let args =
-            vec![Value::Ref(self.program.var(running), true), Value::Data(self.program.var(other))];
-        let (stmts, _) = self.apart(|this| this.enter(routine, args))?;
-        Ok(is_kept(&self.program, Binary::Add, running, &stmts))
+    fn atomic(&mut self, op: Binary, place: Expr, value: Expr, fetch: bool) -> Linked {
+        self.write(&place)?;
+        match (&place.ty, &value.ty, op) {
+            (Ty::Scalar(_), Ty::Scalar(_), _) => self.on_number(op, place, value, fetch),
+            (Ty::Complex(_), Ty::Scalar(_), Binary::Add | Binary::Sub) if !fetch => {
+                self.on_number(op, place.field(0), value, false)
+            }
+            (Ty::Complex(_), Ty::Complex(_), Binary::Add | Binary::Sub) if !fetch => {
+                let (place, value) = (self.pin(&place, true), self.keep("update", value));
+                self.on_parts(op, &place, &value).map(|()| Value::UNIT)
+            }
+            _ => self.refuse_atomic(&place.ty),
+        }
+    }
+
+    fn refuse_atomic(&self, ty: &Ty) -> Linked {
+        self.refuse(format!(
+            "a `{ty}` cannot be updated atomically in this way; update its fields one by one"
+        ))
+    }
+
+    /// An update by a marked operator, which must only add a term to each number. The terms are what
+    /// it makes of zeros.
+    pub(super) fn own_atomic(
+        &mut self,
+        op: Binary,
+        routine: ir::Describe,
+        place: Expr,
+        value: Value,
+    ) -> Linked {
+        if !matches!(op, Binary::Add | Binary::Sub) || place.ty.holds_enum() {
+            return self.refuse_atomic(&place.ty);
+        }
+        self.write(&place)?;
+        let (place, value) = (self.pin(&place, true), self.settle("update", value)?);
+        let terms = self.declare("terms", neutral(&place.ty), true);
+        let assigns = self.instance(routine).unit.parameters[0].1 == ir::Passing::Mutable;
+        let (mut stmts, _) = self.apart(|this| {
+            let running =
+                if assigns { Value::Ref(terms.clone(), true) } else { Value::Data(terms.clone()) };
+            let result = this.enter(routine, vec![running, value])?;
+            if assigns { Ok(()) } else { this.store(&Value::Data(terms.clone()), result) }
+        })?;
+        let mut shares =
+            Shares::new(&self.program, Binary::Add, terms.as_var().unwrap_or_default());
+        // Overflow is checked where the terms meet the element.
+        let mut overflows = Vec::new();
+        each_stmt(&stmts, &mut |stmt| {
+            if let Stmt::Check(id, holds, _) = stmt
+                && shares.has_share(holds)
+            {
+                overflows.push(*id);
+            }
+            shares.follow(stmt);
+        });
+        if !shares.is_confined() {
+            return self.refuse_atomic(&place.ty);
+        }
+        drop_checks(&mut stmts, &overflows);
+        self.block.extend(stmts);
+        self.add_terms(op, &place, &terms).map(|()| Value::UNIT)
+    }
+
+    /// Adds each number of `terms` to that of `place`. After `-=`, an integer's term is negative.
+    fn add_terms(&mut self, op: Binary, place: &Expr, terms: &Expr) -> Linked<()> {
+        match place.ty {
+            Ty::Scalar(scalar) if op == Binary::Sub && scalar.is_integer() => {
+                self.on_parts(op, place, &terms.unary(ir::Unary::Neg))
+            }
+            Ty::Scalar(_) => self.on_parts(Binary::Add, place, terms),
+            _ => parts(place)
+                .iter()
+                .zip(&parts(terms))
+                .try_for_each(|(place, term)| self.add_terms(op, place, term)),
+        }
     }
 
     fn on_parts(&mut self, op: Binary, place: &Expr, value: &Expr) -> Linked<()> {
         match place.ty {
             Ty::Scalar(_) => self.on_number(op, place.clone(), value.clone(), false).map(drop),
-            Ty::Array(_, len) => (0..len)
-                .map(Expr::usize)
-                .try_for_each(|at| self.on_parts(op, &place.element(&at), &value.element(&at))),
-            _ => (0..place.ty.fields().len())
-                .try_for_each(|at| self.on_parts(op, &place.field(at), &value.field(at))),
+            _ => parts(place)
+                .iter()
+                .zip(&parts(value))
+                .try_for_each(|(place, part)| self.on_parts(op, place, part)),
         }
     }
 
     fn on_number(&mut self, op: Binary, place: Expr, value: Expr, fetch: bool) -> Linked {
-        let checked =
-            self.debug() && place.scalar().is_integer() && matches!(op, Binary::Add | Binary::Sub);
+        let checked = self.checks_overflow()
+            && place.scalar().is_integer()
+            && matches!(op, Binary::Add | Binary::Sub);
         let value = if checked { self.keep("update", value) } else { value };
         let old = (fetch || checked).then(|| self.program.add_var("old", place.ty.clone(), false));
         self.emit(Stmt::Atomic { op, place, value: value.clone(), old });

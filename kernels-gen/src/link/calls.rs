@@ -1,9 +1,9 @@
 //! Calls: routines and closures are inlined, and built-ins go to the code for their receiver.
 
-use super::{Closure, Frame, Linked, Linker, values::Value};
+use super::{Closure, Frame, Linked, Linker, impls::routine, values::Value};
 use crate::{
-    builtins,
-    ir::{self, Describe, Fact, Kind, Passing, Slot},
+    builtins::{Effect, Method as M, Owner},
+    ir::{self, Describe, Fact, Kind, Passing, Slot, Trait},
     program::{Expr, Op, Stmt},
     types::{Scalar, Ty},
 };
@@ -29,6 +29,9 @@ impl<'a> Linker<'a> {
     pub(super) fn enter(&mut self, describe: Describe, args: Vec<Value>) -> Linked {
         let instance = self.instance(describe);
         let unit = &instance.unit;
+        if instance.description.is_hidden {
+            return self.refuse(format!("an inherent method hides the trait's routine `{}`; mark that one `#[offload(routine)]` too, or rename it", unit.name));
+        }
         if self.calls.iter().any(|outer| std::ptr::eq(*outer, instance))
             || self.calls.len() >= DEEPEST_CALLS
         {
@@ -71,32 +74,83 @@ impl<'a> Linker<'a> {
                 "a kernel can call only routines, and closures that are written inside it",
             );
         };
-        let Closure { frame, locals, parameters, body } = self.closures[at].clone();
+        let Closure { frame, locals, captures, parameters, body } = self.closures[at].clone();
+        let outer = std::mem::replace(&mut self.captures, captures);
         let later = std::mem::replace(&mut self.frames[frame].locals, locals);
         let caller = std::mem::replace(&mut self.frame, frame);
         let value = self.leavable(None, "result", |this| {
             parameters.iter().zip(args).try_for_each(|(pattern, arg)| this.bind(pattern, arg))?;
             this.eval(body)
         });
-        (self.frame, self.frames[frame].locals) = (caller, later);
+        (self.frame, self.frames[frame].locals, self.captures) = (caller, later, outer);
         value
     }
 
     pub(super) fn call(
         &mut self,
         name: &'a str,
+        method: Option<M>,
         callee: Option<Slot>,
         args: &'a [ir::Expr],
     ) -> Linked {
         let fact = callee.map(|slot| self.fact(slot));
-        let result = match fact {
-            Some(Fact::Routine(describe)) => return self.inline(*describe, args),
-            Some(Fact::Refused(reason)) => return self.refuse(format!("`{name}` {reason}")),
-            Some(Fact::BuiltIn(result)) => result.as_ref(),
-            _ => None,
+        match (fact, method) {
+            (Some(Fact::Routine(describe)), _) => {
+                // The copy for all cores cuts a head by the names in it.
+                if !self.sharing.is_in_body()
+                    && method.is_some_and(|it| it.may(&[Effect::Iterates, Effect::Adapts]))
+                {
+                    self.program.as_written = Some("its head calls a routine");
+                }
+                self.inline(*describe, args)
+            }
+            (Some(Fact::Dynamic(name)), _) => self.dynamic_call(name, args),
+            (Some(Fact::Refused(reason)), _) => self.refuse(format!("`{name}` {reason}")),
+            (Some(Fact::Constant(..)), _) if let Some(slot) = callee => {
+                self.constant(name, slot).map(Value::Data)
+            }
+            (_, Some(method)) => self.built_in(method, fact, args),
+            (_, None) => {
+                self.refuse(format!("`{name}` is no routine; mark it `#[offload(routine)]`"))
+            }
+        }
+    }
+
+    /// Evaluates the arguments of a built-in. An array that it works on stays in its place.
+    fn built_in_arguments(
+        &mut self,
+        name: M,
+        owner: Option<&str>,
+        args: &'a [ir::Expr],
+    ) -> Linked<Vec<Value>> {
+        let is_iterator = name == M::IntoIter || name.belongs_to(Owner::Iterator);
+        let lends_whole = !is_iterator && name.may(&[Effect::Sweeps, Effect::Iterates]);
+        let mut changes = name.changes(Effect::ON_ELEMENTS) || name == M::AsMut;
+        let passing = [if changes { Passing::Mutable } else { Passing::Shared }];
+        let mut args = self.operands(args, if lends_whole { &passing } else { &[] })?;
+        let Some(receiver) = args.first_mut() else { return Ok(args) };
+        if let Some(owner) = owner {
+            *receiver = self.coerced(receiver.clone(), owner, changes)?;
+        }
+        let is_array = receiver.as_view().is_some();
+        if name == M::Reverse || is_array && matches!(name, M::View | M::ViewMut) {
+            changes &= is_array;
+            self.lend(receiver, changes);
+        }
+        let in_place = name != M::IntoIter && is_array && name.may(Effect::ON_ELEMENTS);
+        if let (true, Value::Data(place)) = (in_place || name == M::AsMut, &receiver) {
+            *receiver = Value::Ref(self.pin(&place.clone(), changes), changes);
+        }
+        Ok(args)
+    }
+
+    fn built_in(&mut self, name: M, fact: Option<&'a Fact>, args: &'a [ir::Expr]) -> Linked {
+        let (result, owner) = match fact {
+            Some(Fact::BuiltIn { result, owner }) => (result.as_ref(), *owner),
+            _ => (None, None),
         };
-        if let (true, Some(Kind::Borrow(place, _))) =
-            (name.starts_with("mem::"), args.first().map(|it| &it.kind))
+        if let (M::MemSwap | M::MemReplace, Some(Kind::Borrow(place, _))) =
+            (name, args.first().map(|it| &it.kind))
             && self.apart(|this| this.eval(place))?.1.is_some_and(|held| held.is_reference())
         {
             return self.refuse(
@@ -104,82 +158,73 @@ impl<'a> Linker<'a> {
             );
         }
         let is_held = |arg: &ir::Expr| matches!(arg.root().kind, Kind::Local(_) | Kind::Capture(_));
-        let advances = builtins::SEARCHES.contains(&name) && args.first().is_some_and(is_held);
-        // These work on their receiver's place, not on a copy.
-        let in_place = name != "map"
-            && name != "into_iter"
-            && [builtins::SEQUENCE, builtins::SOURCES, &["as_mut"]]
-                .iter()
-                .any(|names| names.contains(&name));
-        let changes = name.ends_with("_mut")
-            || [
-                "as_mut_slice",
-                "fill",
-                "swap",
-                "swap_with_slice",
-                "copy_from_slice",
-                "clone_from_slice",
-            ]
-            .contains(&name);
-        let lends_whole = in_place
-            && !["row", "column", "get", "first", "last", "swap", "reverse"]
-                .contains(&name.trim_end_matches("_mut"));
-        let passing = [if changes { Passing::Mutable } else { Passing::Shared }];
-        let mut args = self.operands(args, if lends_whole { &passing } else { &[] })?;
-        let changes = changes || name == "reverse" && args[0].as_view().is_some();
-        if name == "reverse" {
-            self.lend(&args[0], changes);
-        }
-        if let (true, Some(Value::Data(place))) = (in_place, args.first()) {
-            args[0] = Value::Ref(self.pin(&place.clone(), changes), changes);
-        }
-        let Some((receiver, rest)) = args.split_first() else { return self.unknown(name, "") };
+        let advances = name.may(&[Effect::Searches]) && args.first().is_some_and(is_held);
+        let args = self.built_in_arguments(name, owner, args)?;
+        let Some((receiver, rest)) = args.split_first() else {
+            return self.own_constant(name, result);
+        };
         let ty = receiver.data().map(|data| data.ty.clone());
+        let own_next = ty.as_ref().and_then(|ty| routine(ty, Trait::Next));
         match (name, receiver, &ty) {
-            ("from_fn", _, _) if let Some(Fact::Length(len)) = fact => {
+            (M::FromFn, _, _) if let Some(Fact::Length(len)) = fact => {
                 self.tabulate(*len, &mut |this, at| this.apply(receiver, vec![Value::Data(at)]))
             }
-            ("mem::swap", ..) => self.swap(&self.data(receiver)?, &self.data(&rest[0])?),
-            ("mem::replace", ..) => {
+            (M::MemSwap, ..) => self.swap(&self.data(receiver)?, &self.data(&rest[0])?),
+            (M::MemReplace, ..) => {
                 let old = self.declare("old", self.data(receiver)?, false);
                 self.assign(self.data(receiver)?, self.data(&rest[0])?).map(|()| Value::Data(old))
             }
+            (M::IntoIter, Value::Iter(_), _) => Ok(receiver.clone()),
             _ if let Some(Fact::Items(passing)) = fact => {
                 Ok(Value::Iter(self.items_of(receiver.clone(), *passing)?.into()))
             }
-            ("try_from" | "try_into", ..)
-                if let Some(Ty::Option(to)) = result
-                    && let Ty::Array(_, len) = **to =>
-            {
-                let view = self.view(receiver.clone())?;
-                let fits = view.len().binary(ir::Binary::Eq, &Expr::usize(len));
-                let copy = |this: &mut Self| {
-                    Ok(this.tabulate(len, &mut |this, at| Ok(this.element(&view, &[at])))?.some())
-                };
-                self.branch(fits, copy, |_| Ok(Value::none()))
-            }
-            ("from_le_bytes" | "from_be_bytes" | "from_ne_bytes", ..)
+            (M::TryFrom | M::TryInto, ..) => self.try_from(receiver, result),
+            (M::FromLeBytes | M::FromBeBytes | M::FromNeBytes, ..)
                 if let Some(Ty::Scalar(to)) = result =>
             {
                 Ok(Value::Data(self.number_of_bytes(name, self.data(receiver)?, *to)))
             }
-            ("cmp" | "partial_cmp" | "total_cmp", _, Some(_)) => {
+            (M::Cmp | M::PartialCmp | M::TotalCmp, _, Some(_)) => {
                 self.ordering(name, self.data(receiver)?, self.data(&rest[0])?)
             }
-            (_, _, Some(ty)) if *ty == Ty::ordering() && name != "clone" => {
+            (M::Min | M::Max, _, Some(ty)) if ty.scalar().is_none() && !rest.is_empty() => {
+                self.extreme(name, self.data(receiver)?, self.data(&rest[0])?)
+            }
+            (M::Clone, Value::Range(..) | Value::Iter(_), _) => Ok(receiver.clone()),
+            (M::Clone, _, Some(_)) => self.cloned(receiver.clone()),
+            (M::From | M::Into, _, Some(ty)) if result == Some(ty) => Ok(receiver.clone()),
+            (M::IsZero, _, Some(ty)) if let Some(test) = routine(ty, Trait::IsZero) => {
+                self.enter(test, args)
+            }
+            (_, _, Some(ty)) if *ty == Ty::ordering() => {
                 self.ordering_method(name, self.data(receiver)?, rest)
             }
-            (_, Value::Range(..) | Value::Iter(_), _) if advances => self.refuse_to_advance(),
-            ("clone", Value::Range(..) | Value::Iter(_), _) => Ok(receiver.clone()),
-            ("clone", _, Some(_)) => Ok(receiver.clone().dereferenced()),
-            (_, Value::Iter(_) | Value::Range(..), _) => self.iterator_method(name, receiver, rest),
+            (M::Next, ..) if let Some(next) = own_next => {
+                let state = self.borrow(receiver.clone(), true)?;
+                self.enter(next, vec![state])
+            }
+            _ if advances
+                && (own_next.is_some()
+                    || matches!(receiver, Value::Range(..) | Value::Iter(_))) =>
+            {
+                self.refuse_to_advance()
+            }
+            (_, Value::Iter(_) | Value::Range(..), _) => {
+                self.iterator_method(name, receiver, rest, result)
+            }
+            _ if own_next.is_some() && name.belongs_to(Owner::Iterator) => {
+                self.iterator_method(name, receiver, rest, result)
+            }
             (_, Value::Maybe(..), _) | (_, _, Some(Ty::Option(_))) => {
                 self.option_method(name, receiver, rest)
+            }
+            (_, _, Some(ty)) if ty.is_result() => {
+                self.result_method(name, self.data(receiver)?, rest)
             }
             (_, Value::View(_), _) | (_, _, Some(Ty::Array(..))) => {
                 self.sequence_method(name, receiver, rest)
             }
-            (_, _, Some(Ty::Scalar(Scalar::Bool))) if builtins::BOOLEAN.contains(&name) => {
+            (M::Then | M::ThenSome, _, Some(Ty::Scalar(Scalar::Bool))) => {
                 self.option_from_bool(name, receiver, &rest[0])
             }
             (_, _, Some(Ty::Scalar(_) | Ty::Complex(_))) => {
@@ -191,12 +236,8 @@ impl<'a> Linker<'a> {
         }
     }
 
-    pub(super) fn unknown<T>(&self, name: &str, receiver: &str) -> Linked<T> {
-        let help = if builtins::SOURCES.contains(&name) {
-            "that name is kept for arrays, so a routine of yours needs another"
-        } else {
-            "write it out in a function marked `#[offload(routine)]`"
-        };
+    pub(super) fn unknown<T>(&self, name: M, receiver: &str) -> Linked<T> {
+        let help = "write it out in a function marked `#[offload(routine)]`";
         self.refuse(format!("a kernel has no `{name}` for {receiver}; {help}"))
     }
 

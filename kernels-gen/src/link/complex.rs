@@ -2,46 +2,50 @@
 
 use super::{
     Linked, Linker,
-    numbers::{call, complex, float_method, function, is_finite, is_infinite, is_nan},
+    numbers::{call, complex, float_method, is_finite, is_infinite, is_nan},
     operators::equal,
     values::Value,
 };
 use crate::{
+    builtins::{Intrinsic, Method as M},
     ir::{Binary::*, Unary},
     program::Expr,
 };
 use std::f64::consts::{LN_2, LN_10};
 
-/// The methods that are one function of the prelude.
-const FUNCTIONS: [(&str, &str); 12] = [
-    ("cbrt", "complex_cbrt"),
-    ("cos", "complex_cos"),
-    ("cosh", "complex_cosh"),
-    ("exp", "complex_exp"),
-    ("inv", "inv"),
-    ("ln", "complex_ln"),
-    ("powf", "complex_powf"),
-    ("powi", "complex_powi"),
-    ("powu", "complex_powu"),
-    ("sin", "complex_sin"),
-    ("sinh", "complex_sinh"),
-    ("sqrt", "complex_sqrt"),
-];
+/// The function of the prelude that a method is, if it is just one.
+fn function(name: M) -> Option<Intrinsic> {
+    Some(match name {
+        M::Cbrt => Intrinsic::ComplexCbrt,
+        M::Cos => Intrinsic::ComplexCos,
+        M::Cosh => Intrinsic::ComplexCosh,
+        M::Exp => Intrinsic::ComplexExp,
+        M::Inv => Intrinsic::Inv,
+        M::Ln => Intrinsic::ComplexLn,
+        M::Powf => Intrinsic::ComplexPowf,
+        M::Powi => Intrinsic::ComplexPowi,
+        M::Powu => Intrinsic::ComplexPowu,
+        M::Sin => Intrinsic::ComplexSin,
+        M::Sinh => Intrinsic::ComplexSinh,
+        M::Sqrt => Intrinsic::ComplexSqrt,
+        _ => return None,
+    })
+}
 
 impl Linker<'_> {
     pub(super) fn complex_method(
         &mut self,
-        name: &str,
+        name: M,
         z: &Expr,
         args: &[Expr],
     ) -> Linked<Option<Value>> {
         let (re, im) = (z.field(0), z.field(1));
         Ok(Some(Value::Data(match (name, args) {
-            ("conj", []) if z.scalar().is_float() => call("conj", &[z]),
-            ("conj", []) => complex(re, self.negative(im)),
-            ("scale", [by]) => self.arithmetic(Mul, z.clone(), by.clone())?,
-            ("unscale", [by]) => self.arithmetic(Div, z.clone(), by.clone())?,
-            ("norm_sqr", []) => {
+            (M::Conj, []) if z.scalar().is_float() => call(Intrinsic::Conj, &[z]),
+            (M::Conj, []) => complex(re, self.negative(im)),
+            (M::Scale, [by]) => self.arithmetic(Mul, z.clone(), by.clone())?,
+            (M::Unscale, [by]) => self.arithmetic(Div, z.clone(), by.clone())?,
+            (M::NormSqr, []) => {
                 let [re, im] = [re, im].map(|part| self.arithmetic(Mul, part.clone(), part));
                 self.arithmetic(Add, re?, im?)?
             }
@@ -51,20 +55,24 @@ impl Linker<'_> {
     }
 }
 
-fn of_floats(name: &str, z: &Expr, args: &[Expr]) -> Option<Value> {
-    if let Some(function) = function(&FUNCTIONS, name) {
+fn of_floats(name: M, z: &Expr, args: &[Expr]) -> Option<Value> {
+    if let Some(function) = function(name) {
         return Some(Value::Data(call(function, &[z].into_iter().chain(args).collect::<Vec<_>>())));
     }
     let (re, im) = (z.field(0), z.field(1));
-    let (norm, arg) = (call("hypot", &[&re, &im]), call("atan2", &[&im, &re]));
+    let (norm, arg) = (call(Intrinsic::Hypot, &[&re, &im]), call(Intrinsic::Atan2, &[&im, &re]));
     let nan = is_nan(&re).binary(Or, &is_nan(&im));
     let constant = |re, im| complex(z.like(re), z.like(im));
     let (one, two, i) = (constant(1.0, 0.0), constant(2.0, 0.0), constant(0.0, 1.0));
-    let (ln, sqrt) = (|z: Expr| call("complex_ln", &[&z]), |z: Expr| call("complex_sqrt", &[&z]));
-    let polar = |r: Expr, angle: Expr| Expr::call("from_polar", vec![r, angle], z.ty.clone());
+    let (ln, sqrt) = (
+        |z: Expr| call(Intrinsic::ComplexLn, &[&z]),
+        |z: Expr| call(Intrinsic::ComplexSqrt, &[&z]),
+    );
+    let polar =
+        |r: Expr, angle: Expr| Expr::call(Intrinsic::FromPolar, vec![r, angle], z.ty.clone());
     let inverse = |z: &Expr| {
-        let norm = call("hypot", &[&z.field(0), &z.field(1)]);
-        call("conj", &[z]).binary(Div, &norm).binary(Div, &norm)
+        let norm = call(Intrinsic::Hypot, &[&z.field(0), &z.field(1)]);
+        call(Intrinsic::Conj, &[z]).binary(Div, &norm).binary(Div, &norm)
     };
     // At `pole` and at minus that, the result is `limit` and minus that.
     let singular = |pole: &Expr, limit: &dyn Fn(f64) -> Expr, regular: Expr| {
@@ -73,45 +81,47 @@ fn of_floats(name: &str, z: &Expr, args: &[Expr]) -> Option<Value> {
     };
     let (re2, im2) = (re.plus(&re), im.plus(&im));
     Some(Value::Data(match (name, args) {
-        ("norm", []) => norm,
-        ("arg", []) => arg,
-        ("l1_norm", []) => call("fabs", &[&re]).plus(&call("fabs", &[&im])),
-        ("is_nan", []) => nan,
-        ("is_finite", []) => is_finite(&re).and(&is_finite(&im)),
-        ("is_infinite", []) => nan.negated().and(&is_infinite(&re).binary(Or, &is_infinite(&im))),
-        ("is_normal", []) => {
+        (M::Norm, []) => norm,
+        (M::Arg, []) => arg,
+        (M::L1Norm, []) => call(Intrinsic::Fabs, &[&re]).plus(&call(Intrinsic::Fabs, &[&im])),
+        (M::IsNan, []) => nan,
+        (M::IsFinite, []) => is_finite(&re).and(&is_finite(&im)),
+        (M::IsInfinite, []) => nan.negated().and(&is_infinite(&re).binary(Or, &is_infinite(&im))),
+        (M::IsNormal, []) => {
             float_method(name, &re, &[])?.data()?.and(&float_method(name, &im, &[])?.data()?)
         }
-        ("to_polar", []) => return Some(Value::Tuple(vec![Value::Data(norm), Value::Data(arg)])),
-        ("finv", []) => inverse(z),
-        ("fdiv", [by]) => z.times(&inverse(by)),
-        ("exp2", []) => polar(call("exp2", &[&re]), im.times(&z.like(LN_2))),
-        ("expf", [base]) => polar(call("pow", &[base, &re]), im.times(&call("log", &[base]))),
-        ("log", [base]) => ln(z.clone()).binary(Div, &call("log", &[base])),
-        ("log2", []) => ln(z.clone()).binary(Div, &z.like(LN_2)),
-        ("log10", []) => ln(z.clone()).binary(Div, &z.like(LN_10)),
-        ("powc", [power]) => equal(power, &constant(0.0, 0.0))
-            .select(&one, &call("complex_exp", &[&power.times(&ln(z.clone()))])),
-        ("tan", []) => complex(call("sin", &[&re2]), call("sinh", &[&im2]))
-            .binary(Div, &call("cos", &[&re2]).plus(&call("cosh", &[&im2]))),
-        ("tanh", []) => complex(call("sinh", &[&re2]), call("sin", &[&im2]))
-            .binary(Div, &call("cosh", &[&re2]).plus(&call("cos", &[&im2]))),
-        ("asin", []) => {
+        (M::ToPolar, []) => return Some(Value::Tuple(vec![Value::Data(norm), Value::Data(arg)])),
+        (M::Finv, []) => inverse(z),
+        (M::Fdiv, [by]) => z.times(&inverse(by)),
+        (M::Exp2, []) => polar(call(Intrinsic::Exp2, &[&re]), im.times(&z.like(LN_2))),
+        (M::Expf, [base]) => {
+            polar(call(Intrinsic::Pow, &[base, &re]), im.times(&call(Intrinsic::Log, &[base])))
+        }
+        (M::Log, [base]) => ln(z.clone()).binary(Div, &call(Intrinsic::Log, &[base])),
+        (M::Log2, []) => ln(z.clone()).binary(Div, &z.like(LN_2)),
+        (M::Log10, []) => ln(z.clone()).binary(Div, &z.like(LN_10)),
+        (M::Powc, [power]) => equal(power, &constant(0.0, 0.0))
+            .select(&one, &call(Intrinsic::ComplexExp, &[&power.times(&ln(z.clone()))])),
+        (M::Tan, []) => complex(call(Intrinsic::Sin, &[&re2]), call(Intrinsic::Sinh, &[&im2]))
+            .binary(Div, &call(Intrinsic::Cos, &[&re2]).plus(&call(Intrinsic::Cosh, &[&im2]))),
+        (M::Tanh, []) => complex(call(Intrinsic::Sinh, &[&re2]), call(Intrinsic::Sin, &[&im2]))
+            .binary(Div, &call(Intrinsic::Cosh, &[&re2]).plus(&call(Intrinsic::Cos, &[&im2]))),
+        (M::Asin, []) => {
             i.unary(Unary::Neg).times(&ln(sqrt(one.minus(&z.times(z))).plus(&i.times(z))))
         }
-        ("acos", []) => {
+        (M::Acos, []) => {
             i.unary(Unary::Neg).times(&ln(i.times(&sqrt(one.minus(&z.times(z)))).plus(z)))
         }
-        ("asinh", []) => ln(z.plus(&sqrt(one.plus(&z.times(z))))),
-        ("acosh", []) => {
+        (M::Asinh, []) => ln(z.plus(&sqrt(one.plus(&z.times(z))))),
+        (M::Acosh, []) => {
             let [above, below] = [z.plus(&one), z.minus(&one)].map(|it| sqrt(it.binary(Div, &two)));
             two.times(&ln(above.plus(&below)))
         }
-        ("atan", []) => {
+        (M::Atan, []) => {
             let difference = ln(one.plus(&i.times(z))).minus(&ln(one.minus(&i.times(z))));
             singular(&i, &|limit| constant(0.0, limit), difference.binary(Div, &two.times(&i)))
         }
-        ("atanh", []) => {
+        (M::Atanh, []) => {
             let difference = ln(one.plus(z)).minus(&ln(one.minus(z)));
             singular(&one, &|limit| constant(limit, 0.0), difference.binary(Div, &two))
         }

@@ -2,7 +2,8 @@
 
 use super::{Linked, Linker, iterators::Iter, streams::UNNAMED, values::Value};
 use crate::{
-    ir::{self, Binary},
+    builtins::Method as M,
+    ir::{self, Binary, Trait},
     program::{Expr, Op, Stmt},
     types::Ty,
 };
@@ -27,15 +28,21 @@ fn identity(product: bool, ty: &Ty) -> Expr {
 }
 
 impl Linker<'_> {
-    pub(super) fn consume(&mut self, name: &str, iter: Iter, args: &[Value]) -> Linked {
+    pub(super) fn consume(
+        &mut self,
+        name: M,
+        iter: Iter,
+        args: &[Value],
+        result: Option<&Ty>,
+    ) -> Linked {
         match name {
-            "for_each" => {
+            M::ForEach => {
                 self.each(&iter, "", UNNAMED, None, &mut |this, item, _| {
                     this.apply(&args[0], vec![item]).map(drop)
                 })?;
                 Ok(Value::UNIT)
             }
-            "fold" => {
+            M::Fold => {
                 let folded = self.variables("folded", args[0].clone())?;
                 self.each(&iter, "", UNNAMED, None, &mut |this, item, _| {
                     let next = this.apply(&args[1], vec![folded.clone(), item])?;
@@ -43,31 +50,36 @@ impl Linker<'_> {
                 })?;
                 Ok(folded)
             }
-            "sum" | "product" | "count" => {
-                let op = if name == "product" { Binary::Mul } else { Binary::Add };
+            M::Sum | M::Product if result.is_none_or(|ty| ty.impls().is_some()) => {
+                self.own_sum(name, iter, result)
+            }
+            M::Sum | M::Product | M::Count => {
+                let op = if name == M::Product { Binary::Mul } else { Binary::Add };
                 let start = |ty: &Ty| identity(op == Binary::Mul, ty);
-                self.accumulate(&iter, name, start, &mut |this, result, item| {
-                    let item = if name == "count" { Expr::usize(1) } else { this.data(&item)? };
+                self.accumulate(&iter, name.name(), start, &mut |this, result, item| {
+                    let item = if name == M::Count { Expr::usize(1) } else { this.data(&item)? };
                     let total = result(this, item.ty.clone());
                     let next = this.arithmetic(op, total.clone(), item)?;
                     this.assign(total, next)
                 })
             }
-            "min_by_key" | "max_by_key" => {
+            M::MinByKey | M::MaxByKey => {
                 let best = self.best(name, &iter, args)?;
                 let (present, keyed) = self.option(&best)?;
                 Ok(Value::Maybe(present, self.member(&keyed, "1")?.into()))
             }
-            "min" | "max" | "min_by" | "max_by" | "reduce" | "last" => self.best(name, &iter, args),
-            "any" | "all" | "find" | "find_map" | "next" => self.search(name, &iter, args),
-            "rfind" => self.search("find", &iter.reversed(), args),
-            "nth" => {
-                let skipped = self.keep(name, self.data(&args[0])?);
-                self.search("next", &Iter::Skip(Box::new(iter), skipped), args)
+            M::Min | M::Max | M::MinBy | M::MaxBy | M::Reduce | M::Last => {
+                self.best(name, &iter, args)
             }
-            "position" => self.search(name, &Iter::Enumerate(Box::new(iter)), args),
-            "rposition" => {
-                self.search("position", &Iter::Enumerate(Box::new(iter)).reversed(), args)
+            M::Any | M::All | M::Find | M::FindMap | M::Next => self.search(name, &iter, args),
+            M::Rfind => self.search(M::Find, &iter.reversed(), args),
+            M::Nth => {
+                let skipped = self.keep(name.name(), self.data(&args[0])?);
+                self.search(M::Next, &Iter::Skip(Box::new(iter), skipped), args)
+            }
+            M::Position => self.search(name, &Iter::Enumerate(Box::new(iter)), args),
+            M::Rposition => {
+                self.search(M::Position, &Iter::Enumerate(Box::new(iter)).reversed(), args)
             }
             _ => self.unknown(name, "an iterator"),
         }
@@ -99,54 +111,63 @@ impl Linker<'_> {
     }
 
     /// The methods that keep one value, and give `None` if there is no item. A key is kept beside it.
-    fn best(&mut self, name: &str, iter: &Iter, args: &[Value]) -> Linked {
-        self.accumulate(iter, name, |ty| Expr::zero(ty.clone()), &mut |this, result, item| {
-            let mut item = this.settle("item", item)?;
-            if name.ends_with("_key") {
-                item = Value::Tuple(vec![this.apply(&args[0], vec![item.clone()])?, item]);
-            }
-            let item = this.keep("item", this.owned(&item)?);
-            let best = result(this, Ty::Option(item.ty.clone().into()));
-            let held = best.field(1);
-            let both = vec![Value::Data(held.clone()), Value::Data(item.clone())];
-            let combined = |this: &mut Self| {
-                let held_is_greater = match name {
-                    "last" => return Ok(Value::Data(item.clone())),
-                    "reduce" => return this.apply(&args[0], both),
-                    "min_by" | "max_by" => {
-                        let order = this.apply(&args[0], both)?;
-                        let order = this.data(&order)?.tag();
-                        order.binary(Binary::Gt, &order.like(0.0))
-                    }
-                    "min" | "max" => this.arithmetic(Binary::Gt, held.clone(), item.clone())?,
-                    _ => this.arithmetic(Binary::Gt, held.field(0), item.field(0))?,
+    fn best(&mut self, name: M, iter: &Iter, args: &[Value]) -> Linked {
+        self.accumulate(
+            iter,
+            name.name(),
+            |ty| Expr::zero(ty.clone()),
+            &mut |this, result, item| {
+                let mut item = this.settle("item", item)?;
+                if matches!(name, M::MinByKey | M::MaxByKey) {
+                    item = Value::Tuple(vec![this.apply(&args[0], vec![item.clone()])?, item]);
+                }
+                let item = this.keep("item", this.owned(&item)?);
+                let best = result(this, Ty::Option(item.ty.clone().into()));
+                let held = best.field(1);
+                let both = vec![Value::Data(held.clone()), Value::Data(item.clone())];
+                let combined = |this: &mut Self| {
+                    let held_is_greater = match name {
+                        M::Last => return Ok(Value::Data(item.clone())),
+                        M::Reduce => return this.apply(&args[0], both),
+                        M::MinBy | M::MaxBy => {
+                            let order = this.apply(&args[0], both)?;
+                            let order = this.data(&order)?.tag();
+                            order.binary(Binary::Gt, &order.like(0.0))
+                        }
+                        M::Min | M::Max => this.compare(Trait::Cmp, &held, &item)?[2].clone(),
+                        _ => this.compare(Trait::Cmp, &held.field(0), &item.field(0))?[2].clone(),
+                    };
+                    // Of equal items, the first is the least and the last is the greatest.
+                    let [then, otherwise] = if matches!(name, M::Min | M::MinBy | M::MinByKey) {
+                        [&item, &held]
+                    } else {
+                        [&held, &item]
+                    };
+                    Ok(Value::Data(held_is_greater.select(then, otherwise)))
                 };
-                // Of equal items, the first is the least and the last is the greatest.
-                let [then, otherwise] =
-                    if name.starts_with("min") { [&item, &held] } else { [&held, &item] };
-                Ok(Value::Data(held_is_greater.select(then, otherwise)))
-            };
-            let next = this.branch(best.field(0), combined, |_| Ok(Value::Data(item.clone())))?;
-            this.store(&Value::Data(best), next.some())
-        })
+                let next =
+                    this.branch(best.field(0), combined, |_| Ok(Value::Data(item.clone())))?;
+                this.store(&Value::Data(best), next.some())
+            },
+        )
     }
 
     /// The methods that stop at the first item that answers them.
-    fn search(&mut self, name: &str, iter: &Iter, args: &[Value]) -> Linked {
+    fn search(&mut self, name: M, iter: &Iter, args: &[Value]) -> Linked {
         let truth = |value| Value::Data(Expr::bool(value));
-        self.leavable(SEARCH, name, |this| {
+        self.leavable(SEARCH, name.name(), |this| {
             this.each(iter, "", UNNAMED, None, &mut |this, item, _| {
                 let item = this.settle("item", item)?;
                 let (found, answer) = match name {
-                    "any" => (this.accepts(&args[0], &item)?, truth(true)),
-                    "all" => (this.accepts(&args[0], &item)?.negated(), truth(false)),
-                    "find" => (this.accepts(&args[0], &item)?, item.some()),
-                    "find_map" => {
+                    M::Any => (this.accepts(&args[0], &item)?, truth(true)),
+                    M::All => (this.accepts(&args[0], &item)?.negated(), truth(false)),
+                    M::Find => (this.accepts(&args[0], &item)?, item.some()),
+                    M::FindMap => {
                         let mapped = this.apply(&args[0], vec![item])?;
                         let (present, payload) = this.option(&mapped)?;
                         (present, payload.some())
                     }
-                    "position" => {
+                    M::Position => {
                         let (at, item) = (this.member(&item, "0")?, this.member(&item, "1")?);
                         (this.accepts(&args[0], &item)?, at.some())
                     }
@@ -154,7 +175,7 @@ impl Linker<'_> {
                 };
                 this.when(found, |this| this.leave(SEARCH, answer).map(drop))
             })?;
-            Ok(if matches!(name, "any" | "all") { truth(name == "all") } else { Value::none() })
+            Ok(if matches!(name, M::Any | M::All) { truth(name == M::All) } else { Value::none() })
         })
     }
 }

@@ -1,8 +1,8 @@
 //! Blocks, branches, loops and jumps.
 
-use super::{Exit, Linked, Linker, Stop, joins::Join, values::Value};
+use super::{Exit, Linked, Linker, Stop, joins::Join, patterns::Case, values::Value};
 use crate::{
-    ir::{self, Arm, Binary, Kind, Pat, Role},
+    ir::{self, Binary, Kind, Pat, Role},
     program::{Expr, Label, Stmt, VarId, any_stmt},
     types::Ty,
 };
@@ -47,7 +47,8 @@ impl<'a> Linker<'a> {
             }
             Kind::Match(value, arms) => {
                 let value = self.scrutinee(value)?;
-                self.arms(&value, arms)
+                let cases = self.cases(arms)?;
+                self.arms(&value, &cases)
             }
             Kind::For { label, role, pattern, head, body } => {
                 let head = self.eval(head)?;
@@ -90,18 +91,18 @@ impl<'a> Linker<'a> {
                 self.emit(step.map_or(Stmt::Continue(label), Stmt::Break));
                 Err(Stop::Diverged)
             }
-            Kind::Try(value) => {
-                let value = self.eval(value)?;
-                let (present, payload) = self.option(&value)?;
-                let at = self.exit(None);
-                let label = self.exits[at].label;
-                // The result starts as `None`, as its type is known only from a later branch.
-                (self.exits[at].taken, self.exits[at].join.cleared) = (true, true);
-                self.emit(Stmt::If(present.negated(), vec![Stmt::Break(label)], Vec::new()));
-                Ok(payload)
-            }
+            Kind::Try(value, facts) => self.question_mark(value, *facts),
             _ => self.refuse("a kernel cannot hold this `let` here"),
         }
+    }
+
+    /// Returns `None` from the current call unless `present`.
+    pub(super) fn leave_with_none_unless(&mut self, present: &Expr) {
+        let at = self.exit(None);
+        let label = self.exits[at].label;
+        // The result starts as `None`, as its type is known only from a later branch.
+        (self.exits[at].taken, self.exits[at].join.cleared) = (true, true);
+        self.emit(Stmt::If(present.negated(), vec![Stmt::Break(label)], Vec::new()));
     }
 
     fn sequence(&mut self, statements: &'a [ir::Expr]) -> Linked {
@@ -296,29 +297,25 @@ impl<'a> Linker<'a> {
         }
     }
 
-    fn arms(&mut self, value: &Value, arms: &'a [Arm]) -> Linked {
-        let Some((arm, rest)) = arms.split_first() else { return Err(Stop::Diverged) };
-        let matches =
-            if rest.is_empty() { Expr::bool(true) } else { self.test(&arm.pattern, value)? };
-        let Some(guard) = &arm.guard else {
-            let chosen = |this: &mut Self| {
-                this.bind(&arm.pattern, value.clone()).and_then(|()| this.eval(&arm.body))
-            };
-            return self.branch(matches, chosen, |this| this.arms(value, rest));
+    fn arms(&mut self, value: &Value, cases: &[Case<'a>]) -> Linked {
+        let Some((case, rest)) = cases.split_first() else { return Err(Stop::Diverged) };
+        let matches = match rest {
+            [] => Expr::bool(true),
+            _ => self.choosing(case, |this| this.test(&case.arm.pattern, value))?,
         };
         let bound = |this: &mut Self, then| {
-            this.bind(&arm.pattern, value.clone()).and_then(|()| this.eval(then))
+            this.choosing(case, |this| this.bind(&case.arm.pattern, value.clone()))?;
+            this.eval(then)
         };
-        let guarded = self.branch(
-            matches,
-            |this| bound(this, guard),
-            |_| Ok(Value::Data(Expr::bool(false))),
-        )?;
-        self.branch(
-            self.data(&guarded)?,
-            |this| bound(this, &arm.body),
-            |this| this.arms(value, rest),
-        )
+        let is_taken = match &case.arm.guard {
+            Some(guard) => {
+                let fails = |_: &mut Self| Ok(Value::Data(Expr::bool(false)));
+                let guarded = self.branch(matches, |this| bound(this, guard), fails)?;
+                self.data(&guarded)?
+            }
+            None => matches,
+        };
+        self.branch(is_taken, |this| bound(this, &case.arm.body), |this| this.arms(value, rest))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Evaluates an expression of the IR.
 
 use super::{
-    Closure, Linked, Linker, REPORTED_VALUES, Stop,
+    Linked, Linker, REPORTED_VALUES, Stop,
     values::{Store, Value, View},
 };
 use crate::{
@@ -24,7 +24,10 @@ impl<'a> Linker<'a> {
             .copied()
             .filter(|_| !matches!(expr.kind, Kind::Unit));
         let outer = std::mem::replace(&mut self.line, line.unwrap_or_default());
-        let value = self.kind(&expr.kind);
+        let value = match self.updated_reduction(expr) {
+            Some(reduced) => self.regroupable(expr, reduced),
+            None => self.kind(&expr.kind),
+        };
         self.line = outer;
         value
     }
@@ -81,6 +84,25 @@ impl<'a> Linker<'a> {
         Ok((values.remove(0), second))
     }
 
+    /// Evaluates both sides of `place op= value`. Only between built-in scalars does the right come first.
+    pub(super) fn compound_operands(
+        &mut self,
+        parts @ [place, value]: &'a [ir::Expr; 2],
+        callee: Option<ir::Slot>,
+    ) -> Linked<(Value, Value)> {
+        if callee.is_none_or(|slot| matches!(self.fact(slot), Fact::Primitive)) {
+            return self.value_and_target(parts);
+        }
+        let mut place = self.aimed_at(place, true, |this| this.eval(place))?;
+        let first_var = self.program.vars.len();
+        let (stmts, value) = self.apart(|this| this.eval(value))?;
+        if let (true, Value::Data(it)) = (self.has_effects(&stmts, first_var, &[]), &place) {
+            place = Value::Data(self.pin(it, true));
+        }
+        self.block.extend(stmts);
+        Ok((value.ok_or(Stop::Diverged)?, place))
+    }
+
     /// Evaluates the right side of an assignment, and then its left.
     pub(super) fn value_and_target(
         &mut self,
@@ -92,6 +114,7 @@ impl<'a> Linker<'a> {
     fn scalar(&self, typed: Typed) -> Linked<Scalar> {
         match typed {
             Typed::Known(scalar) => Ok(scalar),
+            Typed::Subscript => Ok(self.subscript_literals),
             Typed::Asked(slot) => self
                 .ty(slot)?
                 .scalar()
@@ -111,11 +134,11 @@ impl<'a> Linker<'a> {
         )
     }
 
-    fn kind(&mut self, kind: &'a Kind) -> Linked {
+    pub(super) fn kind(&mut self, kind: &'a Kind) -> Linked {
         let data = match kind {
             Kind::Unit => return Ok(Value::UNIT),
             Kind::Bool(value) => Expr::bool(*value),
-            Kind::DebugAssertions => Expr::bool(self.debug()),
+            Kind::DebugAssertions => Expr::bool(self.profile().debug_assertions),
             Kind::Integer(value, typed) => Expr::integer(
                 *value,
                 Some(self.scalar(*typed)?).filter(|it| !it.is_float()).unwrap_or(Scalar::I32),
@@ -129,7 +152,7 @@ impl<'a> Linker<'a> {
                 Some(value) => return Ok(value.clone()),
                 None => return self.refuse("this variable has no value here"),
             },
-            Kind::Capture(at) => return Ok(self.captures[*at].clone()),
+            Kind::Capture(at) => return self.held(self.captures[*at].clone()),
             Kind::Accumulator(at) => self.program.var(self.program.reductions[*at].accumulator),
             Kind::Unary(..) | Kind::Binary(..) | Kind::Compound(..) | Kind::Atomic { .. } => {
                 return self.operator(kind);
@@ -153,16 +176,8 @@ impl<'a> Linker<'a> {
                 let place = self.aimed_at(place, *mutable, |this| this.eval(place))?;
                 return self.borrow(place, *mutable);
             }
-            Kind::Deref(value) => return Ok(self.eval(value)?.dereferenced()),
-            Kind::Field(base, name) => {
-                let is_direct = matches!(base.root().kind, Kind::Capture(_));
-                let base = self.eval(base)?.dereferenced();
-                let field = self.member(&base, name)?;
-                if let (Value::Struct(_), Value::View(_), false) = (&base, &field, is_direct) {
-                    self.lend(&field, false);
-                }
-                return Ok(field);
-            }
+            Kind::Deref(pointer) => return self.dereference(pointer),
+            Kind::Field(base, name) => return self.field(base, name),
             Kind::Index(parts) => return self.subscript(parts),
             Kind::Range { start, end, inclusive } => {
                 let bounds = self.operands(start.iter().chain(end).map(|bound| &**bound), &[])?;
@@ -202,17 +217,14 @@ impl<'a> Linker<'a> {
                 let (value, len) = self.pair(&parts[0], &parts[1])?;
                 return self.scratch(&value, &len);
             }
-            Kind::Some(payload) => return Ok(self.eval(payload)?.some()),
-            Kind::None(slot) => return Ok(Value::Nothing(self.ty(*slot)?)),
-            Kind::Construct { ty, name, fields, rest } => {
-                self.construct(self.ty(*ty)?, name, fields, rest.as_deref())?
+            Kind::Construct { ty, path, fields, rest } => {
+                return self.construct(*ty, path, fields, rest.as_deref());
             }
-            Kind::Call { name, callee, args } => return self.call(name, *callee, args),
-            Kind::Closure(parameters, body) => {
-                let (frame, locals) = (self.frame, self.frames[self.frame].locals.clone());
-                self.closures.push(Closure { frame, locals, parameters, body });
-                return Ok(Value::Closure(self.closures.len() - 1));
+            Kind::Call { name, method, callee, args } => {
+                return self.call(name, *method, *callee, args);
             }
+            Kind::Closure(parameters, body) => return Ok(self.closure(parameters, body)),
+            Kind::Moved(closure) => return self.moving_closure(closure),
             Kind::CallClosure(local, args) => {
                 let (closure, args) =
                     (self.frames[self.frame].locals[*local].clone(), self.operands(args, &[])?);
@@ -243,66 +255,13 @@ impl<'a> Linker<'a> {
         found.map_or_else(|| self.refuse(format!("a kernel cannot reach the field `{name}`")), Ok)
     }
 
-    fn construct(
-        &mut self,
-        ty: Ty,
-        name: &str,
-        fields: &'a [(String, ir::Expr)],
-        rest: Option<&'a ir::Expr>,
-    ) -> Linked<Expr> {
-        let values = self.operands(fields.iter().map(|(_, value)| value).chain(rest), &[])?;
-        let values: Vec<Expr> =
-            values.iter().map(|value| self.owned(value)).collect::<Linked<_>>()?;
-        let given = |name: &str| {
-            fields.iter().position(|(field, _)| field == name).map(|at| values[at].clone())
-        };
-        if let Ty::Enum(of) = &ty {
-            let Some(at) = of.variants.iter().position(|variant| variant.name == name) else {
-                return self.refuse(format!(
-                    "`{name}` is not a variant of `{ty}`; name it as its enum does"
-                ));
-            };
-            let values =
-                of.variants[at].fields.iter().filter_map(|(field, _)| given(field)).collect();
-            return Ok(self.variant(&ty, at, values));
-        }
-        let rest = values.get(fields.len()).map(|rest| self.keep("rest", rest.clone()));
-        let all = ty.fields().into_iter().enumerate().filter_map(|(at, (field, ..))| {
-            given(&field).or(rest.as_ref().map(|rest| rest.field(at)))
-        });
-        Ok(Expr::new(Op::Aggregate, all.collect(), ty))
-    }
-
-    fn variant(&mut self, ty: &Ty, at: usize, fields: Vec<Expr>) -> Expr {
-        let Ty::Enum(of) = ty else { unreachable!("`{ty}` has no variants") };
-        let variant = &of.variants[at];
-        if of.is_plain() {
-            return Expr::new(Op::Const(variant.tag), Vec::new(), ty.clone());
-        }
-        let whole = self.declare(&variant.name.to_lowercase(), Expr::zero(ty.clone()), true);
-        self.emit(Stmt::Assign(whole.tag(), Expr::integer(variant.tag, of.tag)));
-        for (field, value) in
-            fields.into_iter().enumerate().filter(|(_, value)| value.ty.size() > 0)
-        {
-            self.emit(Stmt::Assign(
-                Expr::new(Op::Payload(at, field), vec![whole.clone()], value.ty.clone()),
-                value,
-            ));
-        }
-        whole
-    }
-
     /// The value whose bytes on the host these are.
     fn decode(&mut self, ty: &Ty, bytes: &[u8]) -> Expr {
         let parts = match ty {
             Ty::Scalar(scalar) => return Expr::integer(scalar.read(bytes), *scalar),
             Ty::Enum(of) => {
-                let at = of
-                    .variants
-                    .iter()
-                    .position(|variant| variant.tag == of.tag.read(bytes))
-                    .unwrap_or_default();
-                let fields = of.variants[at].fields.iter().zip(of.offsets(&of.variants[at]));
+                let at = of.variant_of(bytes).unwrap_or_default();
+                let fields = of.variants[at].fields.iter().zip(of.variants[at].offsets.clone());
                 let fields =
                     fields.map(|((_, ty), offset)| self.decode(ty, &bytes[offset..])).collect();
                 return self.variant(ty, at, fields);

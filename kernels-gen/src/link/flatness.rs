@@ -32,7 +32,7 @@ impl Indices<'_> {
                     Binary::Mul => self.is_free(a) || self.is_free(b),
                     _ => false,
                 };
-                let is_built_in = slot.is_none_or(|slot| matches!(facts[slot], Fact::BuiltIn(_)));
+                let is_built_in = slot.is_none_or(|slot| matches!(facts[slot], Fact::Primitive));
                 keeps && is_built_in && self.is_linear(a) && self.is_linear(b)
             }
             _ => false,

@@ -5,9 +5,9 @@ use super::{
     values::{Memory, Store, Value, View},
 };
 use crate::{
-    ir::covers,
+    ir::{Impls, covers},
     program::{Access, Array, ArrayId, Expr, Home, Input, InputKind, Op, Origin, VarId, each_stmt},
-    types::{Layout, Operators, Rank, Record, Scalar, Shape, Ty},
+    types::{Layout, Rank, Record, Scalar, Shape, Ty},
 };
 use std::{collections::HashSet, rc::Rc, sync::Arc};
 
@@ -171,7 +171,7 @@ impl Linker<'_> {
                 let descriptor = Record {
                     name: format!("{short}_entry").leak(),
                     path: "",
-                    operators: Operators(None),
+                    impls: Impls::NONE,
                     fields: inner.parts.into_iter().map(|(name, ty)| (&*name.leak(), ty)).collect(),
                     layout: Layout { size: offsets.pop().unwrap_or_default(), align: 8, offsets },
                 };

@@ -2,10 +2,12 @@
 
 use super::{
     Linked, Linker,
+    impls::routine,
     streams::{Sieve, UNNAMED},
     values::{Value, View},
 };
 use crate::{
+    builtins::{Intrinsic, Method as M},
     ir::{self, Binary, Reduce},
     program::{Expr, For, Label, Stmt},
     types::{Scalar, Ty},
@@ -18,6 +20,10 @@ pub(super) enum Iter {
         end: Expr,
         inclusive: bool,
     },
+    /// `start..`, which wraps or panics at the end of its type.
+    From(Expr),
+    /// A value of a type whose `Iterator` is a routine.
+    Own(Expr, ir::Describe),
     /// Over an array; the flag says whether its items are mutable.
     Over(View, Walk, bool),
     Zip(Box<Iter>, Box<Iter>),
@@ -27,6 +33,7 @@ pub(super) enum Iter {
     Skip(Box<Iter>, Expr),
     Take(Box<Iter>, Expr),
     Copied(Box<Iter>),
+    Cloned(Box<Iter>),
     Map(Box<Iter>, Value),
     Sifted(Box<Iter>, Sieve, Value),
     Chain(Box<Iter>, Box<Iter>),
@@ -58,7 +65,7 @@ fn distance(start: &Expr, end: &Expr, inclusive: bool) -> Expr {
             end.cast(Scalar::Usize).plus(&Expr::usize(inclusive.into()))
         }
         _ => Expr::call(
-            if inclusive { "count_through" } else { "count" },
+            if inclusive { Intrinsic::CountThrough } else { Intrinsic::Count },
             vec![start.clone(), end.clone()],
             Ty::USIZE,
         ),
@@ -68,7 +75,7 @@ fn distance(start: &Expr, end: &Expr, inclusive: bool) -> Expr {
 fn steps(count: &Expr, step: &Expr) -> Expr {
     match (count.constant(), step.constant()) {
         (Some(count), Some(step @ 1..)) => Expr::integer((count + step - 1) / step, Scalar::Usize),
-        _ => Expr::call("div_ceil", vec![count.clone(), step.clone()], Ty::USIZE),
+        _ => Expr::call(Intrinsic::DivCeil, vec![count.clone(), step.clone()], Ty::USIZE),
     }
 }
 
@@ -76,7 +83,10 @@ impl Iter {
     /// The number of its items, if any of them can be had without those before it.
     pub(super) fn count(&self) -> Option<Expr> {
         Some(match self {
+            Self::Zip(first, second) if matches!(**first, Self::From(_)) => second.count()?,
+            Self::Zip(first, second) if matches!(**second, Self::From(_)) => first.count()?,
             Self::Range { start, end, inclusive } => distance(start, end, *inclusive),
+            Self::From(_) => Expr::usize(usize::MAX),
             Self::Over(view, Walk::Elements | Walk::Indexed, _) => view.len(),
             Self::Over(view, Walk::Outer, _) => view.axes[0].1.clone(),
             Self::Over(view, Walk::Chunks(size, true), _) => view.len().binary(Binary::Div, size),
@@ -86,11 +96,12 @@ impl Iter {
             Self::Enumerate(inner)
             | Self::Rev(inner)
             | Self::Copied(inner)
+            | Self::Cloned(inner)
             | Self::Map(inner, _) => inner.count()?,
             Self::StepBy(inner, step) => steps(&inner.count()?, step),
             Self::Skip(inner, skipped) => distance(skipped, &inner.count()?, false),
             Self::Take(inner, taken) => inner.count()?.binary(Binary::Min, taken),
-            Self::Sifted(..) | Self::Chain(..) | Self::Flatten(_) => return None,
+            Self::Sifted(..) | Self::Chain(..) | Self::Flatten(_) | Self::Own(..) => return None,
         })
     }
 
@@ -102,6 +113,7 @@ impl Iter {
             Self::Enumerate(inner)
             | Self::Rev(inner)
             | Self::Copied(inner)
+            | Self::Cloned(inner)
             | Self::Take(inner, _) => inner.maps(),
             _ => false,
         }
@@ -123,9 +135,18 @@ impl<'a> Linker<'a> {
             Value::Range(Some(start), end, inclusive)
                 if start.ty.scalar().is_some_and(Scalar::is_integer) =>
             {
-                let end = end.unwrap_or(Expr::integer(start.scalar().range().1, start.scalar()));
-                Ok(Iter::Range { start, end, inclusive })
+                Ok(match end {
+                    Some(end) => Iter::Range { start, end, inclusive },
+                    None => Iter::From(start),
+                })
             }
+            Value::Data(own) if let Some(next) = routine(&own.ty, ir::Trait::Next) => {
+                Ok(Iter::Own(own, next))
+            }
+            // A type that derefs to an array has an `IntoIterator` of its own.
+            other if other.as_view().is_none() => self.refuse(
+                "a kernel cannot iterate over this value; iterate over an array in it, or mark its `Iterator` with `#[offload(routine)]`",
+            ),
             other => Ok(Iter::Over(self.view(other)?, Walk::Elements, true)),
         }
     }
@@ -168,6 +189,15 @@ impl<'a> Linker<'a> {
     pub(super) fn item(&mut self, iter: &Iter, at: &Expr) -> Linked {
         Ok(match iter {
             Iter::Range { start, .. } => Value::Data(start.plus(&at.cast(start.scalar()))),
+            Iter::From(start) => {
+                // It finds the next number before it gives this one.
+                if self.checks_overflow() {
+                    let most = Expr::integer(start.scalar().range().1, start.scalar());
+                    let fits = at.binary(Binary::Lt, &distance(start, &most, false));
+                    self.check(fits, "attempt to add with overflow", &[]);
+                }
+                Value::Data(start.plus(&at.cast(start.scalar())))
+            }
             Iter::Over(view, walk @ (Walk::Elements | Walk::Indexed), mutable) => {
                 let subscripts = self.unravel(view, at);
                 self.item_at(view, walk, subscripts, *mutable)?
@@ -197,10 +227,14 @@ impl<'a> Linker<'a> {
             Iter::StepBy(inner, step) => self.item(inner, &at.times(step))?,
             Iter::Skip(inner, skipped) => self.item(inner, &at.plus(skipped))?,
             Iter::Take(inner, _) => self.item(inner, at)?,
-            Iter::Sifted(..) | Iter::Chain(..) | Iter::Flatten(_) => {
+            Iter::Sifted(..) | Iter::Chain(..) | Iter::Flatten(_) | Iter::Own(..) => {
                 unreachable!("it has no count")
             }
             Iter::Copied(inner) => self.item(inner, at)?.dereferenced(),
+            Iter::Cloned(inner) => {
+                let item = self.item(inner, at)?;
+                self.cloned(item)?
+            }
             Iter::Map(inner, closure) => {
                 let item = self.item(inner, at)?;
                 self.apply(closure, vec![item])?
@@ -268,11 +302,12 @@ impl<'a> Linker<'a> {
 
     pub(super) fn iterator_method(
         &mut self,
-        name: &str,
+        name: M,
         receiver: &Value,
         args: &[Value],
+        result: Option<&Ty>,
     ) -> Linked {
-        if let ("contains", Value::Range(start, end, inclusive)) = (name, receiver) {
+        if let (M::Contains, Value::Range(start, end, inclusive)) = (name, receiver) {
             let value = self.share("value", self.data(&args[0])?);
             let above =
                 start.as_ref().map_or(Expr::bool(true), |start| start.binary(Binary::Le, &value));
@@ -281,22 +316,24 @@ impl<'a> Linker<'a> {
             });
             return Ok(Value::Data(above.and(&below)));
         }
-        if let ("start" | "end", Value::Range(..)) = (name, receiver) {
-            return self.member(receiver, name);
+        if let (M::Start | M::End, Value::Range(..)) = (name, receiver) {
+            return self.member(receiver, name.name());
         }
         let mut inner = Box::new(self.iterator(receiver.clone())?);
         // The closure of a `map` runs for the items that are passed over too, and may draw random numbers.
-        if ["skip", "step_by", "nth"].contains(&name) && inner.maps() && self.sharing.is_in_body() {
+        if matches!(name, M::Skip | M::StepBy | M::Nth) && inner.maps() && self.sharing.is_in_body()
+        {
             inner = Box::new(Iter::Sifted(inner, Sieve::All, Value::UNIT));
         }
-        let mut number = || Ok(self.keep(name, self.data(&args[0])?));
+        let mut number = || Ok(self.keep(name.name(), self.data(&args[0])?));
         Ok(Value::Iter(Box::new(match name {
-            "enumerate" => Iter::Enumerate(inner),
-            "rev" => inner.reversed(),
-            "copied" | "cloned" => Iter::Copied(inner),
-            "skip" => Iter::Skip(inner, number()?),
-            "take" => Iter::Take(inner, number()?),
-            "step_by" => {
+            M::Enumerate => Iter::Enumerate(inner),
+            M::Rev => inner.reversed(),
+            M::Copied => Iter::Copied(inner),
+            M::Cloned => Iter::Cloned(inner),
+            M::Skip => Iter::Skip(inner, number()?),
+            M::Take => Iter::Take(inner, number()?),
+            M::StepBy => {
                 let step = number()?;
                 self.check(
                     step.binary(Binary::Ne, &Expr::usize(0)),
@@ -305,19 +342,19 @@ impl<'a> Linker<'a> {
                 );
                 Iter::StepBy(inner, step)
             }
-            "zip" => Iter::Zip(inner, Box::new(self.iterator(args[0].clone())?)),
-            "map" => Iter::Map(inner, args[0].clone()),
-            "chain" => Iter::Chain(inner, Box::new(self.iterator(args[0].clone())?)),
-            "flatten" => Iter::Flatten(inner),
-            "flat_map" | "filter_map" => Iter::Flatten(Box::new(Iter::Map(inner, args[0].clone()))),
-            "filter" => Iter::Sifted(inner, Sieve::Filter, args[0].clone()),
-            "take_while" => Iter::Sifted(inner, Sieve::TakeWhile, args[0].clone()),
-            "skip_while" => Iter::Sifted(inner, Sieve::SkipWhile, args[0].clone()),
-            "len" => return self.count(&inner).map(Value::Data),
-            "is_empty" => {
+            M::Zip => Iter::Zip(inner, Box::new(self.iterator(args[0].clone())?)),
+            M::Map => Iter::Map(inner, args[0].clone()),
+            M::Chain => Iter::Chain(inner, Box::new(self.iterator(args[0].clone())?)),
+            M::Flatten => Iter::Flatten(inner),
+            M::FlatMap | M::FilterMap => Iter::Flatten(Box::new(Iter::Map(inner, args[0].clone()))),
+            M::Filter => Iter::Sifted(inner, Sieve::Filter, args[0].clone()),
+            M::TakeWhile => Iter::Sifted(inner, Sieve::TakeWhile, args[0].clone()),
+            M::SkipWhile => Iter::Sifted(inner, Sieve::SkipWhile, args[0].clone()),
+            M::Len => return self.count(&inner).map(Value::Data),
+            M::IsEmpty => {
                 return Ok(Value::Data(self.count(&inner)?.binary(Binary::Eq, &Expr::usize(0))));
             }
-            _ => return self.consume(name, *inner, args),
+            _ => return self.consume(name, *inner, args, result),
         })))
     }
 

@@ -6,11 +6,14 @@
 
 mod atomics;
 mod calls;
+mod closures;
 mod complex;
 mod consumers;
 mod control;
+mod enums;
 mod expressions;
 mod flatness;
+mod impls;
 mod inputs;
 mod integers;
 mod iterators;
@@ -21,10 +24,11 @@ mod operators;
 mod options;
 mod orderings;
 mod patterns;
+mod places;
 mod regrouping;
+mod results;
 mod sequences;
 mod streams;
-mod subscripts;
 mod values;
 mod views;
 mod witnesses;
@@ -35,8 +39,11 @@ use crate::{
     types::{Scalar, Shape, Ty},
 };
 use joins::Join;
-use std::collections::{HashMap, HashSet};
-use values::Value;
+use std::{
+    collections::{HashMap, HashSet},
+    rc::Rc,
+};
+use values::{Store, Value, View};
 
 /// The most statements of one kernel, after inlining.
 const MOST_STATEMENTS: usize = 200_000;
@@ -60,7 +67,16 @@ enum Stop {
     Diverged,
     /// This input is written, so it cannot be passed by value: link again.
     NeedsMemory(usize),
-    Refused(String),
+    Refusal(Refusal),
+}
+
+/// Why a loop has no kernel.
+#[derive(Debug)]
+pub enum Refusal {
+    /// It has a fault, which this message names.
+    Fault(String),
+    /// This instance of generic code uses a type that no kernel can hold, as this warning says.
+    OpaqueType(String),
 }
 
 type Linked<T = Value> = Result<T, Stop>;
@@ -82,6 +98,7 @@ struct Frame<'a> {
 struct Closure<'a> {
     frame: usize,
     locals: Vec<Option<Value>>,
+    captures: Rc<[Value]>,
     parameters: &'a [ir::Pat],
     body: &'a ir::Expr,
 }
@@ -110,7 +127,12 @@ struct Linker<'a> {
     /// The places that are being evaluated to be written.
     targets: Vec<&'a ir::Expr>,
     labels: usize,
-    captures: Vec<Value>,
+    captures: Rc<[Value]>,
+    moved: closures::Moved,
+    /// The alternatives of or-patterns that are being tried.
+    choices: patterns::Choices<'a>,
+    /// The type of the literals in the current subscript.
+    subscript_literals: Scalar,
     /// The accesses through a sub-slice of a shared array, which only their checks keep within it.
     confined: HashSet<usize>,
     /// The places that are updated atomically.
@@ -130,23 +152,30 @@ pub fn link(
     describe: Describe,
     shapes: &[Shape],
     placement: &Placement,
-) -> Result<Program, String> {
+) -> Result<Program, Refusal> {
     let mut placement = placement.clone();
-    let arena = typed_arena::Arena::new();
+    let (arena, mut copies_captures) = (typed_arena::Arena::new(), false);
     loop {
         let mut linker = Linker::new(&arena);
+        linker.moved.copies_captures = copies_captures;
         let instance = linker.instance(describe);
         linker.frames.push(Frame { instance, locals: vec![None; instance.unit.locals.len()] });
         linker.line = instance.unit.lines.get(instance.unit.body.at).copied().unwrap_or_default();
         match linker.kernel(shapes, &placement) {
+            Ok(())
+                if !copies_captures
+                    && linker.moved.arrays.iter().any(|&it| linker.program.arrays[it].written) =>
+            {
+                copies_captures = true
+            }
             Ok(()) => {
                 let indices_only_subscript = flatness::indices_only_subscript(instance, shapes);
                 return Ok(Program { indices_only_subscript, ..linker.program });
             }
             Err(Stop::NeedsMemory(input)) => placement.in_memory.push(input),
-            Err(Stop::Refused(reason)) => return Err(reason),
+            Err(Stop::Refusal(refusal)) => return Err(refusal),
             Err(Stop::Diverged) => {
-                return Err(linker.located("the head of this loop always panics"));
+                return Err(Refusal::Fault(linker.located("the head of this loop always panics")));
             }
         }
     }
@@ -165,7 +194,10 @@ impl<'a> Linker<'a> {
             exits: Vec::new(),
             targets: Vec::new(),
             labels: 0,
-            captures: Vec::new(),
+            captures: Rc::default(),
+            moved: closures::Moved::default(),
+            choices: Vec::new(),
+            subscript_literals: Scalar::Usize,
             confined: HashSet::new(),
             atomics: Vec::new(),
             wrapped: Vec::new(),
@@ -204,8 +236,32 @@ impl<'a> Linker<'a> {
         &self.current().description.facts[slot]
     }
 
-    fn debug(&self) -> bool {
-        self.current().description.debug
+    fn profile(&self) -> ir::Profile {
+        self.current().description.profile
+    }
+
+    fn checks_overflow(&self) -> bool {
+        self.profile().overflow_checks
+    }
+
+    /// `value`, unless no kernel can hold its type.
+    fn held(&self, value: Value) -> Linked {
+        let ty = match &value {
+            Value::Data(data) | Value::Ref(data, _) => &data.ty,
+            Value::View(View { store: Store::Memory(it), .. }) => {
+                &self.program.arrays[it.array].element
+            }
+            _ => return Ok(value),
+        };
+        self.holdable(ty).map(|()| value)
+    }
+
+    fn holdable(&self, ty: &Ty) -> Linked<()> {
+        let Some(path) = ty.opaque_part() else { return Ok(()) };
+        let (file, line) = (self.current().description.file, self.line);
+        Err(Stop::Refusal(Refusal::OpaqueType(format!(
+            "offload: warning: {file}:{line}: no kernel can hold a `{path}`, so this loop runs as written, on one core; if the type is yours, derive `offload::DeviceCopy` for it"
+        ))))
     }
 
     fn located(&self, reason: &str) -> String {
@@ -213,7 +269,7 @@ impl<'a> Linker<'a> {
     }
 
     fn refuse<T>(&self, reason: impl AsRef<str>) -> Linked<T> {
-        Err(Stop::Refused(self.located(reason.as_ref())))
+        Err(Stop::Refusal(Refusal::Fault(self.located(reason.as_ref()))))
     }
 
     fn emit(&mut self, stmt: Stmt) {
@@ -312,6 +368,9 @@ impl<'a> Linker<'a> {
             Op::Load(access) => self.write_array(access.array),
             Op::Var(var) if matches!(self.program.vars[var].origin, Origin::Parameter(_)) => Err(Stop::NeedsMemory(self.input_of[&var])),
             Op::Var(var) if self.program.vars[var].mutable => self.write_variable(var),
+            Op::Var(var) if self.moved.copies.contains(&var) => {
+                self.refuse("a kernel cannot change a `move` closure's own copy of a variable; remove `move`, or copy it with `let mut` inside")
+            }
             _ if place.ty.size() == 0 => Ok(()),
             _ => self.refuse("a kernel cannot follow this mutable reference; write to the variable or element itself"),
         }
@@ -341,7 +400,7 @@ impl<'a> Linker<'a> {
 
     fn ty(&self, slot: ir::Slot) -> Linked<Ty> {
         match self.fact(slot) {
-            Fact::Type(ty) => Ok(ty.clone()),
+            Fact::Type(ty) => self.holdable(ty).map(|()| ty.clone()),
             _ => self.refuse("the type of this expression is unknown"),
         }
     }

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     ir::{self, Kind, Reduce, Role},
     program::{
-        Append, ArrayId, Expr, Home, Level, Op, Origin, Program, Reduction, Stmt, VarId,
+        Append, ArrayId, Expr, Home, Level, Op, Origin, Program, Reduction, Stmt, VarId, any_stmt,
         can_overflow,
     },
     types::{Scalar, Shape, Ty},
@@ -25,7 +25,7 @@ pub(super) struct Sharing {
 struct VectorLoop {
     first_var: VarId,
     first_array: ArrayId,
-    reduced: Vec<VarId>,
+    reduced: Vec<(Reduce, VarId)>,
     /// Whether each thread must run all of it: it writes what each has a copy of, or its running
     /// values are checked for overflow.
     replicated: bool,
@@ -34,6 +34,15 @@ struct VectorLoop {
 impl Sharing {
     pub(super) fn is_in_body(&self) -> bool {
         self.body.is_some()
+    }
+
+    pub(super) fn is_in_vector_loop(&self) -> bool {
+        self.vector.is_some()
+    }
+
+    /// The operator by which the current `vector` loop reduces `var`.
+    pub(super) fn reduction_of(&self, var: VarId) -> Option<Reduce> {
+        Some(self.vector.as_ref()?.reduced.iter().find(|it| it.1 == var)?.0)
     }
 
     /// Begins a `vector` loop, unless it stands inside another.
@@ -51,7 +60,7 @@ impl Sharing {
             self.vector = Some(VectorLoop {
                 first_var: program.vars.len(),
                 first_array: program.arrays.len(),
-                reduced: reduced.iter().map(|&(_, var)| var).collect(),
+                reduced: reduced.to_vec(),
                 replicated: reduced.iter().any(is_checked),
             });
         }
@@ -71,14 +80,19 @@ impl<'a> Linker<'a> {
 
     pub(super) fn write_variable(&mut self, var: VarId) -> Linked<()> {
         if self.is_accumulator(var) {
-            return Ok(());
+            let name = &self.program.vars[var].name;
+            return match self.sharing.is_in_body() {
+                true => Ok(()),
+                false => self.refuse(format!("`{name}` is updated in a loop's head or between collapsed loops, which run again for each inner iteration; move the update into the innermost loop, or lower `collapse`")),
+            };
         }
         if self.sharing.body.is_some_and(|first| var < first) {
             let name = &self.program.vars[var].name;
             return self.refuse(format!("`{name}` is declared between collapsed loops, so the inner loop's iterations would race to write it; lower `collapse`"));
         }
         if let Some(vector) = &mut self.sharing.vector {
-            vector.replicated |= var < vector.first_var && !vector.reduced.contains(&var);
+            vector.replicated |=
+                var < vector.first_var && vector.reduced.iter().all(|it| it.1 != var);
         }
         Ok(())
     }
@@ -103,7 +117,7 @@ impl<'a> Linker<'a> {
         let program = &mut self.program;
         (program.name, program.fast_math, program.default_present) =
             (unit.name.clone(), unit.clauses.fast_math, unit.clauses.default_present);
-        self.program.debug = self.debug();
+        self.program.debug = self.checks_overflow();
         let inputs = self.declare_inputs(shapes, placement)?;
         unit.clauses.reductions.iter().try_for_each(|reduction| self.reduction(reduction))?;
         for (name, element) in &unit.clauses.appends {
@@ -118,6 +132,7 @@ impl<'a> Linker<'a> {
         if let Some(obstacle) = super::regrouping::obstacle(&self.program) {
             return self.refuse(obstacle);
         }
+        self.narrow_copies();
         self.add_witnesses();
         self.peel_guard();
         let mut private = self
@@ -256,6 +271,10 @@ impl<'a> Linker<'a> {
         link: impl FnOnce(&mut Self) -> Linked,
     ) -> Linked<()> {
         self.close_level();
+        let has_push = |block: &Vec<Stmt>| any_stmt(block, &|stmt| matches!(stmt, Stmt::Push(..)));
+        if self.program.nest.header().any(has_push) {
+            return self.refuse("a `push` between collapsed loops would run again for each inner iteration; move it into the innermost loop, or lower `collapse`");
+        }
         (self.sharing.body, self.sharing.first_private_array) =
             (Some(self.program.vars.len()), self.program.arrays.len());
         let (exit, (body, _)) = self.with_exit(label, |this, _| this.apart(link))?;

@@ -5,57 +5,56 @@
 
 use super::{Linked, Linker, operators::equal, values::Value};
 use crate::{
-    builtins,
+    builtins::{Effect, Intrinsic, Method as M},
     ir::{Binary::*, Unary},
     program::{Expr, Op},
     types::{Scalar, Ty},
 };
 
-/// Float methods that are one function of C's library or of the prelude.
-const FLOAT_FUNCTIONS: [(&str, &str); 35] = [
-    ("abs", "fabs"),
-    ("acos", "acos"),
-    ("acosh", "acosh"),
-    ("asin", "asin"),
-    ("asinh", "asinh"),
-    ("atan", "atan"),
-    ("atan2", "atan2"),
-    ("atanh", "atanh"),
-    ("cbrt", "cbrt"),
-    ("ceil", "ceil"),
-    ("copysign", "copysign"),
-    ("cos", "cos"),
-    ("cosh", "cosh"),
-    ("div_euclid", "float_div_euclid"),
-    ("exp", "exp"),
-    ("exp2", "exp2"),
-    ("exp_m1", "expm1"),
-    ("floor", "floor"),
-    ("hypot", "hypot"),
-    ("ln", "log"),
-    ("ln_1p", "log1p"),
-    ("log10", "log10"),
-    ("log2", "log2"),
-    ("mul_add", "fma"),
-    ("powf", "pow"),
-    ("powi", "powi"),
-    ("rem_euclid", "float_rem_euclid"),
-    ("round", "round"),
-    ("round_ties_even", "rint"),
-    ("sin", "sin"),
-    ("sinh", "sinh"),
-    ("sqrt", "sqrt"),
-    ("tan", "tan"),
-    ("tanh", "tanh"),
-    ("trunc", "trunc"),
-];
-
-pub(super) fn function(table: &[(&str, &'static str)], name: &str) -> Option<&'static str> {
-    table.iter().find(|(method, _)| *method == name).map(|(_, function)| *function)
+/// The function of C's library or of the prelude that a method of floats is, if it is just one.
+fn float_function(name: M) -> Option<Intrinsic> {
+    Some(match name {
+        M::Abs => Intrinsic::Fabs,
+        M::Acos => Intrinsic::Acos,
+        M::Acosh => Intrinsic::Acosh,
+        M::Asin => Intrinsic::Asin,
+        M::Asinh => Intrinsic::Asinh,
+        M::Atan => Intrinsic::Atan,
+        M::Atan2 => Intrinsic::Atan2,
+        M::Atanh => Intrinsic::Atanh,
+        M::Cbrt => Intrinsic::Cbrt,
+        M::Ceil => Intrinsic::Ceil,
+        M::Copysign => Intrinsic::Copysign,
+        M::Cos => Intrinsic::Cos,
+        M::Cosh => Intrinsic::Cosh,
+        M::DivEuclid => Intrinsic::FloatDivEuclid,
+        M::Exp => Intrinsic::Exp,
+        M::Exp2 => Intrinsic::Exp2,
+        M::ExpM1 => Intrinsic::Expm1,
+        M::Floor => Intrinsic::Floor,
+        M::Hypot => Intrinsic::Hypot,
+        M::Ln => Intrinsic::Log,
+        M::Ln1p => Intrinsic::Log1p,
+        M::Log10 => Intrinsic::Log10,
+        M::Log2 => Intrinsic::Log2,
+        M::MulAdd => Intrinsic::Fma,
+        M::Powf => Intrinsic::Pow,
+        M::Powi => Intrinsic::Powi,
+        M::RemEuclid => Intrinsic::FloatRemEuclid,
+        M::Round => Intrinsic::Round,
+        M::RoundTiesEven => Intrinsic::Rint,
+        M::Sin => Intrinsic::Sin,
+        M::Sinh => Intrinsic::Sinh,
+        M::Sqrt => Intrinsic::Sqrt,
+        M::Tan => Intrinsic::Tan,
+        M::Tanh => Intrinsic::Tanh,
+        M::Trunc => Intrinsic::Trunc,
+        _ => return None,
+    })
 }
 
 /// A call whose result has the type of its first argument.
-pub(super) fn call(name: &'static str, args: &[&Expr]) -> Expr {
+pub(super) fn call(name: Intrinsic, args: &[&Expr]) -> Expr {
     Expr::call(name, args.iter().map(|&arg| arg.clone()).collect(), args[0].ty.clone())
 }
 
@@ -67,7 +66,7 @@ pub(super) fn complex(re: Expr, im: Expr) -> Expr {
 impl Linker<'_> {
     pub(super) fn number_method(
         &mut self,
-        name: &str,
+        name: M,
         args: Vec<Expr>,
         result: Option<&Ty>,
     ) -> Linked {
@@ -75,19 +74,17 @@ impl Linker<'_> {
         if args.iter().any(|arg| !matches!(arg.ty, Ty::Scalar(_) | Ty::Complex(_))) {
             return self.unknown(name, "these arguments");
         }
-        if builtins::CONVERSIONS.contains(&name) || name.starts_with("try_") {
+        if name.may(&[Effect::Converts]) {
             return self.conversion(name, args[0].clone(), result);
         }
         let direct = match ty {
             Ty::Complex(_) => None,
-            _ => function(&FLOAT_FUNCTIONS, name),
+            _ => float_function(name),
         };
-        let once = matches!(name, "min" | "max" | "new" | "recip" | "scale" | "unscale")
-            || name == "conj" && args[0].scalar().is_float()
-            || matches!(
-                name.strip_prefix("wrapping_"),
-                Some("add" | "sub" | "mul" | "neg" | "shl" | "shr" | "add_signed")
-            );
+        let once = matches!(name, M::Min | M::Max | M::New | M::Recip | M::Scale | M::Unscale)
+            || name == M::Conj && args[0].scalar().is_float()
+            || matches!(name, M::WrappingAdd | M::WrappingSub | M::WrappingMul | M::WrappingNeg)
+            || matches!(name, M::WrappingShl | M::WrappingShr | M::WrappingAddSigned);
         let value = match (direct, args[0].scalar().is_float()) {
             (Some(function), true) => Some(Value::Data(Expr::call(function, args, ty.clone()))),
             (_, float) => {
@@ -97,12 +94,12 @@ impl Linker<'_> {
                     args.into_iter().map(|arg| self.keep("operand", arg)).collect()
                 };
                 match (name, &args[..]) {
-                    ("new", [re, im]) => Some(Value::Data(complex(re.clone(), im.clone()))),
-                    ("from_bits", [bits]) => result.map(|ty| {
-                        Value::Data(Expr::call("from_bits", vec![bits.clone()], ty.clone()))
+                    (M::New, [re, im]) => Some(Value::Data(complex(re.clone(), im.clone()))),
+                    (M::FromBits, [bits]) => result.map(|ty| {
+                        Value::Data(Expr::call(Intrinsic::FromBits, vec![bits.clone()], ty.clone()))
                     }),
-                    ("is_zero" | "is_one", [x]) => {
-                        let real = x.like(f64::from(name == "is_one"));
+                    (M::IsZero | M::IsOne, [x]) => {
+                        let real = x.like(f64::from(name == M::IsOne));
                         let wanted =
                             if ty.scalar().is_some() { real } else { complex(real, x.like(0.0)) };
                         Some(Value::Data(equal(x, &wanted)))
@@ -110,13 +107,17 @@ impl Linker<'_> {
                     (_, [z, rest @ ..]) if matches!(ty, Ty::Complex(_)) => {
                         self.complex_method(name, z, rest)?
                     }
-                    ("to_le_bytes" | "to_ne_bytes" | "to_be_bytes", [x]) => {
-                        Some(Value::Data(bytes(x, name == "to_be_bytes")))
+                    (M::ToLeBytes | M::ToNeBytes | M::ToBeBytes, [x]) => {
+                        Some(Value::Data(bytes(x, name == M::ToBeBytes)))
                     }
-                    ("min" | "max", [x, y]) => {
-                        Some(Value::Data(x.binary(if name == "min" { Min } else { Max }, y)))
+                    (M::Min | M::Max, [x, y]) => {
+                        // Of two zeros rustc gives the first, unless its optimiser knows the second.
+                        let is_known =
+                            float && self.profile().optimised && matches!(y.op, Op::Const(_));
+                        let (x, y) = if is_known { (y, x) } else { (x, y) };
+                        Some(Value::Data(x.binary(if name == M::Min { Min } else { Max }, y)))
                     }
-                    ("clamp", [x, low, high]) => {
+                    (M::Clamp, [x, low, high]) => {
                         self.check(
                             low.binary(Le, high),
                             "clamp needs min <= max, but min = {} and max = {}",
@@ -139,20 +140,20 @@ impl Linker<'_> {
     }
 
     /// The number that `from_le_bytes` or its like makes.
-    pub(super) fn number_of_bytes(&mut self, name: &str, bytes: Expr, ty: Scalar) -> Expr {
+    pub(super) fn number_of_bytes(&mut self, name: M, bytes: Expr, ty: Scalar) -> Expr {
         let (bytes, unsigned) = (self.keep("bytes", bytes), ty.unsigned());
         let bits = (0..ty.size()).fold(Expr::integer(0, unsigned), |bits, at| {
             let byte = bytes.element(&Expr::usize(at)).cast(unsigned);
-            bits.binary(BitOr, &byte.binary(Shl, &byte_shift(at, ty, name == "from_be_bytes")))
+            bits.binary(BitOr, &byte.binary(Shl, &byte_shift(at, ty, name == M::FromBeBytes)))
         });
         if ty.is_float() {
-            Expr::call("from_bits", vec![bits], Ty::Scalar(ty))
+            Expr::call(Intrinsic::FromBits, vec![bits], Ty::Scalar(ty))
         } else {
             bits.cast(ty)
         }
     }
 
-    fn conversion(&mut self, name: &str, value: Expr, result: Option<&Ty>) -> Linked {
+    fn conversion(&mut self, name: M, value: Expr, result: Option<&Ty>) -> Linked {
         Ok(match (&value.ty, result) {
             (_, Some(ty)) if *ty == value.ty => Value::Data(value),
             (Ty::Scalar(_), Some(Ty::Scalar(to))) => Value::Data(value.cast(*to)),
@@ -165,7 +166,7 @@ impl Linker<'_> {
                 let fits = if to.is_float() {
                     Expr::bool(true)
                 } else if from.is_float() {
-                    let whole = call("trunc", &[&value]);
+                    let whole = call(Intrinsic::Trunc, &[&value]);
                     whole
                         .binary(Ge, &value.like(least as f64))
                         .and(&whole.binary(Lt, &value.like((most + 1) as f64)))
@@ -190,7 +191,7 @@ fn byte_shift(at: usize, ty: Scalar, big_endian: bool) -> Expr {
 fn bytes(x: &Expr, big_endian: bool) -> Expr {
     let ty = x.scalar();
     let bits = if ty.is_float() {
-        Expr::call("to_bits", vec![x.clone()], Ty::Scalar(ty.unsigned()))
+        Expr::call(Intrinsic::ToBits, vec![x.clone()], Ty::Scalar(ty.unsigned()))
     } else {
         x.clone()
     };
@@ -204,51 +205,53 @@ pub(super) fn is_nan(x: &Expr) -> Expr {
 }
 
 pub(super) fn is_finite(x: &Expr) -> Expr {
-    call("fabs", &[x]).binary(Lt, &x.like(f64::INFINITY))
+    call(Intrinsic::Fabs, &[x]).binary(Lt, &x.like(f64::INFINITY))
 }
 
 pub(super) fn is_infinite(x: &Expr) -> Expr {
-    call("fabs", &[x]).binary(Eq, &x.like(f64::INFINITY))
+    call(Intrinsic::Fabs, &[x]).binary(Eq, &x.like(f64::INFINITY))
 }
 
-pub(super) fn float_method(name: &str, x: &Expr, args: &[Expr]) -> Option<Value> {
+pub(super) fn float_method(name: M, x: &Expr, args: &[Expr]) -> Option<Value> {
     let single = x.scalar() == Scalar::F32;
     let pick = |of_f32: f32, of_f64: f64| x.like(if single { of_f32.into() } else { of_f64 });
     let (magnitude, least_normal) =
-        (call("fabs", &[x]), pick(f32::MIN_POSITIVE, f64::MIN_POSITIVE));
-    let sign = call("copysign", &[&x.like(1.0), x]);
+        (call(Intrinsic::Fabs, &[x]), pick(f32::MIN_POSITIVE, f64::MIN_POSITIVE));
+    let sign = call(Intrinsic::Copysign, &[&x.like(1.0), x]);
     Some(Value::Data(match (name, args) {
-        ("recip", []) => x.like(1.0).binary(Div, x),
-        ("fract", []) => x.minus(&call("trunc", &[x])),
-        ("signum", []) => is_nan(x).select(x, &sign),
-        ("abs_sub", [y]) => x.binary(Le, y).select(&x.like(0.0), &x.minus(y)),
-        ("log", [base]) => call("log", &[x]).binary(Div, &call("log", &[base])),
-        ("to_degrees", []) => x.times(&pick(1f32.to_degrees(), 1f64.to_degrees())),
-        ("to_radians", []) => x.times(&pick(1f32.to_radians(), 1f64.to_radians())),
-        ("to_bits", []) => {
-            Expr::call("to_bits", vec![x.clone()], Ty::Scalar(x.scalar().unsigned()))
+        (M::Recip, []) => x.like(1.0).binary(Div, x),
+        (M::Fract, []) => x.minus(&call(Intrinsic::Trunc, &[x])),
+        (M::Signum, []) => is_nan(x).select(x, &sign),
+        (M::AbsSub, [y]) => x.binary(Le, y).select(&x.like(0.0), &x.minus(y)),
+        (M::Log, [base]) => call(Intrinsic::Log, &[x]).binary(Div, &call(Intrinsic::Log, &[base])),
+        (M::ToDegrees, []) => x.times(&pick(1f32.to_degrees(), 1f64.to_degrees())),
+        (M::ToRadians, []) => x.times(&pick(1f32.to_radians(), 1f64.to_radians())),
+        (M::ToBits, []) => {
+            Expr::call(Intrinsic::ToBits, vec![x.clone()], Ty::Scalar(x.scalar().unsigned()))
         }
-        ("is_nan", []) => is_nan(x),
-        ("is_finite", []) => is_finite(x),
-        ("is_infinite", []) => is_infinite(x),
-        ("is_normal", []) => is_finite(x).and(&magnitude.binary(Ge, &least_normal)),
-        ("is_subnormal", []) => {
+        (M::IsNan, []) => is_nan(x),
+        (M::IsFinite, []) => is_finite(x),
+        (M::IsInfinite, []) => is_infinite(x),
+        (M::IsNormal, []) => is_finite(x).and(&magnitude.binary(Ge, &least_normal)),
+        (M::IsSubnormal, []) => {
             magnitude.binary(Lt, &least_normal).and(&x.binary(Ne, &x.like(0.0)))
         }
-        ("is_sign_negative" | "is_negative", []) => sign.binary(Lt, &x.like(0.0)),
-        ("is_sign_positive" | "is_positive", []) => sign.binary(Gt, &x.like(0.0)),
-        ("sin_cos", []) => {
+        (M::IsSignNegative | M::IsNegative, []) => sign.binary(Lt, &x.like(0.0)),
+        (M::IsSignPositive | M::IsPositive, []) => sign.binary(Gt, &x.like(0.0)),
+        (M::SinCos, []) => {
             return Some(Value::Tuple(
-                ["sin", "cos"].map(|name| Value::Data(call(name, &[x]))).into(),
+                [Intrinsic::Sin, Intrinsic::Cos].map(|name| Value::Data(call(name, &[x]))).into(),
             ));
         }
-        ("next_up", []) => call("next_up", &[x]),
-        ("next_down", []) => call("next_up", &[&x.unary(Unary::Neg)]).unary(Unary::Neg),
-        ("midpoint", [y]) => call("midpoint", &[x, y]),
-        ("cis", []) => complex(call("cos", &[x]), call("sin", &[x])),
-        ("from_polar", [angle]) => {
-            Expr::call("from_polar", vec![x.clone(), angle.clone()], Ty::Complex(x.scalar()))
-        }
+        (M::NextUp, []) => call(Intrinsic::NextUp, &[x]),
+        (M::NextDown, []) => call(Intrinsic::NextUp, &[&x.unary(Unary::Neg)]).unary(Unary::Neg),
+        (M::Midpoint, [y]) => call(Intrinsic::Midpoint, &[x, y]),
+        (M::Cis, []) => complex(call(Intrinsic::Cos, &[x]), call(Intrinsic::Sin, &[x])),
+        (M::FromPolar, [angle]) => Expr::call(
+            Intrinsic::FromPolar,
+            vec![x.clone(), angle.clone()],
+            Ty::Complex(x.scalar()),
+        ),
         _ => return None,
     }))
 }

@@ -1,85 +1,26 @@
 //! Operators, with Rust's checks.
 
-use super::{Linked, Linker, numbers::complex, values::Value};
+use super::{Linked, Linker, enums, impls::overload, numbers::complex, values::Value};
 use crate::{
-    ir::{self, Binary, Fact, Kind, Slot, Unary},
-    program::{Expr, Op},
-    types::{Overload, Scalar, Ty},
+    ir::{self, Binary, Fact, Kind, Slot, Trait, Unary},
+    program::Expr,
+    types::{Scalar, Ty},
 };
-
-/// The bytes of some values of `ty`. Each differs from the first in one scalar or variant.
-fn samples(ty: &Ty) -> Vec<Vec<u8>> {
-    let varied = |mut first: Vec<u8>, parts: Vec<(&Ty, usize)>| {
-        let parts: Vec<_> =
-            parts.into_iter().map(|(ty, at)| (samples(ty), at..at + ty.size())).collect();
-        parts.iter().for_each(|(own, range)| first[range.clone()].copy_from_slice(&own[0]));
-        let mut all = vec![first];
-        for (own, range) in &parts {
-            for other in &own[1..] {
-                all.push([&all[0][..range.start], other, &all[0][range.end..]].concat());
-            }
-        }
-        all
-    };
-    let number = |value: i128, size: usize| {
-        [&value.to_le_bytes()[..size], &vec![0; ty.size() - size]].concat()
-    };
-    match ty {
-        Ty::Scalar(scalar) => vec![number(0, scalar.size()), number(1, scalar.size())],
-        Ty::Array(element, len) => {
-            varied(number(0, 0), (0..*len).map(|at| (&**element, at * element.size())).collect())
-        }
-        Ty::Enum(of) => (of.variants.iter())
-            .flat_map(|it| {
-                varied(
-                    number(it.tag, of.tag.size()),
-                    it.fields.iter().map(|field| &field.1).zip(of.offsets(it)).collect(),
-                )
-            })
-            .collect(),
-        _ => varied(number(0, 0), ty.fields().iter().map(|(_, ty, at)| (ty, *at)).collect()),
-    }
-}
-
-/// Whether the host's `==` on `ty` behaves as a derived one, on values that differ in one scalar.
-fn compares_field_by_field(ty: &Ty, equal: unsafe fn(*const u8, *const u8) -> bool) -> bool {
-    if ty.align() > 16 {
-        return false;
-    }
-    let word =
-        |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u128::from(byte));
-    let samples: Vec<Vec<u128>> =
-        samples(ty).iter().map(|it| it.chunks(16).map(word).collect()).collect();
-    let mut pairs =
-        samples.iter().take(64).flat_map(|first| samples.iter().map(move |second| (first, second)));
-    // SAFETY: each sample is an aligned, valid value of the type that `equal` compares.
-    pairs.all(|(first, second)| unsafe { equal(first.as_ptr().cast(), second.as_ptr().cast()) } == (first == second))
-}
 
 /// Whether two values of one type are equal, field by field.
 pub(super) fn equal(first: &Expr, second: &Expr) -> Expr {
     let all = |each: Vec<Expr>| each.iter().fold(Expr::bool(true), |all, one| all.and(one));
     match &first.ty {
         Ty::Scalar(_) => first.binary(Binary::Eq, second),
-        Ty::Enum(of) => {
-            let variants = of
-                .variants
-                .iter()
-                .enumerate()
-                .filter(|(_, variant)| !variant.fields.is_empty())
-                .map(|(at, variant)| {
-                    let fields = variant.fields.iter().enumerate().map(|(field, (_, ty))| {
-                        let [a, b] = [first, second].map(|whole| {
-                            Expr::new(Op::Payload(at, field), vec![whole.clone()], ty.clone())
-                        });
-                        equal(&a, &b)
-                    });
-                    first
-                        .tag()
-                        .binary(Binary::Ne, &Expr::integer(variant.tag, of.tag))
-                        .binary(Binary::Or, &all(fields.collect()))
-                });
-            equal(&first.tag(), &second.tag()).and(&all(variants.collect()))
+        Ty::Enum(of) if of.is_plain() => equal(&first.tag(), &second.tag()),
+        Ty::Enum(of) => (0..of.variants.len()).fold(Expr::bool(false), |any, at| {
+            let both = enums::is_variant(first, at).and(&enums::is_variant(second, at));
+            let fields = enums::payloads(first, at).into_iter().zip(enums::payloads(second, at));
+            any.binary(Binary::Or, &both.and(&all(fields.map(|(a, b)| equal(&a, &b)).collect())))
+        }),
+        ty if ty.is_result() => {
+            let [value, error] = [1, 2].map(|at| equal(&first.field(at), &second.field(at)));
+            equal(&first.field(0), &second.field(0)).and(&first.field(0).select(&value, &error))
         }
         Ty::Array(_, len) => all((0..*len)
             .map(Expr::usize)
@@ -98,25 +39,8 @@ pub(super) fn equal(first: &Expr, second: &Expr) -> Expr {
     }
 }
 
-/// The routine that a struct among these types has for the operator trait `name`.
-pub(super) fn overload(name: &str, types: &[Ty]) -> Option<ir::Describe> {
-    let own = types.iter().find(|ty| ty.scalar().is_none())?;
-    let Ty::Record(record) = own else { return None };
-    let is_wanted = |(op, sides, _): &Overload| {
-        *op == name
-            && types
-                .iter()
-                .zip(sides)
-                .all(|(ty, side)| side.map_or(ty == own, |it| ty.scalar() == Some(it)))
-    };
-    match record.operators.0?().into_iter().find(is_wanted)? {
-        (.., Fact::Routine(describe)) => Some(describe),
-        _ => None,
-    }
-}
-
 impl<'a> Linker<'a> {
-    fn implementation(&self, slot: Option<Slot>) -> Option<ir::Describe> {
+    pub(super) fn implementation(&self, slot: Option<Slot>) -> Option<ir::Describe> {
         if let Some(Fact::Routine(describe)) = slot.map(|slot| self.fact(slot)) {
             Some(*describe)
         } else {
@@ -124,17 +48,68 @@ impl<'a> Linker<'a> {
         }
     }
 
-    /// The routine that the types of these operands have for an operator in generic code.
-    fn generic(&self, slot: Option<Slot>, name: &str, operands: &[&Value]) -> Option<ir::Describe> {
-        matches!(self.fact(slot?), Fact::Generic).then_some(())?;
+    fn is_by_type(&self, slot: Option<Slot>) -> bool {
+        slot.is_none_or(|slot| matches!(self.fact(slot), Fact::ByType))
+    }
+
+    /// The routine that the types of these operands have for an operator that rustc could not resolve.
+    pub(super) fn by_type(
+        &self,
+        slot: Option<Slot>,
+        of: Trait,
+        operands: &[&Value],
+    ) -> Option<ir::Describe> {
+        let borrows = slot.is_none() && operands.iter().any(|it| it.is_reference());
+        (self.is_by_type(slot) && !borrows).then_some(())?;
         let types: Vec<Ty> =
             operands.iter().map(|it| Some(it.data()?.ty.clone())).collect::<Option<_>>()?;
-        overload(name, &types)
+        overload(of, &types)
+    }
+
+    fn comparison(
+        &mut self,
+        op: Binary,
+        first: Value,
+        second: Value,
+        slot: Option<Slot>,
+    ) -> Linked<Expr> {
+        use Binary::*;
+        let negated_if_ne = |equal: Expr| if op == Eq { equal } else { equal.negated() };
+        if let (Eq | Ne, None, Some(a), Some(b)) =
+            (op, first.data().and(second.data()), first.as_view(), second.as_view())
+        {
+            return self.equal_arrays(&a, &b).map(negated_if_ne);
+        }
+        let (first, second) = (self.data(&first)?, self.data(&second)?);
+        let has_own =
+            |test: &dyn Fn(&Ty) -> bool| first.ty.any(&|ty| ty.impls().is_some() && test(ty));
+        if first.ty.scalar().is_some() && first.ty == second.ty {
+            return Ok(first.binary(op, &second));
+        }
+        if !self.is_by_type(slot) && has_own(&|_| true)
+            || op == Ne
+                && has_own(&|ty| overload(Trait::Binary(Ne), std::slice::from_ref(ty)).is_some())
+        {
+            return self.refuse(format!(
+                "a kernel cannot tell what `{}` does here; compare two `{}`s, or their fields",
+                op.symbol(),
+                first.ty
+            ));
+        }
+        if matches!(op, Eq | Ne) {
+            return self.equality(first, second).map(negated_if_ne);
+        }
+        let [less, equal, greater] = self.compare(Trait::PartialCmp, &first, &second)?;
+        let strictly = if matches!(op, Lt | Le) { less } else { greater };
+        Ok(if matches!(op, Le | Ge) { strictly.binary(Or, &equal) } else { strictly })
     }
 
     fn require_sum(&self, op: Binary, parts: &[ir::Expr; 2]) -> Linked<()> {
         let is_reduced = |part: &ir::Expr| matches!(part.root().kind, Kind::Accumulator(_));
-        if !matches!(op, Binary::Add | Binary::Sub) && parts.iter().any(is_reduced) {
+        if !matches!(op, Binary::Add | Binary::Sub | Binary::Mul)
+            && !op.is_comparison()
+            && parts.iter().any(is_reduced)
+        {
             return self.refuse(
                 "a struct can only be summed in a `reduction`; reduce its fields one by one",
             );
@@ -152,15 +127,11 @@ impl<'a> Linker<'a> {
             {
                 self.require_sum(*op, parts)?;
                 let value = self.inline(routine, &parts[..])?;
-                if *op == Binary::Ne {
-                    Ok(Value::Data(self.data(&value)?.negated()))
-                } else {
-                    Ok(value)
-                }
+                self.answer_of(*op, routine, value)
             }
             Kind::Unary(op, operand, slot) => {
                 let value = self.eval(operand)?;
-                if let Some(routine) = self.generic(*slot, &format!("{op:?}"), &[&value]) {
+                if let Some(routine) = self.by_type(*slot, Trait::Unary(*op), &[&value]) {
                     return self.enter(routine, vec![value]);
                 }
                 let operand = self.data(&value)?;
@@ -185,35 +156,20 @@ impl<'a> Linker<'a> {
             }
             Kind::Binary(op, parts, slot) => {
                 let (first, second) = self.pair(&parts[0], &parts[1])?;
-                if let Some(routine) = self.generic(*slot, &format!("{op:?}"), &[&first, &second]) {
+                if let Some(routine) = self.by_type(*slot, Trait::Binary(*op), &[&first, &second])
+                    && *op != Binary::Eq
+                {
                     self.require_sum(*op, parts)?;
                     return self.enter(routine, vec![first, second]);
                 }
-                if let (Binary::Eq | Binary::Ne, None, Some(a), Some(b)) =
-                    (op, first.data().and(second.data()), first.as_view(), second.as_view())
-                {
-                    let equal = self.equal_arrays(&a, &b)?;
-                    return Ok(Value::Data(if *op == Binary::Eq {
-                        equal
-                    } else {
-                        equal.negated()
-                    }));
+                if op.is_comparison() {
+                    return self.comparison(*op, first, second, *slot).map(Value::Data);
                 }
-                let (first, second) = (self.data(&first)?, self.data(&second)?);
-                if matches!(op, Binary::Eq | Binary::Ne) && first.ty.scalar().is_none() {
-                    let equal = self.equality(first, second, *slot)?;
-                    return Ok(Value::Data(if *op == Binary::Eq {
-                        equal
-                    } else {
-                        equal.negated()
-                    }));
-                }
-                self.arithmetic(*op, first, second).map(Value::Data)
+                self.arithmetic(*op, self.data(&first)?, self.data(&second)?).map(Value::Data)
             }
             Kind::Compound(op, parts, slot) => {
-                let (value, place) = self.value_and_target(parts)?;
-                if let Some(routine) =
-                    self.generic(*slot, &format!("{op:?}Assign"), &[&place, &value])
+                let (value, place) = self.compound_operands(parts, *slot)?;
+                if let Some(routine) = self.by_type(*slot, Trait::Compound(*op), &[&place, &value])
                 {
                     self.require_sum(*op, parts)?;
                     let place = self.borrow(place, true)?;
@@ -231,14 +187,28 @@ impl<'a> Linker<'a> {
                 let value = self.arithmetic(*op, place.clone(), self.data(&value)?)?;
                 self.assign(place, value).map(|()| Value::UNIT)
             }
-            Kind::Atomic { op, operands, fetch } => {
-                let (value, place) = self.value_and_target(operands)?;
-                let place = self.data(&place)?;
-                self.note_atomic(&place);
-                self.atomic(*op, place, self.data(&value)?, *fetch)
+            Kind::Atomic { op, operands, fetch, twice, callee } => {
+                self.atomic_update(*op, operands, *fetch, *twice, *callee)
             }
             _ => unreachable!("not an operator"),
         }
+    }
+
+    /// What a comparison gives whose routine gave `value`. Only `==` and an `ne` are routines of their own.
+    fn answer_of(&mut self, op: Binary, routine: ir::Describe, value: Value) -> Linked {
+        use Binary::*;
+        Ok(match op {
+            Ne if self.instance(routine).unit.name == "eq" => {
+                Value::Data(self.data(&value)?.negated())
+            }
+            Lt | Le | Gt | Ge => {
+                let order = self.settle("order", value)?;
+                let (is_ordered, order) = self.option(&order)?;
+                let sign = self.data(&order)?.tag();
+                Value::Data(is_ordered.and(&sign.binary(op, &sign.like(0.0))))
+            }
+            _ => value,
+        })
     }
 
     fn require_number(&self, operand: &Expr, symbol: &str) -> Linked<()> {
@@ -251,32 +221,12 @@ impl<'a> Linker<'a> {
         }
     }
 
-    pub(super) fn equality(
-        &mut self,
-        first: Expr,
-        second: Expr,
-        slot: Option<Slot>,
-    ) -> Linked<Expr> {
-        let derived = match slot.map(|slot| self.fact(slot)) {
-            Some(Fact::Equality(equal)) => compares_field_by_field(&first.ty, *equal),
-            _ => false,
-        };
-        if first.ty != second.ty
-            || !derived && first.ty.any(&|ty| matches!(ty, Ty::Record(_) | Ty::Enum(_)))
-        {
-            return self.refuse(format!("a kernel cannot tell what `==` does on `{}`; use `matches!`, compare the fields, or write the impl and mark it `#[offload(routine)]`", first.ty));
-        }
-        let [first, second] = [first, second]
-            .map(|side| if side.is_place() { side } else { self.keep("side", side) });
-        Ok(equal(&first, &second))
-    }
-
     pub(super) fn negative(&mut self, operand: Expr) -> Expr {
         if matches!(operand.ty, Ty::Complex(part) if part.is_integer()) {
             let whole = self.keep("operand", operand);
             return complex(self.negative(whole.field(0)), self.negative(whole.field(1)));
         }
-        if !(self.debug() && operand.scalar().is_signed()) {
+        if !(self.checks_overflow() && operand.scalar().is_signed()) {
             return operand.unary(Unary::Neg);
         }
         let operand = self.share("operand", operand);
@@ -316,9 +266,6 @@ impl<'a> Linker<'a> {
 
     pub(super) fn arithmetic(&mut self, op: Binary, first: Expr, second: Expr) -> Linked<Expr> {
         use Binary::*;
-        if op.is_comparison() && matches!(&first.ty, Ty::Tuple(_)) {
-            return self.lexicographic(op, first, second);
-        }
         self.require_number(&first, op.symbol())?;
         self.require_number(&second, op.symbol())?;
         let scalar = first.scalar();
@@ -330,14 +277,9 @@ impl<'a> Linker<'a> {
         {
             return self.complex_integers(op, first, second);
         }
-        // A literal in the subscript of a user's `Index` has the type of what stands beside it.
-        if scalar.is_integer() && first.ty != second.ty && !matches!(op, Shl | Shr) {
-            let own = if scalar == Scalar::Usize { second.scalar() } else { scalar };
-            return self.arithmetic(op, first.cast(own), second.cast(own));
-        }
         let checked = scalar.is_integer()
             && (matches!(op, Div | Rem)
-                || self.debug() && matches!(op, Add | Sub | Mul | Shl | Shr));
+                || self.checks_overflow() && matches!(op, Add | Sub | Mul | Shl | Shr));
         if !checked {
             return Ok(self.wrapping(first.binary(op, &second)));
         }
@@ -389,16 +331,5 @@ impl<'a> Linker<'a> {
             ),
         };
         Ok(complex(re, im))
-    }
-
-    fn lexicographic(&mut self, op: Binary, first: Expr, second: Expr) -> Linked<Expr> {
-        let (first, second) = (self.keep("left", first), self.keep("right", second));
-        (0..first.ty.fields().len()).rev().try_fold(
-            Expr::bool(matches!(op, Binary::Le | Binary::Ge)),
-            |rest, at| {
-                let (a, b) = (first.field(at), second.field(at));
-                Ok(equal(&a, &b).select(&rest, &self.arithmetic(op, a, b)?))
-            },
-        )
     }
 }

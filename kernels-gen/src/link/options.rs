@@ -1,7 +1,7 @@
-//! `Option` and its methods. The `Result` of a conversion is an `Option` too.
+//! `Option` and its methods.
 
 use super::{Linked, Linker, values::Value};
-use crate::{ir::Binary, program::Expr, types::Ty};
+use crate::{builtins::Method as M, ir::Binary, program::Expr, types::Ty};
 
 impl Value {
     /// Whether it is `Some`, and its payload, if it is an option.
@@ -23,7 +23,7 @@ impl Linker<'_> {
             }
             other => other.as_option(),
         };
-        parts.map_or_else(|| self.refuse("a kernel has `?` only for `Option`"), Ok)
+        parts.map_or_else(|| self.refuse("a kernel needs an `Option` here"), Ok)
     }
 
     /// The option that `some` gives if `condition` holds, and else `None`.
@@ -38,64 +38,71 @@ impl Linker<'_> {
 
     pub(super) fn option_from_bool(
         &mut self,
-        name: &str,
+        name: M,
         condition: &Value,
         payload: &Value,
     ) -> Linked {
         let condition = self.data(condition)?;
         match name {
-            "then" => self.only_if(condition, |this| Ok(this.apply(payload, Vec::new())?.some())),
+            M::Then => self.only_if(condition, |this| Ok(this.apply(payload, Vec::new())?.some())),
             _ => Ok(Value::Maybe(condition, Box::new(payload.clone()))),
         }
     }
 
-    pub(super) fn option_method(&mut self, name: &str, option: &Value, args: &[Value]) -> Linked {
+    pub(super) fn option_method(&mut self, name: M, option: &Value, args: &[Value]) -> Linked {
         let (present, payload) = self.option(option)?;
         let present = self.share("is_some", present);
         let mapped = |this: &mut Self| this.apply(&args[args.len() - 1], vec![payload.clone()]);
         let constant = |value| move |_: &mut Self| Ok(Value::Data(Expr::bool(value)));
-        let fallback = |this: &mut Self| match name.ends_with("_else") {
+        let fallback = |this: &mut Self| match matches!(
+            name,
+            M::UnwrapOrElse | M::OrElse | M::MapOrElse | M::OkOrElse
+        ) {
             true => this.apply(&args[0], Vec::new()),
             false => Ok(args[0].clone()),
         };
         match name {
-            "is_some" | "is_ok" => Ok(Value::Data(present)),
-            "is_none" | "is_err" => Ok(Value::Data(present.negated())),
-            "is_some_and" => self.branch(present, mapped, constant(false)),
-            "is_none_or" => self.branch(present, mapped, constant(true)),
-            "copied" | "cloned" => Ok(Value::Maybe(present, Box::new(payload.dereferenced()))),
-            "as_ref" | "as_mut" | "ok" => Ok(Value::Maybe(present, Box::new(payload))),
-            "unwrap" => {
+            M::IsSome => Ok(Value::Data(present)),
+            M::IsNone => Ok(Value::Data(present.negated())),
+            M::IsSomeAnd => self.branch(present, mapped, constant(false)),
+            M::IsNoneOr => self.branch(present, mapped, constant(true)),
+            M::Copied => Ok(Value::Maybe(present, Box::new(payload.dereferenced()))),
+            M::Cloned => self.only_if(present, |this| Ok(this.cloned(payload)?.some())),
+            M::OkOr | M::OkOrElse => self.either_result(present, |_| Ok(payload.clone()), fallback),
+            M::AsRef | M::AsMut => Ok(Value::Maybe(present, Box::new(payload))),
+            M::Unwrap | M::Expect => {
                 self.check(present, "called `Option::unwrap()` on a `None` value", &[]);
                 Ok(payload)
             }
-            "unwrap_or" | "unwrap_or_else" => {
+            M::UnwrapOr | M::UnwrapOrElse => {
                 self.branch(present, |_| Ok(payload.clone()), fallback)
             }
-            "unwrap_or_default" => match self.data(&payload)? {
-                number if number.ty.scalar().is_some() => {
-                    Ok(Value::Data(present.select(&number, &Expr::zero(number.ty.clone()))))
-                }
-                other => self.unknown(name, &format!("`Option<{}>`", other.ty)),
-            },
-            "or" | "or_else" => self.branch(present, |_| Ok(payload.clone().some()), fallback),
-            "map_or" | "map_or_else" => self.branch(present, mapped, fallback),
-            "map" => self.only_if(present, |this| Ok(mapped(this)?.some())),
-            "and_then" => self.only_if(present, mapped),
-            "and" => self.only_if(present, fallback),
-            "flatten" => self.only_if(present, |_| Ok(payload)),
-            "filter" => {
+            M::UnwrapOrDefault => {
+                let ty = self.data(&payload)?.ty.clone();
+                self.branch(
+                    present,
+                    |_| Ok(payload.clone()),
+                    |this| this.default_of(&ty).map(Value::Data),
+                )
+            }
+            M::Or | M::OrElse => self.branch(present, |_| Ok(payload.clone().some()), fallback),
+            M::MapOr | M::MapOrElse => self.branch(present, mapped, fallback),
+            M::Map => self.only_if(present, |this| Ok(mapped(this)?.some())),
+            M::AndThen => self.only_if(present, mapped),
+            M::And => self.only_if(present, fallback),
+            M::Flatten => self.only_if(present, |_| Ok(payload)),
+            M::Filter => {
                 let kept = self.branch(present, mapped, constant(false))?;
                 Ok(Value::Maybe(self.keep("kept", self.data(&kept)?), Box::new(payload)))
             }
-            "zip" => {
+            M::Zip => {
                 let (other, its) = self.option(&args[0])?;
                 Ok(Value::Maybe(
                     present.binary(Binary::And, &other),
                     Value::Tuple(vec![payload, its]).into(),
                 ))
             }
-            "take" | "replace" => {
+            M::Take | M::Replace => {
                 let old = self.declare("old", self.data(option)?, false);
                 let new = args.first().map_or(Value::none(), |value| value.clone().some());
                 self.store(&option.clone().dereferenced(), new).map(|()| Value::Data(old))

@@ -1,13 +1,87 @@
 //! Patterns: whether one matches, and what it binds.
 
-use super::{Linked, Linker, operators::equal, values::Value};
+use super::{Linked, Linker, enums, operators::equal, values::Value};
 use crate::{
-    ir::{self, Binary, Kind, Passing, Pat},
+    ir::{self, Arm, Binary, Kind, Passing, Pat},
     program::{Expr, Op},
-    types::Ty,
+    types::{Shape, Ty},
 };
 
+/// The most ways in which the or-patterns of one guarded arm can match.
+const MAX_ALTERNATIVES: usize = 256;
+
+/// For some or-patterns, the one alternative that is tried.
+pub(super) type Choices<'a> = Vec<(&'a Pat, &'a Pat)>;
+
+/// An arm, or one of the ways in which a guarded arm can match: rustc tries the guard for each.
+pub(super) struct Case<'a> {
+    pub(super) arm: &'a Arm,
+    choices: Choices<'a>,
+}
+
+/// The ways in which `pattern` can match, in their order, up to one more than the limit.
+fn alternatives(pattern: &Pat) -> Vec<Choices<'_>> {
+    let parts: Vec<&Pat> = match pattern {
+        Pat::Or(cases) => {
+            let each = cases.iter().flat_map(|case| {
+                alternatives(case)
+                    .into_iter()
+                    .map(move |inner| [vec![(pattern, case)], inner].concat())
+            });
+            return each.take(MAX_ALTERNATIVES + 1).collect();
+        }
+        Pat::Bind(_, _, inner) | Pat::Deref(inner) | Pat::WithRest(inner, _) => vec![inner],
+        Pat::Items(_, front, back) => front.iter().chain(back.iter().flatten()).collect(),
+        Pat::Fields(_, fields) => fields.iter().map(|(_, field)| field).collect(),
+        Pat::Wild | Pat::Equals(_) | Pat::Range { .. } => Vec::new(),
+    };
+    parts.into_iter().map(alternatives).fold(vec![Vec::new()], |earlier, later| {
+        let each =
+            earlier.iter().flat_map(|first| later.iter().map(move |it| [&first[..], it].concat()));
+        each.take(MAX_ALTERNATIVES + 1).collect()
+    })
+}
+
 impl<'a> Linker<'a> {
+    /// The cases of a `match`.
+    pub(super) fn cases(&mut self, arms: &'a [Arm]) -> Linked<Vec<Case<'a>>> {
+        let mut cases = Vec::new();
+        for arm in arms {
+            let mut bound = Vec::new();
+            arm.pattern.for_each_local(&mut |local| bound.push(local));
+            let may_differ = |part: &ir::Expr| match part.kind {
+                Kind::Local(local) => bound.contains(&local),
+                Kind::Call { .. }
+                | Kind::CallClosure(..)
+                | Kind::Assign(_)
+                | Kind::Compound(..) => true,
+                Kind::Atomic { .. } | Kind::Push(..) => true,
+                _ => false,
+            };
+            let ways = match &arm.guard {
+                Some(guard) if guard.any(&may_differ) => alternatives(&arm.pattern),
+                _ => vec![Vec::new()],
+            };
+            if ways.len() > MAX_ALTERNATIVES {
+                return self.refuse(format!("this guard is tried for more than {MAX_ALTERNATIVES} alternatives; move it into the arm"));
+            }
+            cases.extend(ways.into_iter().map(|choices| Case { arm, choices }));
+        }
+        Ok(cases)
+    }
+
+    /// Runs `link`, in which the or-patterns of `case` stand for its alternatives.
+    pub(super) fn choosing<T>(&mut self, case: &Case<'a>, link: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.choices, case.choices.clone());
+        let result = link(self);
+        self.choices = outer;
+        result
+    }
+
+    fn chosen(&self, pattern: &Pat) -> Option<&'a Pat> {
+        self.choices.iter().find(|it| std::ptr::eq(it.0, pattern)).map(|it| it.1)
+    }
+
     /// The name of the variable that `pattern` is, or else of its first.
     pub(super) fn name_of(&self, pattern: &Pat) -> &'a str {
         let mut first = None;
@@ -22,23 +96,54 @@ impl<'a> Linker<'a> {
         value: &Value,
     ) -> Linked<(Expr, Vec<(&'a Pat, Value)>)> {
         let name = match pattern {
-            Pat::Items(name, ..) => name.as_deref(),
-            Pat::Fields(name, _) => Some(name.as_str()),
+            Pat::Items(Some(path), ..) | Pat::Fields(path, _) => Some(self.variant_name(path)?),
             _ => None,
         };
+        // Only a coercion makes a struct meet the pattern of another.
+        if let (Some(name), Some(Ty::Record(own))) = (name, value.own_ty())
+            && own.name != name
+            && name != "Self"
+            && let Some(target) = self.own_deref(value, false)?
+        {
+            return self.take_apart(pattern, &target);
+        }
         let ty = value.data().map(|data| data.ty.clone());
         let (is_variant, parts): (_, Vec<(String, Value)>) = match (value, &ty) {
             (Value::Maybe(..), _) | (_, Some(Ty::Option(_))) => match (self.option(value)?, name) {
-                ((present, _), Some("None" | "Err")) => (present.negated(), Vec::new()),
+                ((present, _), Some("None")) => (present.negated(), Vec::new()),
                 ((present, payload), _) => (present, vec![("0".into(), payload)]),
             },
+            (_, Some(ty)) if ty.is_result() => {
+                let whole = self.data(value)?;
+                let (is_variant, at) = match name {
+                    Some("Ok") => (whole.field(0), 1),
+                    _ => (whole.field(0).negated(), 2),
+                };
+                (
+                    is_variant,
+                    Vec::from_iter(value.project(&|it| it.field(at)).map(|it| ("0".into(), it))),
+                )
+            }
+            (Value::Struct(fields), _)
+                if let [(_, number), variants @ .., (Shape::ENUM, _)] = &fields[..] =>
+            {
+                let Some(at) = variants.iter().position(|it| Some(it.0) == name) else {
+                    return self.refuse("this is not a variant of the enum");
+                };
+                let (_, parts) = self.take_apart(pattern, &variants[at].1)?;
+                return Ok((self.data(number)?.binary(Binary::Eq, &Expr::usize(at)), parts));
+            }
             (Value::Tuple(items), _) => (
                 Expr::bool(true),
                 items.iter().enumerate().map(|(at, it)| (at.to_string(), it.clone())).collect(),
             ),
             (Value::Struct(fields), _) => (
                 Expr::bool(true),
-                fields.iter().map(|(name, it)| (name.to_string(), it.clone())).collect(),
+                fields
+                    .iter()
+                    .filter(|it| it.0 != Shape::STRUCT)
+                    .map(|(name, it)| (name.to_string(), it.clone()))
+                    .collect(),
             ),
             (Value::View(view), _) => {
                 let Pat::Items(_, front, back) = pattern else {
@@ -68,29 +173,14 @@ impl<'a> Linker<'a> {
                 ));
             }
             (_, Some(Ty::Enum(of))) => {
-                let Some(at) = of.variants.iter().position(|variant| Some(variant.name) == name)
-                else {
-                    return self.refuse(format!(
-                        "`{}` is not a variant of `{}`; name it as its enum does",
-                        name.unwrap_or_default(),
-                        of.name
-                    ));
-                };
+                let at = self.variant_number(of, name.unwrap_or_default())?;
                 let fields =
-                    of.variants[at].fields.iter().enumerate().filter_map(|(field, (name, ty))| {
-                        Some((
-                            name.to_string(),
-                            value.project(&|whole| {
-                                Expr::new(Op::Payload(at, field), vec![whole.clone()], ty.clone())
-                            })?,
-                        ))
+                    of.variants[at].fields.iter().enumerate().filter_map(|(field, (name, _))| {
+                        let part = value
+                            .project(&|whole| enums::payloads(whole, at).swap_remove(field))?;
+                        Some((name.to_string(), part))
                     });
-                (
-                    self.data(value)?
-                        .tag()
-                        .binary(Binary::Eq, &Expr::integer(of.variants[at].tag, of.tag)),
-                    fields.collect(),
-                )
+                (enums::is_variant(&self.data(value)?, at), fields.collect())
             }
             (_, Some(Ty::Array(_, len))) => (
                 Expr::bool(true),
@@ -145,6 +235,7 @@ impl<'a> Linker<'a> {
 
     pub(super) fn test(&mut self, pattern: &'a Pat, value: &Value) -> Linked<Expr> {
         match pattern {
+            Pat::Or(_) if let Some(case) = self.chosen(pattern) => self.test(case, value),
             Pat::Wild => Ok(Expr::bool(true)),
             Pat::Bind(_, _, inner) | Pat::Deref(inner) => self.test(inner, value),
             Pat::WithRest(items, _) => self.test(items, value),
@@ -203,7 +294,9 @@ impl<'a> Linker<'a> {
     /// Binds the variables of a pattern that matches.
     pub(super) fn bind(&mut self, pattern: &'a Pat, value: Value) -> Linked<()> {
         match pattern {
+            Pat::Or(_) if let Some(case) = self.chosen(pattern) => self.bind(case, value),
             Pat::Bind(local, passing, inner) => {
+                let value = self.held(value)?;
                 let binding = &self.current().unit.locals[*local];
                 let value = match (passing, value) {
                     // A loop's counter already has the variable's name.
@@ -256,10 +349,13 @@ impl<'a> Linker<'a> {
                     }
                     other => other,
                 };
-                self.take_apart(pattern, &value)?
-                    .1
-                    .into_iter()
-                    .try_for_each(|(item, part)| self.bind(item, part))
+                let holds_arrays = matches!(value, Value::Struct(_) | Value::Maybe(..));
+                self.take_apart(pattern, &value)?.1.into_iter().try_for_each(|(item, part)| {
+                    if holds_arrays && matches!((item, &part), (Pat::Bind(..), Value::View(_))) {
+                        self.lend(&part, false);
+                    }
+                    self.bind(item, part)
+                })
             }
             _ => Ok(()),
         }

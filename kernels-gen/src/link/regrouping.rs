@@ -2,8 +2,9 @@
 //!
 //! Threads combine their shares number by number, so that is what each update must do too.
 
+use super::{Linked, Linker, Stop};
 use crate::{
-    ir::{Binary, Reduce},
+    ir::{self, Binary, Kind, Reduce},
     program::{Expr, Op, Program, Stmt, VarId, any_stmt, each_stmt},
     types::Ty,
 };
@@ -27,12 +28,20 @@ pub(super) struct Shares {
     vars: HashMap<VarId, Share>,
     /// Whether a share has decided a branch.
     decides: bool,
+    /// Whether one has been stored in an array.
+    escapes: bool,
 }
 
 impl Shares {
     pub(super) fn new(program: &Program, op: Binary, var: VarId) -> Self {
         let whole = program.var(var);
-        Self { vars: HashMap::from([(var, Share::Of(whole.clone()))]), whole, op, decides: false }
+        Self {
+            vars: HashMap::from([(var, Share::Of(whole.clone()))]),
+            whole,
+            op,
+            decides: false,
+            escapes: false,
+        }
     }
 
     pub(super) fn follow(&mut self, stmt: &Stmt) {
@@ -40,6 +49,8 @@ impl Shares {
             Stmt::Let(var, Some(value)) => _ = self.vars.insert(*var, self.share(value)),
             Stmt::Assign(place, value) => self.assign(place, self.share(value)),
             Stmt::If(condition, ..) => self.decides |= self.has_share(condition),
+            Stmt::For(it) => self.decides |= self.has_share(&it.start) || self.has_share(&it.end),
+            Stmt::Atomic { value, .. } => self.escapes |= self.has_share(value),
             _ => {}
         }
     }
@@ -53,6 +64,34 @@ impl Shares {
         self.share(&self.whole) == Share::Of(self.whole.clone()) && !self.decides
     }
 
+    /// Whether that is so, and nothing else has seen them.
+    pub(super) fn is_confined(&self) -> bool {
+        self.is_kept() && !self.escapes
+    }
+
+    /// The running value of `if x > running { x } else { running }`, or of its like for a minimum.
+    fn kept_by_choice(&self, choice: &Expr) -> Option<Share> {
+        use Binary::*;
+        let ([condition, then, otherwise], Op::Binary(relation)) =
+            (&choice.args[..], &choice.args[0].op)
+        else {
+            return None;
+        };
+        let picked = match (self.op, relation) {
+            (Max, Gt | Ge) | (Min, Lt | Le) => 0,
+            (Max, Lt | Le) | (Min, Gt | Ge) => 1,
+            _ => return None,
+        };
+        (condition.args[picked] == *then && condition.args[1 - picked] == *otherwise)
+            .then_some(())?;
+        match (self.share(then), self.share(otherwise)) {
+            (Share::Nothing, running) => Some(running),
+            // This way round, a NaN would replace the running value.
+            (running, Share::Nothing) if !choice.scalar().is_float() => Some(running),
+            _ => None,
+        }
+    }
+
     fn share(&self, expr: &Expr) -> Share {
         let shares: Vec<Share> = expr.args.iter().map(|arg| self.share(arg)).collect();
         match (&expr.op, &shares[..]) {
@@ -64,6 +103,12 @@ impl Shares {
             }
             (Op::Binary(op), [own, Share::Nothing] | [Share::Nothing, own]) if *op == self.op => {
                 own.clone()
+            }
+            (Op::Select, _)
+                if expr.ty.scalar().is_some()
+                    && let Some(running) = self.kept_by_choice(expr) =>
+            {
+                running
             }
             (Op::Binary(Binary::Sub), [own, Share::Nothing]) if self.op == Binary::Add => {
                 own.clone()
@@ -88,7 +133,7 @@ impl Shares {
                 self.vars.extend(place.root().as_var().map(|var| (var, Share::Other)))
             }
             (Op::Var(var), share) => _ = self.vars.insert(*var, share),
-            (Op::Load(_), _) => {}
+            (Op::Load(_), _) => self.escapes = true,
             // The first part of a value that is built part by part.
             (_, Share::Of(part))
                 if (&part.op, part.args.get(1)) == (&place.op, place.args.get(1))
@@ -102,7 +147,7 @@ impl Shares {
 }
 
 /// Whether `block` only ever combines each number of `var` with others by `op`.
-pub(super) fn is_kept(program: &Program, op: Binary, var: VarId, block: &[Stmt]) -> bool {
+fn is_kept(program: &Program, op: Binary, var: VarId, block: &[Stmt]) -> bool {
     let mut shares = Shares::new(program, op, var);
     each_stmt(block, &mut |stmt| shares.follow(stmt));
     shares.is_kept()
@@ -113,24 +158,9 @@ fn problem(program: &Program, op: Reduce, var: VarId, block: &[Stmt]) -> Option<
     let stores = |test: &dyn Fn(&Expr) -> bool| {
         any_stmt(block, &|stmt| stmt.target().is_some_and(|place| is_own(place) && test(place)))
     };
-    let has_effect = |stmt: &Stmt| {
-        matches!(stmt, Stmt::Push(..)) || stmt.target().is_some_and(|it| it.access().is_some())
-    };
-    let decides = |stmt: &Stmt| match stmt {
-        Stmt::If(condition, then, otherwise) => {
-            condition.any(&is_own)
-                && (any_stmt(then, &has_effect) || any_stmt(otherwise, &has_effect))
-        }
-        _ => false,
-    };
     let is_part_of_complex =
         |place: &Expr| place.args.first().is_some_and(|it| matches!(it.ty, Ty::Complex(_)));
     match op {
-        Reduce::Sum if program.vars[var].ty.scalar().is_none() => {
-            (!is_kept(program, Binary::Add, var, block)).then_some(
-                "its `+` does more than add each field; give each field a reduction of its own",
-            )
-        }
         Reduce::Min | Reduce::Max
             if stores(&|place| place.ty.scalar().is_none())
                 && !is_kept(
@@ -148,9 +178,6 @@ fn problem(program: &Program, op: Reduce, var: VarId, block: &[Stmt]) -> Option<
         Reduce::Product if stores(&is_part_of_complex) => {
             Some("one part of a complex number is multiplied alone; multiply the whole")
         }
-        Reduce::And | Reduce::Or if any_stmt(block, &decides) => {
-            Some("its value decides whether a store is made; write `&=` or `|=`")
-        }
         _ => None,
     }
 }
@@ -166,7 +193,107 @@ pub(super) fn obstacle(program: &Program) -> Option<String> {
         }
     });
     reduced.into_iter().find_map(|(op, var, block)| {
-        let (name, problem) = (&program.vars[var].name, problem(program, op, var, block)?);
-        Some(format!("threads cannot share the reduction of `{name}`, as {problem}"))
+        Some(cannot_share(program, var, problem(program, op, var, block)?))
     })
+}
+
+/// A variable that threads share the updates of.
+#[derive(Clone, Copy)]
+pub(super) struct Reduced {
+    op: Reduce,
+    var: VarId,
+    is_scan: bool,
+}
+
+impl<'a> Linker<'a> {
+    /// Whether `block` changes anything that is older than `first_var`, apart from the variables `but`.
+    pub(super) fn has_effects(&self, block: &[Stmt], first_var: VarId, but: &[VarId]) -> bool {
+        let is_older = |place: &Expr| match place.root().op {
+            Op::Var(var) => var < first_var && !but.contains(&var),
+            Op::Load(access) => {
+                self.program.arrays[access.array].pointer.is_none_or(|var| var < first_var)
+            }
+            _ => false,
+        };
+        any_stmt(block, &|stmt| {
+            matches!(stmt, Stmt::Push(..)) || stmt.target().is_some_and(is_older)
+        })
+    }
+
+    fn reduced(&self, variable: &ir::Expr) -> Option<Reduced> {
+        match variable.kind {
+            Kind::Accumulator(at) => {
+                let it = self.program.reductions.get(at)?;
+                Some(Reduced { op: it.op, var: it.accumulator, is_scan: it.scan })
+            }
+            Kind::Local(local) => {
+                let var = self.frames[self.frame].locals[local].as_ref()?.data()?.as_var()?;
+                Some(Reduced { op: self.sharing.reduction_of(var)?, var, is_scan: false })
+            }
+            _ => None,
+        }
+    }
+
+    /// The reduced variable that `expr` updates, or by which it decides what runs.
+    pub(super) fn updated_reduction(&self, expr: &ir::Expr) -> Option<Reduced> {
+        fn used(this: &Linker, expr: &ir::Expr) -> Option<Reduced> {
+            match &expr.kind {
+                Kind::Binary(_, parts, _) => parts.iter().find_map(|part| used(this, part)),
+                _ => this.reduced(expr.root()).filter(|it| !it.is_scan),
+            }
+        }
+        match &expr.kind {
+            _ if self.program.reductions.is_empty() && !self.sharing.is_in_vector_loop() => None,
+            Kind::Assign(parts) | Kind::Compound(_, parts, _) => self.reduced(parts[0].root()),
+            Kind::If(parts) => used(self, &parts[0]),
+            Kind::Binary(Binary::And | Binary::Or, parts, _) => {
+                used(self, &parts[0]).filter(|it| matches!(it.op, Reduce::And | Reduce::Or))
+            }
+            _ => None,
+        }
+    }
+
+    /// Links `expr`, and refuses it if it does more than its spelling has made the rules believe.
+    pub(super) fn regroupable(
+        &mut self,
+        expr: &'a ir::Expr,
+        Reduced { op, var, .. }: Reduced,
+    ) -> Linked {
+        let (first_var, frames) = (self.program.vars.len(), self.frames.len());
+        let (stmts, value) = self.apart(|this| this.kind(&expr.kind))?;
+        let problem = match &expr.kind {
+            Kind::If(_) | Kind::Binary(..) => self.has_effects(&stmts, first_var, &[var]).then_some(
+                "its running value decides how often a side effect happens; compute the operand first, with `let`",
+            ),
+            Kind::Assign(parts) if matches!(parts[1].kind, Kind::If(_)) => None,
+            _ if self.frames.len() == frames => None,
+            _ => {
+                let keeps = match op {
+                    Reduce::Sum => Some(Binary::Add),
+                    Reduce::Product => Some(Binary::Mul),
+                    Reduce::Min => Some(Binary::Min),
+                    Reduce::Max => Some(Binary::Max),
+                    Reduce::Xor => Some(Binary::BitXor),
+                    Reduce::And | Reduce::Or => None,
+                };
+                let is_kept = keeps.is_none_or(|keeps| {
+                    let mut shares = Shares::new(&self.program, keeps, var);
+                    each_stmt(&stmts, &mut |stmt| shares.follow(stmt));
+                    shares.is_confined()
+                });
+                (!is_kept).then_some(
+                    "the routine that updates it does more than apply the clause's operator to each of its numbers; update it with the built-in operator, field by field",
+                )
+            }
+        };
+        if let Some(problem) = problem {
+            return self.refuse(cannot_share(&self.program, var, problem));
+        }
+        self.block.extend(stmts);
+        value.ok_or(Stop::Diverged)
+    }
+}
+
+fn cannot_share(program: &Program, var: VarId, problem: &str) -> String {
+    format!("threads cannot share the reduction of `{}`, as {problem}", program.vars[var].name)
 }

@@ -6,68 +6,98 @@ use super::{
     values::{Store, Value, View},
 };
 use crate::{
+    builtins::{Effect, Intrinsic, Method as M},
     ir::Binary::{self, Le, Lt},
     program::{Expr, Home, Op, Stmt},
     types::{Scalar, Ty},
 };
 
+/// The method that gives by shared reference what `name` gives by a mutable one.
+fn shared_form(name: M) -> M {
+    match name {
+        M::AxisIterMut => M::AxisIter,
+        M::ChunksMut => M::Chunks,
+        M::ChunksExactMut => M::ChunksExact,
+        M::ColumnMut => M::Column,
+        M::ColumnsMut => M::Columns,
+        M::FirstMut => M::First,
+        M::GetMut => M::Get,
+        M::GetUncheckedMut => M::GetUnchecked,
+        M::IndexAxisMut => M::IndexAxis,
+        M::IndexedIterMut => M::IndexedIter,
+        M::IterMut => M::Iter,
+        M::LanesMut => M::Lanes,
+        M::LastMut => M::Last,
+        M::OuterIterMut => M::OuterIter,
+        M::RowMut => M::Row,
+        M::RowsMut => M::Rows,
+        M::SliceMut => M::Slice,
+        M::SplitAtMut => M::SplitAt,
+        M::SplitFirstMut => M::SplitFirst,
+        M::SplitLastMut => M::SplitLast,
+        M::UgetMut => M::Uget,
+        M::ViewMut => M::View,
+        M::AsMutSlice => M::AsSlice,
+        other => other,
+    }
+}
+
 impl Linker<'_> {
-    pub(super) fn sequence_method(
-        &mut self,
-        name: &str,
-        receiver: &Value,
-        args: &[Value],
-    ) -> Linked {
-        let by_value = matches!(receiver, Value::Data(_)) && name == "map";
+    pub(super) fn sequence_method(&mut self, name: M, receiver: &Value, args: &[Value]) -> Linked {
+        let by_value = matches!(receiver, Value::Data(_)) && name == M::Map;
         let receiver =
             if by_value { self.settle("items", receiver.clone())? } else { receiver.clone() };
         let view = self.view(receiver)?;
-        let (mutable, len) = (name.ends_with("_mut"), view.len());
+        let (mutable, len) = (name.changes(Effect::ON_ELEMENTS), view.len());
         let extents = || view.axes.iter().map(|(_, len)| len.clone()).collect::<Vec<_>>();
         let over = |walk| Ok(Value::Iter(Box::new(Iter::Over(view.clone(), walk, mutable))));
-        let data = match name.trim_end_matches("_mut") {
-            "len" => len,
-            "is_empty" => len.binary(Binary::Eq, &Expr::usize(0)),
-            "ndim" => Expr::usize(view.axes.len()),
-            "nrows" => view.axes[0].1.clone(),
-            "ncols" => view.axes[1].1.clone(),
-            "shape" => {
+        let data = match shared_form(name) {
+            M::Len => len,
+            M::IsEmpty => len.binary(Binary::Eq, &Expr::usize(0)),
+            M::Ndim => Expr::usize(view.axes.len()),
+            M::Nrows => view.axes[0].1.clone(),
+            M::Ncols => view.axes[1].1.clone(),
+            M::Shape => {
                 Expr::new(Op::Aggregate, extents(), Ty::Array(Ty::USIZE.into(), view.axes.len()))
             }
-            "dim" if view.axes.len() == 1 => len,
-            "dim" => return Ok(Value::Tuple(extents().into_iter().map(Value::Data).collect())),
-            "view" => return Ok(Value::View(view)),
-            "len_of" => view.axes[self.axis(&view, &args[0])?].1.clone(),
-            "t" => {
+            M::Dim if view.axes.len() == 1 => len,
+            M::Dim => return Ok(Value::Tuple(extents().into_iter().map(Value::Data).collect())),
+            M::View => return Ok(Value::View(view)),
+            M::LenOf => view.axes[self.axis(&view, &args[0])?].1.clone(),
+            M::T => {
                 return Ok(Value::View(View {
                     axes: view.axes.iter().rev().cloned().collect(),
                     ..view
                 }));
             }
-            "slice" => return self.slice(view, &args[0]).map(Value::View),
-            kind @ ("axis_iter" | "rows" | "columns")
-                if kind == "axis_iter" || view.axes.len() == 2 =>
+            M::Slice => return self.slice(view, &args[0]).map(Value::View),
+            kind @ (M::AxisIter | M::Rows | M::Columns | M::Lanes)
+                if kind == M::AxisIter || view.axes.len() == 2 =>
             {
-                let axis = args
-                    .first()
-                    .map_or(Ok(usize::from(kind == "columns")), |axis| self.axis(&view, axis))?;
+                let axis = match kind {
+                    M::AxisIter => self.axis(&view, &args[0])?,
+                    M::Lanes => 1 - self.axis(&view, &args[0])?,
+                    _ => usize::from(kind == M::Columns),
+                };
                 let mut view = view;
                 view.axes[..=axis].rotate_right(1);
                 return Ok(Value::Iter(Box::new(Iter::Over(view, Walk::Outer, mutable))));
             }
-            "to_vec" | "clone" => return self.copy_of(&view),
-            kind @ ("split_first" | "split_last") => {
-                let Value::Maybe(present, end) = self.get(&kind[6..], &view, None, mutable)? else {
+            M::ToVec | M::Clone => return self.copy_of(&view),
+            kind @ (M::SplitFirst | M::SplitLast) => {
+                let Value::Maybe(present, end) =
+                    self.get(kind == M::SplitFirst, &view, None, mutable)?
+                else {
                     unreachable!("it may be empty")
                 };
                 let rest = view
-                    .part(&Expr::usize((kind == "split_first").into()), len.minus(&Expr::usize(1)));
+                    .part(&Expr::usize((kind == M::SplitFirst).into()), len.minus(&Expr::usize(1)));
                 return Ok(Value::Maybe(
                     present,
                     Value::Tuple(vec![*end, Value::View(rest)]).into(),
                 ));
             }
-            "swap_with_slice" => {
+            M::SwapWithSlice => {
                 let other = self.view(args[0].clone())?;
                 self.check(
                     other.len().binary(Binary::Eq, &len),
@@ -81,38 +111,42 @@ impl Linker<'_> {
                 })?;
                 return Ok(Value::UNIT);
             }
-            "as_slice" | "as_mut_slice" if !self.is_strided(&view) => return Ok(Value::View(view)),
-            "iter" => return over(Walk::Elements),
-            "indexed_iter" => return over(Walk::Indexed),
-            "outer_iter" => return over(Walk::Outer),
-            kind @ ("chunks" | "chunks_exact" | "windows") if !self.is_strided(&view) => {
+            M::AsSlice if !self.is_strided(&view) => return Ok(Value::View(view)),
+            M::Iter => return over(Walk::Elements),
+            M::IndexedIter => return over(Walk::Indexed),
+            M::OuterIter => return over(Walk::Outer),
+            kind @ (M::Chunks | M::ChunksExact | M::Windows) if !self.is_strided(&view) => {
                 let size = self.keep("size", self.data(&args[0])?);
-                let what = if kind == "windows" { "window" } else { "chunk" };
+                let what = if kind == M::Windows { "window" } else { "chunk" };
                 self.check(
                     size.binary(Binary::Ne, &Expr::usize(0)),
                     &format!("{what} size must be non-zero"),
                     &[],
                 );
-                return over(if kind == "windows" {
+                return over(if kind == M::Windows {
                     Walk::Windows(size)
                 } else {
-                    Walk::Chunks(size, kind == "chunks_exact")
+                    Walk::Chunks(size, kind == M::ChunksExact)
                 });
             }
-            kind @ ("row" | "column" | "index_axis") => {
+            kind @ (M::Row | M::Column | M::IndexAxis) => {
                 let axis = if let [axis, _] = args {
                     self.axis(&view, axis)?
                 } else {
-                    usize::from(kind == "column")
+                    usize::from(kind == M::Column)
                 };
-                let at = self.keep(kind, self.data(&args[args.len() - 1])?);
+                let at = self.keep(kind.name(), self.data(&args[args.len() - 1])?);
                 self.check_subscript(&view, axis, &at);
                 return Ok(Value::View(view.without_axis(axis, &at)));
             }
-            kind @ ("first" | "last" | "get") => {
-                return self.get(kind, &view, args.first(), mutable);
+            kind @ (M::First | M::Last | M::Get) => {
+                return self.get(kind == M::First, &view, args.first(), mutable);
             }
-            "split_at" if !self.is_strided(&view) => {
+            M::GetUnchecked | M::Uget => {
+                let element = self.index(&view, args[0].clone())?;
+                return self.borrow(element, mutable);
+            }
+            M::SplitAt if !self.is_strided(&view) => {
                 let middle = self.keep("middle", self.data(&args[0])?);
                 self.check(middle.binary(Le, &len), "mid > len", &[]);
                 let halves = [
@@ -121,17 +155,24 @@ impl Linker<'_> {
                 ];
                 return Ok(Value::Tuple(halves.map(Value::View).into()));
             }
-            "fill" => {
+            M::Fill => {
                 let value = self.keep("value", self.owned(&args[0])?);
+                self.require_plain_clone(&value.ty)?;
                 return self.fill(&view, &mut |_, _| Ok(value.clone()));
             }
-            "copy_from_slice" | "clone_from_slice" => {
+            M::CopyFromSlice | M::CloneFromSlice => {
                 let from = self.view(args[0].clone())?;
                 let message = "copy_from_slice: source slice length ({}) does not match destination slice length ({})";
                 self.check(from.len().binary(Binary::Eq, &len), message, &[&from.len(), &len]);
-                return self.fill(&view, &mut |this, at| this.element_data(&from, at));
+                return self.fill(&view, &mut |this, at| {
+                    let element = this.element_data(&from, at)?;
+                    if name == M::CloneFromSlice {
+                        this.require_plain_clone(&element.ty)?;
+                    }
+                    Ok(element)
+                });
             }
-            "swap" => {
+            M::Swap => {
                 self.lend(&Value::View(view.clone()), true);
                 let [first, second] = [0, 1].map(|at| {
                     self.index(&view, args[at].clone())
@@ -139,7 +180,7 @@ impl Linker<'_> {
                 });
                 return self.swap(&self.data(&first?)?, &self.data(&second?)?);
             }
-            "reverse" => {
+            M::Reverse => {
                 let last = len.minus(&Expr::usize(1));
                 self.count_up(&len.binary(Binary::Div, &Expr::usize(2)), &mut |this, at| {
                     let (first, second) = (
@@ -150,7 +191,7 @@ impl Linker<'_> {
                 })?;
                 return Ok(Value::UNIT);
             }
-            "map"
+            M::Map
                 if let Some(len) = len
                     .constant()
                     .filter(|_| matches!(view.store, Store::Fixed(_) | Store::List(_))) =>
@@ -160,19 +201,19 @@ impl Linker<'_> {
                     this.apply(&args[0], vec![item])
                 });
             }
-            "contains" => {
+            M::Contains => {
                 let (wanted, found) = (
                     self.keep("wanted", self.data(&args[0])?),
                     self.declare("found", Expr::bool(false), true),
                 );
                 self.count_up(&len, &mut |this, at| {
                     let element = this.element_data(&view, &at)?;
-                    let equal = this.equality(element, wanted.clone(), None)?;
+                    let equal = this.equality(element, wanted.clone())?;
                     this.assign(found.clone(), found.binary(Binary::Or, &equal))
                 })?;
                 found
             }
-            "partition_point" => self.partition_point(&view, &args[0])?,
+            M::PartitionPoint => self.partition_point(&view, &args[0])?,
             _ => return self.unknown(name, "this kind of array"),
         };
         Ok(Value::Data(data))
@@ -225,7 +266,7 @@ impl Linker<'_> {
                 );
                 let own = view.axes[axis].0;
                 view.origin[own] = view.origin[own].plus(&start);
-                view.axes[axis].1 = Expr::call("count", vec![start, end], Ty::USIZE);
+                view.axes[axis].1 = Expr::call(Intrinsic::Count, vec![start, end], Ty::USIZE);
             } else {
                 let at = self.keep("at", from_start(&self.data(part)?));
                 self.check_subscript(&view, axis, &at);
@@ -243,7 +284,7 @@ impl Linker<'_> {
             self.declare("equal", lens.fold(Expr::bool(true), |all, one| all.and(&one)), true);
         self.count_up(&equal.select(&first.len(), &Expr::usize(0)), &mut |this, at| {
             let (a, b) = (this.element_data(first, &at)?, this.element_data(second, &at)?);
-            let same = this.equality(a, b, None)?;
+            let same = this.equality(a, b)?;
             this.assign(equal.clone(), equal.and(&same))
         })?;
         Ok(equal)
@@ -251,7 +292,7 @@ impl Linker<'_> {
 
     fn get(
         &mut self,
-        which: &str,
+        first: bool,
         view: &View,
         subscript: Option<&Value>,
         mutable: bool,
@@ -267,7 +308,7 @@ impl Linker<'_> {
                 .into_iter()
                 .map(|at| self.keep("at", at))
                 .collect::<Vec<_>>(),
-            None if which == "first" => vec![Expr::usize(0); view.axes.len()],
+            None if first => vec![Expr::usize(0); view.axes.len()],
             None => view.axes.iter().map(|(_, len)| len.minus(&Expr::usize(1))).collect(),
         };
         let within = subscripts

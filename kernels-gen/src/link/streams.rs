@@ -33,6 +33,7 @@ impl Iter {
             }
             Self::Map(inner, closure) => Self::Map(back(inner), closure),
             Self::Copied(inner) => Self::Copied(back(inner)),
+            Self::Cloned(inner) => Self::Cloned(back(inner)),
             Self::Chain(first, second) => Self::Chain(back(second), back(first)),
             other => Self::Rev(Box::new(other)),
         }
@@ -40,7 +41,10 @@ impl Iter {
 
     /// Whether an item does not depend on those before it, so that threads can share the loop.
     fn is_stateless(&self) -> bool {
-        matches!(self, Self::Sifted(_, Sieve::Filter, _) | Self::Map(..) | Self::Copied(_))
+        matches!(
+            self,
+            Self::Sifted(_, Sieve::Filter, _) | Self::Map(..) | Self::Copied(_) | Self::Cloned(_)
+        )
     }
 }
 
@@ -90,9 +94,11 @@ impl Linker<'_> {
             | Iter::Skip(inner, _)
             | Iter::Take(inner, _)
             | Iter::Copied(inner)
+            | Iter::Cloned(inner)
             | Iter::Map(inner, _)
             | Iter::Sifted(inner, ..) => inner,
-            Iter::Range { .. } | Iter::Over(..) | Iter::Rev(_) => {
+            Iter::Own(state, next) => return self.own_loop(state, *next, source, visit),
+            Iter::Range { .. } | Iter::From(_) | Iter::Over(..) | Iter::Rev(_) => {
                 return self.count(iter).map(drop);
             }
         };
@@ -107,6 +113,7 @@ impl Linker<'_> {
             let item = match iter {
                 Iter::Map(_, closure) => this.apply(closure, vec![item])?,
                 Iter::Copied(_) => item.dereferenced(),
+                Iter::Cloned(_) => this.cloned(item)?,
                 Iter::Enumerate(_) => Value::Tuple(vec![Value::Data(at), item]),
                 Iter::Zip(first, second) => {
                     let swapped = first.count().is_some();
@@ -159,6 +166,27 @@ impl Linker<'_> {
                 })
             })
         })
+    }
+
+    /// A loop that calls the routine `next` on a copy of `state` until it gives `None`.
+    fn own_loop(
+        &mut self,
+        state: &Expr,
+        next: ir::Describe,
+        source: Option<ir::Label>,
+        visit: Visit<Self>,
+    ) -> Linked<()> {
+        let state = self.declare("iterator", state.clone(), true);
+        let (exit, (body, _)) = self.with_exit(source, |this, label| {
+            this.apart(|this| {
+                let item = this.enter(next, vec![Value::Ref(state, true)])?;
+                let (present, item) = this.option(&item)?;
+                this.stop_unless(&present, label);
+                visit(this, item, label)
+            })
+        })?;
+        self.emit(Stmt::Loop(exit.label, body));
+        Ok(())
     }
 
     /// Links a block that `break` leaves by `source`. `link` gets its label, and its place among the exits.

@@ -2,6 +2,7 @@
 
 use super::{Linked, Linker, inputs::Entry, iterators::Iter};
 use crate::{
+    builtins::Intrinsic,
     ir::{self, Kind},
     program::{ArrayId, Expr, Op, Stmt, VarId},
     types::Ty,
@@ -239,6 +240,9 @@ impl Linker<'_> {
                 self.emit(Stmt::Lend(place.clone(), mutable))
             }
             Value::Either(_, sides) => sides.iter().for_each(|side| self.lend(side, mutable)),
+            Value::Maybe(_, payload) if matches!(**payload, Value::Struct(_)) => {
+                self.lend(payload, mutable)
+            }
             // A shared reference covers a struct's own bytes. Its arrays are lent as their fields are named.
             Value::Struct(fields) => fields
                 .iter()
@@ -246,7 +250,12 @@ impl Linker<'_> {
                 .for_each(|(_, field)| self.lend(field, mutable)),
             Value::View(view) => {
                 let any = |(_, len): &(usize, Expr)| {
-                    Expr::with_stability(Op::Call("any_below"), vec![len.clone()], Ty::USIZE, true)
+                    Expr::with_stability(
+                        Op::Call(Intrinsic::AnyBelow),
+                        vec![len.clone()],
+                        Ty::USIZE,
+                        true,
+                    )
                 };
                 let element = self.element(view, &view.axes.iter().map(any).collect::<Vec<_>>());
                 self.lend(&element, mutable);

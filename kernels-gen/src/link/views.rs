@@ -45,6 +45,9 @@ impl Linker<'_> {
             other => other,
         };
         let Some(view) = value.as_view() else {
+            if let Some(target) = self.own_deref(&value, false)? {
+                return self.view(target);
+            }
             let ty = value.data().map_or("this value".into(), |data| format!("a `{}`", data.ty));
             return self.refuse(format!("a kernel cannot index or iterate over {ty}; use its fields, or mark its `Index` with `#[offload(routine)]`"));
         };
@@ -191,6 +194,7 @@ impl Linker<'_> {
     /// A private array of `len` copies of `value`.
     pub(super) fn scratch(&mut self, value: &Value, len: &Value) -> Linked {
         let value = self.keep("initial", self.owned(value)?);
+        self.require_plain_clone(&value.ty)?;
         let view = self.allocate(value.ty.clone(), self.data(len)?);
         self.fill(&view, &mut |_, _| Ok(value.clone()))?;
         Ok(Value::View(view))
@@ -202,6 +206,7 @@ impl Linker<'_> {
         let Some(element) = element.filter(|_| from.axes.len() == 1) else {
             return self.refuse("a kernel can copy only arrays of one dimension");
         };
+        self.require_plain_clone(&element.ty)?;
         let view = self.allocate(element.ty.clone(), from.len());
         self.fill(&view, &mut |this, at| this.element_data(from, at))?;
         Ok(Value::View(view))

@@ -1,6 +1,7 @@
 //! Gives each block its own copy, in shared memory, of the small arrays that all its threads update.
 
 use crate::{
+    builtins::Intrinsic,
     ir::{Binary, Reduce},
     program::{Axis, Expr, Op, Origin, Primitive, Program, Stmt, flow::expand, rewrite},
     schedule::{Privatised, Variant},
@@ -57,7 +58,7 @@ fn array(program: &mut Program, copy: &Privatised, identity: &Expr) -> Expr {
     let flush = across_block(program, copy.len, |program, bin| {
         // The elements that no iteration reached may lie outside the array.
         let bits = |value: Expr| match copy.scalar.is_float() {
-            true => Expr::call("to_bits", vec![value], Ty::Scalar(copy.scalar.unsigned())),
+            true => Expr::call(Intrinsic::ToBits, vec![value], Ty::Scalar(copy.scalar.unsigned())),
             false => value,
         };
         let (place, value) = (program.element_at(&pointer, bin), own.element(bin));

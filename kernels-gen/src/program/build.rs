@@ -2,6 +2,7 @@
 
 use super::{Access, Array, ArrayId, Expr, For, Home, Label, Op, Program, Stmt, VarId, each_stmt};
 use crate::{
+    builtins::Intrinsic,
     ir::{Binary, Reduce},
     types::{Scalar, Ty},
 };
@@ -108,7 +109,9 @@ impl For {
         match (self.start.constant(), self.end.constant()) {
             (Some(start), Some(end)) => Expr::integer((end - start).max(0), Scalar::Usize),
             (Some(0), _) if !self.end.scalar().is_signed() => self.end.cast(Scalar::Usize),
-            _ => Expr::call("count", vec![self.start.clone(), self.end.clone()], Ty::USIZE),
+            _ => {
+                Expr::call(Intrinsic::Count, vec![self.start.clone(), self.end.clone()], Ty::USIZE)
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 
 use super::{ArrayId, Primitive, Var, VarId};
 use crate::{
+    builtins::Intrinsic,
     ir::{Binary, Unary},
     types::{Scalar, Ty},
 };
@@ -45,7 +46,7 @@ pub enum Op {
     /// Evaluates only the side that its condition picks.
     Select,
     /// A function of the prelude or of C's library.
-    Call(&'static str),
+    Call(Intrinsic),
     Field(usize),
     Element,
     Aggregate,
@@ -142,7 +143,7 @@ impl Expr {
         }
     }
 
-    pub fn call(name: &'static str, args: Vec<Expr>, ty: Ty) -> Self {
+    pub fn call(name: Intrinsic, args: Vec<Expr>, ty: Ty) -> Self {
         Self::new(Op::Call(name), args, ty)
     }
 

@@ -283,6 +283,8 @@ pub struct Program {
     pub last_label: Label,
     /// The arrays whose elements are subscripted by an `Index` of the user's.
     pub subscripted_by_routines: Vec<ArrayId>,
+    /// Why the host's copy for all cores would not do what the loop does, if that is so.
+    pub as_written: Option<&'static str>,
     /// Whether it has atomic updates that the host's copy of the loop would not make atomic.
     pub indirect_atomics: bool,
     /// Whether the host's copy uses the parallel loops' indices only in linear subscripts.

@@ -32,7 +32,7 @@ const LEVEL_WEIGHT: u64 = 24;
 pub(super) fn is_long(part: &Expr) -> bool {
     part.ty.scalar().is_none_or(Scalar::is_float)
         && match part.op {
-            Op::Call(name) => !["fabs", "fma", "copysign", "conj"].contains(&name),
+            Op::Call(name) => !name.is_cheap(),
             Op::Binary(op) => matches!(op, Binary::Div | Binary::Rem),
             _ => false,
         }

@@ -1,6 +1,7 @@
 //! Variables and field paths, told apart as rustc does.
 
-use proc_macro2::{Ident, Span};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use quote::ToTokens;
 use syn::{Expr, Member, UnOp, ext::IdentExt};
 
 /// A variable's name with its hygiene: under `macro_rules`, two different `i`s print alike.
@@ -105,15 +106,28 @@ pub(super) fn bare_mut(expr: &mut Expr) -> &mut Expr {
 }
 
 /// The text of `tokens`, near to how a person writes it.
-pub fn spelled(tokens: &impl quote::ToTokens) -> String {
+pub fn spelled(tokens: &impl ToTokens) -> String {
     let text = tokens.to_token_stream().to_string();
     [(" [", "["), (" (", "("), (" . ", "."), (" :: ", "::"), (" ..", ".."), (".. ", "..")]
         .iter()
         .fold(text, |text, (loose, tight)| text.replace(loose, tight))
 }
 
-/// Whether two expressions are written alike.
+/// Whether two expressions are written alike, and their names resolve alike.
 pub(super) fn same(first: &Expr, second: &Expr) -> bool {
-    let squeezed = |expr| spelled(bare(expr)).replace(' ', "");
-    squeezed(first) == squeezed(second)
+    fn names(tokens: TokenStream, found: &mut Vec<Name>) {
+        for token in tokens {
+            match token {
+                TokenTree::Ident(name) => found.push(Name::of(&name)),
+                TokenTree::Group(group) => names(group.stream(), found),
+                _ => {}
+            }
+        }
+    }
+    let key = |expr| {
+        let mut found = Vec::new();
+        names(bare(expr).to_token_stream(), &mut found);
+        (spelled(bare(expr)).replace(' ', ""), found)
+    };
+    key(first) == key(second)
 }

@@ -1,7 +1,7 @@
 //! Stands in for rustc and the runtime. Every value is a `usize`, and a capture's name gives its shape.
 
 use offload_kernels_gen::{
-    ir::{Description, Fact},
+    ir::{Description, Fact, Profile},
     link::{Placement, link},
     program::Program,
     syntax::{Directive, Errors, Surroundings, lower_loop},
@@ -18,9 +18,16 @@ fn describe() -> Description {
     LOWERED.with_borrow(|(ir, debug, types)| {
         let fact = |&is_type: &bool| match is_type {
             true => Fact::Type(Ty::USIZE),
-            false => Fact::BuiltIn(Some(Ty::USIZE)),
+            false => Fact::Primitive,
         };
-        Description { ir, file: "", debug: *debug, facts: types.iter().map(fact).collect() }
+        let profile = Profile { overflow_checks: *debug, ..Profile::default() };
+        Description {
+            ir,
+            file: "",
+            profile,
+            facts: types.iter().map(fact).collect(),
+            is_hidden: false,
+        }
     })
 }
 
@@ -53,7 +60,7 @@ pub(crate) fn build(clauses: &str, source: &str, debug: bool) -> Result<Linked, 
     let captures = lowered.unit.clauses.captures;
     let shapes: Vec<_> = captures.iter().map(|name| shape(name)).collect();
     let program = link(describe, &shapes, &Placement::default());
-    Ok(Linked { program: program.unwrap_or_else(|why| panic!("{why}\n{source}")), captures })
+    Ok(Linked { program: program.unwrap_or_else(|why| panic!("{why:?}\n{source}")), captures })
 }
 
 impl Linked {

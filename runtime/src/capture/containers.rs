@@ -10,7 +10,7 @@ use std::{
     ops::Deref,
     ptr::slice_from_raw_parts,
     rc::Rc,
-    sync::{Arc, MutexGuard, RwLockReadGuard, RwLockWriteGuard},
+    sync::{Arc, LazyLock, MutexGuard, RwLockReadGuard, RwLockWriteGuard},
 };
 
 // SAFETY: a slice of values is an array; any other is a table that lists each entry.
@@ -84,6 +84,10 @@ impl<T: Capture> DeviceData for [T] {}
 impl<T: Capture> DeviceData for Vec<T> {}
 
 /// A pointer whose target can be reached without making a reference to it, where that matters.
+#[diagnostic::on_unimplemented(
+    message = "a field path from outside the loop cannot go through `*` on a `{Self}`",
+    note = "bind what its `Deref` gives to a variable before the loop"
+)]
 pub trait Pointer {
     /// What it points to.
     type Target: ?Sized;
@@ -145,4 +149,25 @@ pointers! {
     RefMut<'_, T>, writable: true, bare: false, |this| Deref::deref(&*this);
     MutexGuard<'_, T>, writable: true, bare: false, |this| Deref::deref(&*this);
     RwLockWriteGuard<'_, T>, writable: true, bare: false, |this| Deref::deref(&*this);
+}
+
+impl<T, F: FnOnce() -> T> Pointer for LazyLock<T, F> {
+    type Target = T;
+
+    unsafe fn target(this: *const Self) -> *const T {
+        // SAFETY: the caller's promise.
+        unsafe { LazyLock::force(&*this) }
+    }
+}
+
+// SAFETY: it is described as its target.
+unsafe impl<T: Capture, F: FnOnce() -> T> Capture for LazyLock<T, F> {
+    fn shape() -> Shape {
+        T::shape()
+    }
+
+    unsafe fn collect(this: *const Self, leaves: &mut impl Collector) {
+        // SAFETY: the target of a live pointer is live.
+        leaves.read_only(|leaves| unsafe { T::collect(Self::target(this), leaves) })
+    }
 }

@@ -1,11 +1,15 @@
 //! The descriptions that the derive macros put together.
 
-use super::{DeviceCopy, value_ty};
-use offload_kernels_gen::ir::Fact;
-use offload_kernels_gen::types::{Enum, Layout, Operators, Overload, Record, Scalar, Ty, Variant};
+use super::{Bytes, Capture, Collector, DeviceCopy, HostArray, Leaf, value_ty};
+use offload_kernels_gen::{
+    ir::{Fact, Impl, Impls},
+    types::{Layout, Rank, Record, Shape, Ty},
+};
 use std::{
-    any::{TypeId, type_name},
-    sync::Arc,
+    any::type_name,
+    marker::PhantomData,
+    ptr::NonNull,
+    sync::{Arc, Mutex, PoisonError},
 };
 
 /// The type of a field of a `DeviceCopy` type.
@@ -18,7 +22,7 @@ pub fn record_ty<T>(
     name: &'static str,
     fields: Vec<(&'static str, Ty)>,
     offsets: Vec<usize>,
-    operators: fn() -> Vec<Overload>,
+    impls: fn() -> Vec<Impl>,
 ) -> Ty {
     let layout = Layout { size: size_of::<T>(), align: align_of::<T>(), offsets };
     Ty::Record(Arc::new(Record {
@@ -26,37 +30,83 @@ pub fn record_ty<T>(
         path: type_name::<T>(),
         fields,
         layout,
-        operators: Operators(Some(operators)),
+        impls: Impls(impls),
     }))
 }
 
-/// The enum `T`. Without fields it is its discriminant; with them, that is a byte.
-pub fn enum_ty<T>(name: &'static str, variants: Vec<Variant>) -> Ty {
-    use Scalar::*;
-    let mut described =
-        Enum { name, tag: U8, size: size_of::<T>(), align: align_of::<T>(), variants };
-    if described.is_plain() {
-        let signed = described.variants.iter().any(|variant| variant.tag < 0);
-        let tags = if signed { [I8, I16, I32, I64] } else { [U8, U16, U32, U64] };
-        described.tag =
-            tags.into_iter().find(|tag| tag.size() == size_of::<T>()).unwrap_or_else(|| {
-                panic!(
-                    "offload: the enum `{name}` must have the size of an integer of up to 64 bits"
-                )
-            });
+/// The fact about a trait that is derived, unless an inherent method of the type hides it.
+pub fn derived(is_hidden: bool) -> Fact {
+    if is_hidden {
+        Fact::Refused("is hidden by a method of the type that is no routine".into())
+    } else {
+        Fact::ByType
     }
-    Ty::Enum(Arc::new(described))
 }
 
-/// The operators that are marked, of those that a derive asks about. It names a number, or else the struct by `""`.
-pub fn overloads(asked: Vec<(&'static str, [&str; 2], Option<Fact>)>) -> Vec<Overload> {
-    asked
-        .into_iter()
-        .filter_map(|(op, sides, fact)| Some((op, sides.map(Scalar::named), fact?)))
-        .collect()
+/// A pointer to `field` with the rights of `whole`, in which it lies.
+#[inline(always)]
+pub fn within<W, F>(whole: *const W, field: &F) -> *const F {
+    whole.cast::<F>().with_addr(std::ptr::from_ref(field).addr())
 }
+
+/// The shape of the `DeviceData` type `T`, whose `kind` is `Shape::STRUCT` or `Shape::ENUM`.
+pub fn data_shape<T>(
+    name: &'static str,
+    kind: &'static str,
+    mut parts: Vec<(&'static str, Shape)>,
+    impls: fn() -> Vec<Impl>,
+) -> Shape {
+    parts.push((kind, Shape::Value(Ty::marker(name, type_name::<T>(), Impls(impls)))));
+    Shape::Struct(parts)
+}
+
+/// So many zeros, which stay for good.
+fn zeros(bytes: usize) -> *const u8 {
+    static ZEROS: Mutex<&[u8]> = Mutex::new(&[]);
+    let mut zeros = ZEROS.lock().unwrap_or_else(PoisonError::into_inner);
+    if zeros.len() < bytes {
+        *zeros = vec![0; bytes.next_power_of_two()].leak();
+    }
+    zeros.as_ptr()
+}
+
+/// Adds the leaves of a variant that a value is not: zeros and empty arrays, which no kernel uses.
+pub fn collect_absent(shape: &Shape, leaves: &mut impl Collector) {
+    let leaf = match shape {
+        Shape::Struct(fields) => {
+            return fields.iter().for_each(|(_, it)| collect_absent(it, leaves));
+        }
+        Shape::Value(ty) => Leaf::Value(zeros(ty.size())),
+        Shape::Table(_) => Leaf::Table(0),
+        Shape::Array { rank, .. } => {
+            let rank = if let Rank::Strided(rank) = rank { *rank } else { 1 };
+            Leaf::Array(HostArray {
+                rank,
+                ..HostArray::of_slice(NonNull::<u8>::dangling().as_ptr(), 0)
+            })
+        }
+    };
+    // SAFETY: a value's zeros are live.
+    unsafe { leaves.leaf(leaf) }
+}
+
+/// The type of a field of a `DeviceData` type.
+pub struct Held<T: ?Sized>(PhantomData<T>);
+
+impl<T: Capture + ?Sized> Held<T> {
+    /// What it holds in its own bytes.
+    pub const BYTES: Bytes = T::BYTES;
+}
+
+/// What [`Held`] falls back to.
+pub trait HostOnlyField {
+    /// It may change behind a shared reference.
+    const BYTES: Bytes = Bytes::Other;
+}
+
+impl<T: ?Sized> HostOnlyField for Held<T> {}
 
 /// Whether both are one type.
-pub fn same_type<A: 'static, B: 'static>() -> bool {
-    TypeId::of::<A>() == TypeId::of::<B>()
+pub fn same_type<A, B>() -> bool {
+    typeid::of::<A>() == typeid::of::<B>()
 }

@@ -2,18 +2,30 @@
 
 mod containers;
 mod derived;
+mod enums;
 mod launch_key;
 #[cfg(feature = "ndarray")]
 mod ndarrays;
 mod ranges;
+mod registry;
 mod stack_copy;
+mod stand_ins;
 mod values;
 
 pub use containers::Pointer;
-pub use derived::{enum_ty, field_ty, overloads, record_ty, same_type};
+pub use derived::{
+    Held, HostOnlyField, collect_absent, data_shape, derived, field_ty, record_ty, same_type,
+    within,
+};
+pub(crate) use enums::with_specimen;
+pub use enums::{VariantLayout, enum_ty, plain_enum_ty, specimen};
 pub(crate) use launch_key::{KeyWords, LaunchKey};
+pub use registry::{Registered, register};
+pub(crate) use registry::{known_ty, scalars, ty_or_opaque};
 pub(crate) use stack_copy::MAX_NEARBY_BYTES;
 pub use stack_copy::{Bytes, Spot, StackCopy, holds, nearby};
+pub use stand_ins::{Behind, Captured, InParts, Object, Open, Parts};
+pub(crate) use stand_ins::{Concrete, steps};
 pub use values::Described;
 
 use offload_kernels_gen::types::{MAX_RANK, Shape, Ty};
@@ -66,6 +78,22 @@ pub unsafe trait Capture {
     /// Its description.
     fn shape() -> Shape;
 
+    /// That of the value at `this`, which only for a trait object says more.
+    ///
+    /// # Safety
+    ///
+    /// `this` must point to a live value.
+    #[inline(always)]
+    unsafe fn shape_at(_this: *const Self) -> fn() -> Shape {
+        Self::shape
+    }
+
+    /// What tells arrays of it from those of other types. It has none if no kernel can hold it.
+    #[inline(always)]
+    fn element() -> Option<TypeId> {
+        Some(typeid::of::<Self>())
+    }
+
     /// Adds its leaves, in the order in which `shape` lists them.
     ///
     /// It takes a pointer so that an array's address keeps the right to write, if it had it.
@@ -92,6 +120,13 @@ pub fn value_ty<T: Capture + ?Sized>() -> Ty {
         Shape::Value(ty) => ty,
         _ => unreachable!("only a `DeviceCopy` type is asked for its value's type"),
     }
+}
+
+/// A function or a closure that has no bytes, from its type alone.
+pub(crate) fn conjure<'a, F>() -> &'a F {
+    const { assert!(size_of::<F>() == 0, "a constant in an offloaded loop depends on a variable") };
+    // SAFETY: `F` is a function item, or a closure whose captures are slots, so any address holds one.
+    unsafe { ptr::NonNull::<F>::dangling().as_ref() }
 }
 
 /// Copies a value, and gives whatever padding it has some content, so that it can be read as bytes.
@@ -136,11 +171,11 @@ impl HostArray {
     pub(crate) fn of_slice<T: Capture>(base: *const T, len: usize) -> Self {
         Self {
             base: base.cast_mut().cast(),
-            element: typeid::of::<T>(),
+            element: T::element().unwrap_or(TypeId::of::<()>()),
             element_size: size_of::<T>(),
             element_ty: value_ty::<T>,
             rank: 1,
-            shape: [len, 1, 1, 1, 1, 1],
+            shape: [if T::element().is_some() { len } else { 0 }, 1, 1, 1, 1, 1],
             strides: [1, 0, 0, 0, 0, 0],
             writable: true,
             field: ptr::null(),
@@ -270,8 +305,9 @@ impl<T: Capture + ?Sized> Collect for *const T {
     }
 
     unsafe fn add_to_key(&self, key: &mut LaunchKey) {
-        // Two of these functions have one address only if they give the same.
-        key.note([(T::shape as *const ()).addr() as u64]);
+        // SAFETY: the caller promises that the place is live. Two of these functions have one address
+        // only if they give the same.
+        key.note([(unsafe { T::shape_at(*self) } as *const ()).addr() as u64]);
         // SAFETY: the caller promises that the place is live.
         unsafe { T::collect(*self, key) }
     }
@@ -286,7 +322,8 @@ impl<'a> Place<'a> {
     /// use it meanwhile.
     #[inline]
     pub unsafe fn new<T: Capture + ?Sized>(pointer: &'a *const T) -> Self {
-        Self { collect: pointer, shape: T::shape }
+        // SAFETY: the caller's promise.
+        Self { collect: pointer, shape: unsafe { T::shape_at(*pointer) } }
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! Ranges and options, which cross to a kernel in parts.
 
-use super::{Capture, Collector, DeviceCopy};
+use super::{Capture, Collector, DeviceCopy, DeviceData, collect_absent};
 use offload_kernels_gen::types::Shape;
 use std::ops::{Range, RangeInclusive};
 
@@ -52,9 +52,9 @@ macro_rules! inclusive {
 
 inclusive!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
 
-// SAFETY: the leaves are a `bool`, the payload and the mark. A `None` lends its own bytes as the
-// payload: there are enough of them, they are copied frozen, and no kernel takes them for a value.
-unsafe impl<T: DeviceCopy> Capture for Option<T> {
+// SAFETY: the leaves are a `bool`, the payload and the mark. A `None` lends its own bytes as a
+// value: there are enough of them, they are copied frozen, and no kernel takes them for a value.
+unsafe impl<T: Capture> Capture for Option<T> {
     fn shape() -> Shape {
         marked::<bool, T>(["is_some", "value"], Shape::OPTION)
     }
@@ -65,9 +65,16 @@ unsafe impl<T: DeviceCopy> Capture for Option<T> {
         unsafe {
             let payload = (*this).as_ref();
             leaves.value::<bool>(if payload.is_some() { &true } else { &false });
-            let payload = payload.map_or(this.cast(), std::ptr::from_ref);
-            leaves.read_only(|leaves| T::collect(payload, leaves));
+            match payload.map(std::ptr::from_ref) {
+                payload if T::VALUE => {
+                    leaves.read_only(|it| T::collect(payload.unwrap_or(this.cast()), it))
+                }
+                Some(arrays) => T::collect(arrays, leaves),
+                None => collect_absent(&T::shape(), leaves),
+            }
             leaves.value(&());
         }
     }
 }
+
+impl<T: DeviceData> DeviceData for Option<T> {}

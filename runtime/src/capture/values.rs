@@ -7,7 +7,7 @@ use std::{marker::PhantomData, mem::offset_of, sync::Arc};
 /// The type of an expression in a kernel.
 #[diagnostic::on_unimplemented(
     message = "a value of type `{Self}` cannot exist in an offloaded loop",
-    note = "values are integers and floats of up to 64 bits, `bool`, `Complex`, `Option`, tuples, fixed arrays, and types that derive `offload::DeviceCopy`"
+    note = "values are integers and floats of up to 64 bits, `bool`, `Complex`, `Option`, `Result`, tuples, fixed arrays, and types that derive `offload::DeviceCopy`"
 )]
 pub trait Described {
     /// Its description.
@@ -86,6 +86,25 @@ impl<T: Described> Described for Option<T> {
         Ty::Option(Arc::new(T::ty()))
     }
 }
+
+impl<T: Described, E: Described> Described for Result<T, E> {
+    fn ty() -> Ty {
+        Ty::result(T::ty(), E::ty())
+    }
+}
+
+macro_rules! errors {
+    ($($ty:ty)*) => {$(
+        /// All that a kernel keeps of this error is that there was one.
+        impl Described for $ty {
+            fn ty() -> Ty {
+                <()>::ty()
+            }
+        }
+    )*};
+}
+
+errors!(std::convert::Infallible std::num::TryFromIntError std::array::TryFromSliceError);
 
 impl<T: Described, const N: usize> Described for [T; N] {
     fn ty() -> Ty {

@@ -1,6 +1,7 @@
 //! How far each result of a loop may be from the serial loop's.
 
 use offload_kernels_gen::{
+    builtins::Exactness,
     ir::{Binary, Reduce},
     program::{Expr, Op, Program, Stmt, VarId, any_stmt},
     types::{Scalar, Ty},
@@ -18,23 +19,9 @@ pub(super) enum Tolerance {
     Any,
 }
 
-/// The functions on floats that give the same bits everywhere, and those of them that jump.
-const EXACT: [&str; 7] = ["sqrt", "fabs", "fma", "conj", "inv", "complex_powi", "complex_powu"];
-const STEPS: [&str; 9] = [
-    "floor",
-    "ceil",
-    "trunc",
-    "round",
-    "rint",
-    "copysign",
-    "from_bits",
-    "float_div_euclid",
-    "float_rem_euclid",
-];
-
 /// Whether an expression calls a function such as `exp`.
 pub(crate) fn is_transcendental(expr: &Expr) -> bool {
-    matches!(expr.op, Op::Call(name) if has_float(&expr.ty) && !EXACT.contains(&name) && !STEPS.contains(&name))
+    matches!(expr.op, Op::Call(name) if name.exactness() == Exactness::Rounded)
 }
 
 /// The tolerance of each variable, array and appended vector of a program.
@@ -104,8 +91,10 @@ impl Tolerances {
             }
             _ if !has_float(&expr.ty) => inherited.deciding(),
             Op::Binary(Binary::Rem) => inherited.deciding(),
-            Op::Call(name) if STEPS.contains(&name) => inherited.deciding(),
-            Op::Call(name) if !EXACT.contains(&name) => inherited.max(Tolerance::LastBits),
+            Op::Call(name) if name.exactness() == Exactness::Stepped => inherited.deciding(),
+            Op::Call(name) if name.exactness() == Exactness::Rounded => {
+                inherited.max(Tolerance::LastBits)
+            }
             Op::Call(_) | Op::Binary(_) if self.fast_math => inherited.max(Tolerance::LastBits),
             _ => inherited,
         }

@@ -164,7 +164,7 @@ impl Instrumenter {
             (Op::Element, _) => place.args[1].times(&Expr::usize(place.ty.size())),
             (Op::Field(at), ty) => Expr::usize(ty.fields()[*at].2),
             (Op::Payload(variant, at), Ty::Enum(of)) => {
-                Expr::usize(of.offsets(&of.variants[*variant])[*at])
+                Expr::usize(of.variants[*variant].offsets[*at])
             }
             _ => Expr::usize(0),
         };

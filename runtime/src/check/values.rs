@@ -200,17 +200,14 @@ pub(super) fn show(ty: &Ty, bytes: &[u8]) -> String {
         Ty::Array(item, len) => {
             format!("[{}]", list((0..*len).map(|at| (Ty::clone(item), at * item.size())).collect()))
         }
-        Ty::Enum(of) => {
-            let tag = of.tag.read(bytes);
-            match of.variants.iter().find(|variant| of.tag.wrap(variant.tag) == tag) {
-                Some(variant) if variant.fields.is_empty() => variant.name.to_owned(),
-                Some(variant) => {
-                    let fields = variant.fields.iter().map(|(_, ty)| ty.clone());
-                    format!("{}({})", variant.name, list(fields.zip(of.offsets(variant)).collect()))
-                }
-                None => tag.to_string(),
+        Ty::Enum(of) => match of.variant_of(bytes).map(|at| &of.variants[at]) {
+            Some(variant) if variant.fields.is_empty() => variant.name.to_owned(),
+            Some(variant) => {
+                let fields = variant.fields.iter().map(|(_, ty)| ty.clone());
+                format!("{}({})", variant.name, list(fields.zip(variant.offsets.clone()).collect()))
             }
-        }
+            None => of.tag.read(&bytes[of.tag_offset..]).to_string(),
+        },
         _ => format!("({})", list(ty.fields().into_iter().map(|(_, ty, at)| (ty, at)).collect())),
     }
 }

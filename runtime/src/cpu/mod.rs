@@ -17,7 +17,7 @@ pub use partials::{Terms, add_partials, start_partial, terms_of};
 pub use ranges::counted;
 pub use updates::{empty_like, fetch_add, update_atomically};
 pub(crate) use versions::has_wide_vectors;
-pub use views::{At, Own, Viewable};
+pub use views::{At, Dereferenced, Own, Subscripted, ViaDeref, Viewable};
 
 use crate::launch::Launched;
 use ranges::{Bounds, Counted};

@@ -27,6 +27,57 @@ pub trait Viewable {
     unsafe fn view(this: *const Self) -> Self::View;
 }
 
+/// A type whose marked `Deref` leads to an array, or a pointer to one.
+#[diagnostic::on_unimplemented(
+    message = "a `{Self}` cannot be indexed in an offloaded loop",
+    note = "arrays are slices, `Vec`, `Box<[T]>`, fixed arrays, `ndarray` arrays and views, and `offload::Field`",
+    note = "a type of your own needs `#[offload(routine)]` on its `impl` of `Index` or `Deref`"
+)]
+pub trait ViaDeref {
+    /// The view of that array.
+    type View: Copy;
+
+    /// # Safety
+    ///
+    /// As for [`Viewable::view`], and the loop must not write the array.
+    unsafe fn view(this: *const Self) -> Self::View;
+}
+
+/// What a loop subscripts.
+pub struct Subscripted<T: ?Sized>(pub *const T);
+
+impl<T: Viewable + ?Sized> Subscripted<T> {
+    /// # Safety
+    ///
+    /// As for [`Viewable::view`].
+    #[inline(always)]
+    pub unsafe fn view(self) -> T::View {
+        // SAFETY: the caller's promise.
+        unsafe { T::view(self.0) }
+    }
+}
+
+/// What [`Subscripted`] falls back to.
+pub trait Dereferenced<T: ?Sized>: Sized {
+    /// # Safety
+    ///
+    /// As for [`ViaDeref::view`].
+    unsafe fn view(self) -> T::View
+    where
+        T: ViaDeref;
+}
+
+impl<T: ?Sized> Dereferenced<T> for Subscripted<T> {
+    #[inline(always)]
+    unsafe fn view(self) -> T::View
+    where
+        T: ViaDeref,
+    {
+        // SAFETY: the caller's promise.
+        unsafe { T::view(self.0) }
+    }
+}
+
 /// A view that takes an `I` as its subscript.
 #[diagnostic::on_unimplemented(
     message = "a subscript in an offloaded loop cannot be a `{I}`",
@@ -106,8 +157,8 @@ impl<T> Viewable for Vec<T> {
 }
 
 macro_rules! pointers {
-    ($($ty:ty),*) => {$(
-        impl<T: Viewable + ?Sized> Viewable for $ty {
+    ($viewable:ident: $($ty:ty),*) => {$(
+        impl<T: $viewable + ?Sized> $viewable for $ty {
             type View = T::View;
 
             #[inline(always)]
@@ -117,6 +168,10 @@ macro_rules! pointers {
             }
         }
     )*};
+    ($($ty:ty),*) => {
+        pointers!(Viewable: $($ty),*);
+        pointers!(ViaDeref: $($ty),*);
+    };
 }
 
 pointers!(&T, &mut T, Box<T>, Rc<T>, Arc<T>, Ref<'_, T>, RefMut<'_, T>);
@@ -223,7 +278,6 @@ pub(super) mod strided {
     use offload_kernels_gen::types::MAX_RANK;
 
     /// A view of an array of any rank.
-    #[derive(Clone, Copy)]
     pub struct Strided<T> {
         pub(crate) base: *mut T,
         pub(crate) rank: usize,
@@ -231,8 +285,25 @@ pub(super) mod strided {
         pub(crate) strides: [isize; MAX_RANK],
     }
 
+    impl<T> Clone for Strided<T> {
+        fn clone(&self) -> Self {
+            *self
+        }
+    }
+
+    impl<T> Copy for Strided<T> {}
+
     #[allow(clippy::len_without_is_empty)]
     impl<T> Strided<T> {
+        #[inline(always)]
+        fn of_ndarray<D: Dimension>(array: &ArrayRef<T, D>) -> Self {
+            let (base, rank) = (array.as_ptr().cast_mut(), array.ndim());
+            let mut view = Self { base, rank, shape: [1; MAX_RANK], strides: [0; MAX_RANK] };
+            view.shape[..rank].copy_from_slice(array.shape());
+            view.strides[..rank].copy_from_slice(array.strides());
+            view
+        }
+
         #[inline(always)]
         fn of(array: HostArray) -> Self {
             let HostArray { base, rank, shape, strides, .. } = array;
@@ -248,13 +319,13 @@ pub(super) mod strided {
 
     macro_rules! arrays {
         ($($ty:ty $(where $storage:ident)?),*) => {$(
-            impl<T: DeviceCopy, $($storage: Data<Elem = T>,)? D: Dimension> Viewable for $ty {
+            impl<T, $($storage: Data<Elem = T>,)? D: Dimension> Viewable for $ty {
                 type View = Strided<T>;
 
                 #[inline(always)]
                 unsafe fn view(this: *const Self) -> Strided<T> {
                     // SAFETY: the array is live, and this refers to its header alone.
-                    Strided::of(HostArray::of_ndarray(unsafe { &*this }))
+                    Strided::of_ndarray(unsafe { &*this })
                 }
             }
         )*};

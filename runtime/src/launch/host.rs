@@ -78,6 +78,7 @@ impl CpuTraits {
         let only_reduces = program.appends.is_empty()
             && program.nest.outermost > 0
             && !writes
+            && program.as_written.is_none()
             && atomics.is_empty();
         Self {
             in_order: runs_in_order(program)
@@ -118,6 +119,9 @@ fn writes_a_variable(program: &Program, shapes: &[Shape]) -> bool {
 fn runs_in_order(program: &Program) -> Option<&'static str> {
     if program.nest.outermost == 0 {
         return Some("it is a `serial` block");
+    }
+    if program.as_written.is_some() {
+        return program.as_written;
     }
     if program.indirect_atomics {
         return Some(

@@ -10,7 +10,7 @@ use crate::{
 use offload_kernels_gen::{
     analysis::Analysis,
     ir::Describe,
-    link::{Placement, link},
+    link::{Placement, Refusal, link},
     program::Program,
     types::{Rank, Shape, Ty},
 };
@@ -52,7 +52,8 @@ struct Family {
     shapes: Vec<Shape>,
     /// Whether a capture is a fixed array or has a dynamic rank.
     has_placements: bool,
-    instances: Chain<Instance>,
+    /// One that uses a type which no kernel can hold has no instance.
+    instances: Chain<(Placement, Option<Instance>)>,
 }
 
 pub(super) struct Families(Chain<Family>);
@@ -69,7 +70,6 @@ pub(super) struct Instance {
     /// Counts its panics. Rows that were counted before one are not used again.
     pub faults: &'static AtomicU64,
     pub cpu_traits: CpuTraits,
-    placement: Placement,
     shapes: &'static [Shape],
     instrumented: OnceLock<Box<Instance>>,
 }
@@ -121,7 +121,8 @@ impl Families {
         Self(Chain::new())
     }
 
-    /// The instance for these captures. It is linked at the first call, which may panic.
+    /// The instance for these captures. It is linked at the first call, which may panic. Without
+    /// one, the loop runs as written.
     #[inline]
     pub(super) fn instance(
         &'static self,
@@ -130,7 +131,7 @@ impl Families {
         places: &[Place],
         leaves: &[Leaf],
         context: &Context,
-    ) -> &'static Instance {
+    ) -> Option<&'static Instance> {
         let is_ours = |family: &Family| {
             ptr::fn_addr_eq(family.describe, describe)
                 && places
@@ -145,35 +146,38 @@ impl Families {
             Family { describe, shape_of, shapes, has_placements, instances: Chain::new() }
         });
         let placement = family.has_placements.then(|| family.placement(leaves, context));
-        family.instances.find(
-            |instance| placement.as_ref().is_none_or(|placement| instance.placement == *placement),
-            || Instance::new(site, family, placement.clone().unwrap_or_default()),
-        )
+        let (_, instance) = family.instances.find(
+            |(own, _)| placement.as_ref().is_none_or(|placement| own == placement),
+            || {
+                let placement = placement.clone().unwrap_or_default();
+                let instance = Instance::new(site, family, &placement);
+                (placement, instance)
+            },
+        );
+        instance.as_ref()
     }
 }
 
 impl Instance {
     #[cold]
-    fn new(site: &'static Site, family: &'static Family, placement: Placement) -> Self {
-        let linked = super::with_deep_stack(|| link(family.describe, &family.shapes, &placement));
-        let program = linked.unwrap_or_else(|message| panic!("{message}"));
-        Self::of(site, program, placement, &family.shapes)
+    fn new(site: &'static Site, family: &'static Family, placement: &Placement) -> Option<Self> {
+        match super::with_deep_stack(|| link(family.describe, &family.shapes, placement)) {
+            Ok(program) => return Some(Self::of(site, program, &family.shapes)),
+            Err(Refusal::OpaqueType(warning)) => eprintln!("{warning}"),
+            Err(Refusal::Fault(message)) => panic!("{message}"),
+        }
+        None
     }
 
     /// The same loop, with the marks that `OFFLOAD_CHECK` reads as one more input.
     pub(super) fn instrumented(&self) -> &Self {
         self.instrumented.get_or_init(|| {
             let program = super::with_deep_stack(|| crate::check::instrumented(&self.program));
-            Box::new(Self::of(self.site, program, self.placement.clone(), self.shapes))
+            Box::new(Self::of(self.site, program, self.shapes))
         })
     }
 
-    fn of(
-        site: &'static Site,
-        program: Program,
-        placement: Placement,
-        shapes: &'static [Shape],
-    ) -> Self {
+    fn of(site: &'static Site, program: Program, shapes: &'static [Shape]) -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let analysis = super::with_deep_stack(|| Analysis::of(&program));
         let (checks, faults) = (program.checks.clone(), &*Box::leak(Box::<AtomicU64>::default()));
@@ -190,7 +194,6 @@ impl Instance {
             reporter,
             faults,
             cpu_traits,
-            placement,
             shapes,
             instrumented: OnceLock::new(),
         }

@@ -264,7 +264,11 @@ impl Call<'_> {
         let Self { of: Loop { site, families, .. }, describe, places, options, context, requires } =
             *self;
         with_leaves(places, |lists| {
-            let instance = families.instance(site, describe, places, &lists.leaves.0, context);
+            let Some(instance) =
+                families.instance(site, describe, places, &lists.leaves.0, context)
+            else {
+                return Launched::leaving(Rest::AsWritten, site);
+            };
             let (queue, block) = (options.queue, options.block.map(|shape| block(shape, site)));
             let request = LaunchRequest { call: self, instance, context, queue, block, requires };
             // SAFETY: the caller's promise.

@@ -209,12 +209,19 @@ pub(crate) unsafe fn copy_fields(ty: &Ty, to: &mut [u8], from: *const u8) {
             (0..*len).map(|at| (Ty::clone(element), at * element.size())).collect()
         }
         Ty::Enum(of) => {
-            // SAFETY: the discriminant lies first.
-            unsafe { copy_fields(&Ty::Scalar(of.tag), to, from) };
-            let tag = of.tag.read(to);
-            let variant = of.variants.iter().filter(|variant| of.tag.wrap(variant.tag) == tag);
+            if of.tagged().next().is_some() {
+                // SAFETY: the tag lies within the value.
+                unsafe {
+                    copy_fields(
+                        &Ty::Scalar(of.tag),
+                        &mut to[of.tag_offset..],
+                        from.add(of.tag_offset),
+                    )
+                };
+            }
+            let variant = of.variant_of(to).map(|at| &of.variants[at]).into_iter();
             variant
-                .flat_map(|it| it.fields.iter().map(|(_, ty)| ty.clone()).zip(of.offsets(it)))
+                .flat_map(|it| it.fields.iter().map(|(_, ty)| ty.clone()).zip(it.offsets.clone()))
                 .collect()
         }
         _ => ty.fields().into_iter().map(|(_, ty, at)| (ty, at)).collect(),

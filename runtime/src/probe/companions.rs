@@ -11,7 +11,7 @@ pub struct Standard<F>(F);
 impl<F> Callee for Standard<F> {
     fn fact<R>() -> Fact {
         match ["core::cmp::", "core::mem::"].iter().any(|home| type_name::<F>().starts_with(home)) {
-            true => Fact::BuiltIn(None),
+            true => Fact::BuiltIn { result: None, owner: None },
             false => {
                 Fact::Refused("is no routine of this module; mark it `#[offload(routine)]`".into())
             }

@@ -1,40 +1,11 @@
-//! Values that the host works out for a kernel, and types that are known by their identity alone.
+//! Values that the host works out for a kernel.
 
-use super::Slot;
-use crate::capture::{Capture, Described, Leaf, Leaves, copy_frozen};
+use crate::capture::{Capture, Leaf, Leaves, copy_frozen, known_ty, scalars};
 use offload_kernels_gen::{
     ir::Fact,
     types::{Rank, Shape, Ty},
 };
-use std::{any::TypeId, marker::PhantomData, ops::Deref, ptr, sync::Arc};
-
-/// Calls the macro `each` with every built-in scalar.
-macro_rules! scalars {
-    ($each:ident) => {
-        $each!(bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64)
-    };
-}
-
-/// The type of a number or an `Option` of one, which generic code needs no bound to learn.
-pub(super) fn simple_ty<T>() -> Option<Ty> {
-    by_identity(typeid::of::<T>())
-}
-
-fn by_identity(id: TypeId) -> Option<Ty> {
-    macro_rules! find {
-        ($($ty:ty)*) => {$(
-            if id == typeid::of::<$ty>() {
-                return Some(<$ty>::ty());
-            } else if id == typeid::of::<Option<$ty>>() {
-                return Some(<Option<$ty>>::ty());
-            }
-        )*};
-    }
-    scalars!(find);
-    #[cfg(feature = "num-complex")]
-    find!(num_complex::Complex32 num_complex::Complex64);
-    None
-}
+use std::{any::TypeId, ops::Deref, ptr, sync::Arc};
 
 /// # Safety
 ///
@@ -96,13 +67,11 @@ impl<T> Deref for Evaluated<T> {
 }
 
 impl<T> Unbounded<T> {
-    /// The value, if it is a number.
+    /// The value, if a kernel can hold its type.
     pub fn fact(&self) -> Fact {
-        match simple_ty::<T>() {
+        match known_ty::<T>() {
             // SAFETY: `T` is that very type.
-            Some(ty @ (Ty::Scalar(_) | Ty::Complex(_))) => unsafe {
-                with_bytes(ty, ptr::from_ref(&self.0).cast())
-            },
+            Some(ty) => unsafe { with_bytes(ty, ptr::from_ref(&self.0).cast()) },
             _ => refused(),
         }
     }
@@ -132,39 +101,4 @@ unsafe fn shown_by_identity(id: TypeId, at: *const u8) -> String {
     }
     scalars!(show);
     "..".into()
-}
-
-/// The type of a `None`, whose payload may be a slice or have no bound of ours.
-pub struct Absent<T>(Unknown<T>);
-
-/// What [`Absent`] falls back to.
-pub struct Unknown<T>(PhantomData<T>);
-
-impl<T> Slot<Option<T>> {
-    /// Asks for the type of a `None`.
-    pub fn absent(self) -> Absent<T> {
-        Absent(Unknown(PhantomData))
-    }
-}
-
-impl<T: Described> Absent<T> {
-    /// Its type.
-    pub fn fact(&self) -> Fact {
-        Fact::Type(<Option<T>>::ty())
-    }
-}
-
-impl<T> Deref for Absent<T> {
-    type Target = Unknown<T>;
-
-    fn deref(&self) -> &Unknown<T> {
-        &self.0
-    }
-}
-
-impl<T> Unknown<T> {
-    /// Its type if it can hold a number, and else one that the linker leaves open.
-    pub fn fact(&self) -> Fact {
-        Fact::Type(Ty::Option(Arc::new(simple_ty::<T>().unwrap_or_else(<()>::ty))))
-    }
 }

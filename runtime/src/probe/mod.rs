@@ -1,24 +1,31 @@
 //! The questions that a loop's typed copy puts to rustc, and the answers as the linker wants them.
 //!
 //! The typed copy never runs, so the functions that stand in it only have signatures to speak of.
+//!
+//! Where an answer depends on which bounds a type meets, one method is defined at several steps of a
+//! chain of `Deref`s. rustc takes the first step whose bounds hold where the question stands.
 
+mod bases;
+mod callees;
 pub mod companions;
 mod constants;
+mod methods;
 mod operators;
 mod receivers;
-mod subscripts;
+mod types;
 
-pub use constants::{Evaluated, constant, shown};
-pub use operators::{Derived, Operands, Operator, op, routine_or};
-pub use receivers::{Receiver, probes};
-pub use subscripts::{Array, MarkedIndex, MarkedIndexMut};
-
-use crate::capture::{Capture, Described, DeviceCopy, DeviceData, value_ty};
-use offload_kernels_gen::{
-    ir::{Describe, Description, Fact, Passing},
-    types::Ty,
+pub use bases::{MarkedIndex, MarkedIndexMut, Struct};
+pub use callees::{
+    ByReference, ByValue, Callee, Probed, built_in, giving, hides, is_built_in, is_hidden, method,
 };
-use std::{any::type_name, marker::PhantomData, ptr::NonNull};
+pub use constants::{Evaluated, constant, shown};
+pub use methods::{Decoy, decoys, probes, unrivalled};
+pub use operators::{Derived, Operands, Operator, attempt, conversion, impls, impls_of, op};
+pub use receivers::Receiver;
+
+use crate::capture::{Capture, DeviceCopy, DeviceData, Pointer, conjure};
+use offload_kernels_gen::ir::{Describe, Description, Fact, Passing};
+use std::{any::type_name, marker::PhantomData};
 
 /// Ends the part of a typed copy that the borrow checker looks at.
 pub fn never() -> ! {
@@ -30,9 +37,30 @@ pub fn any<T>() -> T {
     never()
 }
 
-/// The type of `option?`.
-pub fn unwrap<T>(_: Option<T>) -> T {
-    never()
+/// Builds only if a name such as `f32` has its usual meaning.
+pub fn primitive<Spelt: IsPrimitive<Usual>, Usual>() {}
+
+/// The built-in type `T` itself.
+#[diagnostic::on_unimplemented(
+    message = "in an offloaded loop, the name `{T}` cannot stand for `{Self}`",
+    note = "give the alias a name of its own, as in `type Real = {Self};`"
+)]
+pub trait IsPrimitive<T> {}
+
+#[diagnostic::do_not_recommend]
+impl<T> IsPrimitive<T> for T {}
+
+/// Builds only for a reference or a smart pointer of the standard library.
+pub fn pointer<P: Pointer>(_: &P) {}
+
+/// The macros that kernels have.
+pub mod macros {
+    #[cfg(feature = "ndarray")]
+    pub use ndarray::s;
+    pub use std::{
+        assert, assert_eq, assert_ne, cfg, debug_assert, debug_assert_eq, debug_assert_ne, matches,
+        panic, todo, unimplemented, unreachable, vec,
+    };
 }
 
 /// Builds only if both are one function.
@@ -42,6 +70,7 @@ pub fn same_item<F>(item: F, _: F) -> F {
 
 /// The functions of the standard library that kernels have.
 pub mod standard {
+    pub use crate::cpu::fetch_add;
     pub use std::{
         array::from_fn,
         cmp::{max, min},
@@ -75,9 +104,7 @@ pub fn describer<F: Fn() -> Description>(_: F) -> Describe {
 }
 
 fn describe<F: Fn() -> Description>() -> Description {
-    const { assert!(size_of::<F>() == 0, "a constant in an offloaded loop depends on a variable") };
-    // SAFETY: `F` is a closure without bytes, whose captures are slots, so any address holds one.
-    unsafe { NonNull::<F>::dangling().as_ref()() }
+    conjure::<F>()()
 }
 
 /// Stands for the type that rustc infers for an expression.
@@ -99,24 +126,6 @@ impl<T> Slot<T> {
     pub fn tie(self, value: T) -> T {
         value
     }
-
-    /// The type of a value in a kernel.
-    #[inline(never)]
-    pub fn ty(self) -> Fact
-    where
-        T: Described,
-    {
-        Fact::Type(T::ty())
-    }
-
-    /// The type of a value that crosses to the host, with its layout there.
-    #[inline(never)]
-    pub fn element(self) -> Fact
-    where
-        T: DeviceCopy,
-    {
-        Fact::Type(value_ty::<T>())
-    }
 }
 
 impl<T, const N: usize> Slot<[T; N]> {
@@ -134,112 +143,6 @@ impl<T: IntoIterator> Slot<T> {
             name if name.starts_with('&') => Passing::Shared,
             _ => Passing::Value,
         })
-    }
-}
-
-impl<T: DeviceCopy, E> Slot<Result<T, E>> {
-    /// The result of `try_from`, which to a kernel is an `Option`.
-    pub fn converted(self) -> Fact {
-        Fact::BuiltIn(Some(Ty::Option(T::ty().into())))
-    }
-}
-
-impl<R, C: Callee> Slot<Probed<R, C>> {
-    /// Stands in place of the call that was probed.
-    pub fn call(self, _: Probed<R, C>) -> R {
-        never()
-    }
-
-    /// Stands around the call that was probed.
-    pub fn probe(self, result: R, _: Probed<R, C>) -> R {
-        result
-    }
-
-    /// What the call resolves to.
-    #[inline(never)]
-    pub fn callee(self) -> Fact {
-        C::fact::<R>()
-    }
-}
-
-/// A call that gives an `R`, and resolves to `C`.
-pub struct Probed<R, C>(PhantomData<fn() -> (R, C)>);
-
-/// What a call can resolve to.
-pub trait Callee {
-    /// The answer for a call that gives an `R`.
-    fn fact<R>() -> Fact;
-}
-
-/// A function that kernels have by themselves.
-pub struct BuiltIn;
-
-impl Callee for BuiltIn {
-    fn fact<R>() -> Fact {
-        Fact::BuiltIn(constants::simple_ty::<R>())
-    }
-}
-
-/// The answer of a built-in type.
-pub fn built_in<R>() -> Probed<R, BuiltIn> {
-    never()
-}
-
-/// A method or associated function that `F` describes.
-pub struct Routine<F>(F);
-
-impl<F: Fn() -> Description> Callee for Routine<F> {
-    fn fact<R>() -> Fact {
-        Fact::Routine(describe::<F>)
-    }
-}
-
-impl<R, F: Fn() -> Description> Probed<R, Routine<F>> {
-    /// The answer of a routine's sibling.
-    pub fn routine(_: F) -> Self {
-        never()
-    }
-
-    /// Ties the result of the routine.
-    pub fn giving(self, _: R) -> Self {
-        self
-    }
-}
-
-/// A free function `Called`, whose name also finds the companion of the routine that `F` describes.
-pub struct Function<Companion, Called, F>(Companion, Called, F);
-
-impl<Companion, Called, F: Fn() -> Description> Callee for Function<Companion, Called, F> {
-    fn fact<R>() -> Fact {
-        // A local `fn` hides an imported routine, but not its companion.
-        let rest = type_name::<Called>().strip_prefix(type_name::<Companion>());
-        if rest.is_some_and(|generics| generics.is_empty() || generics.starts_with('<')) {
-            return Fact::Routine(describe::<F>);
-        }
-        Fact::Refused("hides a routine of that name; mark it `#[offload(routine)]` too".into())
-    }
-}
-
-impl<R, Companion, Called, F: Fn() -> Description> Probed<R, Function<Companion, Called, F>> {
-    /// The answer of a routine's companion.
-    pub fn function(_: PhantomData<Companion>, _: &Called, _: F) -> Self {
-        never()
-    }
-}
-
-/// A generic method with the name of a built-in, whose probe has no arguments to infer from.
-pub struct Ambiguous;
-
-impl Callee for Ambiguous {
-    fn fact<R>() -> Fact {
-        Fact::Refused("is generic and has the name of a built-in method; give it another".into())
-    }
-}
-
-impl<R> Probed<R, Ambiguous> {
-    /// The answer of such a method.
-    pub fn generic_with_built_in_name() -> Self {
-        never()
     }
 }
 

@@ -1,46 +1,93 @@
-//! What an operator resolves to.
-//!
-//! `fact` is defined at several steps of a chain of `Deref`s, and rustc takes the first whose
-//! bounds hold where the operator stands.
+//! What an operator, or a function of a trait of `std`, resolves to.
 
-use crate::capture::DeviceCopy;
-use offload_kernels_gen::ir::Fact;
+use super::{Slot, never};
+use crate::capture::{known_ty, steps};
+use offload_kernels_gen::ir::{Fact, Impl, Implementation, Trait};
 use std::{any::type_name, marker::PhantomData, ops::Deref};
 
-/// A type for each operator trait.
+/// A function of a trait that types can list for generic code.
+pub trait Listed {
+    /// Which it is.
+    const TRAIT: Trait;
+}
+
+/// A type for each such function.
 #[allow(missing_docs)]
 pub mod op {
+    use offload_kernels_gen::ir::{Binary, Passing, Trait, Unary};
+
     macro_rules! named {
-        ($($name:ident)*) => {$(pub enum $name {})*};
+        ($($name:ident = $of:expr;)*) => {$(
+            pub enum $name {}
+
+            impl super::Listed for $name {
+                const TRAIT: Trait = $of;
+            }
+        )*};
+        ($($name:ident $assigning:ident)*) => {
+            named!($($name = Trait::Binary(Binary::$name); $assigning = Trait::Compound(Binary::$name);)*);
+        };
     }
 
     named! {
-        Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr Neg Not PartialEq From AddAssign SubAssign
-        MulAssign DivAssign RemAssign BitAndAssign BitOrAssign BitXorAssign ShlAssign ShrAssign
+        Add AddAssign Sub SubAssign Mul MulAssign Div DivAssign Rem RemAssign BitAnd BitAndAssign
+        BitOr BitOrAssign BitXor BitXorAssign Shl ShlAssign Shr ShrAssign
     }
+
+    named! {
+        Neg = Trait::Unary(Unary::Neg);
+        Not = Trait::Unary(Unary::Not);
+        Eq = Trait::Binary(Binary::Eq);
+        OwnNe = Trait::Binary(Binary::Ne);
+        PartialCmp = Trait::PartialCmp;
+        Cmp = Trait::Cmp;
+        Clone = Trait::Clone;
+        Default = Trait::Default;
+        Zero = Trait::Zero;
+        IsZero = Trait::IsZero;
+        One = Trait::One;
+        Deref = Trait::Deref;
+        DerefMut = Trait::DerefMut;
+        Sum = Trait::Sum(Passing::Value);
+        SumOfReferences = Trait::Sum(Passing::Shared);
+        Product = Trait::Product(Passing::Value);
+        ProductOfReferences = Trait::Product(Passing::Shared);
+        Next = Trait::Next;
+    }
+
+    /// `!=`, which is `OwnNe` or else the negation of `Eq`.
+    pub enum Ne {}
+    pub enum From {}
 }
 
 /// An operator that kernels have. A unary one has `()` on its right.
 #[diagnostic::on_unimplemented(
     message = "this operator on `{Self}` cannot be used in an offloaded loop",
-    note = "put `#[offload(routine)]` on the operator's `impl`"
+    note = "put `#[offload(routine)]` on its `impl` of `{Op}`; `==` and `<` also work if they are derived beside `DeviceCopy`"
 )]
 pub trait Operator<Op, Right: ?Sized> {
     /// What `Self::Output` means in the routine.
     type Output;
+    /// The same for `Self::Target`.
+    type Target: ?Sized;
+    /// The same for `Self::Item`.
+    type Item;
 
-    /// What it resolves to.
+    /// What it resolves to. For a derived impl that is [`Fact::ByType`].
     fn fact() -> Fact;
 }
 
-/// A type that derives `DeviceCopy`.
+/// A type that derives `DeviceCopy` or `DeviceData`.
 pub trait Derived {}
 
 /// An operand of the built-in operators.
-pub trait Number {}
+pub trait Number {
+    /// Whether rustc applies operators to it without a call.
+    const PRIMITIVE: bool = false;
+}
 
 macro_rules! numbers {
-    ($($ty:ty)*) => {$(impl Number for $ty {})*};
+    ($($ty:ty)*) => {$(impl Number for $ty { const PRIMITIVE: bool = true; })*};
 }
 
 numbers!(() bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64);
@@ -49,20 +96,23 @@ impl<T> Number for num_complex::Complex<T> {}
 impl<T: Number> Number for &T {}
 impl<T: Number> Number for &mut T {}
 
+const BUILT_IN: Fact = Fact::BuiltIn { result: None, owner: None };
+
 #[diagnostic::do_not_recommend]
 impl<Op, L: Number, R: Number> Operator<Op, R> for L {
     type Output = ();
+    type Target = ();
+    type Item = ();
 
     fn fact() -> Fact {
-        Fact::BuiltIn(None)
+        if L::PRIMITIVE && R::PRIMITIVE { Fact::Primitive } else { BUILT_IN }
     }
 }
 
 /// Stands for the types of the operands of `Op`, at one step of the chain.
-pub struct Step<const AT: u8, Op, L: ?Sized, R: ?Sized>(PhantomData<fn(Op, &L, &R)>);
+pub struct Operands<Op, L: ?Sized, R: ?Sized, const STEP: u8 = 0>(PhantomData<fn(Op, &L, &R)>);
 
-/// The first step.
-pub type Operands<Op, L, R> = Step<0, Op, L, R>;
+steps!(Operands<Op, L: ?Sized, R: ?Sized>: 0 1 2 3);
 
 impl<Op, L: ?Sized, R: ?Sized> Clone for Operands<Op, L, R> {
     fn clone(&self) -> Self {
@@ -71,20 +121,6 @@ impl<Op, L: ?Sized, R: ?Sized> Clone for Operands<Op, L, R> {
 }
 
 impl<Op, L: ?Sized, R: ?Sized> Copy for Operands<Op, L, R> {}
-
-macro_rules! chain {
-    ($($from:literal => $to:literal),*) => {$(
-        impl<Op, L: ?Sized, R: ?Sized> Deref for Step<$from, Op, L, R> {
-            type Target = Step<$to, Op, L, R>;
-
-            fn deref(&self) -> &Self::Target {
-                &Step(PhantomData)
-            }
-        }
-    )*};
-}
-
-chain!(0 => 1, 1 => 2, 2 => 3, 3 => 4);
 
 #[allow(missing_docs)]
 impl<Op, L: ?Sized, R: ?Sized> Operands<Op, L, R> {
@@ -130,37 +166,53 @@ impl<Op, L: Operator<Op, R> + ?Sized, R: ?Sized> Operands<Op, L, R> {
         L::fact()
     }
 
-    /// The same, for a derived type to offer to generic code.
+    /// The same, where it may have neither.
     pub fn marked(&self) -> Option<Fact> {
         Some(L::fact())
+    }
+
+    /// The same, for a type to list among its impls.
+    pub fn listed(&self) -> Option<Impl>
+    where
+        Op: Listed,
+    {
+        let by = match L::fact() {
+            Fact::Routine(describe) => Implementation::Routine(describe),
+            Fact::ByType => Implementation::Derived,
+            _ => Implementation::Unmarked,
+        };
+        let sides = [known_ty::<L>(), known_ty::<R>()].map(|ty| ty?.scalar());
+        Some(Impl { of: Op::TRAIT, sides, by })
     }
 }
 
 /// The answer for a conversion: its marked `From` if it has one.
-pub fn routine_or(marked: Option<Fact>, probed: Fact) -> Fact {
+pub fn conversion(marked: Option<Fact>, probed: Fact) -> Fact {
     marked.filter(|fact| matches!(fact, Fact::Routine(_))).unwrap_or(probed)
 }
 
-fn equality<T: PartialEq>() -> Fact {
-    // SAFETY: the linker passes two aligned, valid values of the type.
-    Fact::Equality(|first, second| unsafe { *first.cast::<T>() == *second.cast::<T>() })
-}
-
-impl<T: DeviceCopy + PartialEq> Step<1, op::PartialEq, T, T> {
-    /// An `==` that may be derived.
-    pub fn fact(&self) -> Fact {
-        equality::<T>()
+impl<T> Operands<op::From, T, T> {
+    /// An error that `?` passes on as it is.
+    pub fn conversion(&self) -> Fact {
+        Fact::Primitive
     }
 }
 
-impl<T: DeviceCopy + PartialEq> Step<2, op::PartialEq, &T, &T> {
-    /// The same through references.
-    pub fn fact(&self) -> Fact {
-        equality::<T>()
+impl<L: Operator<op::From, R>, R> Operands<op::From, L, R, 1> {
+    /// An error that `?` converts.
+    pub fn conversion(&self) -> Fact {
+        L::fact()
     }
 }
 
-impl<Op, L: Derived, R: ?Sized> Step<3, Op, L, R> {
+impl<L: Deref> Operands<op::Deref, L, (), 1> {
+    /// A `Deref` that is not marked, which the linker must know of.
+    pub fn listed(&self) -> Option<Impl> {
+        Some(Impl { of: Trait::Deref, sides: [None; 2], by: Implementation::Unmarked })
+    }
+}
+
+impl<Op, L: Derived, R: ?Sized> Operands<Op, L, R, 2> {
     /// An operator that is not marked, which the bound makes a build error.
     pub fn fact(&self) -> Fact
     where
@@ -170,15 +222,89 @@ impl<Op, L: Derived, R: ?Sized> Step<3, Op, L, R> {
     }
 }
 
-impl<Op, L: ?Sized, R: ?Sized> Step<4, Op, L, R> {
-    /// Any other. A derived type offers generic code its impls for values, and not for references.
+#[allow(missing_docs)]
+impl<Op, L: ?Sized, R: ?Sized> Operands<Op, L, R, 3> {
+    /// Any other. Types list their impls for values, and `std` compares references by those.
     pub fn fact(&self) -> Fact {
-        let borrows = [type_name::<L>(), type_name::<R>()].iter().any(|name| name.starts_with('&'));
-        if borrows { Fact::BuiltIn(None) } else { Fact::Generic }
+        let depth =
+            |name: &str| name.replace("&mut ", "&").bytes().take_while(|it| *it == b'&').count();
+        let compares =
+            [type_name::<op::Eq>(), type_name::<op::Ne>(), type_name::<op::PartialCmp>()];
+        match (depth(type_name::<L>()), depth(type_name::<R>())) {
+            (0, 0) => Fact::ByType,
+            (left, right) if left == right && compares.contains(&type_name::<Op>()) => Fact::ByType,
+            _ => BUILT_IN,
+        }
     }
 
-    /// Nothing for generic code.
     pub fn marked(&self) -> Option<Fact> {
         None
     }
+
+    pub fn listed(&self) -> Option<Impl> {
+        None
+    }
+
+    pub fn conversion(&self) -> Fact {
+        BUILT_IN
+    }
+}
+
+/// The impls that a type has, of those that [`impls_of`] asks about.
+pub fn impls<const N: usize>(asked: [Option<Impl>; N]) -> Vec<Impl> {
+    asked.into_iter().flatten().collect()
+}
+
+/// Lists the impls of `$own` that generic code and the built-ins can use: those with itself, and
+/// scaling by a float.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __offload_impls_of {
+    ($(@[$left:ty, $right:ty] $($op:ident)+;)+) => {
+        $crate::__private::impls([$($(
+            $crate::__private::Operands::<$crate::__private::op::$op, $left, $right>::NEW.listed(),
+        )+)+])
+    };
+    ($own:ty) => {
+        $crate::__private::impls_of!(
+            @[$own, ()] Neg Not Clone Default Zero IsZero One Deref DerefMut Next Cmp;
+            @[$own, $own] Add Sub Mul Div AddAssign SubAssign MulAssign DivAssign Eq OwnNe PartialCmp;
+            @[$own, ()] Sum SumOfReferences Product ProductOfReferences;
+            @[$own, f32] Mul Div MulAssign DivAssign;
+            @[$own, f64] Mul Div MulAssign DivAssign;
+            @[f32, $own] Mul;
+            @[f64, $own] Mul;
+        )
+    };
+}
+pub use __offload_impls_of as impls_of;
+
+/// What `?` applies to in a kernel.
+#[diagnostic::on_unimplemented(
+    message = "in an offloaded loop, `?` cannot be applied to a `{Self}`"
+)]
+pub trait Tried {
+    /// What `?` gives.
+    type Value;
+    /// What it leaves with.
+    type Error;
+}
+
+impl<T> Tried for Option<T> {
+    type Value = T;
+    type Error = ();
+}
+
+impl<T, E> Tried for Result<T, E> {
+    type Value = T;
+    type Error = E;
+}
+
+/// The type of `value?` in a function that returns an `R`.
+pub fn attempt<V: Tried, R: Tried>(
+    _: V,
+    _: Slot<R>,
+    _: Operands<op::From, R::Error, V::Error>,
+) -> V::Value {
+    never()
 }

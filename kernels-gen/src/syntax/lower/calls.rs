@@ -2,21 +2,36 @@
 
 use super::{Edition, Lowering, places::is_capitalised};
 use crate::{
-    builtins,
+    builtins::{self, Effect, Method, Owner},
     ir::{self, Kind, Slot},
-    syntax::{
-        blamed,
-        path::{Name, bare, bare_mut},
-    },
+    syntax::path::{Name, bare, bare_mut},
     types::Scalar,
 };
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::{Expr, ExprPath, PathArguments, ext::IdentExt};
 
-/// Traits whose functions are built in wherever their arguments are built-in numbers.
-const NUMERIC_TRAITS: [&str; 8] =
-    ["Float", "From", "FromPrimitive", "Into", "NumCast", "Ord", "PrimInt", "ToPrimitive"];
+/// Traits whose functions may be built in. They have no value to probe, so only the function's own
+/// path can tell.
+const TRAITS: [&str; 17] = [
+    "AsPrimitive",
+    "Bounded",
+    "Clone",
+    "Default",
+    "Float",
+    "FloatConst",
+    "From",
+    "FromPrimitive",
+    "Into",
+    "NumCast",
+    "One",
+    "Ord",
+    "PartialOrd",
+    "PrimInt",
+    "ToPrimitive",
+    "TryFrom",
+    "Zero",
+];
 
 pub(super) fn sibling(name: &Ident) -> Ident {
     Ident::new(&builtins::sibling(&name.unraw().to_string()), name.span())
@@ -36,52 +51,76 @@ fn parent(path: &ExprPath) -> TokenStream {
     }
 }
 
+/// The free function of the standard library that kernels have by this name.
+fn standard(name: &str) -> Option<Method> {
+    Some(match name {
+        "swap" => Method::MemSwap,
+        "replace" => Method::MemReplace,
+        "from_fn" => Method::FromFn,
+        _ => Method::named(name)
+            .filter(|it| matches!(it, Method::Min | Method::Max | Method::Zip))?,
+    })
+}
+
 impl Lowering<'_> {
-    fn callee_slot(&mut self, span: Span) -> (Slot, Ident) {
+    pub(super) fn callee_slot(&mut self, span: Span) -> (Slot, Ident) {
         self.slot(span, quote!(Slot), |slot| quote_spanned!(span=> #slot.callee()))
     }
 
-    /// Keeps a call that may be built in, and beside it asks `probe`, which has no arguments.
+    /// Keeps a call that may be the built-in `method`, and beside it asks `probe`, which has no arguments.
     pub(super) fn probe(
         &mut self,
         expr: &mut Expr,
+        method: Option<Method>,
         probe: TokenStream,
         span: Span,
-    ) -> Option<Slot> {
-        let types = self.source_of_conversion(expr, span);
-        let (slot, name) = self.callee_slot(span);
+    ) -> Slot {
+        let (runtime, name) = (self.runtime(span), self.declare_slot(span, quote!(Slot)));
+        let mut fact = quote_spanned!(span=> #name.callee());
+        if method.is_none_or(|it| {
+            it.may(&[Effect::Converts, Effect::Constant])
+                || matches!(it, Method::Sum | Method::Product)
+        }) {
+            fact = quote_spanned!(span=> #runtime::giving(#fact, #name.result().ty()));
+        }
+        let types = matches!(method, Some(Method::From | Method::Into)).then(|| {
+            self.declare_slot(span, quote_spanned!(span=> Operands::<#runtime::op::From, _, _>))
+        });
+        let source = match expr {
+            Expr::MethodCall(call) => Some(&mut *call.receiver),
+            Expr::Call(call) => call.args.first_mut(),
+            _ => None,
+        };
+        if let (Some(types), Some(source)) = (&types, source) {
+            self.edit(Edition::Typed, source, |it| quote_spanned!(span=> #types.right(#it)));
+        }
+        if let Expr::Call(call) = expr {
+            let item = self.declare_slot(span, quote!(Slot));
+            let check = if call.args.is_empty() { quote!(evaluated) } else { quote!(trusted) };
+            self.edit(Edition::Typed, &mut call.func, |it| quote_spanned!(span=> #item.tie(#it)));
+            fact = quote_spanned!(span=> #item.#check(#fact));
+        }
         self.edit(Edition::Typed, expr, |call| quote_spanned!(span=> #name.probe(#call, #probe)));
         if let Some(types) = types {
             self.edit(Edition::Typed, expr, |it| quote_spanned!(span=> #types.left(#it)));
-            let (runtime, probed) = (self.runtime(span), &self.questions.facts[slot]);
-            self.questions.facts[slot] =
-                quote_spanned!(span=> #runtime::routine_or(#types.marked(), #probed));
+            fact = quote_spanned!(span=> #runtime::conversion(#types.marked(), #fact));
         }
-        Some(slot)
+        self.fact(fact)
     }
 
-    /// If `call` is a conversion, ties its source to a slot that asks for a marked `From`.
-    fn source_of_conversion(&mut self, call: &mut Expr, span: Span) -> Option<Ident> {
-        let is_from =
-            |path: &ExprPath| path.path.segments.last().is_some_and(|it| it.ident == "from");
-        let source = match call {
-            Expr::MethodCall(call) if call.method == "into" => &mut call.receiver,
-            Expr::Call(call) if matches!(bare(&call.func), Expr::Path(path) if is_from(path)) => {
-                call.args.first_mut()?
-            }
-            _ => return None,
-        };
-        let (runtime, types) =
-            (self.runtime(span), blamed(format_args!("from{}", self.questions.facts.len()), span));
-        self.questions.slots.extend(quote_spanned!(span=> let #types = #runtime::Operands::<#runtime::op::From, _, _>::NEW;));
-        self.edit(Edition::Typed, source, |it| quote_spanned!(span=> #types.right(#it)));
-        Some(types)
+    /// A call of a function that only its own path can prove to be built in.
+    fn by_path(&mut self, expr: &mut Expr, name: &str, method: Option<Method>, span: Span) -> Kind {
+        let Expr::Call(call) = expr else { return Kind::Unit };
+        let (args, runtime) = (self.each(&mut call.args), self.runtime(span));
+        let callee =
+            Some(self.probe(expr, method, quote_spanned!(span=> #runtime::built_in()), span));
+        Kind::Call { name: name.into(), method, callee, args }
     }
 
     /// Takes the answer from a call that `expr` now makes to a routine's sibling.
-    pub(super) fn ask_sibling(&mut self, expr: &mut Expr, span: Span) -> Option<Slot> {
+    fn ask_sibling(&mut self, expr: &mut Expr, span: Span) -> Option<Slot> {
         let (slot, name) = self.callee_slot(span);
-        self.edit(Edition::Typed, expr, |call| quote_spanned!(span=> #name.call(#call)));
+        self.edit(Edition::Typed, expr, |call| quote_spanned!(span=> #name.call(#call, ())));
         Some(slot)
     }
 
@@ -118,16 +157,10 @@ impl Lowering<'_> {
             (None | Some("mem"), "size_of" | "align_of") | (Some("num_traits"), "zero" | "one")
                 if call.args.is_empty() =>
             {
-                self.constant(expr, name, span, true)
+                self.by_path(expr, name, None, span)
             }
-            _ if nullary
-                && (builtins::CONSTANTS.contains(&name.as_str()) || is_capitalised(name)) =>
-            {
-                self.constant(expr, name, span, true)
-            }
-            (None | Some("Option"), "Some") if call.args.len() == 1 => {
-                Kind::Some(self.boxed(&mut call.args[0]))
-            }
+            // Such as `T::PI()`.
+            _ if nullary && is_capitalised(name) => self.by_path(expr, name, None, span),
             _ if is_capitalised(name) => {
                 let args = self.each(&mut call.args);
                 // With braces it can only be a constructor, whatever its name suggests.
@@ -140,19 +173,12 @@ impl Lowering<'_> {
                 );
                 let fields =
                     args.into_iter().enumerate().map(|(at, arg)| (at.to_string(), arg)).collect();
-                Kind::Construct {
-                    ty: self.tie(expr, span, "ty"),
-                    name: name.clone(),
-                    fields,
-                    rest: None,
-                }
+                self.construct(expr, &path.path, fields, None)
             }
             _ if associated => self.associated_call(expr, &path, name, owner, span),
             (_, "fetch_add") => self.fetch_add(expr, span),
             (Some("num_traits" | "cast"), "cast") => {
-                let (args, runtime) = (self.each(&mut call.args), self.runtime(span));
-                let callee = self.probe(expr, quote_spanned!(span=> #runtime::built_in()), span);
-                Kind::Call { name: "from".into(), callee, args }
+                self.by_path(expr, name, Some(Method::From), span)
             }
             (Some("cmp"), "min" | "max")
             | (Some("mem"), "swap" | "replace")
@@ -160,7 +186,7 @@ impl Lowering<'_> {
             | (None | Some("array"), "from_fn") => {
                 let args = match name.as_str() {
                     "zip" => call.args.iter_mut().map(|side| self.head(side)).collect(),
-                    _ => self.arguments(name, call.args.iter_mut()),
+                    _ => self.arguments(standard(name), call.args.iter_mut()),
                 };
                 let runtime = self.runtime(span);
                 let function = Ident::new(name, span);
@@ -169,7 +195,7 @@ impl Lowering<'_> {
                     quote_spanned!(span=> #runtime::same_item(#it, #runtime::standard::#function))
                 });
                 let callee = (name == "from_fn").then(|| self.tie(expr, span, "length"));
-                Kind::Call { name: self.function_name(name, &args), callee, args }
+                Kind::Call { name: name.clone(), method: self.function(name, &args), callee, args }
             }
             _ => {
                 let args = self.each(&mut call.args);
@@ -193,7 +219,8 @@ impl Lowering<'_> {
                     |_| quote_spanned!(span=> #function(#path, #values)),
                 );
                 Kind::Call {
-                    name: self.function_name(name, &args),
+                    name: name.clone(),
+                    method: self.function(name, &args),
                     callee: self.ask_sibling(expr, span),
                     args,
                 }
@@ -201,14 +228,13 @@ impl Lowering<'_> {
         }
     }
 
-    /// The name by which the linker tells a function of the standard library from a method.
-    fn function_name(&self, name: &str, args: &[ir::Expr]) -> String {
+    /// The built-in that a free function is, if it is the standard library's.
+    fn function(&self, name: &str, args: &[ir::Expr]) -> Option<Method> {
         let is_vector =
             |arg: &ir::Expr| matches!(&arg.kind, Kind::Borrow(place, _) if self.is_vector(place));
-        match name {
-            "swap" if args.iter().all(is_vector) => "swap_with_slice".into(),
-            "swap" | "replace" => format!("mem::{name}"),
-            _ => name.into(),
+        match standard(name)? {
+            Method::MemSwap if args.iter().all(is_vector) => Some(Method::SwapWithSlice),
+            other => Some(other),
         }
     }
 
@@ -220,33 +246,38 @@ impl Lowering<'_> {
         owner: Option<&str>,
         span: Span,
     ) -> Kind {
+        let method = Method::named(name);
+        let is_of_trait = owner.is_some_and(|owner| TRAITS.contains(&owner));
+        if method.is_some() && is_of_trait {
+            return self.by_path(expr, name, method, span);
+        }
         let Expr::Call(call) = expr else { return Kind::Unit };
         let args = self.each(&mut call.args);
         let mut renamed = path.clone();
         let Some(last) = renamed.path.segments.last_mut() else { return Kind::Unit };
         last.ident = sibling(&last.ident);
         let (sibling, runtime) = (last.ident.clone(), self.runtime(span));
-        let callee = if name == "try_from" {
-            Some(self.tie(expr, span, "converted"))
-        } else if !builtins::is_built_in(name) {
+        let callee = if method.is_none() {
             self.edit(Edition::Typed, bare_mut(&mut call.func), |_| quote!(#renamed));
             self.ask_sibling(expr, span)
-        } else if owner.is_some_and(|owner| NUMERIC_TRAITS.contains(&owner)) {
-            self.probe(expr, quote_spanned!(span=> #runtime::built_in()), span)
         } else if path.qself.as_ref().is_some_and(|qself| qself.position > 0) {
-            self.probe(expr, quote_spanned!(span=> #renamed(#runtime::any())), span)
+            Some(self.probe(expr, method, quote_spanned!(span=> #renamed(#runtime::any())), span))
         } else {
             let parent = parent(path);
             let mut value = quote_spanned!(span=> #parent::__offload_value());
             // Only its argument tells which `Complex` is meant in `Complex::norm(z)`.
+            let is_method = |it: Method| {
+                it.belongs_to(Owner::Complex)
+                    && !matches!(it, Method::New | Method::Cis | Method::From | Method::FromPolar)
+            };
             if let (Some("Complex"), true, Some(first)) =
-                (owner, builtins::COMPLEX.contains(&name), call.args.first_mut())
+                (owner, method.is_some_and(is_method), call.args.first_mut())
             {
                 let receiver = self.receiver(first, span);
-                value = quote_spanned!(span=> #runtime::same_item(#value, #receiver));
+                value = quote_spanned!(span=> #runtime::same_item(#value, *#receiver.peeled().peeled().subject()));
             }
-            self.probe(expr, quote_spanned!(span=> #value.#sibling()), span)
+            Some(self.probe(expr, method, quote_spanned!(span=> #value.#sibling()), span))
         };
-        Kind::Call { name: name.into(), callee, args }
+        Kind::Call { name: name.into(), method, callee, args }
     }
 }

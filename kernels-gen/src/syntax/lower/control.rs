@@ -2,18 +2,60 @@
 
 use super::{Edition, Exit, ExitKind, Lowering};
 use crate::{
+    builtins::Method,
     ir::{self, Arm, Kind, Label, Pat, Role},
-    syntax::{Directive, FieldPath, Target},
+    syntax::{Directive, FieldPath, Target, path::Name},
 };
 use proc_macro2::Span;
 use quote::{quote, quote_spanned};
-use syn::{Expr, Item, Lifetime, Stmt, spanned::Spanned};
+use syn::{Expr, Item, Lifetime, Stmt, UseTree, spanned::Spanned};
+
+/// The names that a `const` or `use` item declares.
+fn declared(item: &Stmt) -> Vec<syn::Ident> {
+    fn used(tree: &UseTree) -> Vec<syn::Ident> {
+        match tree {
+            UseTree::Path(it) => used(&it.tree),
+            UseTree::Name(syn::UseName { ident })
+            | UseTree::Rename(syn::UseRename { rename: ident, .. }) => vec![ident.clone()],
+            UseTree::Group(it) => it.items.iter().flat_map(used).collect(),
+            UseTree::Glob(_) => Vec::new(),
+        }
+    }
+    match item {
+        Stmt::Item(Item::Const(it)) => vec![it.ident.clone()],
+        Stmt::Item(Item::Use(it)) => used(&it.tree),
+        _ => Vec::new(),
+    }
+}
 
 impl Lowering<'_> {
     pub(super) fn block(&mut self, block: &mut syn::Block, label: Option<Label>) -> ir::Expr {
         let span = block.brace_token.span.open();
+        let outer = self.enter_items(&block.stmts);
         let statements = self.scoped(|this| this.statements(&mut block.stmts));
+        self.items.truncate(outer);
         self.node(Kind::Block(label, statements), span)
+    }
+
+    /// Brings the items of a block into scope, and returns how many blocks with items were open before.
+    pub(super) fn enter_items(&mut self, statements: &[Stmt]) -> usize {
+        let items: Vec<_> = statements
+            .iter()
+            .filter(|it| matches!(it, Stmt::Item(Item::Const(_) | Item::Use(_) | Item::Type(_))))
+            .collect();
+        // A variable from outside the block would hide what the item names, where rustc has the item.
+        for item in &items {
+            let hides = |ident: &syn::Ident| {
+                self.around.variables.contains(&ident.to_string())
+                    || self.lookup(&Name::of(ident)).is_some()
+            };
+            if let Some(ident) = declared(item).into_iter().find(hides) {
+                self.refuse(ident, "an item with the name of a variable", "rename it");
+            }
+        }
+        let outer = self.items.len();
+        self.items.extend((!items.is_empty()).then(|| quote!(#(#items)*)));
+        outer
     }
 
     /// Lowers statements. The last expression of the result is their value.
@@ -31,10 +73,7 @@ impl Lowering<'_> {
             match statement {
                 Stmt::Local(local) => lowered.push(self.local(local)),
                 Stmt::Expr(expr, _) => lowered.push(self.expr(expr)),
-                Stmt::Item(item @ (Item::Const(_) | Item::Use(_) | Item::Type(_))) => {
-                    self.questions.items.extend(quote!(#item));
-                    continue;
-                }
+                Stmt::Item(Item::Const(_) | Item::Use(_) | Item::Type(_)) => continue,
                 other => {
                     self.refuse(&*other, "an item", "declare it outside");
                     continue;
@@ -49,12 +88,21 @@ impl Lowering<'_> {
     fn local(&mut self, local: &mut syn::Local) -> ir::Expr {
         self.refuse_directives(&mut local.attrs);
         let value = local.init.as_mut().map(|init| self.boxed(&mut init.expr));
+        let mut variants = match &mut local.init {
+            Some(init) if init.diverge.is_some() => {
+                self.ask_for_variants(&mut init.expr, &[&local.pat])
+            }
+            _ => Vec::new(),
+        };
         let diverge = local
             .init
             .as_mut()
             .and_then(|init| init.diverge.as_mut())
             .map(|(_, it)| self.boxed(it));
-        let pattern = self.pattern(&mut local.pat, diverge.is_some());
+        let pattern = match diverge {
+            Some(_) => self.refutable(&mut local.pat, &mut variants),
+            None => self.pattern(&mut local.pat, false),
+        };
         if let (Pat::Bind(local, ..), Some(true)) =
             (&pattern, value.as_ref().map(|it| self.is_number(it)))
         {
@@ -73,8 +121,6 @@ impl Lowering<'_> {
             if Directive::is(attribute) {
                 let help = "loops inside run in order; `collapse = N` on the outer loop or `#[offload(vector)]` here makes one parallel";
                 self.refuse(attribute, "this directive", help);
-            } else if attribute.path().is_ident("cfg") {
-                self.refuse(attribute, "`#[cfg]`", "write `if cfg!(...)`");
             }
         }
         attributes.retain(|attribute| !Directive::is(attribute));
@@ -156,14 +202,17 @@ impl Lowering<'_> {
             }
             Expr::Let(it) => {
                 let value = self.boxed(&mut it.expr);
-                Kind::Matches(self.pattern(&mut it.pat, true), value)
+                let mut variants = self.ask_for_variants(&mut it.expr, &[&it.pat]);
+                Kind::Matches(self.refutable(&mut it.pat, &mut variants), value)
             }
             Expr::Match(it) => {
                 let value = self.boxed(&mut it.expr);
+                let patterns: Vec<_> = it.arms.iter().map(|arm| &arm.pat).collect();
+                let mut variants = self.ask_for_variants(&mut it.expr, &patterns);
                 let arms = it.arms.iter_mut().map(|arm| {
                     arm.comma.get_or_insert_default();
                     self.scoped(|this| Arm {
-                        pattern: this.pattern(&mut arm.pat, true),
+                        pattern: this.refutable(&mut arm.pat, &mut variants),
                         guard: arm.guard.as_mut().map(|(_, guard)| this.expr(guard)),
                         body: this.expr(&mut arm.body),
                     })
@@ -226,27 +275,41 @@ impl Lowering<'_> {
                 }
                 Kind::Return(value)
             }
-            Expr::Try(it) => {
-                let (value, span) = (self.boxed(&mut it.expr), it.question_token.span);
-                let (runtime, given) = (self.runtime(span), it.expr.clone());
-                if self.leave_function(span, "`?`").is_some() {
-                    self.edit(
-                        Edition::Typed,
-                        expr,
-                        |_| quote_spanned!(span=> #runtime::unwrap(#given)),
-                    );
-                }
-                Kind::Try(value)
-            }
+            Expr::Try(_) => self.question_mark(expr),
             Expr::Closure(closure) => self.closure(closure, span),
-            Expr::Unsafe(it) => self.refuse(
-                it.unsafe_token,
-                "`unsafe`",
-                "subscripts that are proved in range cost nothing; write them plainly",
-            ),
+            // What is unsafe in it is refused by itself, or acts as a subscript.
+            Expr::Unsafe(it) => self.block(&mut it.block, None).kind,
             Expr::Infer(_) => Kind::Unit,
             _ => self.refuse(&*expr, "this expression", "compute it before the loop"),
         }
+    }
+
+    fn question_mark(&mut self, expr: &mut Expr) -> Kind {
+        let Expr::Try(it) = expr else { return Kind::Unit };
+        let (value, span) = (self.boxed(&mut it.expr), it.question_token.span);
+        let (returns, runtime, given) =
+            (self.leave_function(span, "`?`"), self.runtime(span), it.expr.clone());
+        let (ty, result) = match self.closure_result.clone().filter(|_| returns.is_none()) {
+            Some(known) => known,
+            None => {
+                self.slot(span, quote!(Slot), |slot| quote_spanned!(span=> #slot.made().fact()))
+            }
+        };
+        match returns {
+            Some(returns) => {
+                self.questions.typed.extend(quote!(let _: #returns = #result.tie(#runtime::any());))
+            }
+            None => self.closure_result = Some((ty, result.clone())),
+        }
+        let kind = quote_spanned!(span=> Operands::<#runtime::op::From, _, _>);
+        let (from, errors) =
+            self.slot(span, kind, |slot| quote_spanned!(span=> #slot.conversion()));
+        self.edit(
+            Edition::Typed,
+            expr,
+            |_| quote_spanned!(span=> #runtime::attempt(#given, #result, #errors)),
+        );
+        Kind::Try(value, [ty, from])
     }
 
     /// Has the copy for all cores run an inclusive range as a counted loop, which can be vectorised.
@@ -262,8 +325,8 @@ impl Lowering<'_> {
         match &expr.kind {
             Kind::Scratch(_) => true,
             Kind::Local(local) => self.vectors.contains(local),
-            Kind::Call { name, args, .. } if let [from] = &args[..] => {
-                name == "to_vec" || name == "clone" && self.is_vector(from)
+            _ if let Some((method, [from])) = expr.as_call() => {
+                method == Method::ToVec || method == Method::Clone && self.is_vector(from)
             }
             _ => false,
         }
@@ -310,15 +373,21 @@ impl Lowering<'_> {
     }
 
     fn closure(&mut self, closure: &mut syn::ExprClosure, span: Span) -> Kind {
-        let outer = self.unit.locals.len();
+        let outer = self.closure_result.take();
         let (parameters, body) = self.with_exit(None, ExitKind::Closure, |this, _| {
             let parameters =
                 closure.inputs.iter_mut().map(|input| this.pattern(input, false)).collect();
             (parameters, this.boxed(&mut closure.body))
         });
-        let changes = |expr: &ir::Expr| matches!(expr.kind, Kind::Local(local) if local < outer && self.unit.locals[local].mutable);
-        if let Some(keyword) = closure.capture.filter(|_| body.any(&changes)) {
-            self.refuse(keyword, "a `move` closure over a `mut` variable", "remove `move`");
+        if let Some((_, result)) = std::mem::replace(&mut self.closure_result, outer) {
+            self.edit(
+                Edition::Typed,
+                &mut closure.body,
+                |body| quote_spanned!(span=> #result.tie(#body)),
+            );
+        }
+        if let Some(keyword) = closure.asyncness {
+            self.refuse(keyword, "an `async` closure", "remove `async`");
         }
         // A closure is borrow-checked apart from the code around it, unless it is unreachable too.
         let runtime = self.runtime(closure.body.span());
@@ -327,6 +396,11 @@ impl Lowering<'_> {
             &mut closure.body,
             |body| quote_spanned!(span=> { #runtime::never(); #body }),
         );
-        Kind::Closure(parameters, body)
+        let lowered = Kind::Closure(parameters, body);
+        if closure.capture.is_some() {
+            Kind::Moved(Box::new(self.node(lowered, span)))
+        } else {
+            lowered
+        }
     }
 }

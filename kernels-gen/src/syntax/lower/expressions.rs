@@ -1,14 +1,14 @@
 //! Literals, operators, casts and aggregates.
 
-use super::{DEEPEST_NESTING, Edition, Lowering};
+use super::{DEEPEST_NESTING, Edition, Lowering, updates::destructured};
 use crate::{
     ir::{self, Binary, Kind, Slot, Typed, Unary},
-    syntax::path::{bare, bare_mut, member_name},
+    syntax::path::{bare, bare_mut, member_name, spelled},
     types::Scalar,
 };
 use proc_macro2::{Ident, Span};
 use quote::{quote, quote_spanned};
-use syn::{BinOp, Expr, Lit, RangeLimits, Type, UnOp, spanned::Spanned};
+use syn::{BinOp, Expr, Lit, RangeLimits, UnOp, spanned::Spanned};
 
 /// The first and last token of an expression, as far as they are cheap to find.
 pub(super) fn extent(expr: &Expr) -> (Span, Span) {
@@ -32,16 +32,6 @@ pub(super) fn extent(expr: &Expr) -> (Span, Span) {
         Expr::Loop(it) => both(it.loop_token.span),
         Expr::Block(it) => both(it.block.brace_token.span.open()),
         _ => both(expr.span()),
-    }
-}
-
-pub(super) fn primitive(ty: &Type) -> Option<Scalar> {
-    match ty {
-        Type::Path(path) if path.qself.is_none() => {
-            Scalar::named(&path.path.get_ident()?.to_string())
-        }
-        Type::Group(inner) => primitive(&inner.elem),
-        _ => None,
     }
 }
 
@@ -139,6 +129,15 @@ impl Lowering<'_> {
             self.errors.between(spans, problem, "name its parts with `let`");
             return ir::Expr { kind: Kind::Unit, at };
         }
+        self.sources[at].spelling = match &*expr {
+            Expr::Path(it) => spelled(it),
+            Expr::Call(it) => spelled(&it.func),
+            Expr::MethodCall(it) => spelled(&it.turbofish),
+            Expr::Cast(it) => spelled(&it.ty),
+            Expr::Struct(it) => spelled(&it.path),
+            Expr::Const(_) | Expr::Macro(_) | Expr::Lit(_) => spelled(expr),
+            _ => String::new(),
+        };
         self.depth += 1;
         let kind = self.place_from_outside(expr).unwrap_or_else(|| self.kind(expr, hint, spans.0));
         self.depth -= 1;
@@ -151,12 +150,14 @@ impl Lowering<'_> {
         }
         match expr {
             Expr::Path(_) => self.path(expr, span),
-            Expr::Field(field) => {
-                Kind::Field(self.boxed(&mut field.base), member_name(&field.member))
-            }
+            Expr::Field(_) => self.field(expr),
             Expr::Index(_) => self.index(expr),
             Expr::Reference(_) => self.borrow(expr),
             Expr::Unary(unary) => self.unary(unary, hint),
+            Expr::Assign(assign) if let Some(block) = destructured(assign) => {
+                *expr = block;
+                self.expr(expr).kind
+            }
             Expr::Binary(_) | Expr::Assign(_) => {
                 self.atomic_update(expr).unwrap_or_else(|| self.binary(expr, hint))
             }
@@ -183,19 +184,14 @@ impl Lowering<'_> {
                 Kind::Repeat(Box::new([value, len]))
             }
             Expr::Struct(literal) => {
-                let name = literal.path.segments.last().map(|last| last.ident.to_string());
+                let path = literal.path.clone();
                 let mut fields = Vec::new();
                 for field in &mut literal.fields {
                     field.colon_token.get_or_insert_default();
                     fields.push((member_name(&field.member), self.expr(&mut field.expr)));
                 }
                 let rest = literal.rest.as_mut().map(|rest| self.boxed(rest));
-                Kind::Construct {
-                    ty: self.tie(expr, span, "ty"),
-                    name: name.unwrap_or_default(),
-                    fields,
-                    rest,
-                }
+                self.construct(expr, &path, fields, rest)
             }
             Expr::Const(_) => self.constant(expr, "constant", span, false),
             Expr::Call(_) => self.call(expr, span),
@@ -248,7 +244,8 @@ impl Lowering<'_> {
 
     fn literal(&mut self, expr: &mut Expr, hint: Hint, span: Span) -> Kind {
         self.number(&expr.clone(), |this, float| match hint {
-            Hint::Subscript => Typed::Known(Scalar::Usize),
+            Hint::Subscript if float => Typed::Asked(this.tie(expr, span, "ty")),
+            Hint::Subscript => Typed::Subscript,
             Hint::Cast(Typed::Known(to)) if to.is_float() == float => Typed::Known(to),
             Hint::Cast(Typed::Known(_)) => {
                 Typed::Known(if float { Scalar::F64 } else { Scalar::I32 })
@@ -261,7 +258,7 @@ impl Lowering<'_> {
 
     fn cast(&mut self, expr: &mut Expr, span: Span) -> Kind {
         let Expr::Cast(cast) = expr else { return Kind::Unit };
-        let (to, slot) = match primitive(&cast.ty) {
+        let (to, slot) = match self.primitive(&cast.ty) {
             Some(scalar) => (Typed::Known(scalar), None),
             None => {
                 let (slot, name) =
@@ -289,7 +286,7 @@ impl Lowering<'_> {
     }
 
     /// Declares the slot that asks whether a routine implements the operator trait `name`.
-    fn operands(&mut self, name: &str, span: Span) -> (Slot, Ident) {
+    pub(super) fn operands(&mut self, name: &str, span: Span) -> (Slot, Ident) {
         let (runtime, name) = (self.runtime(span), Ident::new(name, span));
         let kind = quote_spanned!(span=> Operands::<#runtime::op::#name, _, _>);
         self.slot(span, kind, |slot| quote_spanned!(span=> #slot.fact()))
@@ -299,11 +296,10 @@ impl Lowering<'_> {
         let (op, span) = match unary.op {
             UnOp::Neg(minus) => (Unary::Neg, minus.span),
             UnOp::Not(bang) => (Unary::Not, bang.span),
-            _ => return Kind::Deref(self.boxed(&mut unary.expr)),
+            _ => return self.dereference(unary),
         };
-        let hint = if matches!(hint, Hint::Cast(_)) { hint } else { Hint::Nothing };
         let operand = self.hinted(&mut unary.expr, hint);
-        let slot = (!self.is_number(&operand)).then(|| {
+        let slot = (!self.is_number(&operand) && !matches!(hint, Hint::Subscript)).then(|| {
             let (slot, name) = self.operands(&format!("{op:?}"), span);
             self.edit(Edition::Typed, &mut unary.expr, |it| quote_spanned!(span=> #name.only(#it)));
             slot
@@ -336,20 +332,21 @@ impl Lowering<'_> {
         let built_in = in_subscript
             || matches!(op, Binary::And | Binary::Or)
             || operands.iter().all(|operand| self.is_number(operand))
-            || matches!(op, Binary::Lt | Binary::Le | Binary::Gt | Binary::Ge);
+            // The linker compares a number with nothing but a number of its type.
+            || op.is_comparison() && operands.iter().any(|operand| self.is_number(operand)) && !matches!(op, Binary::Eq | Binary::Ne);
         let slot = (!built_in).then(|| {
             let name = match op {
-                Binary::Eq | Binary::Ne => "PartialEq".into(),
+                Binary::Lt | Binary::Le | Binary::Gt | Binary::Ge => "PartialCmp".into(),
                 _ => format!("{op:?}{}", if assigns { "Assign" } else { "" }),
             };
             let (slot, name) = self.operands(&name, span);
             self.edit(Edition::Typed, &mut binary.left, |it| match op {
                 _ if assigns => quote_spanned!(span=> (*#name.left_mut(&mut (#it)))),
-                Binary::Eq | Binary::Ne => quote_spanned!(span=> (*#name.left_ref(&(#it)))),
+                _ if op.is_comparison() => quote_spanned!(span=> (*#name.left_ref(&(#it)))),
                 _ => quote_spanned!(span=> #name.left(#it)),
             });
             self.edit(Edition::Typed, &mut binary.right, |it| match op {
-                Binary::Eq | Binary::Ne => quote_spanned!(span=> (*#name.right_ref(&(#it)))),
+                _ if op.is_comparison() => quote_spanned!(span=> (*#name.right_ref(&(#it)))),
                 _ => quote_spanned!(span=> #name.right(#it)),
             });
             slot

@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use crate::{
-    builtins,
+    builtins::{Effect, Method},
     ir::{self, Kind},
     syntax::{
         FieldPath,
@@ -11,6 +11,10 @@ use crate::{
 };
 use proc_macro2::{Ident, Span};
 use syn::{Expr, spanned::Spanned, visit::Visit};
+
+fn may(call: &syn::ExprMethodCall, effects: &[Effect]) -> bool {
+    Method::named(&call.method.to_string()).is_some_and(|method| method.may(effects))
+}
 
 fn is_zip(call: &syn::ExprCall) -> bool {
     matches!(bare(&call.func), Expr::Path(it) if it.path.segments.last().is_some_and(|last| last.ident == "zip"))
@@ -22,12 +26,8 @@ pub(super) fn is_iterator(expr: &Expr) -> bool {
         Expr::Range(_) => true,
         Expr::Call(call) => is_zip(call),
         Expr::MethodCall(call) => {
-            let name = call.method.to_string();
-            builtins::SOURCES.contains(&name.as_str())
-                || ![builtins::CONSUMERS, builtins::SEARCHES, builtins::RANGE]
-                    .concat()
-                    .contains(&name.as_str())
-                    && is_iterator(&call.receiver)
+            may(call, &[Effect::Iterates])
+                || !may(call, &[Effect::Consumes, Effect::Searches]) && is_iterator(&call.receiver)
         }
         _ => false,
     }
@@ -46,11 +46,8 @@ impl Visit<'_> for HeadPart {
             // `a.shape()[0]` reads no element.
             Expr::Index(index) => self.reads |= !matches!(bare(&index.expr), Expr::MethodCall(_)),
             Expr::MethodCall(call) => {
-                let name = call.method.to_string();
-                self.reads |= !name.starts_with("as_")
-                    && [builtins::SEQUENCE, builtins::SOURCES]
-                        .iter()
-                        .any(|names| names.contains(&name.as_str()));
+                self.reads |= !call.method.to_string().starts_with("as_")
+                    && may(call, &[Effect::Picks, Effect::Sweeps, Effect::Iterates]);
                 self.calls = true;
             }
             // A routine that is lent an array may read it.
@@ -99,18 +96,16 @@ pub(super) fn hoist(head: &mut Expr, hoisted: &mut Vec<(Ident, Expr)>) {
         Expr::Call(call) if is_zip(call) => {
             call.args.iter_mut().for_each(|side| hoist(side, hoisted))
         }
-        Expr::MethodCall(call) => match call.method.to_string().as_str() {
-            "zip" => {
+        Expr::MethodCall(call) => match Method::named(&call.method.to_string()) {
+            Some(Method::Zip) => {
                 hoist(&mut call.receiver, hoisted);
                 call.args.iter_mut().for_each(|other| hoist(other, hoisted));
             }
             // An array lends these without a look at its elements.
-            "slice" | "slice_mut" => name_apart(head, "part", hoisted),
-            name if builtins::is_built_in(name) && name != "unwrap"
-                || builtins::SOURCES.contains(&name) =>
-            {
-                let counts = builtins::SOURCES.contains(&name)
-                    || ["skip", "step_by", "take"].contains(&name);
+            Some(Method::Slice | Method::SliceMut) => name_apart(head, "part", hoisted),
+            Some(method) if !matches!(method, Method::Unwrap | Method::Expect) => {
+                let counts = method.may(&[Effect::Iterates])
+                    || matches!(method, Method::Skip | Method::StepBy | Method::Take);
                 hoist(&mut call.receiver, hoisted);
                 call.args
                     .iter_mut()
@@ -141,6 +136,14 @@ impl Lowering<'_> {
             return lowered;
         }
         let callee = Some(self.tie(head, span, "items"));
-        self.node(Kind::Call { name: "into_iter".into(), callee, args: vec![lowered] }, span)
+        self.node(
+            Kind::Call {
+                name: "into_iter".into(),
+                method: Some(Method::IntoIter),
+                callee,
+                args: vec![lowered],
+            },
+            span,
+        )
     }
 }

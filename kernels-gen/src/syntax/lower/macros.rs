@@ -37,6 +37,16 @@ impl Lowering<'_> {
         let Expr::Macro(call) = &*expr else { return Kind::Unit };
         let call = call.mac.clone();
         let name = call.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
+        let arguments = match name.trim_start_matches("debug_") {
+            "cfg" => Some(quote!(all())),
+            "vec" => Some(quote!(0; 0)),
+            "matches" => Some(quote!(0, _)),
+            "assert" => Some(quote!(true)),
+            "assert_eq" | "assert_ne" => Some(quote!(0, 0)),
+            "panic" | "unreachable" | "unimplemented" | "todo" => Some(quote!()),
+            _ => None,
+        };
+        arguments.into_iter().for_each(|arguments| self.prove_macro(&call.path, arguments));
         let lowered = match name.as_str() {
             "cfg" => Ok(self.constant(expr, "cfg", span, false)),
             "vec" => call.parse_body_with(|input: ParseStream| {
@@ -105,7 +115,7 @@ impl Lowering<'_> {
             };
             *expr = parse_quote_spanned!(span=> ({
                 let (#left, #right) = (&(#first), &(#second));
-                assert!(*#left #op *#right, #message);
+                ::core::assert!(*#left #op *#right, #message);
             }));
             return Ok(self.expr(expr).kind);
         }

@@ -15,16 +15,18 @@ mod methods;
 mod nest;
 mod patterns;
 mod places;
+mod proofs;
 mod stretches;
 mod updates;
+mod variants;
 
 pub use nest::{LoweredLoop, lower_loop};
 
-use super::{Errors, FieldPath, blamed, hidden, path::Name};
+use super::{Errors, FieldPath, blamed, hidden, path::Name, rules::Source};
 use crate::ir::{self, Binding, Kind, Label, Local, Passing, Slot};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet, VecDeque};
 use syn::{Expr, FnArg, ReturnType, Type, visit_mut::VisitMut};
 
 /// How deep expressions and blocks can nest. Every pass recurses, so this bounds their stacks.
@@ -45,8 +47,6 @@ pub struct Questions {
     pub slots: TokenStream,
     /// The typed copy, which ties the slots to types.
     pub typed: TokenStream,
-    /// The items that the body declares, which facts may name.
-    pub items: TokenStream,
     /// One expression of type `Fact` for each slot number.
     pub facts: Vec<TokenStream>,
 }
@@ -90,7 +90,7 @@ struct Lowering<'a> {
     errors: &'a mut Errors,
     edition: Edition,
     unit: ir::Unit,
-    spans: Vec<(Span, Span)>,
+    sources: Vec<Source>,
     questions: Questions,
     scope: Vec<(Name, Local)>,
     /// How each local is spelt.
@@ -99,12 +99,21 @@ struct Lowering<'a> {
     numbers: HashSet<Local>,
     /// The locals that own a private vector.
     vectors: HashSet<Local>,
-    /// The places that have been subscripted, each with its slot.
-    subscripted: Vec<(places::Kindred, Slot)>,
+    /// The places whose type has been asked for, each with its slot.
+    bases: HashMap<places::Kindred, Slot>,
+    /// The `const`, `use` and `type` items of each enclosing block that has any.
+    items: Vec<TokenStream>,
+    /// The names that have been proved to be the standard library's, outside any such block.
+    proved: HashSet<String>,
+    /// The facts that name the variants of the pattern that is being lowered, in their order.
+    variants: VecDeque<Slot>,
+    /// The slot of the type that the innermost closure returns, once a `?` has asked for it.
+    closure_result: Option<(Slot, Ident)>,
     /// The first local of the `|` pattern that is being lowered, whose cases bind the same ones.
     first_case: Option<Local>,
     exits: Vec<Exit>,
     labels: usize,
+    slots: usize,
     depth: usize,
     /// A routine's return type; a loop has none.
     returns: Option<TokenStream>,
@@ -119,16 +128,21 @@ impl<'a> Lowering<'a> {
             errors,
             edition,
             unit: ir::Unit::default(),
-            spans: Vec::new(),
+            sources: Vec::new(),
             questions: Questions::default(),
             scope: Vec::new(),
             idents: Vec::new(),
             numbers: HashSet::new(),
             vectors: HashSet::new(),
-            subscripted: Vec::new(),
+            bases: HashMap::new(),
+            items: Vec::new(),
+            proved: HashSet::new(),
+            variants: VecDeque::new(),
+            closure_result: None,
             first_case: None,
             exits: Vec::new(),
             labels: 0,
+            slots: 0,
             depth: 0,
             returns: None,
             captures: Vec::new(),
@@ -137,9 +151,10 @@ impl<'a> Lowering<'a> {
     }
 
     fn position(&mut self, spans: (Span, Span)) -> usize {
-        self.spans.push(spans);
+        self.sources.push(Source { spans, spelling: String::new() });
+        self.unit.bases.push(None);
         self.unit.lines.push(spans.0.start().line as u32);
-        self.spans.len() - 1
+        self.sources.len() - 1
     }
 
     fn node(&mut self, kind: Kind, span: Span) -> ir::Expr {
@@ -156,9 +171,14 @@ impl<'a> Lowering<'a> {
         super::respanned(self.around.runtime.clone(), span)
     }
 
+    /// `code`, which stands elsewhere, with the items that are in scope here.
+    fn among_items(&self, code: TokenStream) -> TokenStream {
+        self.items.iter().rev().fold(code, |code, items| quote!({ #items #code }))
+    }
+
     /// Adds a fact that needs no slot.
     fn fact(&mut self, fact: TokenStream) -> Slot {
-        self.questions.facts.push(fact);
+        self.questions.facts.push(self.among_items(fact));
         self.questions.facts.len() - 1
     }
 
@@ -169,9 +189,16 @@ impl<'a> Lowering<'a> {
         kind: TokenStream,
         answer: impl FnOnce(&Ident) -> TokenStream,
     ) -> (Slot, Ident) {
-        let (name, runtime) = (blamed(self.questions.facts.len(), span), self.runtime(span));
-        self.questions.slots.extend(quote_spanned!(span=> let #name = #runtime::#kind::NEW;));
+        let name = self.declare_slot(span, kind);
         (self.fact(answer(&name)), name)
+    }
+
+    /// Declares a slot of the runtime's type `kind`.
+    fn declare_slot(&mut self, span: Span, kind: TokenStream) -> Ident {
+        self.slots += 1;
+        let (name, runtime) = (blamed(self.slots, span), self.runtime(span));
+        self.questions.slots.extend(quote_spanned!(span=> let #name = #runtime::#kind::NEW;));
+        name
     }
 
     /// Passes `expr` through a new slot in the typed copy; its method `answer` gives the fact.
@@ -273,7 +300,7 @@ pub fn lower_routine(
     let mut body = body.clone();
     lowering.unit.body = lowering.block(&mut body, None);
     lowering.unit.name = signature.ident.to_string();
-    lowering.questions.typed = quote!(#typed let _: #returns = #body;);
-    super::rules::check_routine(&lowering.unit, &lowering.spans, lowering.errors);
+    lowering.questions.typed.extend(quote!(#typed let _: #returns = #body;));
+    super::rules::check_routine(&lowering.unit, &lowering.sources, lowering.errors);
     (lowering.unit, lowering.questions)
 }

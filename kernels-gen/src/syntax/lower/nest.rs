@@ -4,7 +4,7 @@ use super::{
     Capture, Edition, ExitKind, Lowering, Questions, Surroundings, heads::hoist, updates::Roles,
 };
 use crate::{
-    builtins,
+    builtins::Effect,
     ir::{self, Kind, Reduce, Reduction, Role},
     syntax::{
         Directive, Errors, FieldPath, Motion, WithoutDirectives, hidden,
@@ -47,7 +47,7 @@ impl Lowering<'_> {
         let written = nest.expr.clone();
         let head = Box::new(self.head(&mut nest.expr));
         if head.any(
-            &|part| matches!(&part.kind, Kind::Call { name, callee: None, .. } if builtins::STREAMS.contains(&name.as_str())),
+            &|part| matches!(&part.kind, Kind::Call { method: Some(it), callee: None, .. } if it.may(&[Effect::Streams])),
         ) {
             self.errors.at(
                 &written,
@@ -121,6 +121,7 @@ impl Lowering<'_> {
                 help,
             );
         }
+        let outer = self.enter_items(&body.stmts);
         let mut statements = self.statements(&mut body.stmts[..at]);
         if let Stmt::Expr(inner, _) = &mut body.stmts[at]
             && let Expr::ForLoop(inner) = bare_mut(inner)
@@ -134,6 +135,7 @@ impl Lowering<'_> {
             }
             statements.push(self.parallel(inner, level + 1, collapse));
         }
+        self.items.truncate(outer);
         self.node(Kind::Block(None, statements), collapse.1)
     }
 
@@ -239,7 +241,7 @@ pub fn lower_loop(
     }
     // The clause that was left out may be the very one that the rules would ask for.
     if !directive.faulty {
-        rules::check_loop(&unit, &cores.spans, errors.count() == clean, errors);
+        rules::check_loop(&unit, &cores.sources, errors.count() == clean, errors);
     }
     if directive.faulty || errors.count() > clean {
         return None;

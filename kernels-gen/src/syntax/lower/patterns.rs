@@ -2,8 +2,8 @@
 
 use super::{
     Edition, Lowering,
-    expressions::primitive,
     places::{is_camel_case, is_capitalised},
+    variants::last_name,
 };
 use crate::{
     ir::{self, Passing, Pat, Typed},
@@ -13,12 +13,8 @@ use crate::{
 use quote::ToTokens;
 use syn::{Expr, RangeLimits, Token, punctuated::Punctuated, spanned::Spanned};
 
-fn last_name(path: &syn::Path) -> String {
-    path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default()
-}
-
 /// The `rest` of `rest @ ..`.
-fn named_rest(pattern: &syn::Pat) -> Option<&syn::PatIdent> {
+pub(super) fn named_rest(pattern: &syn::Pat) -> Option<&syn::PatIdent> {
     let syn::Pat::Ident(binding) = pattern else { return None };
     matches!(*binding.subpat.as_ref()?.1, syn::Pat::Rest(_)).then_some(binding)
 }
@@ -77,14 +73,16 @@ impl Lowering<'_> {
                 }
             }
             syn::Pat::TupleStruct(tuple) => {
-                self.items(Some(last_name(&tuple.path)), &mut tuple.elems, refutable)
+                let path = self.pattern_path(&tuple.path, refutable);
+                self.items(Some(path), &mut tuple.elems, refutable)
             }
             syn::Pat::Struct(record) => {
+                let path = self.pattern_path(&record.path, refutable);
                 let fields = record.fields.iter_mut().map(|field| {
                     field.colon_token.get_or_insert_default();
                     (member_name(&field.member), self.pattern(&mut field.pat, refutable))
                 });
-                Pat::Fields(last_name(&record.path), fields.collect())
+                Pat::Fields(path, fields.collect())
             }
             syn::Pat::Or(or) => {
                 let outer = self.first_case;
@@ -123,14 +121,14 @@ impl Lowering<'_> {
 
     /// Records that a variable declared with the type `ty` is a built-in number, if it is.
     pub(super) fn note_number(&mut self, pattern: &Pat, ty: &syn::Type) {
-        if let (Pat::Bind(local, ..), Some(_)) = (pattern, primitive(ty)) {
+        if let (Pat::Bind(local, ..), Some(_)) = (pattern, self.primitive(ty)) {
             self.numbers.insert(*local);
         }
     }
 
     fn items(
         &mut self,
-        name: Option<String>,
+        path: Option<ir::Path>,
         items: &mut Punctuated<syn::Pat, Token![,]>,
         refutable: bool,
     ) -> Pat {
@@ -143,14 +141,17 @@ impl Lowering<'_> {
                 _ => back.as_mut().unwrap_or(&mut front).push(self.pattern(item, refutable)),
             }
         }
-        Pat::Items(name, front, back)
+        Pat::Items(path, front, back)
     }
 
     /// A variant without fields, or a constant.
     fn named_value(&mut self, path: &syn::Path) -> Pat {
         let name = last_name(path);
-        if name == "None" || path.segments.len() > 1 && is_camel_case(&name) {
-            return Pat::Items(Some(name), Vec::new(), None);
+        let owner = path.segments.iter().rev().nth(1);
+        if name == "None"
+            || is_camel_case(&name) && owner.is_some_and(|it| is_capitalised(&it.ident.to_string()))
+        {
+            return Pat::Items(Some(self.pattern_path(path, true)), Vec::new(), None);
         }
         Pat::Equals(self.bound(&syn::parse_quote!(#path)))
     }

@@ -8,7 +8,7 @@ use crate::{
     ir::{self, Kind},
     syntax::{
         FieldPath, hidden, in_place_of,
-        path::{Name, bare, same, spelled},
+        path::{Name, bare, bare_mut, member_name, same, spelled},
     },
 };
 use proc_macro2::Span;
@@ -32,17 +32,27 @@ fn without_derefs(expr: &Expr) -> &Expr {
     }
 }
 
-/// Places that have one type: those with this path, from this local if any, through so many subscripts.
-pub(super) type Kindred = (FieldPath, Option<ir::Local>, usize);
+/// What is done to a place whose type is asked for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Use {
+    Subscript,
+    Field,
+    Dereference,
+}
 
-/// How many subscripts lead to a place.
-fn depth(place: &Expr) -> usize {
-    match bare(place) {
-        Expr::Index(index) => 1 + depth(&index.expr),
-        Expr::Field(syn::ExprField { base: inner, .. })
-        | Expr::Unary(syn::ExprUnary { expr: inner, .. }) => depth(inner),
-        _ => 0,
-    }
+/// Places that have one type and one use: those that start at this variable and take these steps.
+pub(super) type Kindred = (Name, Option<ir::Local>, String, Use);
+
+/// The variable that a place starts from, and its steps without their subscripts.
+fn steps(place: &Expr) -> Option<(Name, String)> {
+    let (inner, step) = match bare(place) {
+        Expr::Path(it) => return Some((Name::of(it.path.get_ident()?), String::new())),
+        Expr::Index(it) if !matches!(bare(&it.index), Expr::Range(_)) => (&it.expr, "[]".into()),
+        Expr::Field(it) => (&it.base, format!(".{}", member_name(&it.member))),
+        Expr::Unary(it) if matches!(it.op, syn::UnOp::Deref(_)) => (&it.expr, "*".into()),
+        _ => return None,
+    };
+    steps(inner).map(|(root, before)| (root, before + &step))
 }
 
 impl Lowering<'_> {
@@ -108,6 +118,7 @@ impl Lowering<'_> {
                 format!("write `{path}.push(value);`, and use it after the loop"),
             );
         }
+        self.prove_references(expr, false);
         let at = self.capture(&path, expr)?;
         let span = expr.span();
         self.edit(Edition::Cores, expr, |_| {
@@ -139,11 +150,9 @@ impl Lowering<'_> {
             }
             return Kind::Local(local);
         }
-        if last == "None" {
-            let (slot, name) =
-                self.slot(span, quote!(Slot), |slot| quote_spanned!(span=> #slot.absent().fact()));
-            self.edit(Edition::Typed, expr, |expr| quote_spanned!(span=> #name.tie(#expr)));
-            return Kind::None(slot);
+        if last == "None" && path.qself.is_none() {
+            let path = path.path.clone();
+            return self.construct(expr, &path, Vec::new(), None);
         }
         if !is_capitalised(&last) && ident.is_none() {
             return self.refuse(path, "a function as a value", "call it in a closure: `|x| f(x)`");
@@ -172,33 +181,103 @@ impl Lowering<'_> {
             self.edit(Edition::Typed, expr, |expr| quote_spanned!(span=> #tie.tie(#expr)));
             slot
         } else {
-            self.fact(quote_spanned!(span=> #runtime::constant(&#expr)))
+            // A `static mut` could change after the kernel has taken its value.
+            self.fact(quote_spanned!(span=> { #[deny(static_mut_refs)] let constant = &#expr; #runtime::constant(constant) }))
         };
         Kind::Constant(name.into(), slot)
     }
 
-    /// Lowers what stands before a subscript, and asks once for each place whether it has an `Index` of its own.
-    fn subscripted(&mut self, base: &mut Expr, span: Span) -> ir::Expr {
-        let key = FieldPath::of_place(base)
-            .map(|path| (path.clone(), self.lookup(&path.root), depth(base)));
-        let first = extent(base).0;
-        let lowered = self.expr(base);
-        let known = self.subscripted.iter().find(|known| Some(&known.0) == key.as_ref());
-        let slot = known.map(|known| known.1).unwrap_or_else(|| {
-            let (slot, name) =
-                self.slot(span, quote!(Array), |slot| quote_spanned!(span=> #slot.fact()));
-            self.edit(Edition::Typed, base, |it| quote_spanned!(first=> (*#name.tie(&(#it)))));
-            self.subscripted.extend(key.map(|key| (key, slot)));
+    /// Asks for the type of `written`, which has been lowered to `base`, once for all places of its kin.
+    fn ask_for_base(
+        &mut self,
+        written: &mut Expr,
+        kindred: Option<Kindred>,
+        base: &ir::Expr,
+        how: Use,
+        span: Span,
+    ) {
+        let known = kindred.as_ref().and_then(|key| self.bases.get(key)).copied();
+        let slot = known.unwrap_or_else(|| {
+            let (slot, name) = self.slot(span, quote!(Receiver), |slot| match how {
+                Use::Subscript => {
+                    quote_spanned!(span=> #slot.peeled().peeled().base().subscripted())
+                }
+                Use::Field => quote_spanned!(span=> #slot.peeled().peeled().base().named()),
+                Use::Dereference => quote_spanned!(span=> #slot.base().dereferenced()),
+            });
+            let first = self.sources[base.at].spans.0;
+            self.edit(Edition::Typed, written, |it| quote_spanned!(first=> (*#name.tie(&(#it)))));
+            self.bases.extend(kindred.map(|key| (key, slot)));
             slot
         });
-        self.unit.subscripted.push((lowered.at, slot));
-        lowered
+        self.unit.bases[base.at] = Some(slot);
+    }
+
+    fn kindred(&self, place: &Expr, how: Use) -> Option<Kindred> {
+        let (root, steps) = steps(place)?;
+        let local = self.lookup(&root);
+        // An item of an inner block may have the name of another.
+        (local.is_some() || self.items.is_empty()).then_some((root, local, steps, how))
+    }
+
+    /// Lowers a part of a field path from outside the loop, whose every `*` follows a reference.
+    fn within_path(&mut self, place: &mut Expr) -> ir::Expr {
+        let is_reduced =
+            self.roles.reduced.iter().any(|it| FieldPath::exactly(it) == FieldPath::exactly(place));
+        match bare_mut(place) {
+            Expr::Unary(it) if !is_reduced => {
+                let (span, pointer) = (it.op.span(), self.within_path(&mut it.expr));
+                self.node(Kind::Deref(Box::new(pointer)), span)
+            }
+            _ => self.expr(place),
+        }
+    }
+
+    pub(super) fn field(&mut self, expr: &mut Expr) -> Kind {
+        // A global may hold more than a kernel can, so only the field that is named is taken.
+        if let Some(path) = FieldPath::exactly(expr)
+            && self.lookup(&path.root).is_none()
+            && !self.is_from_outside(&path)
+            && !is_camel_case(&path.root.text)
+        {
+            return self.constant(expr, &path.to_string().replace('.', "_"), expr.span(), false);
+        }
+        let is_path = FieldPath::exactly(expr).is_some_and(|path| self.is_from_outside(&path));
+        let Expr::Field(field) = expr else { return Kind::Unit };
+        let (kindred, name) = (self.kindred(&field.base, Use::Field), member_name(&field.member));
+        let base =
+            if is_path { self.within_path(&mut field.base) } else { self.expr(&mut field.base) };
+        // Only a reference can have been coerced to another type, and neither captures nor structs hold one.
+        let may_be_coerced = match &base.kind {
+            _ if matches!(
+                base.root().kind,
+                Kind::Capture(_) | Kind::Accumulator(_) | Kind::Constant(..)
+            ) =>
+            {
+                false
+            }
+            Kind::Field(_, name) => name.starts_with(|first: char| first.is_ascii_digit()),
+            other => !matches!(other, Kind::Deref(_)),
+        };
+        if may_be_coerced {
+            self.ask_for_base(&mut field.base, kindred, &base, Use::Field, field.member.span());
+        }
+        Kind::Field(Box::new(base), name)
+    }
+
+    pub(super) fn dereference(&mut self, unary: &mut syn::ExprUnary) -> Kind {
+        let kindred = self.kindred(&unary.expr, Use::Dereference);
+        let pointer = self.expr(&mut unary.expr);
+        self.ask_for_base(&mut unary.expr, kindred, &pointer, Use::Dereference, unary.op.span());
+        Kind::Deref(Box::new(pointer))
     }
 
     pub(super) fn index(&mut self, expr: &mut Expr) -> Kind {
         let Expr::Index(index) = expr else { return Kind::Unit };
         let (first, span) = (extent(&index.expr).0, index.bracket_token.span.join());
-        let base = self.subscripted(&mut index.expr, span);
+        let kindred = self.kindred(&index.expr, Use::Subscript);
+        let base = self.expr(&mut index.expr);
+        self.ask_for_base(&mut index.expr, kindred, &base, Use::Subscript, span);
         let subscript = self.hinted(&mut index.index, Hint::Subscript);
         if let Kind::Capture(at) = base.kind {
             self.captures[at].indexed = true;
@@ -208,7 +287,7 @@ impl Lowering<'_> {
             let (runtime, array, subscript) = (self.runtime(span), &index.expr, &index.index);
             let view = match base.kind {
                 Kind::Capture(at) => in_place_of(&hidden(format_args!("view{at}"), span), span),
-                _ => quote_spanned!(span=> #runtime::Viewable::view(&raw const #array)),
+                _ => quote_spanned!(span=> #runtime::Subscripted(&raw const #array).view()),
             };
             let checked = hidden("checked", span);
             // It spans what the user wrote, so that rustc sees an error in both copies as one.

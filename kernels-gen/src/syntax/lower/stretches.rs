@@ -2,7 +2,7 @@
 //! variables that cross from one to another.
 
 use crate::{
-    builtins,
+    builtins::{Effect, Method},
     ir::{self, Binary, Binding, Kind, Local, Passing, Pat},
 };
 use std::{collections::BTreeSet, ops::Range};
@@ -44,11 +44,8 @@ fn stored_array(statement: &ir::Expr) -> Option<usize> {
 
 /// Whether a value borrows no variable, and is `Copy` unless a routine or `vec!` made it.
 fn is_plain(value: &ir::Expr) -> bool {
-    let sequences = [builtins::SEQUENCE, builtins::SOURCES, builtins::VIEWS];
     !value.any(&|part| match &part.kind {
-        Kind::Call { name, .. } => {
-            name != "len" && sequences.iter().any(|it| it.contains(&name.as_str()))
-        }
+        Kind::Call { method, .. } => method.is_some_and(|it| it.may(Effect::ON_ELEMENTS)),
         Kind::Borrow(..) | Kind::Closure(..) | Kind::Range { .. } => true,
         _ => false,
     })
@@ -71,10 +68,7 @@ fn is_uniform_loop(statement: &ir::Expr, counter: Local) -> bool {
         return false;
     };
     let mut range = &**head;
-    while let Kind::Call { name, args, .. } = &range.kind
-        && ["rev", "step_by"].contains(&name.as_str())
-        && let Some(receiver) = args.first()
-    {
+    while let Some((Method::Rev | Method::StepBy, [receiver, ..])) = range.as_call() {
         range = receiver;
     }
     let varies = |part: &ir::Expr| match part.kind {

@@ -1,4 +1,4 @@
-//! The updates that clauses give a meaning: atomics and appends.
+//! Assignments to patterns, and the updates that clauses give a meaning: atomics and appends.
 
 use super::{Edition, Lowering, expressions::operator};
 use crate::{
@@ -8,9 +8,9 @@ use crate::{
         path::{bare, bare_mut, same},
     },
 };
-use proc_macro2::Span;
-use quote::{quote, quote_spanned};
-use syn::{Expr, spanned::Spanned};
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{Expr, Token, punctuated::Punctuated, spanned::Spanned};
 
 /// The places that the directive names.
 #[derive(Clone, Default)]
@@ -46,6 +46,59 @@ fn as_update(expr: &Expr) -> Option<(&Expr, Binary, &Expr)> {
         return Some((place, op, second));
     }
     (same(place, second) && op != Binary::Sub).then_some((place, op, first))
+}
+
+/// The pattern that the left side of a destructuring assignment stands for. Each place in it goes to `places`.
+fn as_pattern(left: &Expr, places: &mut Vec<Expr>) -> TokenStream {
+    let mut each = |items: &Punctuated<Expr, Token![,]>| {
+        items.iter().map(|it| as_pattern(it, places)).collect::<Vec<_>>()
+    };
+    match bare(left) {
+        Expr::Tuple(syn::ExprTuple { elems, .. }) => {
+            let items = each(elems);
+            quote!((#(#items,)*))
+        }
+        Expr::Array(syn::ExprArray { elems, .. }) => {
+            let items = each(elems);
+            quote!([#(#items),*])
+        }
+        Expr::Call(syn::ExprCall { func, args, .. }) => {
+            let items = each(args);
+            quote!(#func(#(#items),*))
+        }
+        Expr::Struct(syn::ExprStruct { path, fields, dot2_token, .. }) => {
+            let members = fields.iter().map(|field| &field.member);
+            let items: Vec<_> =
+                fields.iter().map(|field| as_pattern(&field.expr, places)).collect();
+            quote!(#path { #(#members: #items,)* #dot2_token })
+        }
+        rest @ (Expr::Infer(_) | Expr::Range(_)) => quote!(#rest),
+        place => {
+            places.push(place.clone());
+            hidden(format_args!("part{}", places.len()), place.span()).into_token_stream()
+        }
+    }
+}
+
+/// What rustc makes of an assignment to a pattern that holds a struct or `..`: a `let`, and an assignment to each place.
+pub(super) fn destructured(assign: &syn::ExprAssign) -> Option<Expr> {
+    fn is_plain(left: &Expr) -> bool {
+        match bare(left) {
+            Expr::Tuple(syn::ExprTuple { elems, .. }) => elems.iter().all(is_plain),
+            Expr::Array(_) | Expr::Call(_) | Expr::Struct(_) | Expr::Range(_) => false,
+            _ => true,
+        }
+    }
+    if is_plain(&assign.left) {
+        return None;
+    }
+    let (mut places, value) = (Vec::new(), &assign.right);
+    let pattern = as_pattern(&assign.left, &mut places);
+    let parts = places
+        .iter()
+        .enumerate()
+        .map(|(at, place)| hidden(format_args!("part{}", at + 1), place.span()));
+    syn::parse2(quote!(({ let #pattern = #value; #(#places = #parts;)* }))).ok()
 }
 
 impl Lowering<'_> {
@@ -87,6 +140,9 @@ impl Lowering<'_> {
         match call.args.iter().map(bare).collect::<Vec<_>>()[..] {
             [Expr::Reference(place), value] if self.is_atomic(&place.expr) => {
                 let (place, value) = ((*place.expr).clone(), value.clone());
+                let (function, runtime) = (&call.func, self.runtime(span));
+                let proof = quote_spanned!(span=> #runtime::same_item(#function, #runtime::standard::fetch_add::<u8>););
+                self.questions.typed.extend(self.among_items(proof));
                 self.atomic(expr, place, Binary::Add, value, true)
             }
             _ => {
@@ -113,15 +169,34 @@ impl Lowering<'_> {
         let operands = Box::new([self.expr(&mut place), self.expr(&mut value)]);
         let runtime = self.runtime(span);
         let (old, operand) = (hidden("old", span), hidden("operand", span));
-        let symbol: proc_macro2::TokenStream = op.symbol().parse().unwrap_or_default();
-        let new = match op {
+        let symbol: TokenStream = op.symbol().parse().unwrap_or_default();
+        let twice = matches!(expr, Expr::Assign(_));
+        let is_swapped = matches!(expr, Expr::Assign(it) if matches!(bare(&it.right), Expr::Binary(sum) if !same(&it.left, &sum.left)));
+        let (callee, types) = match op {
+            Binary::Min | Binary::Max => (None, None),
+            _ => Some(self.operands(&format!("{op:?}{}", if twice { "" } else { "Assign" }), span))
+                .unzip(),
+        };
+        let (first, second) = if is_swapped { (&operand, &old) } else { (&old, &operand) };
+        let mut new = match op {
             Binary::Min | Binary::Max => quote_spanned!(span=> #old.#symbol(#operand)),
             // A struct may have only the operator that the user wrote.
             _ if let Expr::Binary(syn::ExprBinary { op, .. }) = expr => {
                 quote_spanned!(span=> { let mut #old = #old; #old #op #operand; #old })
             }
-            _ => quote_spanned!(span=> #old #symbol #operand),
+            _ => quote_spanned!(span=> #first #symbol #second),
         };
+        if self.edition == Edition::Typed {
+            new = match types {
+                Some(types) => {
+                    quote_spanned!(span=> { #types.left(#first); #types.right(#second); #new })
+                }
+                None => {
+                    let sibling = super::calls::sibling(&syn::Ident::new(op.symbol(), span));
+                    quote_spanned!(span=> { #runtime::is_built_in(({ #old }).#sibling()); #new })
+                }
+            };
+        }
         let update = quote_spanned!(span=> {
             let #operand = #value;
             #runtime::update_atomically(&raw const #place, |#old| #new)
@@ -130,7 +205,7 @@ impl Lowering<'_> {
         // At the user's span, this block would trip their `forbid(unsafe_code)`.
         let update = quote!(unsafe { #update });
         *expr = Expr::Verbatim(quote_spanned!(span=> ({ #update #end })));
-        Kind::Atomic { op, operands, fetch }
+        Kind::Atomic { op, operands, fetch, twice, callee }
     }
 
     /// Lowers `call` if it pushes to a vector from outside the loop.

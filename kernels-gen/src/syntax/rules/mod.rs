@@ -6,20 +6,27 @@ mod subscripts;
 mod writes;
 
 use super::Errors;
-use crate::ir::{Expr, Kind, Typed, Unit};
+use crate::ir::{Expr, Kind, Unit};
 use proc_macro2::Span;
 use std::fmt::Display;
+
+/// What the source says at one position, beyond what the IR keeps.
+pub(super) struct Source {
+    pub(super) spans: (Span, Span),
+    /// The whole path of a constant or a function, or the like.
+    pub(super) spelling: String,
+}
 
 /// A unit under review.
 struct Review<'a> {
     unit: &'a Unit,
-    spans: &'a [(Span, Span)],
+    sources: &'a [Source],
     errors: &'a mut Errors,
 }
 
 impl Review<'_> {
     fn report(&mut self, expr: &Expr, problem: impl Display, help: impl Display) {
-        self.errors.between(self.spans[expr.at], problem, help);
+        self.errors.between(self.sources[expr.at].spans, problem, help);
     }
 
     /// The field path of a place, without subscripts.
@@ -52,31 +59,49 @@ fn assigned(expr: &Expr) -> Vec<&Expr> {
     }
 }
 
-/// Whether two expressions are written alike.
-fn alike(first: &Expr, second: &Expr) -> bool {
-    let heads = match (&first.kind, &second.kind) {
-        (Kind::Local(a), Kind::Local(b))
-        | (Kind::Capture(a), Kind::Capture(b))
-        | (Kind::Accumulator(a), Kind::Accumulator(b)) => a == b,
-        (Kind::CallClosure(a, _), Kind::CallClosure(b, _)) => a == b,
-        (Kind::Bool(a), Kind::Bool(b)) => a == b,
-        (Kind::Cast(_, Typed::Known(a)), Kind::Cast(_, Typed::Known(b))) => a == b,
-        (Kind::Integer(a, _), Kind::Integer(b, _)) => a == b,
-        (Kind::Float(a, _), Kind::Float(b, _))
-        | (Kind::Constant(a, _), Kind::Constant(b, _))
-        | (Kind::Field(_, a), Kind::Field(_, b))
-        | (Kind::Call { name: a, .. }, Kind::Call { name: b, .. }) => a == b,
-        (Kind::Binary(a, ..), Kind::Binary(b, ..)) => a == b,
-        (Kind::Unary(a, ..), Kind::Unary(b, ..)) => a == b,
-        (a, b) => std::mem::discriminant(a) == std::mem::discriminant(b),
-    };
-    let (first, second) = (first.children(), second.children());
-    heads && first.len() == second.len() && first.iter().zip(second).all(|(a, b)| alike(a, b))
+impl Review<'_> {
+    /// Whether two expressions surely have one value, if neither has a side effect. The linker sees to that.
+    fn alike(&self, first: &Expr, second: &Expr) -> bool {
+        use Kind::*;
+        let is_spelt_alike = || self.sources[first.at].spelling == self.sources[second.at].spelling;
+        let heads = match (&first.kind, &second.kind) {
+            (Local(a), Local(b)) | (Capture(a), Capture(b)) | (Accumulator(a), Accumulator(b)) => {
+                a == b
+            }
+            (CallClosure(a, _), CallClosure(b, _)) => a == b,
+            (Bool(a), Bool(b)) => a == b,
+            (Integer(a, _), Integer(b, _)) => a == b && is_spelt_alike(),
+            (Float(a, _), Float(b, _)) | (Call { name: a, .. }, Call { name: b, .. }) => {
+                a == b && is_spelt_alike()
+            }
+            (Constant(..), Constant(..)) | (Cast(..), Cast(..)) => is_spelt_alike(),
+            (Construct { fields: a, .. }, Construct { fields: b, .. }) => {
+                is_spelt_alike() && a.iter().map(|it| &it.0).eq(b.iter().map(|it| &it.0))
+            }
+            (Field(_, a), Field(_, b)) => a == b,
+            (Binary(a, ..), Binary(b, ..)) => a == b,
+            (Unary(a, ..), Unary(b, ..)) => a == b,
+            (Range { start: a, inclusive: c, .. }, Range { start: b, inclusive: d, .. }) => {
+                a.is_some() == b.is_some() && c == d
+            }
+            (Unit, Unit)
+            | (Deref(_), Deref(_))
+            | (Borrow(..), Borrow(..))
+            | (Index(_), Index(_)) => true,
+            (Tuple(_), Tuple(_)) | (Array(_), Array(_)) | (If(_), If(_)) => true,
+            (Block(None, _), Block(None, _)) => true,
+            _ => false,
+        };
+        let (first, second) = (first.children(), second.children());
+        heads
+            && first.len() == second.len()
+            && first.iter().zip(second).all(|(a, b)| self.alike(a, b))
+    }
 }
 
 /// Checks a loop. One that is not `whole` lacks what could not be lowered, perhaps a subscript.
-pub(super) fn check_loop(unit: &Unit, spans: &[(Span, Span)], whole: bool, errors: &mut Errors) {
-    let mut review = Review { unit, spans, errors };
+pub(super) fn check_loop(unit: &Unit, sources: &[Source], whole: bool, errors: &mut Errors) {
+    let mut review = Review { unit, sources, errors };
     writes::check(&mut review);
     reductions::check(&mut review);
     if whole {
@@ -84,8 +109,8 @@ pub(super) fn check_loop(unit: &Unit, spans: &[(Span, Span)], whole: bool, error
     }
 }
 
-pub(super) fn check_routine(unit: &Unit, spans: &[(Span, Span)], errors: &mut Errors) {
-    let mut review = Review { unit, spans, errors };
+pub(super) fn check_routine(unit: &Unit, sources: &[Source], errors: &mut Errors) {
+    let mut review = Review { unit, sources, errors };
     writes::check(&mut review);
     reductions::check(&mut review);
 }

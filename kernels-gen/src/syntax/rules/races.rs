@@ -7,7 +7,7 @@ use super::{
     subscripts::{Factor, Polynomial, shift},
 };
 use crate::{
-    builtins,
+    builtins::{Effect, Method},
     ir::{Binary, Expr, Kind, Local, Passing, Pat, Role},
 };
 use std::collections::HashMap;
@@ -146,25 +146,24 @@ impl<'a> Search<'a> {
         };
         let data = Varies { levels: 0, data: own.at_all() };
         match (&head.kind, items) {
-            (Kind::Call { name, args, .. }, _) if name == "into_iter" => {
-                self.bind_items(pattern, &args[0], own)
+            _ if let Some((Method::IntoIter, [from])) = head.as_call() => {
+                self.bind_items(pattern, from, own)
             }
-            (Kind::Call { name, args, .. }, Some(items)) if name == "enumerate" => {
+            (_, Some(items)) if let Some((Method::Enumerate, [from])) = head.as_call() => {
                 self.bind(&items[0], own);
-                self.bind_items(&items[1], &args[0], own);
+                self.bind_items(&items[1], from, own);
             }
-            (Kind::Call { name, args, .. }, Some(items)) if name == "zip" => {
-                items.iter().zip(args).for_each(|(item, side)| self.bind_items(item, side, own));
+            (_, Some(items)) if let Some((Method::Zip, sides)) = head.as_call() => {
+                items.iter().zip(sides).for_each(|(item, side)| self.bind_items(item, side, own));
             }
-            (Kind::Call { name, args, .. }, _)
-                if ["copied", "cloned", "rev", "skip", "step_by", "take"]
-                    .contains(&name.as_str())
-                    && args.iter().skip(1).all(|count| !self.of(count).at_all())
-                    && !args.is_empty() =>
+            _ if let Some((method, [from, counts @ ..])) = head.as_call()
+                && method.may(&[Effect::Adapts])
+                && !matches!(method, Method::Enumerate | Method::Zip | Method::Map)
+                && counts.iter().all(|count| !self.of(count).at_all()) =>
             {
-                self.bind_items(pattern, &args[0], own)
+                self.bind_items(pattern, from, own)
             }
-            (Kind::Call { name, .. }, _) if name == "iter" => {
+            _ if let Some((Method::Iter, _)) = head.as_call() => {
                 self.bind(pattern, data | self.of(head))
             }
             (Kind::Capture(_), _) if matches!(pattern, Pat::Deref(_)) => self.bind(pattern, data),
@@ -231,8 +230,8 @@ impl<'a> Search<'a> {
                 self.define(review, pattern, Some(value));
             }
             Kind::Borrow(place, true) => self.lend(review, place),
-            Kind::Call { name, args, .. }
-                if !builtins::is_built_in(name) || builtins::SEQUENCE.contains(&name.as_str()) =>
+            Kind::Call { method, args, .. }
+                if method.is_none_or(|it| it.may(&[Effect::Picks, Effect::Sweeps])) =>
             {
                 args.first().into_iter().for_each(|receiver| self.lend(review, receiver))
             }

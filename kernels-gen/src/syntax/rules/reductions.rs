@@ -1,7 +1,10 @@
 //! A reduction's variable is only updated, and only in ways that its operator can regroup.
 
-use super::{Review, alike};
-use crate::ir::{Binary, Expr, Kind, Local, Reduce, Role};
+use super::Review;
+use crate::{
+    builtins::Method,
+    ir::{Binary, Expr, Kind, Local, Reduce, Role},
+};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Variable {
@@ -64,56 +67,68 @@ fn sole(block: &Expr) -> &Expr {
 }
 
 /// Whether `condition` says that a minimum or maximum would pick `winner` over `loser`.
-fn prefers(condition: &Expr, winner: &Expr, loser: &Expr, op: Reduce) -> bool {
+fn prefers(review: &Review, condition: &Expr, winner: &Expr, loser: &Expr, op: Reduce) -> bool {
     let Kind::Binary(relation, sides, _) = &condition.kind else { return false };
     let picked = match (op, relation) {
         (Reduce::Max, Binary::Gt | Binary::Ge) | (Reduce::Min, Binary::Lt | Binary::Le) => 0,
         (Reduce::Max, Binary::Lt | Binary::Le) | (Reduce::Min, Binary::Gt | Binary::Ge) => 1,
         _ => return false,
     };
-    alike(&sides[picked], winner) && alike(&sides[1 - picked], loser)
+    review.alike(&sides[picked], winner) && review.alike(&sides[1 - picked], loser)
 }
 
 /// If `value` combines `place` with other values by `op`, those values.
-fn combined<'a>(place: &Expr, value: &'a Expr, op: Reduce) -> Option<Vec<&'a Expr>> {
-    if alike(place, value) {
+fn combined<'a>(
+    review: &Review,
+    place: &Expr,
+    value: &'a Expr,
+    op: Reduce,
+) -> Option<Vec<&'a Expr>> {
+    if review.alike(place, value) {
         return Some(Vec::new());
     }
     let (operands, commutes) = match &value.kind {
         // `if x > m { x } else { m }`
         Kind::If(parts) => {
             let (other, running) = (sole(&parts[1]), sole(&parts[2]));
-            return (alike(place, running) && prefers(&parts[0], other, running, op))
-                .then(|| vec![other]);
+            return (review.alike(place, running)
+                && prefers(review, &parts[0], other, running, op))
+            .then(|| vec![other]);
         }
         Kind::Binary(update, operands, _) if suits(op, *update) => {
             (&operands[..], *update != Binary::Sub)
         }
-        Kind::Call { name, args, .. } => match (op, name.as_str()) {
-            (Reduce::Min, "min")
-            | (Reduce::Max, "max")
-            | (Reduce::Sum, "wrapping_add")
-            | (Reduce::Product, "wrapping_mul") => (&args[..], true),
-            (Reduce::Sum, "wrapping_sub") => (&args[..], false),
+        Kind::Call { method: Some(method), args, .. } => match (op, method) {
+            (Reduce::Min, Method::Min)
+            | (Reduce::Max, Method::Max)
+            | (Reduce::Sum, Method::WrappingAdd)
+            | (Reduce::Product, Method::WrappingMul) => (&args[..], true),
+            (Reduce::Sum, Method::WrappingSub) => (&args[..], false),
             _ => return None,
         },
         _ => return None,
     };
     let [first, second] = operands else { return None };
-    let with =
-        |running, other| combined(place, running, op).map(|others| [others, vec![other]].concat());
+    let with = |running, other| {
+        combined(review, place, running, op).map(|others| [others, vec![other]].concat())
+    };
     with(first, second).or_else(|| with(second, first).filter(|_| commutes))
 }
 
 /// If `expr` is an update of `variable` by `op`, the place that it updates and the values it uses.
-fn update(expr: &Expr, variable: Variable, op: Reduce) -> Option<(&Expr, Vec<&Expr>)> {
+fn update<'a>(
+    review: &Review,
+    expr: &'a Expr,
+    variable: Variable,
+    op: Reduce,
+) -> Option<(&'a Expr, Vec<&'a Expr>)> {
     let found = match &expr.kind {
         Kind::Compound(update, parts, _) if suits(op, *update) => (&parts[0], vec![&parts[1]]),
         Kind::Assign(parts) => match (op, &parts[1].kind) {
             (Reduce::Or, Kind::Bool(true)) | (Reduce::And, Kind::Bool(false)) => {
                 (&parts[0], Vec::new())
             }
-            _ => (&parts[0], combined(&parts[0], &parts[1], op)?),
+            _ => (&parts[0], combined(review, &parts[0], &parts[1], op)?),
         },
         // `if x > m { m = x }`, perhaps with other conditions before the comparison
         Kind::If(parts) if matches!(parts[2].kind, Kind::Unit) => {
@@ -122,7 +137,7 @@ fn update(expr: &Expr, variable: Variable, op: Reduce) -> Option<(&Expr, Vec<&Ex
                 Kind::Binary(Binary::And, both, _) => (Some(&both[0]), &both[1]),
                 _ => (None, &parts[0]),
             };
-            prefers(last, &store[1], &store[0], op).then_some(())?;
+            prefers(review, last, &store[1], &store[0], op).then_some(())?;
             (&store[0], first.into_iter().chain([&store[1]]).collect())
         }
         _ => return None,
@@ -131,7 +146,7 @@ fn update(expr: &Expr, variable: Variable, op: Reduce) -> Option<(&Expr, Vec<&Ex
 }
 
 fn only_updated(review: &mut Review, expr: &Expr, variable: Variable, op: Reduce) {
-    if let Some((mut place, mut values)) = update(expr, variable, op) {
+    if let Some((mut place, mut values)) = update(review, expr, variable, op) {
         while let [base, subscripts @ ..] = &place.children()[..] {
             values.extend(subscripts);
             place = base;
@@ -163,7 +178,8 @@ fn only_updated(review: &mut Review, expr: &Expr, variable: Variable, op: Reduce
             help,
         );
     }
-    let measures = matches!(&expr.kind, Kind::Call { name, args, .. } if name == "len" && args.first().is_some_and(|it| variable.is_root_of(it)));
+    let measures =
+        matches!(expr.as_call(), Some((Method::Len, [array])) if variable.is_root_of(array));
     let clean = review.errors.count();
     for child in expr.children().into_iter().filter(|_| !measures) {
         only_updated(review, child, variable, op);
@@ -186,7 +202,7 @@ fn scan(review: &mut Review, at: usize) {
     stores(&unit.body, variable, &mut found);
     let name = &unit.clauses.reductions[at].name;
     for store in found {
-        let values = update(store, variable, Reduce::Sum).map(|(_, values)| values);
+        let values = update(review, store, variable, Reduce::Sum).map(|(_, values)| values);
         if values.is_none_or(|values| {
             values.iter().any(|value| value.any(&|part| variable.is_root_of(part)))
         }) {

@@ -1,7 +1,10 @@
 //! Variables that iterations share are not assigned, and atomics and appends are used as such.
 
-use super::{Review, alike, assigned};
-use crate::ir::{Binary, Expr, Kind, Local, Pat, Role};
+use super::{Review, assigned};
+use crate::{
+    builtins::{Effect, Method},
+    ir::{Binary, Expr, Kind, Local, Pat, Role},
+};
 
 fn is_subscripted(place: &Expr) -> bool {
     match &place.kind {
@@ -60,7 +63,7 @@ fn likely_operator(assignment: &Expr) -> &str {
         {
             op.symbol()
         }
-        Kind::Call { name, .. } if name == "min" || name == "max" => name,
+        Kind::Call { method: Some(method @ (Method::Min | Method::Max)), .. } => method.name(),
         Kind::Bool(true) => "||",
         Kind::Bool(false) => "&&",
         _ => "+",
@@ -68,9 +71,9 @@ fn likely_operator(assignment: &Expr) -> &str {
 }
 
 /// Whether an assignment to `place` builds on its value, or sets a flag.
-fn is_update(assignment: &Expr, place: &Expr) -> bool {
+fn is_update(review: &Review, assignment: &Expr, place: &Expr) -> bool {
     let Kind::Assign(parts) = &assignment.kind else { return true };
-    matches!(parts[1].kind, Kind::Bool(_)) || parts[1].any(&|part| alike(part, place))
+    matches!(parts[1].kind, Kind::Bool(_)) || parts[1].any(&|part| review.alike(part, place))
 }
 
 fn walk<'a>(review: &mut Review, expr: &'a Expr, within: &Within<'a>) {
@@ -80,7 +83,7 @@ fn walk<'a>(review: &mut Review, expr: &'a Expr, within: &Within<'a>) {
             Kind::Capture(_) if !is_subscripted(place) => review.report(
                 place,
                 format!("`{name}` is declared outside this loop, so its iterations would race to write it"),
-                if is_update(expr, place) {
+                if is_update(review, expr, place) {
                     format!("combine the values with a clause such as `reduction({op}: {name})`, or declare it with `let` inside the loop")
                 } else {
                     "declare it with `let` inside the loop, or combine the iterations' values with a `reduction`".into()
@@ -161,8 +164,8 @@ fn plain_reads(review: &mut Review, expr: &Expr, updated: &[String]) {
             inside.push(&operands[1]);
             subscripts(&operands[0], &mut inside);
         }
-        Kind::Call { name, args, .. }
-            if crate::builtins::SHAPE.contains(&name.as_str()) && !args.is_empty() =>
+        Kind::Call { method: Some(method), args, .. }
+            if method.may(&[Effect::Measures]) && !args.is_empty() =>
         {
             subscripts(&args[0], &mut inside);
         }

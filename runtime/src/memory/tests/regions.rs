@@ -146,10 +146,11 @@ enum Cell {
 impl Described for Cell {
     fn ty() -> Ty {
         let variants = vec![
-            Variant { name: "Wall", tag: 1, fields: Vec::new() },
-            Variant { name: "Fluid", tag: 200, fields: vec![("0", f32::ty())] },
+            Variant { name: "Wall", tag: 1, fields: Vec::new(), offsets: Vec::new() },
+            Variant { name: "Fluid", tag: 200, fields: vec![("0", f32::ty())], offsets: vec![4] },
         ];
-        Ty::Enum(Enum { name: "Cell", tag: Scalar::U8, size: 8, align: 4, variants }.into())
+        let plain = Enum::plain("Cell", Scalar::U8, &[], offload_kernels_gen::ir::Impls::NONE);
+        Ty::Enum(Enum { size: 8, align: 4, variants, ..plain }.into())
     }
 }
 

@@ -234,15 +234,21 @@ table!(
 
 #[test]
 fn the_tables_hold_every_method() {
+    use builtins::{Method, Owner};
     let lists = [
-        (builtins::INTEGER, [integers::TEXT, signed::TEXT, unsigned::TEXT].concat()),
-        (builtins::ORDERED, integers::TEXT.into()),
-        (builtins::FLOAT, [floats::TEXT, transcendental::TEXT].concat()),
-        (builtins::COMPLEX, [complex::TEXT, complex_transcendental::TEXT].concat()),
+        (Owner::Integer, [integers::TEXT, signed::TEXT, unsigned::TEXT].concat()),
+        (Owner::SignedInteger, [integers::TEXT, signed::TEXT].concat()),
+        (Owner::UnsignedInteger, [integers::TEXT, unsigned::TEXT].concat()),
+        (Owner::Ord, integers::TEXT.into()),
+        (Owner::Float, [floats::TEXT, transcendental::TEXT].concat()),
+        (Owner::Complex, [complex::TEXT, complex_transcendental::TEXT].concat()),
     ];
-    for (names, text) in lists {
+    for (owner, text) in lists {
+        let is_method =
+            |it: &Method| it.belongs_to(owner) && !matches!(it, Method::New | Method::From);
+        let names = Method::all().filter(is_method).map(Method::name);
         let words: Vec<&str> = text.split(|it: char| !it.is_alphanumeric() && it != '_').collect();
-        let missing: Vec<_> = names.iter().filter(|name| !words.contains(name)).collect();
+        let missing: Vec<_> = names.filter(|name| !words.contains(name)).collect();
         assert!(missing.is_empty(), "{missing:?}");
     }
 }

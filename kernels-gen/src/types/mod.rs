@@ -1,117 +1,15 @@
 //! The type model: what rustc tells the compiler about values and captured data.
 
-use nanoserde::{DeBin, SerBin};
+mod enums;
+mod scalar;
+mod shape;
+
+pub use enums::{Enum, Variant};
+pub use scalar::Scalar;
+pub use shape::{MAX_RANK, Rank, Shape};
+
+use crate::ir::Impls;
 use std::{fmt, sync::Arc};
-
-/// A built-in number or `bool`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, SerBin, DeBin)]
-#[allow(missing_docs)]
-pub enum Scalar {
-    Bool,
-    I8,
-    I16,
-    I32,
-    I64,
-    Isize,
-    U8,
-    U16,
-    U32,
-    U64,
-    Usize,
-    F32,
-    F64,
-    /// Only the witness of an integer sum that is checked for overflow.
-    I128,
-}
-
-impl Scalar {
-    /// The scalar that Rust spells `name`.
-    pub fn named(name: &str) -> Option<Self> {
-        use Scalar::*;
-        [Bool, I8, I16, I32, I64, Isize, U8, U16, U32, U64, Usize, F32, F64]
-            .into_iter()
-            .find(|scalar| scalar.name() == name)
-    }
-
-    /// Its name in Rust, which kernels use too.
-    pub fn name(self) -> &'static str {
-        const NAMES: [&str; 14] = [
-            "bool", "i8", "i16", "i32", "i64", "isize", "u8", "u16", "u32", "u64", "usize", "f32",
-            "f64", "i128",
-        ];
-        NAMES[self as usize]
-    }
-
-    /// Its size in bytes.
-    pub fn size(self) -> usize {
-        match self {
-            Self::Bool | Self::I8 | Self::U8 => 1,
-            Self::I16 | Self::U16 => 2,
-            Self::I32 | Self::U32 | Self::F32 => 4,
-            Self::I64 | Self::U64 | Self::Isize | Self::Usize | Self::F64 => 8,
-            Self::I128 => 16,
-        }
-    }
-
-    /// Its size in bits.
-    pub fn bits(self) -> u32 {
-        8 * self.size() as u32
-    }
-
-    /// Whether it is `f32` or `f64`.
-    pub fn is_float(self) -> bool {
-        matches!(self, Self::F32 | Self::F64)
-    }
-
-    /// Whether it is an integer of either sign.
-    pub fn is_integer(self) -> bool {
-        !self.is_float() && self != Self::Bool
-    }
-
-    /// Whether it is a signed integer.
-    pub fn is_signed(self) -> bool {
-        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64 | Self::Isize | Self::I128)
-    }
-
-    /// The unsigned integer of the same size.
-    pub fn unsigned(self) -> Self {
-        match self {
-            Self::I8 => Self::U8,
-            Self::I16 => Self::U16,
-            Self::I32 | Self::F32 => Self::U32,
-            Self::I64 | Self::F64 => Self::U64,
-            Self::Isize => Self::Usize,
-            other => other,
-        }
-    }
-
-    /// The least and the greatest value of an integer or `bool`.
-    pub fn range(self) -> (i128, i128) {
-        match self {
-            Self::Bool => (0, 1),
-            Self::I128 => (i128::MIN, i128::MAX),
-            _ if self.is_signed() => (-(1 << (self.bits() - 1)), (1 << (self.bits() - 1)) - 1),
-            _ => (0, (1 << self.bits()) - 1),
-        }
-    }
-
-    /// `value` as an `as` cast to this type leaves it. A float keeps its low bits.
-    pub fn wrap(self, value: i128) -> i128 {
-        let spare = 128 - self.bits();
-        if self.is_signed() {
-            value << spare >> spare
-        } else {
-            ((value as u128) << spare >> spare) as i128
-        }
-    }
-
-    /// Reads the value at the start of `bytes`; of a float, its bits.
-    pub fn read(self, bytes: &[u8]) -> i128 {
-        let mut wide = [0; 16];
-        wide[..self.size()].copy_from_slice(&bytes[..self.size()]);
-        self.wrap(i128::from_le_bytes(wide))
-    }
-}
 
 /// The type of a value in a kernel. References leave no trace in it.
 #[derive(Clone, Debug, PartialEq)]
@@ -184,61 +82,14 @@ pub struct Record {
     pub fields: Vec<(&'static str, Ty)>,
     /// Where they lie.
     pub layout: Layout,
-    /// The operators that generic code can use on it.
-    pub operators: Operators,
+    /// The traits of `std` that kernels can use on it.
+    pub impls: Impls,
 }
 
-/// An operator trait's name, the number that stands on each side if the struct does not, and its impl.
-pub type Overload = (&'static str, [Option<Scalar>; 2], crate::ir::Fact);
-
-/// Lists the marked operators of a struct. They are no part of its identity.
-#[derive(Clone, Copy, Debug)]
-pub struct Operators(pub Option<fn() -> Vec<Overload>>);
-
-impl PartialEq for Operators {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-/// An enum without fields, or with `repr(u8)`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Enum {
-    /// Its name, without path or generic arguments.
-    pub name: &'static str,
-    /// The type of the discriminant, which lies first.
-    pub tag: Scalar,
-    /// The size in bytes.
-    pub size: usize,
-    /// The alignment in bytes.
-    pub align: usize,
-    /// Its variants.
-    pub variants: Vec<Variant>,
-}
-
-/// One variant of an enum.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Variant {
-    /// Its name.
-    pub name: &'static str,
-    /// Its discriminant.
-    pub tag: i128,
-    /// Its fields, which follow the discriminant as in a C struct.
-    pub fields: Vec<(&'static str, Ty)>,
-}
-
-impl Enum {
-    /// Whether no variant has a field.
-    pub fn is_plain(&self) -> bool {
-        self.variants.iter().all(|variant| variant.fields.is_empty())
-    }
-
-    /// The offsets of the fields of `variant`.
-    pub fn offsets(&self, variant: &Variant) -> Vec<usize> {
-        let tag = Ty::Scalar(self.tag);
-        let fields = variant.fields.iter().map(|(_, ty)| ty);
-        Layout::of_c([&tag].into_iter().chain(fields)).offsets.split_off(1)
-    }
+impl Record {
+    /// The name of a type that no kernel can hold. Its path is that of the real type.
+    const OPAQUE: &str = "<opaque>";
+    const RESULT: &str = "core::result::Result";
 }
 
 impl Ty {
@@ -254,18 +105,69 @@ impl Ty {
 
     /// `std::cmp::Ordering`.
     pub fn ordering() -> Self {
-        let variants = [("Less", -1), ("Equal", 0), ("Greater", 1)].map(|(name, tag)| Variant {
-            name,
-            tag,
-            fields: Vec::new(),
-        });
-        Self::Enum(Arc::new(Enum {
-            name: "Ordering",
-            tag: Scalar::I8,
-            size: 1,
-            align: 1,
-            variants: variants.into(),
-        }))
+        let variants = [("Less", -1), ("Equal", 0), ("Greater", 1)];
+        Self::Enum(Arc::new(Enum::plain("Ordering", Scalar::I8, &variants, Impls::DERIVED)))
+    }
+
+    /// A struct without bytes, which only carries the path and the impls of a type.
+    pub fn marker(name: &'static str, path: &'static str, impls: Impls) -> Self {
+        let layout = Layout::of_c([]);
+        Self::Record(Arc::new(Record { name, path, fields: Vec::new(), layout, impls }))
+    }
+
+    /// Stands for the type at `path`, which no kernel can hold.
+    pub fn opaque(path: &'static str) -> Self {
+        Self::marker(Record::OPAQUE, path, Impls::NONE)
+    }
+
+    /// The path of the type that it stands for, or that one in it does, if that is opaque.
+    pub fn opaque_part(&self) -> Option<&'static str> {
+        match self {
+            Self::Scalar(_) | Self::Complex(_) => None,
+            Self::Record(record) if record.name == Record::OPAQUE => Some(record.path),
+            Self::Record(record) => record.fields.iter().find_map(|(_, ty)| ty.opaque_part()),
+            Self::Array(inner, _) | Self::Option(inner) => inner.opaque_part(),
+            Self::Tuple(tuple) => tuple.items.iter().find_map(Self::opaque_part),
+            Self::Enum(of) => {
+                of.variants.iter().flat_map(|it| &it.fields).find_map(|it| it.1.opaque_part())
+            }
+        }
+    }
+
+    /// `Result`, which lives only inside kernels, as a struct of a flag and both payloads.
+    pub fn result(value: Ty, error: Ty) -> Self {
+        let fields = vec![("is_ok", Self::BOOL), ("value", value), ("error", error)];
+        let layout = Layout::of_c(fields.iter().map(|(_, ty)| ty).filter(|ty| ty.size() > 0));
+        let mut stored = layout.offsets.iter().copied();
+        let offset = |(_, ty): &(_, Ty)| if ty.size() > 0 { stored.next() } else { Some(0) };
+        let layout = Layout { offsets: fields.iter().filter_map(offset).collect(), ..layout };
+        let (path, impls) = (Record::RESULT, Impls::NONE);
+        Self::Record(Arc::new(Record { name: "Result", path, fields, layout, impls }))
+    }
+
+    /// Whether it is a `Result`.
+    pub fn is_result(&self) -> bool {
+        matches!(self, Self::Record(record) if record.path == Record::RESULT)
+    }
+
+    /// The traits that kernels can use on it, if it is a type of the user's.
+    pub fn impls(&self) -> Option<Impls> {
+        match self {
+            Self::Record(record) if !self.is_result() => Some(record.impls),
+            Self::Enum(of) => Some(of.impls),
+            _ => None,
+        }
+    }
+
+    /// Writes some valid value of this type to the start of `bytes`, which hold zeros.
+    pub fn write_specimen(&self, bytes: &mut [u8]) {
+        match self {
+            Self::Enum(of) => of.write_specimen(0, bytes),
+            Self::Array(element, len) if element.holds_enum() => {
+                (0..*len).for_each(|at| element.write_specimen(&mut bytes[at * element.size()..]))
+            }
+            _ => self.fields().iter().for_each(|(_, ty, at)| ty.write_specimen(&mut bytes[*at..])),
+        }
     }
 
     /// The scalar that this is, if it is one.
@@ -359,9 +261,9 @@ impl Ty {
     pub fn zero_is_valid(&self) -> bool {
         match self {
             Self::Array(element, _) => element.zero_is_valid(),
-            Self::Enum(of) => of.variants.iter().any(|variant| {
-                variant.tag == 0 && variant.fields.iter().all(|(_, ty)| ty.zero_is_valid())
-            }),
+            Self::Enum(of) => of
+                .variant_with_tag(0)
+                .is_some_and(|at| of.variants[at].fields.iter().all(|(_, ty)| ty.zero_is_valid())),
             _ => self.fields().iter().all(|(_, ty, _)| ty.zero_is_valid()),
         }
     }
@@ -370,7 +272,8 @@ impl Ty {
     pub fn for_each_scalar(&self, offset: usize, visit: &mut dyn FnMut(usize, Scalar)) {
         match self {
             Self::Scalar(scalar) => visit(offset, *scalar),
-            Self::Enum(of) => visit(offset, of.tag),
+            Self::Enum(of) if of.size == 0 => {}
+            Self::Enum(of) => visit(offset + of.tag_offset, of.tag),
             Self::Array(element, len) => {
                 let size = element.size();
                 (0..*len).for_each(|at| element.for_each_scalar(offset + at * size, visit));
@@ -399,47 +302,4 @@ impl fmt::Display for Ty {
             Self::Enum(of) => out.write_str(of.name),
         }
     }
-}
-
-/// The most dimensions that an array can have.
-pub const MAX_RANK: usize = 6;
-
-/// The type of something that a loop captures or a clause names.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Shape {
-    /// A `DeviceCopy` value.
-    Value(Ty),
-    /// An array of values.
-    Array {
-        /// The type of its elements.
-        element: Ty,
-        /// How it is indexed.
-        rank: Rank,
-    },
-    /// A struct or tuple that holds arrays.
-    Struct(Vec<(&'static str, Shape)>),
-    /// A run-time number of arrays, or of structs that hold them.
-    Table(Box<Shape>),
-}
-
-/// The types of `std` whose layout is not ours to know cross as a struct of two fields. A third,
-/// with no bytes and one of these names, says which type it is.
-impl Shape {
-    /// `Range`: its start and its end.
-    pub const RANGE: &str = "..";
-    /// `RangeInclusive`: its start and its end.
-    pub const RANGE_INCLUSIVE: &str = "..=";
-    /// `Option`: whether it is `Some`, and its payload.
-    pub const OPTION: &str = "?";
-}
-
-/// The dimensions of an array.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Rank {
-    /// One dimension with a stride of 1.
-    Slice,
-    /// This many dimensions, with any strides.
-    Strided(usize),
-    /// As many dimensions as the value turns out to have.
-    Dynamic,
 }

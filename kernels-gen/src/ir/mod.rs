@@ -3,7 +3,11 @@
 //! It is stored in the user's binary. Whatever needs a type refers to a [`Fact`] by number.
 #![allow(missing_docs)]
 
-use crate::types::{Scalar, Ty};
+mod facts;
+
+pub use facts::{Describe, Description, Fact, Impl, Implementation, Impls, Profile, Trait};
+
+use crate::{builtins::Method, types::Scalar};
 use nanoserde::{DeBin, SerBin};
 
 /// The number of a [`Fact`].
@@ -22,8 +26,9 @@ pub struct Unit {
     pub lines: Vec<u32>,
     /// A routine's parameters.
     pub parameters: Vec<(Pat, Passing)>,
-    /// For the position of each subscripted expression, the fact that says whether routines subscript it.
-    pub subscripted: Vec<(usize, Slot)>,
+    /// For each position that is subscripted, dereferenced or has a field taken, the fact that gives
+    /// its type. The type decides whether that calls a routine.
+    pub bases: Vec<Option<Slot>>,
     pub body: Expr,
     pub clauses: Clauses,
 }
@@ -99,6 +104,17 @@ pub struct Expr {
 pub enum Typed {
     Known(Scalar),
     Asked(Slot),
+    /// That of the subscript in which it stands.
+    Subscript,
+}
+
+/// The path of a struct or variant.
+#[derive(Debug, SerBin, DeBin)]
+pub struct Path {
+    /// Its last segment.
+    pub name: String,
+    /// The fact that gives the variant's own name, where a `use` may have renamed it.
+    pub resolved: Option<Slot>,
 }
 
 #[derive(Debug, Default, SerBin, DeBin)]
@@ -125,6 +141,10 @@ pub enum Kind {
         op: Binary,
         operands: Box<[Expr; 2]>,
         fetch: bool,
+        /// Whether the source spells the place twice, as in `h[k] = h[k] + x`.
+        twice: bool,
+        /// As for an operator.
+        callee: Option<Slot>,
     },
     Push(usize, Box<Expr>),
     Cast(Box<Expr>, Typed),
@@ -143,22 +163,26 @@ pub enum Kind {
     Repeat(Box<[Expr; 2]>),
     /// `vec![value; len]`.
     Scratch(Box<[Expr; 2]>),
-    Some(Box<Expr>),
-    None(Slot),
-    Try(Box<Expr>),
+    /// `value?`, with the type that the function returns and the `From` of its error.
+    Try(Box<Expr>, [Slot; 2]),
     Construct {
         ty: Slot,
-        name: String,
+        path: Path,
         fields: Vec<(String, Expr)>,
         rest: Option<Box<Expr>>,
     },
-    /// A function or method; a receiver is the first argument. With no fact it is a built-in.
+    /// A function or method; a receiver is the first argument. With no fact, the build has proved
+    /// that it is a built-in.
     Call {
         name: String,
+        /// The built-in that it is, unless its fact says otherwise.
+        method: Option<Method>,
         callee: Option<Slot>,
         args: Vec<Expr>,
     },
     Closure(Vec<Pat>, Box<Expr>),
+    /// The closure inside is a `move` closure.
+    Moved(Box<Expr>),
     CallClosure(Local, Vec<Expr>),
     Block(Option<Label>, Vec<Expr>),
     /// A statement: `let pattern = value else diverge;`.
@@ -218,10 +242,10 @@ pub enum Pat {
         inclusive: bool,
     },
     /// A tuple, array, tuple struct or variant; the second list follows a `..`.
-    Items(Option<String>, Vec<Pat>, Option<Vec<Pat>>),
+    Items(Option<Path>, Vec<Pat>, Option<Vec<Pat>>),
     /// The items of a slice, and the name of what its `..` stands for.
     WithRest(Box<Pat>, Box<Pat>),
-    Fields(String, Vec<(String, Pat)>),
+    Fields(Path, Vec<(String, Pat)>),
     Or(Vec<Pat>),
 }
 
@@ -271,40 +295,6 @@ impl Binary {
     }
 }
 
-/// What rustc answered to one question about a unit.
-pub enum Fact {
-    Type(Ty),
-    Constant(Ty, Vec<u8>),
-    /// The length of a fixed array.
-    Length(usize),
-    /// How an iterator hands out its items.
-    Items(Passing),
-    /// An operator in generic code, which only the types of its operands can resolve.
-    Generic,
-    /// A call or operator that is built in, with the type of a call's result if that is simple.
-    BuiltIn(Option<Ty>),
-    /// The host's own `==` on the bytes of two values, to check that it compares field by field.
-    Equality(unsafe fn(*const u8, *const u8) -> bool),
-    Routine(Describe),
-    /// A marked `Index`, the type of its subscript, and the `IndexMut` beside it.
-    Subscripts(Describe, Ty, Option<Describe>),
-    /// A call that no kernel can make, and why.
-    Refused(String),
-}
-
-/// Describes one instance of a unit. Its address tells instances apart.
-pub type Describe = fn() -> Description;
-
-/// A unit and the facts about one instance of it.
-pub struct Description {
-    /// The encoded [`Unit`].
-    pub ir: &'static [u8],
-    pub file: &'static str,
-    /// Whether its crate was built with `debug_assertions`.
-    pub debug: bool,
-    pub facts: Vec<Fact>,
-}
-
 impl Unit {
     pub fn encode(&self) -> Vec<u8> {
         self.serialize_bin()
@@ -321,15 +311,15 @@ impl Expr {
         use Kind::*;
         match &self.kind {
             Unit | Bool(_) | Integer(..) | Float(..) | DebugAssertions | Constant(..)
-            | Local(_) | Capture(_) | Accumulator(_) | None(_) | Continue(_) => Vec::new(),
+            | Local(_) | Capture(_) | Accumulator(_) | Continue(_) => Vec::new(),
             Unary(_, one, _)
             | Push(_, one)
             | Cast(one, _)
             | Borrow(one, _)
             | Deref(one)
             | Field(one, _)
-            | Some(one)
-            | Try(one)
+            | Moved(one)
+            | Try(one, _)
             | Closure(_, one)
             | Matches(_, one)
             | Break(_, one)
@@ -366,6 +356,14 @@ impl Expr {
     /// Whether `test` holds for it or anything inside it.
     pub fn any(&self, test: &dyn Fn(&Expr) -> bool) -> bool {
         test(self) || self.children().into_iter().any(|child| child.any(test))
+    }
+
+    /// The built-in that it may call, and the arguments.
+    pub fn as_call(&self) -> Option<(Method, &[Expr])> {
+        match &self.kind {
+            Kind::Call { method, args, .. } => method.zip(Some(&args[..])),
+            _ => None,
+        }
     }
 
     /// What a place starts from: `a` for `a[i].x`.

@@ -1,0 +1,96 @@
+//! The signatures from which a routine's sibling and typed copy are made.
+
+use offload_kernels_gen::{builtins::Method, syntax::spelled};
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use std::mem::take;
+use syn::{
+    GenericParam, PathArguments, ReturnType, Signature, Token, Type, TypeParamBound,
+    WherePredicate, ext::IdentExt, parse_quote, punctuated::Punctuated, visit_mut::VisitMut,
+};
+
+pub(super) fn has_built_in_name(name: &Ident) -> bool {
+    Method::named(&name.unraw().to_string()).is_some()
+}
+
+/// The signature with each `impl Trait` parameter given a name, so that a `let` can have its type.
+pub(super) fn with_named_types(signature: &Signature) -> Signature {
+    struct Namer(Vec<GenericParam>);
+    impl VisitMut for Namer {
+        fn visit_type_mut(&mut self, ty: &mut Type) {
+            syn::visit_mut::visit_type_mut(self, ty);
+            if let Type::ImplTrait(anonymous) = ty {
+                let (name, bounds) =
+                    (quote::format_ident!("OffloadParameter{}", self.0.len()), &anonymous.bounds);
+                self.0.push(parse_quote!(#name: #bounds));
+                *ty = parse_quote!(#name);
+            }
+        }
+    }
+    let (mut signature, mut namer) = (signature.clone(), Namer(Vec::new()));
+    signature.inputs.iter_mut().for_each(|input| namer.visit_fn_arg_mut(input));
+    signature.generics.params.extend(namer.0);
+    signature
+}
+
+/// The signature with a function pointer for each closure, whose type no description depends on.
+fn without_closure_types(signature: &Signature) -> Signature {
+    struct Pointers(Vec<(Type, Type)>);
+    impl VisitMut for Pointers {
+        fn visit_type_mut(&mut self, ty: &mut Type) {
+            match self.0.iter().find(|(name, _)| spelled(name) == spelled(ty)) {
+                Some((_, pointer)) => *ty = pointer.clone(),
+                None => syn::visit_mut::visit_type_mut(self, ty),
+            }
+        }
+    }
+    let (mut signature, mut pointers) = (with_named_types(signature), Pointers(Vec::new()));
+    let mut is_closure = |ty: Type, bounds: &Punctuated<TypeParamBound, Token![+]>| {
+        let call = bounds.iter().find_map(|bound| match bound {
+            TypeParamBound::Trait(it)
+                if let PathArguments::Parenthesized(call) = &it.path.segments.last()?.arguments =>
+            {
+                Some(call)
+            }
+            _ => None,
+        });
+        pointers.0.extend(call.map(|call| (ty, parse_quote!(fn #call))));
+        call.is_some()
+    };
+    let generics = &mut signature.generics;
+    for parameter in generics.type_params() {
+        let name = &parameter.ident;
+        is_closure(parse_quote!(#name), &parameter.bounds);
+    }
+    if let Some(clause) = &mut generics.where_clause {
+        clause.predicates = take(&mut clause.predicates).into_iter().filter(|it| !matches!(it, WherePredicate::Type(it) if is_closure(it.bounded_ty.clone(), &it.bounds))).collect();
+    }
+    let is_replaced = |it: &GenericParam| matches!(it, GenericParam::Type(it) if pointers.0.iter().any(|(name, _)| it.ident == spelled(name)));
+    generics.params =
+        take(&mut generics.params).into_iter().filter(|it| !is_replaced(it)).collect();
+    pointers.visit_signature_mut(&mut signature);
+    signature
+}
+
+/// The signature from which a method's sibling and typed copy are made.
+pub(super) fn of_method(signature: &Signature) -> Signature {
+    match has_built_in_name(&signature.ident) {
+        true => without_closure_types(signature),
+        false => with_named_types(signature),
+    }
+}
+
+pub(crate) fn mentions(tokens: TokenStream, wanted: &dyn Fn(&Ident) -> bool) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(ident) => wanted(&ident),
+        TokenTree::Group(group) => mentions(group.stream(), wanted),
+        _ => false,
+    })
+}
+
+pub(super) fn result(signature: &Signature) -> TokenStream {
+    match &signature.output {
+        ReturnType::Default => quote!(()),
+        ReturnType::Type(_, ty) => ty.to_token_stream(),
+    }
+}
