@@ -1,7 +1,7 @@
 //! The kinds of bodies. All but the long ones are shaped to reach certain schedules.
 //!
-//! In their templates `HERE` is the iteration's element of `out`, `SIDE` another that it owns, and
-//! `MIX` the type's [`mix`].
+//! Their templates are written as those of `operations` are. `HERE` is the iteration's element of
+//! `out`, `SIDE` another that it owns, and `STEP(x)` adds `x` to `sum` so that the order shows.
 
 use crate::{
     Generator,
@@ -84,7 +84,6 @@ impl Generator {
         let bits = ty[1..].parse().unwrap_or(usize::BITS);
         let template = (self.random.pick(templates).replace("HERE", head.place))
             .replace("SIDE", &side)
-            .replace("MIX", mix(ty))
             .replace("STEP", step)
             .replace("LEN", &(8 * 320 / bits).to_string());
         let depth = self.random.below(2);

@@ -36,11 +36,11 @@ impl Generator {
 
     /// A variable, or a part of one.
     pub(crate) fn place(&mut self, ty: &'static str, mutable: bool) -> Option<String> {
-        let forms = [Form::Scalar, Form::Array, Form::Pair];
+        let forms = [Form::Scalar, Form::Array, Form::Vector, Form::Pair];
         let found = self
             .variable(|it| it.ty == ty && forms.contains(&it.form) && (it.mutable || !mutable))?;
         Some(match found.form {
-            Form::Array => {
+            Form::Array | Form::Vector => {
                 format!("{}[{}]", found.name, self.random.pick(&["0", "2", "i % 3", "(i / 2) % 3"]))
             }
             Form::Pair => format!("{}.{}", found.name, self.random.pick(&["first", "second"])),
@@ -50,6 +50,7 @@ impl Generator {
 
     fn leaf(&mut self, ty: &'static str) -> String {
         match self.random.below(10) {
+            0 if self.one_in(4) => self.macro_operand(ty),
             0 => self.literal(ty),
             _ if !self.types.contains(&ty) => {
                 let from = self.integer_ty();
@@ -82,14 +83,15 @@ impl Generator {
 
     /// Fills a template's places with operands up to `depth` deep.
     pub(crate) fn fill(&mut self, template: &str, ty: &'static str, depth: usize) -> String {
-        let mut text = String::new();
+        let (template, mut text) = (template.replace("MIX", mix(ty)), String::new());
         for (at, char) in template.char_indices() {
             let in_word = template[..at].ends_with(char::is_uppercase)
                 || template[at + 1..].starts_with(char::is_alphabetic);
             match char {
                 '$' => text += &self.expr(ty, depth),
-                '#' => text += &self.expr("u32", 0),
+                '#' if !template[at..].starts_with("#[") => text += &self.expr("u32", 0),
                 '?' => text += &self.condition(depth),
+                '~' if self.has_exact_zeros => {}
                 '~' => text += " + 0.0",
                 'T' if !in_word => text += ty,
                 'W' if !in_word => text += &twin(ty),
@@ -163,6 +165,7 @@ impl Generator {
         match self.random.below(12) {
             _ if self.loads.is_empty() => self.arithmetic(ty, below),
             0 | 1 => self.one_of(ANY, ty, below),
+            4..7 => self.subtle_expr(ty, below),
             2 | 3 if let Some(text) = self.with_variables(ty, below) => text,
             _ => self.arithmetic(ty, below),
         }
@@ -176,7 +179,7 @@ impl Generator {
             Form::Closure => format!("{name}({value})"),
             Form::Option if self.one_in(2) => format!("{name}.unwrap_or({value})"),
             Form::Option => format!("(if let Some(held) = {name} {{ held }} else {{ {value} }})"),
-            Form::Array if self.one_in(2) => {
+            Form::Array | Form::Vector if self.one_in(2) => {
                 format!("({{ let start = {value}; largest(&{name}[1..], start) }})")
             }
             _ => {

@@ -14,7 +14,7 @@ pub(crate) struct Head {
     pub(crate) place: &'static str,
     /// How many of `i`, `j` and `k` subscripts can follow.
     pub(crate) indices: usize,
-    /// How many cells it takes to have one parallel iteration.
+    /// How many cells it takes to have one parallel iteration. It is zero if there are never many.
     pub(crate) growth: usize,
 }
 
@@ -49,6 +49,12 @@ pub(crate) const LINES: &[Head] = &[
     head((1, 1), LINE, "for (i, cell) in out.iter_mut().enumerate() {", "*cell"),
     head((1, 1), SHIFTED, "for (cell, i) in out.iter_mut().skip(s).zip(0usize..) {", "*cell"),
     head((1, 1), LINE, "for (cell, i) in out.iter_mut().rev().zip(1..n) {", "*cell"),
+    // The last byte has no successor, and only a build that checks overflow minds that.
+    sparse(
+        0,
+        "for (cell, byte) in out.iter_mut().take(BYTES).zip(0u8..) { let i = byte as usize;",
+        "*cell",
+    ),
     sparse(3, "for i in (2..n).step_by(3) {", "out[i]"),
     sparse(2, "for i in 0..n / 2 {", "out[2 * i + 1]"),
     sparse(3, "for (i, run) in out.chunks_mut(3).enumerate() { for j in 0..run.len() {", "run[j]"),

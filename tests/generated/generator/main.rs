@@ -12,6 +12,7 @@ mod nests;
 mod operations;
 mod random;
 mod statements;
+mod syntax;
 
 use random::Random;
 use std::{collections::BTreeSet, env, fs, ops::Range, path::Path};
@@ -26,11 +27,15 @@ const NAMES: [&str; 12] =
 #[derive(Clone, Copy, PartialEq)]
 enum Form {
     Scalar,
-    /// Three elements, in a fixed array or a vector.
+    /// Three elements.
     Array,
+    /// Three elements, which a `move` closure would take away.
+    Vector,
     Pair,
     Option,
     Closure,
+    /// It only hides others of its name.
+    OutOfReach,
 }
 
 #[derive(Clone)]
@@ -54,6 +59,9 @@ struct Generator {
     labels: Vec<String>,
     /// Whether integers may overflow.
     wraps: bool,
+    /// Whether `min` and `max` always give the same of two zeros. An optimiser may swap their operands.
+    has_exact_zeros: bool,
+    macro_operands: Vec<String>,
 }
 
 impl Generator {
@@ -69,6 +77,8 @@ impl Generator {
             loads: Vec::new(),
             labels: Vec::new(),
             wraps: env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_none(),
+            has_exact_zeros: env::var("OPT_LEVEL").is_ok_and(|level| level == "0"),
+            macro_operands: Vec::new(),
         }
     }
 
@@ -94,7 +104,8 @@ impl Generator {
     fn variable(&mut self, suits: impl Fn(&Variable) -> bool) -> Option<Variable> {
         let visible = self.scope.iter().enumerate().filter(|&(at, it)| {
             let shadowed = self.scope[at + 1..].iter().any(|later| later.name == it.name);
-            !(shadowed || it.mutable && at < self.frozen) && suits(it)
+            !(shadowed || it.form == Form::OutOfReach || it.mutable && at < self.frozen)
+                && suits(it)
         });
         let found: Vec<Variable> = visible.map(|(_, it)| it.clone()).collect();
         (!found.is_empty()).then(|| self.random.pick(&found))
@@ -157,6 +168,7 @@ fn program(seed: u64) -> (String, String) {
         "#[offload]\npub(crate) fn seed_{seed}(case: &Case, kept: &mut Outcome) {{\n{}{text}}}",
         bindings(&text)
     );
+    let function = generator.in_macro(function);
     let fields = format!("seed: {seed}, space: Space::{space}, growth: {growth}");
     (
         format!("// seed {seed}, with {expressions} expressions\n{function}\n\n"),

@@ -101,7 +101,8 @@ impl Generator {
             Product => ("Product", self.random.pick(&[1, 1, 1, 1, 1, 1, 2, 4])),
             _ => (["Plane", "Plane", "Cube"][head.indices - 1], head.growth),
         };
-        let (clauses, loops, ends) = (clauses.join(", "), head.loops, "}".repeat(depth));
+        let loops = head.loops.replace("BYTES", if self.wraps { "256" } else { "255" });
+        let (clauses, ends) = (clauses.join(", "), "}".repeat(depth));
         Program {
             expressions: 0,
             text: format!("{before}#[offload({clauses})]\n{loops}\n{body}{ends}\n{after}"),

@@ -8,7 +8,8 @@
 //! | `L` | an element of an input |
 //! | `#` | a `u32` |
 //! | `?` | a condition |
-//! | `~` | what hides the sign of a zero, where Rust leaves it open |
+//! | `MIX` | `+` for a float, and `^` for an integer |
+//! | `~` | what hides the sign of a zero, in a build that leaves it open |
 
 pub(crate) const INTEGER: &[&str] = &[
     "($ & $)",
@@ -222,6 +223,9 @@ pub(crate) const TRANSCENDENTAL: &[&str] = &[
     "$.sinh()",
     "$.cosh()",
     "$.tanh()",
+    "$.asinh()",
+    "$.acosh()",
+    "$.atanh()",
 ];
 
 /// Choices and aggregates, for any type.

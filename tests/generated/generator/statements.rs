@@ -7,7 +7,7 @@ impl Generator {
         (0..count).map(|_| self.statement(depth) + "\n").collect()
     }
 
-    fn block(&mut self, depth: usize) -> String {
+    pub(crate) fn block(&mut self, depth: usize) -> String {
         let (count, ty) = (self.random.below(2), self.ty());
         self.scoped(|this| {
             format!("{{\n{}{}\n}}", this.statements(count, depth), this.assignment(ty))
@@ -19,7 +19,8 @@ impl Generator {
         let (form, value) = match self.random.below(12) {
             0 => (Form::Array, format!("[{value}; 3]")),
             1 => (Form::Array, format!("[{value}, {}, {}]", self.expr(ty, 0), self.expr(ty, 0))),
-            2 => (Form::Array, format!("vec![{value}; three]")),
+            // A `cfg` among the arguments of a macro is refused.
+            2 if !value.contains("#[") => (Form::Vector, format!("vec![{value}; three]")),
             3 => (
                 Form::Pair,
                 format!("Pair {{ second: {value}, tag: 0, first: {} }}", self.expr(ty, 1)),
@@ -28,11 +29,15 @@ impl Generator {
                 Form::Option,
                 format!("if {} {{ Some({value}) }} else {{ None }}", self.condition(0)),
             ),
-            5 => {
-                let closure = self.enclosed(|this| {
+            choice @ (5 | 6) => {
+                let write = |this: &mut Self| {
                     let parameter = this.declare(ty, Form::Scalar, false);
                     format!("|{parameter}: {ty}| {}", this.expr(ty, 2))
-                });
+                };
+                let closure = match choice {
+                    5 => self.enclosed(write),
+                    _ => format!("move {}", self.moved(write)),
+                };
                 return format!("let {} = {closure};", self.declare(ty, Form::Closure, false));
             }
             _ => (Form::Scalar, value),
@@ -75,7 +80,7 @@ impl Generator {
 
     fn statement(&mut self, depth: usize) -> String {
         let ty = self.ty();
-        match self.random.below(if depth == 0 { 6 } else { 11 }) {
+        match self.random.below(if depth == 0 { 6 } else { 13 }) {
             0 => self.declaration(ty),
             1 | 2 if !self.labels.is_empty() => {
                 let jump = self.random.pick(&["break", "continue"]);
@@ -98,6 +103,7 @@ impl Generator {
                     "{bound} {guard} => {first} Kind::Empty | Kind::Span {{ low: 0..=99, .. }} => {second} _ => {{}} }}"
                 )
             }
+            9 | 10 => self.configured(depth - 1),
             _ => self.inner_loop(depth - 1),
         }
     }
