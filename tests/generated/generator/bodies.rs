@@ -48,7 +48,7 @@ const PRODUCTS: &[&str] = &[
     "for k in 0..d { let sum = HERE; HERE = STEP(line_T[i * d + k] MIX line_T[k * w + j]); }",
 ];
 
-/// `LEN` elements are too many for registers.
+/// `LEN` elements are too many for registers and the cache.
 const PRIVATE_ARRAYS: &[&str] = &[
     "let mut held = [0T; LEN];\nfor k in 0..d { held[(i + k) % LEN] MIX= L; }\nheld[# as usize % LEN] = $;\nHERE = held[i % LEN] MIX held[(i + 1) % LEN];",
     "let mut held = [L; LEN];\nheld[# as usize % LEN] = $;\nHERE MIX= held[# as usize % LEN];",
@@ -85,7 +85,7 @@ impl Generator {
         let template = (self.random.pick(templates).replace("HERE", head.place))
             .replace("SIDE", &side)
             .replace("STEP", step)
-            .replace("LEN", &(8 * 320 / bits).to_string());
+            .replace("LEN", &(8 * 640 / bits).to_string());
         let depth = self.random.below(2);
         self.fill(&template, ty, depth) + "\n"
     }
