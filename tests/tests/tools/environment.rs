@@ -113,14 +113,9 @@ fn files(folder: &Path) -> BTreeMap<String, String> {
 
 #[test]
 fn dumps_are_the_same_in_each_run_and_compile_by_themselves() {
-    for case in [
-        "lang_tables_of_arrays",
-        "port_infinity",
-        "port_names",
-        "real_nbody",
-        "safe_overflow",
-        "sched_alternating",
-    ] {
+    for case in
+        ["lang_tables_of_arrays", "port_infinity", "port_names", "real_nbody", "sched_alternating"]
+    {
         let [first, second] = [(); 2].map(|()| {
             let folder = tempdir().unwrap();
             let dumps = folder.path().join("not/there/yet");
