@@ -211,7 +211,7 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
             ["capture", "stand_in", "local", "view", "own", "apart"].map(|name| numbered(name, at));
         let pointer = in_place_of(&capture, span);
         let view =
-            indexed.then(|| quote_spanned!(span=> let #view = #runtime::Subscripted(#stand_in.back(#pointer.cast_mut()).cast_const()).view();));
+            indexed.then(|| quote_spanned!(span=> let #view = #runtime::Subscripted(#stand_in.back(#pointer.cast_mut()).cast_const()).or_copy(#local).view();));
         quote_spanned!(span=>
             let mut #own = #runtime::StackCopy::EMPTY;
             let mut #apart = #runtime::StackCopy::EMPTY;

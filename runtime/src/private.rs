@@ -10,9 +10,9 @@ pub use crate::{
     check::{Checking, Lent, Sight, Unwatched, Use, Watched, is_on as is_checked},
     clauses::{Appended, BlockShape, Exclusive, Fallible, QueueNumber},
     cpu::{
-        At, Dereferenced, Indexed, Interleaved, Own, Skippable, Subscripted, Terms, Tiles,
-        ViaDeref, Viewable, add_partials, counted, empty_like, keep, mapped, next_batch, on_cores,
-        pairs, room_for_lanes, start_partial, terms_of, update_atomically,
+        At, Dereferenced, Indexed, Interleaved, Own, RawIndex, Skippable, Subscripted, Terms,
+        Tiles, ViaDeref, Viewable, add_partials, counted, empty_like, keep, mapped, next_batch,
+        on_cores, pairs, room_for_lanes, start_partial, terms_of, update_atomically,
     },
     driver::{NvrtcError, compile_with_nvrtc, compile_with_oldest_and_newest},
     launch::{Launched, Loop, Options, choose_variant, launch, with_schedule},

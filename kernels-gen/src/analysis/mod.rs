@@ -24,6 +24,7 @@ pub use drift::{Drift, Trail};
 pub use initialisation::is_large_array;
 
 use crate::{
+    builtins::Intrinsic,
     program::{ArrayId, Expr, Label, Op, Origin, Program, Stmt, Var, VarId, each_stmt},
     types::Ty,
 };
@@ -166,6 +167,7 @@ fn sources(expr: &Expr, found: &mut Vec<VarId>) {
     match expr.op {
         _ if matches!(&expr.ty, Ty::Scalar(scalar) | Ty::Complex(scalar) if scalar.is_float()) => {}
         Op::Load(_) => {}
+        Op::Call(Intrinsic::Unfollowed) => expr.args[1..].iter().for_each(|it| sources(it, found)),
         Op::Var(var) => found.push(var),
         _ => expr.args.iter().for_each(|arg| sources(arg, found)),
     }

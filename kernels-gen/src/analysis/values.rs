@@ -2,6 +2,7 @@
 
 use super::{accesses::Touch, space::Form, walk::Walk};
 use crate::{
+    builtins::Intrinsic,
     ir::{Binary, Unary},
     program::{Expr, Op},
     types::{Scalar, Ty},
@@ -145,6 +146,13 @@ impl Walk<'_> {
                 self.vars[*var].clone()
             }
             _ if expr.access().is_some() => self.access(expr, Touch::Read),
+            Op::Call(Intrinsic::Unfollowed) => {
+                args[0].loads().then(|| self.value(&args[0]));
+                let bound = args
+                    .get(1)
+                    .map(|it| Expr::call(Intrinsic::AnyBelow, vec![it.clone()], Ty::USIZE));
+                bound.map_or(Known::Nothing, |any| self.value(&any))
+            }
             Op::Aggregate if args.len() <= MAX_PARTS => {
                 Known::Parts(args.iter().map(|arg| self.value(arg)).collect())
             }

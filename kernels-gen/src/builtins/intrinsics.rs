@@ -31,7 +31,8 @@ macro_rules! intrinsics {
 enum Home {
     Library,
     Prelude,
-    /// It only tells the analysis something, and reaches no kernel.
+    /// It only tells the analysis something, and reaches no kernel. `Unfollowed` is its first
+    /// argument, of which the analysis is to know only that it is below the second, if there is one.
     Analysis,
 }
 
@@ -55,7 +56,7 @@ intrinsics! {
     Prelude Stepped Sequence: FromBits FloatDivEuclid FloatRemEuclid;
     Prelude Rounded Sequence: Asinh Acosh Atanh Powi FromPolar ComplexCbrt ComplexSqrt ComplexExp ComplexLn ComplexPowf
         ComplexSin ComplexCos ComplexSinh ComplexCosh;
-    Analysis Exact Instruction: AnyBelow;
+    Analysis Exact Instruction: AnyBelow Unfollowed;
 }
 
 impl Intrinsic {

@@ -201,6 +201,7 @@ impl Emitter<'_> {
                     Binds::Select,
                 );
             }
+            Op::Call(crate::builtins::Intrinsic::Unfollowed) => return self.spell(&args[0]),
             Op::Call(name) if name.is_in_library() => {
                 format!("{name}({})", self.list(args))
             }

@@ -17,6 +17,8 @@ pub enum Fact {
     Primitive,
     /// An operator that the types of its operands resolve, through their [`Impls`] if they have any.
     ByType,
+    /// An operator of other types, and which of its operands are references.
+    Borrows([bool; 2]),
     /// A call that is built in.
     BuiltIn {
         /// The type of its result, if a kernel can hold that.
@@ -28,7 +30,13 @@ pub enum Fact {
     /// A method of a trait object, which the [`Impls`] of the object's own type resolve.
     Dynamic(&'static str),
     /// A marked `Index`, the type of its subscript, and the `IndexMut` beside it.
-    Subscripts(Describe, Ty, Option<Describe>),
+    Subscripts {
+        read: Describe,
+        subscript: Ty,
+        write: Option<Describe>,
+        /// Whether the copy for all cores has a form of `read` that goes through raw pointers.
+        is_raw: bool,
+    },
     /// A call that no kernel can make, and why.
     Refused(String),
 }

@@ -153,7 +153,7 @@ impl<'a> Linker<'a> {
                 None => return self.refuse("this variable has no value here"),
             },
             Kind::Capture(at) => return self.held(self.captures[*at].clone()),
-            Kind::Accumulator(at) => self.program.var(self.program.reductions[*at].accumulator),
+            Kind::Accumulator(at) => return Ok(self.accumulator(*at)),
             Kind::Unary(..) | Kind::Binary(..) | Kind::Compound(..) | Kind::Atomic { .. } => {
                 return self.operator(kind);
             }

@@ -133,13 +133,17 @@ impl Linker<'_> {
                     if strided { format!("{stem}{axis}") } else { "_len".into() }
                 };
                 let extents = (0..rank).map(|axis| part(&numbered("_dim", axis), Ty::USIZE));
-                let strides = (0..rank)
-                    .filter(|_| strided)
-                    .map(|axis| part(&numbered("_stride", axis), Ty::Scalar(Scalar::Isize)));
+                let host_strides = strided && self.lessons.host_strides;
+                let kinds = [("_stride", strided), ("_host_stride", host_strides)];
+                let strides = kinds.into_iter().filter(|kind| kind.1).flat_map(|(stem, _)| {
+                    (0..rank)
+                        .map(move |axis| part(&numbered(stem, axis), Ty::Scalar(Scalar::Isize)))
+                });
                 let all = [part("", ADDRESS)].into_iter().chain(extents).chain(strides);
                 Entry::Array {
                     array,
-                    first: parts.input(InputKind::Array { array, rank, strided }, all),
+                    first: parts
+                        .input(InputKind::Array { array, rank, strided, host_strides }, all),
                     rank,
                     strided,
                 }
@@ -197,6 +201,7 @@ impl Linker<'_> {
             base: part(first),
             entries: entries.to_vec(),
             strides,
+            host_strides: Vec::new(),
         };
         let view = |store, first: usize, rank: usize| {
             let axes = (0..rank).map(|axis| (axis, part(first + 1 + axis))).collect();
@@ -215,7 +220,13 @@ impl Linker<'_> {
                 } else {
                     unit()
                 };
-                view(Store::Memory(memory(array, first, strides)), first, rank)
+                let on_host = (0..rank).filter(|_| strided && self.lessons.host_strides);
+                let host_strides = on_host.map(|axis| part(first + 1 + 2 * rank + axis)).collect();
+                view(
+                    Store::Memory(Memory { host_strides, ..memory(array, first, strides) }),
+                    first,
+                    rank,
+                )
             }
             Entry::Table { array, first, ref entry } => {
                 view(Store::Table(memory(array, first, unit()), entry.clone()), first, 1)
@@ -262,10 +273,11 @@ impl Linker<'_> {
     ) -> Linked<Vec<std::ops::Range<VarId>>> {
         let (mut parts, mut placement) = (Parts::default(), placement.clone());
         let names = &self.current().unit.clauses.captures;
-        let entries = shapes
-            .iter()
-            .zip(names)
-            .map(|(shape, name)| self.entry(shape, name, &mut parts, Some(&mut placement)));
+        let entries = shapes.iter().zip(names).enumerate().map(|(at, (shape, name))| {
+            let fixed = self.as_fixed_array((at, name), shape, &placement)?;
+            placement.in_memory.extend(fixed.as_ref().map(|_| parts.inputs.len()));
+            self.entry(fixed.as_ref().unwrap_or(shape), name, &mut parts, Some(&mut placement))
+        });
         let entries: Vec<Entry> = entries.collect::<Linked<_>>()?;
         for (name, ty) in &parts.parts {
             let var = self.program.add_var(name, ty.clone(), false);
@@ -285,7 +297,7 @@ impl Linker<'_> {
             if let Some(array) = array.map(|array| &mut self.program.arrays[array]) {
                 array.pointer = Some(vars.start);
                 array.extents = (vars.start + 1..).take(rank).collect();
-                array.strides = (vars.start + 1 + rank..vars.end).collect();
+                array.strides = (vars.start + 1 + rank..vars.end).take(rank).collect();
             }
             self.program.inputs.push(Input { kind, word: None });
         }

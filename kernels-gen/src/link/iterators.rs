@@ -45,6 +45,8 @@ pub(super) enum Walk {
     Elements,
     Indexed,
     Outer,
+    /// The views along its last axis.
+    Lanes,
     /// The flag says whether a short last chunk is left out.
     Chunks(Expr, bool),
     Windows(Expr),
@@ -89,6 +91,7 @@ impl Iter {
             Self::From(_) => Expr::usize(usize::MAX),
             Self::Over(view, Walk::Elements | Walk::Indexed, _) => view.len(),
             Self::Over(view, Walk::Outer, _) => view.axes[0].1.clone(),
+            Self::Over(view, Walk::Lanes, _) => view.row_starts().len(),
             Self::Over(view, Walk::Chunks(size, true), _) => view.len().binary(Binary::Div, size),
             Self::Over(view, Walk::Chunks(size, false), _) => steps(&view.len(), size),
             Self::Over(view, Walk::Windows(size), _) => distance(size, &view.len(), true),
@@ -203,6 +206,12 @@ impl<'a> Linker<'a> {
                 self.item_at(view, walk, subscripts, *mutable)?
             }
             Iter::Over(view, Walk::Outer, _) => Value::View(view.without_axis(0, at)),
+            Iter::Over(view, Walk::Lanes, _) => {
+                let subscripts = self.unravel(&view.row_starts(), at);
+                Value::View(
+                    subscripts.iter().fold(view.clone(), |rest, at| rest.without_axis(0, at)),
+                )
+            }
             Iter::Over(view, Walk::Windows(size), _) => Value::View(view.part(at, size.clone())),
             Iter::Over(view, Walk::Chunks(size, exact), _) => {
                 let start = at.times(size);

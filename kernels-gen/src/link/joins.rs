@@ -47,13 +47,14 @@ impl View {
         Self { store: Store::Either(first.clone(), sides.into()), origin, axes }
     }
 
-    fn rewritten(&self, with: &dyn Fn(&Expr) -> Expr) -> Self {
+    pub(super) fn rewritten(&self, with: &dyn Fn(&Expr) -> Expr) -> Self {
         let all = |exprs: &[Expr]| exprs.iter().map(with).collect();
         let memory = |it: &Memory| Memory {
             array: it.array,
             base: with(&it.base),
             entries: all(&it.entries),
             strides: all(&it.strides),
+            host_strides: all(&it.host_strides),
         };
         let store = match &self.store {
             Store::Fixed(array) => Store::Fixed(with(array)),
@@ -62,6 +63,7 @@ impl View {
             Store::Either(first, sides) => {
                 Store::Either(with(first), Rc::new(sides.each_ref().map(|it| it.rewritten(with))))
             }
+            Store::Owned(it) => Store::Owned(Rc::new(it.rewritten(with))),
             Store::List(items) => Store::List(items.iter().map(|it| it.rewritten(with)).collect()),
         };
         let axes = self.axes.iter().map(|(axis, len)| (*axis, with(len))).collect();

@@ -18,20 +18,26 @@ mod inputs;
 mod integers;
 mod iterators;
 mod joins;
+mod layouts;
+mod ndarrays;
 mod nest;
 mod numbers;
 mod operators;
 mod options;
 mod orderings;
+mod owned;
 mod patterns;
 mod places;
 mod regrouping;
 mod results;
 mod sequences;
+mod sized_sums;
 mod streams;
 mod values;
 mod views;
 mod witnesses;
+
+pub use sized_sums::{ReducedArray, reduced_arrays};
 
 use crate::{
     ir::{self, Describe, Description, Fact},
@@ -59,6 +65,8 @@ pub struct Placement {
     pub in_memory: Vec<usize>,
     /// The rank of each array that has a dynamic number of dimensions.
     pub ranks: Vec<usize>,
+    /// The arrays of a run-time length that the loop reduces into.
+    pub reduced: Vec<ReducedArray>,
 }
 
 /// Why evaluation does not go on.
@@ -67,7 +75,18 @@ enum Stop {
     Diverged,
     /// This input is written, so it cannot be passed by value: link again.
     NeedsMemory(usize),
+    /// It has added to its [`Lessons`]: link again.
+    Again,
     Refusal(Refusal),
+}
+
+/// What earlier attempts to link a loop have found that it needs.
+#[derive(Default)]
+struct Lessons {
+    /// Whether the arrays bring their strides on the host too.
+    host_strides: bool,
+    /// The lines whose new arrays must be stored, and cannot be formulas.
+    stored: Vec<u32>,
 }
 
 /// Why a loop has no kernel.
@@ -75,7 +94,7 @@ enum Stop {
 pub enum Refusal {
     /// It has a fault, which this message names.
     Fault(String),
-    /// This instance of generic code uses a type that no kernel can hold, as this warning says.
+    /// This instance uses a type or an array that no kernel can hold, as this warning says.
     OpaqueType(String),
 }
 
@@ -145,6 +164,13 @@ struct Linker<'a> {
     statements: usize,
     line: u32,
     sharing: nest::Sharing,
+    lessons: Lessons,
+    /// The captures that are `ndarray`s and the targets of reductions, with their extents.
+    reduced_extents: Vec<(usize, Vec<Expr>)>,
+    /// The calls of an `Index` whose `self` the copy for all cores reaches through a raw pointer.
+    raw_frames: Vec<usize>,
+    /// The line of each formula for an array's elements, with each array that it reads.
+    formula_sources: Vec<(u32, crate::program::ArrayId)>,
 }
 
 /// Links the loop that `describe` describes, for captures of these shapes.
@@ -155,13 +181,17 @@ pub fn link(
 ) -> Result<Program, Refusal> {
     let mut placement = placement.clone();
     let (arena, mut copies_captures) = (typed_arena::Arena::new(), false);
+    let mut lessons = Lessons::default();
     loop {
-        let mut linker = Linker::new(&arena);
+        let mut linker = Linker { lessons, ..Linker::new(&arena) };
         linker.moved.copies_captures = copies_captures;
         let instance = linker.instance(describe);
         linker.frames.push(Frame { instance, locals: vec![None; instance.unit.locals.len()] });
         linker.line = instance.unit.lines.get(instance.unit.body.at).copied().unwrap_or_default();
-        match linker.kernel(shapes, &placement) {
+        let outcome =
+            linker.kernel(shapes, &placement).and_then(|()| linker.require_unwritten_sources());
+        lessons = std::mem::take(&mut linker.lessons);
+        match outcome {
             Ok(())
                 if !copies_captures
                     && linker.moved.arrays.iter().any(|&it| linker.program.arrays[it].written) =>
@@ -173,6 +203,7 @@ pub fn link(
                 return Ok(Program { indices_only_subscript, ..linker.program });
             }
             Err(Stop::NeedsMemory(input)) => placement.in_memory.push(input),
+            Err(Stop::Again) => {}
             Err(Stop::Refusal(refusal)) => return Err(refusal),
             Err(Stop::Diverged) => {
                 return Err(Refusal::Fault(linker.located("the head of this loop always panics")));
@@ -206,6 +237,10 @@ impl<'a> Linker<'a> {
             statements: 0,
             line: 0,
             sharing: nest::Sharing::default(),
+            lessons: Lessons::default(),
+            reduced_extents: Vec::new(),
+            raw_frames: Vec::new(),
+            formula_sources: Vec::new(),
         }
     }
 

@@ -134,6 +134,9 @@ impl<'a> Linker<'a> {
                 if let Some(routine) = self.by_type(*slot, Trait::Unary(*op), &[&value]) {
                     return self.enter(routine, vec![value]);
                 }
+                if let Value::View(array) = &value {
+                    return self.array_unary(*op, array);
+                }
                 let operand = self.data(&value)?;
                 self.require_number(&operand, if *op == Unary::Neg { "-" } else { "!" })?;
                 Ok(Value::Data(if *op == Unary::Neg {
@@ -165,6 +168,9 @@ impl<'a> Linker<'a> {
                 if op.is_comparison() {
                     return self.comparison(*op, first, second, *slot).map(Value::Data);
                 }
+                if [&first, &second].iter().any(|side| matches!(side, Value::View(_))) {
+                    return self.array_binary(*op, [first, second], *slot);
+                }
                 self.arithmetic(*op, self.data(&first)?, self.data(&second)?).map(Value::Data)
             }
             Kind::Compound(op, parts, slot) => {
@@ -174,6 +180,9 @@ impl<'a> Linker<'a> {
                     self.require_sum(*op, parts)?;
                     let place = self.borrow(place, true)?;
                     return self.enter(routine, vec![place, value]);
+                }
+                if let Value::View(array) = &place {
+                    return self.array_compound(*op, array, &value);
                 }
                 let place = self.data(&place)?;
                 if self.is_atomic(*op, &place) {
@@ -211,7 +220,7 @@ impl<'a> Linker<'a> {
         })
     }
 
-    fn require_number(&self, operand: &Expr, symbol: &str) -> Linked<()> {
+    pub(super) fn require_number(&self, operand: &Expr, symbol: &str) -> Linked<()> {
         match operand.ty {
             Ty::Scalar(_) | Ty::Complex(_) => Ok(()),
             _ => self.refuse(format!(

@@ -1,11 +1,15 @@
 //! Subscripts, fields and `*`, which are built in or call the `Index` or `Deref` of a user's type.
 
-use super::{Linked, Linker, values::Value};
+use super::{Linked, Linker, Stop, values::Value};
 use crate::{
     ir::{self, Fact, Kind},
+    program::{Expr, Stmt},
     types::{Scalar, Ty},
 };
 use std::ptr;
+
+/// The most nodes of a value by which an `IndexMut` is compared with its `Index`.
+const LARGEST_SUMMARY: usize = 1000;
 
 /// Whether `place` is `base` with subscripts or fields after it.
 fn extends(place: &ir::Expr, base: &ir::Expr) -> bool {
@@ -19,6 +23,17 @@ fn extends(place: &ir::Expr, base: &ir::Expr) -> bool {
 }
 
 impl<'a> Linker<'a> {
+    /// Whether the copy for all cores reaches `place` through raw pointers, and borrows nothing on the way.
+    fn is_raw(&self, place: &ir::Expr) -> bool {
+        match place.root().kind {
+            Kind::Local(local) => {
+                self.raw_frames.contains(&self.frame)
+                    && self.current().unit.locals[local].name == "self"
+            }
+            ref root => matches!(root, Kind::Capture(_)),
+        }
+    }
+
     /// Runs `link`, in which `place` is evaluated to be written if `written`.
     pub(super) fn aimed_at<T>(
         &mut self,
@@ -59,7 +74,7 @@ impl<'a> Linker<'a> {
     }
 
     pub(super) fn field(&mut self, base: &'a ir::Expr, name: &str) -> Linked {
-        let is_direct = matches!(base.root().kind, Kind::Capture(_));
+        let is_direct = self.is_raw(base);
         let (mut base, fact, written) = self.base(base)?;
         if let Some(Fact::Named(ty)) = fact {
             base = self.coerced(base, ty, written)?;
@@ -96,7 +111,8 @@ impl<'a> Linker<'a> {
 
     pub(super) fn subscript(&mut self, [array, subscript]: &'a [ir::Expr; 2]) -> Linked {
         let (mut base, fact, written) = self.base(array)?;
-        let Some(Fact::Subscripts(read, ty, write)) = fact.filter(|_| base.as_view().is_none())
+        let Some(Fact::Subscripts { read, subscript: ty, write, is_raw }) =
+            fact.filter(|_| base.as_view().is_none())
         else {
             if let Some(Fact::Named(name)) = fact {
                 base = self.coerced(base, name, written)?;
@@ -113,6 +129,9 @@ impl<'a> Linker<'a> {
             if let Some(Fact::Refused(reason)) = fact {
                 return self.refuse(reason);
             }
+            if written {
+                self.require_stored(&base)?;
+            }
             let view = self.view(base)?;
             let subscript = self.typed_subscript(subscript, &Ty::USIZE)?;
             return self.index(&view, subscript);
@@ -120,10 +139,60 @@ impl<'a> Linker<'a> {
         let Some(routine) = (if written { *write } else { Some(*read) }) else {
             return self.refuse("this needs an `IndexMut` that is marked `#[offload(routine)]`");
         };
-        let shared = base.data().and_then(|place| place.access());
-        self.program.subscripted_by_routines.extend(shared.map(|access| access.array));
-        let base = self.borrow(base, written)?;
+        let (is_shared, array) = (self.is_raw(array), base.data().and_then(|place| place.access()));
+        let is_raw = is_shared && *is_raw;
+        let base = match base {
+            Value::Data(place) if is_raw => Value::Ref(self.pin(&place, written), written),
+            other if is_raw => other,
+            other => self.borrow(other, written)?,
+        };
         let subscript = self.typed_subscript(subscript, ty)?;
-        Ok(self.enter(routine, vec![base, subscript])?.dereferenced())
+        if !is_raw {
+            self.program.subscripted_by_routines.extend(array.map(|access| access.array));
+            if is_shared && written {
+                self.program.as_written =
+                    Some("it writes through an `Index` that does not end in `&self.array[..]`");
+            }
+            return Ok(self.enter(routine, vec![base, subscript])?.dereferenced());
+        }
+        let args = vec![base, self.settle("at", subscript)?];
+        let call = |this: &mut Self, routine| {
+            this.raw_frames.push(this.frames.len());
+            this.apart(|this| this.enter(routine, args.clone()))
+        };
+        let own = call(self, routine)?;
+        // The copy for all cores cannot tell a store from a load, and runs `index` for both.
+        if written {
+            let reading = call(self, *read)?;
+            if self.summary(&own).is_none_or(|it| Some(it) != self.summary(&reading)) {
+                self.program.as_written =
+                    Some("its `IndexMut` is not plainly the same as its `Index`");
+            }
+        }
+        self.block.extend(own.0);
+        Ok(own.1.ok_or(Stop::Diverged)?.dereferenced())
+    }
+
+    /// What a call checks, borrows and gives, in terms of what was there before, if it does no more.
+    fn summary(&self, (stmts, result): &(Vec<Stmt>, Option<Value>)) -> Option<Vec<Expr>> {
+        let (mut named, mut found) = (Vec::new(), Vec::new());
+        for stmt in stmts {
+            match stmt {
+                Stmt::Let(var, Some(value)) => {
+                    let value =
+                        Some(value.substitute(&named)).filter(|it| it.size <= LARGEST_SUMMARY)?;
+                    named.push((self.program.var(*var), value));
+                }
+                Stmt::Check(_, part, _) | Stmt::Lend(part, _) => found.push(part.clone()),
+                Stmt::Comment(_) => {}
+                _ => return None,
+            }
+        }
+        // A reference to a slice has been lent, with its array.
+        match result.as_ref()? {
+            Value::View(view) => found.extend(view.origin.iter().cloned().chain(view.shape())),
+            other => found.push(other.data()?),
+        }
+        Some(found.iter().map(|part| part.substitute(&named)).collect())
     }
 }

@@ -49,7 +49,15 @@ impl Linker<'_> {
             if by_value { self.settle("items", receiver.clone())? } else { receiver.clone() };
         let view = self.view(receiver)?;
         let (mutable, len) = (name.changes(Effect::ON_ELEMENTS), view.len());
-        let extents = || view.axes.iter().map(|(_, len)| len.clone()).collect::<Vec<_>>();
+        // An element that may be missing is read only later, so it needs a place too.
+        if mutable || matches!(name, M::First | M::Last | M::Get) {
+            self.require_stored(&Value::View(view.clone()))?;
+        }
+        if self.is_strided(&view)
+            && let Some(value) = self.ndarray_method(name, &view, args)?
+        {
+            return Ok(value);
+        }
         let over = |walk| Ok(Value::Iter(Box::new(Iter::Over(view.clone(), walk, mutable))));
         let data = match shared_form(name) {
             M::Len => len,
@@ -58,12 +66,12 @@ impl Linker<'_> {
             M::Nrows => view.axes[0].1.clone(),
             M::Ncols => view.axes[1].1.clone(),
             M::Shape => {
-                Expr::new(Op::Aggregate, extents(), Ty::Array(Ty::USIZE.into(), view.axes.len()))
+                Expr::new(Op::Aggregate, view.shape(), Ty::Array(Ty::USIZE.into(), view.axes.len()))
             }
             M::Dim if view.axes.len() == 1 => len,
-            M::Dim => return Ok(Value::Tuple(extents().into_iter().map(Value::Data).collect())),
+            M::Dim => return Ok(Value::Tuple(view.shape().into_iter().map(Value::Data).collect())),
             M::View => return Ok(Value::View(view)),
-            M::LenOf => view.axes[self.axis(&view, &args[0])?].1.clone(),
+            M::LenOf => self.along(&view, &args[0], View::with_axis_first)?.axes[0].1.clone(),
             M::T => {
                 return Ok(Value::View(View {
                     axes: view.axes.iter().rev().cloned().collect(),
@@ -71,17 +79,17 @@ impl Linker<'_> {
                 }));
             }
             M::Slice => return self.slice(view, &args[0]).map(Value::View),
-            kind @ (M::AxisIter | M::Rows | M::Columns | M::Lanes)
-                if kind == M::AxisIter || view.axes.len() == 2 =>
-            {
-                let axis = match kind {
-                    M::AxisIter => self.axis(&view, &args[0])?,
-                    M::Lanes => 1 - self.axis(&view, &args[0])?,
-                    _ => usize::from(kind == M::Columns),
-                };
-                let mut view = view;
-                view.axes[..=axis].rotate_right(1);
+            M::AxisIter => {
+                let view = self.along(&view, &args[0], View::with_axis_first)?;
                 return Ok(Value::Iter(Box::new(Iter::Over(view, Walk::Outer, mutable))));
+            }
+            kind @ (M::Rows | M::Columns | M::Lanes) if !view.axes.is_empty() => {
+                let view = match kind {
+                    M::Lanes => self.along(&view, &args[0], View::with_axis_last)?,
+                    M::Columns => view.with_axis_last(0),
+                    _ => view,
+                };
+                return Ok(Value::Iter(Box::new(Iter::Over(view, Walk::Lanes, mutable))));
             }
             M::ToVec | M::Clone => return self.copy_of(&view),
             kind @ (M::SplitFirst | M::SplitLast) => {
@@ -130,10 +138,12 @@ impl Linker<'_> {
                 });
             }
             kind @ (M::Row | M::Column | M::IndexAxis) => {
-                let axis = if let [axis, _] = args {
-                    self.axis(&view, axis)?
-                } else {
-                    usize::from(kind == M::Column)
+                let (view, axis) = match args {
+                    [axis, _] if self.data(axis)?.field(0).constant().is_none() => {
+                        (self.along(&view, axis, View::with_axis_first)?, 0)
+                    }
+                    [axis, _] => (view.clone(), self.axis(&view, &self.data(axis)?.field(0))?),
+                    _ => (view, usize::from(kind == M::Column)),
                 };
                 let at = self.keep(kind.name(), self.data(&args[args.len() - 1])?);
                 self.check_subscript(&view, axis, &at);
@@ -219,23 +229,45 @@ impl Linker<'_> {
         Ok(Value::Data(data))
     }
 
-    fn is_strided(&self, view: &View) -> bool {
+    pub(super) fn is_strided(&self, view: &View) -> bool {
         match &view.store {
             Store::Memory(memory) => {
                 !matches!(self.program.arrays[memory.array].home, Home::Scratch(_))
-                    && memory.strides.iter().any(|stride| stride.constant().is_none())
+                    && memory.strides.iter().all(|stride| stride.constant().is_none())
             }
             Store::Either(_, sides) => sides.iter().any(|side| self.is_strided(side)),
+            Store::Owned(_) => true,
             _ => false,
         }
     }
 
-    /// The number in an `ndarray::Axis`.
-    fn axis(&self, view: &View, axis: &Value) -> Linked<usize> {
-        match self.data(axis)?.field(0).constant() {
+    /// The constant in an `ndarray::Axis`.
+    fn axis(&self, view: &View, number: &Expr) -> Linked<usize> {
+        match number.constant() {
             Some(axis) if axis < view.axes.len() as i128 => Ok(axis as usize),
-            _ => self.refuse("a kernel needs an axis that the array has, written as in `Axis(1)`"),
+            _ => self.refuse(format!("this array has only {} axes", view.axes.len())),
         }
+    }
+
+    /// What `arranged` makes of `view` and an `ndarray::Axis`, which may be chosen at run time.
+    fn along(
+        &mut self,
+        view: &View,
+        axis: &Value,
+        arranged: fn(&View, usize) -> View,
+    ) -> Linked<View> {
+        let (number, rank) = (self.keep("axis", self.data(axis)?.field(0)), view.axes.len());
+        if number.constant().is_some() || rank == 0 {
+            return Ok(arranged(view, self.axis(view, &number)?));
+        }
+        let message = format!("there is no axis {{}} in an array with {rank} axes");
+        self.check(number.below(&Expr::usize(rank)), &message, &[&number]);
+        let option = |axis| Value::View(arranged(view, axis));
+        let chosen = (0..rank - 1).rev().fold(option(rank - 1), |rest, axis| {
+            Value::either(&number.is(axis as u32), option(axis), rest)
+        });
+        let chosen = self.settle("len", chosen)?;
+        self.view(chosen)
     }
 
     /// The part that `ndarray::s![..]` names, in which negative numbers count from the end.

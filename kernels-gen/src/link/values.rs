@@ -1,6 +1,6 @@
 //! The linker's values, and how they are named and stored.
 
-use super::{Linked, Linker, inputs::Entry, iterators::Iter};
+use super::{Linked, Linker, inputs::Entry, iterators::Iter, owned::Owned};
 use crate::{
     builtins::Intrinsic,
     ir::{self, Kind},
@@ -51,6 +51,8 @@ pub(super) enum Store {
     Either(Expr, Rc<[View; 2]>),
     /// A fixed array of slices or mutable references.
     List(Rc<[Value]>),
+    /// An `ndarray` that the loop has made.
+    Owned(Rc<Owned>),
 }
 
 #[derive(Clone, PartialEq)]
@@ -60,6 +62,8 @@ pub(super) struct Memory {
     /// The subscripts of the table entries that lead to it.
     pub(super) entries: Vec<Expr>,
     pub(super) strides: Vec<Expr>,
+    /// Those of the host's copy, if the loop needs them.
+    pub(super) host_strides: Vec<Expr>,
 }
 
 impl View {
@@ -215,6 +219,9 @@ impl Linker<'_> {
     }
 
     pub(super) fn borrow(&mut self, value: Value, mutable: bool) -> Linked {
+        if mutable {
+            self.require_stored(&value)?;
+        }
         self.lend(&value, mutable);
         Ok(match value {
             Value::Data(place) => Value::Ref(self.pin(&place, mutable), mutable),

@@ -20,6 +20,27 @@ impl View {
         self.axes.iter().fold(Expr::usize(1), |all, (_, len)| all.times(len))
     }
 
+    pub(super) fn shape(&self) -> Vec<Expr> {
+        self.axes.iter().map(|(_, len)| len.clone()).collect()
+    }
+
+    pub(super) fn with_axis_first(&self, own: usize) -> Self {
+        let mut moved = self.clone();
+        moved.axes[..=own].rotate_right(1);
+        moved
+    }
+
+    pub(super) fn with_axis_last(&self, own: usize) -> Self {
+        let mut moved = self.clone();
+        moved.axes[own..].rotate_left(1);
+        moved
+    }
+
+    /// Itself without its last axis, which leaves the first element of each row.
+    pub(super) fn row_starts(&self) -> Self {
+        self.without_axis(self.axes.len() - 1, &Expr::usize(0))
+    }
+
     /// `len` elements of its first axis, from `start`.
     pub(super) fn part(&self, start: &Expr, len: Expr) -> Self {
         let (mut part, axis) = (self.clone(), self.axes[0].0);
@@ -79,6 +100,7 @@ impl Linker<'_> {
                 let at: Vec<Expr> = at.into_iter().map(|at| self.keep("at", at)).collect();
                 Value::either(first, self.element(&sides[0], &at), self.element(&sides[1], &at))
             }
+            Store::Owned(owned) => self.owned_element(owned, &at),
             Store::List(items) => {
                 let at = self.keep("at", at.remove(0));
                 let each = items.iter().cloned().enumerate().rev();
@@ -113,6 +135,7 @@ impl Linker<'_> {
                 _ => "",
             },
             Store::Either(..) | Store::List(_) => return "the chosen array".into(),
+            Store::Owned(_) => return "the new array".into(),
         };
         format!("`{name}`")
     }
@@ -212,7 +235,7 @@ impl Linker<'_> {
         Ok(Value::View(view))
     }
 
-    fn allocate(&mut self, element: Ty, len: Expr) -> View {
+    pub(super) fn allocate(&mut self, element: Ty, len: Expr) -> View {
         let len = self.keep("len", len);
         let array = self.add_array("scratch", element, Home::Scratch(len.clone()));
         let [base, stride] = [("scratch", Scalar::U64), ("threads", Scalar::Isize)]
@@ -224,6 +247,7 @@ impl Linker<'_> {
             base: self.program.var(base),
             entries: Vec::new(),
             strides: vec![self.program.var(stride)],
+            host_strides: Vec::new(),
         };
         View::of(Store::Memory(memory), len)
     }

@@ -150,6 +150,8 @@ pub enum InputKind {
         array: ArrayId,
         rank: usize,
         strided: bool,
+        /// Whether the strides of the host's copy follow those of the device's.
+        host_strides: bool,
     },
     Whole(ArrayId),
     Table {

@@ -3,6 +3,7 @@
 pub(crate) mod hiding;
 mod operators;
 mod signatures;
+mod subscripts;
 mod traits;
 
 pub(crate) use signatures::mentions;

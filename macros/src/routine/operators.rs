@@ -2,7 +2,7 @@
 //!
 //! No sibling can be added to it, so an impl of the runtime's `Operator` stands beside it.
 
-use super::{describer, hiding, signatures::has_built_in_name};
+use super::{describer, hiding, signatures::has_built_in_name, subscripts};
 use crate::{quiet, runtime};
 use offload_kernels_gen::{syntax::Errors, types::Scalar};
 use proc_macro2::TokenStream;
@@ -152,6 +152,7 @@ pub(super) fn expand(block: &mut ItemImpl, errors: &mut Errors) -> TokenStream {
             }
             _ => quote!(false),
         };
+        let raw = (name == "Index").then(|| subscripts::raw_index(function, generics));
         let described = describer(&signature, &mut function.block, &is_hidden, errors);
         let described = quote!({
             #runtime::same_item(<Self as #path>::#method #turbofish, <Self as #home::#named>::#method #turbofish);
@@ -159,8 +160,12 @@ pub(super) fn expand(block: &mut ItemImpl, errors: &mut Errors) -> TokenStream {
         });
         if name == "Index" || name == "IndexMut" {
             let marked = format_ident!("Marked{name}");
+            let is_raw =
+                raw.as_ref().map(Option::is_some).map(|it| quote!(const IS_RAW: bool = #it;));
+            beside.extend(raw.map(|locate| quote!(impl #generics #runtime::RawIndex<#argument> for #left #bounds { #locate })));
             beside.extend(quote! {
                 impl #generics #runtime::#marked for #left #bounds {
+                    #is_raw
                     fn routine() -> (fn() -> #runtime::Description, #runtime::types::Ty) {
                         (#described, <#argument as #runtime::Described>::ty())
                     }
@@ -208,9 +213,15 @@ fn view(name: &str, block: &ItemImpl, target: &TokenStream) -> Option<TokenStrea
         _ => return None,
     };
     let bounds = &generics.where_clause;
+    let is_lazy = (name == "Index").then(|| {
+        quote!(
+            const IS_LAZY: bool = true;
+        )
+    });
     Some(quote! {
         impl #generics #runtime::#implemented for #ty #bounds {
             type View = #view;
+            #is_lazy
 
             unsafe fn view(this: *const Self) -> Self::View {
                 unsafe { #value }

@@ -82,7 +82,7 @@ pub(crate) fn instrumented(program: &Program) -> Program {
         independent: true,
         required: false,
     });
-    let kind = InputKind::Array { array: marks, rank: 1, strided: false };
+    let kind = InputKind::Array { array: marks, rank: 1, strided: false, host_strides: false };
     program.inputs.push(Input { kind, word: Some(word) });
 
     // The outermost counter, above a hash of the others.

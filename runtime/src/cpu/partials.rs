@@ -5,20 +5,21 @@
 //!
 //! [`Grouping`]: offload_kernels_gen::schedule::Grouping
 
-use super::Part;
-use crate::{capture::value_ty, combine::Combiner, probe::Reducible};
+use super::{
+    Part,
+    shares::{Byte, Reducible, bytes_of},
+};
+use crate::combine::Combiner;
 use offload_kernels_gen::{ir::Reduce, types::Scalar};
 use std::{
     any::{Any, TypeId},
-    mem::{MaybeUninit, transmute_copy},
+    mem::transmute_copy,
     ptr, slice,
 };
 
 /// The terms of a batch, if each has at most so many bytes. Larger ones come one at a time.
 pub(crate) const BATCH: usize = 64;
 const MAX_BATCHED_BYTES: usize = 64;
-
-type Byte = MaybeUninit<u8>;
 
 /// Where the terms of a loop's reductions begin and end.
 #[derive(Clone, Copy)]
@@ -69,16 +70,21 @@ impl Partial {
 ///
 /// `total` must be live, and the caller's to write. The shares must have been made from a `T`.
 #[inline(never)]
-pub unsafe fn add_partials<T: Reducible>(total: *const T, op: Reduce, parts: Vec<Partial>) {
-    let (combiner, size, mut all) =
-        (Combiner::new(op, &value_ty::<T>()), size_of::<T>(), Partial::default());
+pub unsafe fn add_partials<T: Reducible + ?Sized>(
+    total: *const T,
+    op: Reduce,
+    parts: Vec<Partial>,
+) {
+    // SAFETY: the caller's promise, and only a combination of values is written.
+    let (ty, total) = unsafe { ((*total).ty(), (*total.cast_mut()).bytes_mut()) };
+    let (combiner, size, mut all) = (Combiner::new(op, &ty), total.len(), Partial::default());
     for part in parts {
         all.replaces = part.replaces;
         let branches = part.heights.iter().zip(part.values.chunks(size.max(1)));
         branches.for_each(|(&height, value)| all.push(&combiner, height, value));
     }
     (1..all.heights.len()).for_each(|_| all.join_last(&combiner, size));
-    let (total, value) = (total.cast_mut().cast::<u8>(), all.values.as_ptr().cast());
+    let (total, value) = (total.as_mut_ptr().cast::<u8>(), all.values.as_ptr().cast());
     // SAFETY: the caller's promise, and one value is left if there was any.
     unsafe {
         match all.heights.is_empty() {
@@ -93,11 +99,15 @@ pub unsafe fn add_partials<T: Reducible>(total: *const T, op: Reduce, parts: Vec
 ///
 /// # Safety
 ///
-/// `terms` must be those of the reduction into `_total`.
+/// `terms` must be those of the reduction into `total`, which must be live.
 #[inline(never)]
-pub unsafe fn start_partial<T: Reducible>(_total: *const T, _: Reduce, terms: &Terms) -> T {
+pub unsafe fn start_partial<T: Reducible + ?Sized>(
+    total: *const T,
+    _: Reduce,
+    terms: &Terms,
+) -> T::Share {
     // SAFETY: the caller's promise.
-    unsafe { terms.start.as_ptr().cast::<T>().read_unaligned() }
+    unsafe { (*total).share(&terms.start) }
 }
 
 /// The terms of one part.
@@ -106,26 +116,32 @@ pub unsafe fn start_partial<T: Reducible>(_total: *const T, _: Reduce, terms: &T
 ///
 /// `total` must be live, and nothing may write it meanwhile.
 #[inline(never)]
-pub unsafe fn terms_of<T: Reducible, I>(total: *const T, op: Reduce, part: &Part<I>) -> Terms {
-    let ty = value_ty::<T>();
+pub unsafe fn terms_of<T: Reducible + ?Sized, I>(
+    total: *const T,
+    op: Reduce,
+    part: &Part<I>,
+) -> Terms {
+    // SAFETY: the caller's promise.
+    let total = unsafe { &*total };
+    let ty = total.ty();
     let (combiner, is_float) = (Combiner::new(op, &ty), ty.scalar().is_some_and(Scalar::is_float));
     let layout = part.terms.filter(|_| combiner.is_ordered());
     // A lone part goes on from the variable, so that it overflows just where the serial loop does.
     let replaces = part.is_alone && layout.is_none() && !is_float;
-    // SAFETY: the caller's promise.
-    let mut start = unsafe { bytes_of(&*total) }.to_vec();
+    let mut start = total.bytes().to_vec();
+    let size = start.len();
     if !replaces {
         // SAFETY: these are the bytes of a `T`.
         unsafe { combiner.restart(start.as_mut_ptr().cast()) };
     }
     let (level, run) = layout.map_or((u8::MAX, 1), |it| (it.level, it.run));
-    let room = if size_of::<T>() <= MAX_BATCHED_BYTES { BATCH } else { 1 };
+    let room = if size <= MAX_BATCHED_BYTES { BATCH } else { 1 };
     let end = layout.map_or(0, |_| part.first_term / u64::from(run));
     let (has_batches, offset) = (layout.is_some() || is_float, (end % room as u64) as usize);
     Terms {
         combiner,
         start,
-        batch: Vec::with_capacity(if has_batches { room * size_of::<T>() } else { 0 }),
+        batch: Vec::with_capacity(if has_batches { room * size } else { 0 }),
         room,
         first: offset,
         next: offset,
@@ -150,12 +166,6 @@ fn is_integer<T: Any>() -> bool {
         ($($integer:ty)*) => { $(TypeId::of::<T>() == TypeId::of::<$integer>())||* };
     }
     is_any!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize)
-}
-
-#[inline(always)]
-fn bytes_of<T>(value: &T) -> &[Byte] {
-    // SAFETY: any value can be read as bytes that may be uninitialised.
-    unsafe { slice::from_raw_parts(ptr::from_ref(value).cast(), size_of::<T>()) }
 }
 
 /// Gathers the terms of one part. The share that the body updates holds the current one.
@@ -217,15 +227,14 @@ impl Terms {
 
     /// Takes the term that the share holds, if it holds one, and starts the share afresh.
     #[inline(always)]
-    unsafe fn close<T>(&mut self, share: &mut T) {
+    unsafe fn close<T: Reducible>(&mut self, share: &mut T) {
         if std::mem::replace(&mut self.is_open, !self.is_ordered) {
             // SAFETY: a slot is free, as a full batch is flushed, and the caller promises the type.
             unsafe {
-                let slot = self.batch.as_mut_ptr().add(self.next * size_of::<T>());
-                slot.copy_from_nonoverlapping(ptr::from_ref(share).cast(), size_of::<T>());
-                ptr::from_mut(share)
-                    .cast::<Byte>()
-                    .copy_from_nonoverlapping(self.start.as_ptr(), size_of::<T>());
+                let share = share.bytes_mut();
+                let slot = self.batch.as_mut_ptr().add(self.next * share.len());
+                slot.copy_from_nonoverlapping(share.as_ptr(), share.len());
+                share.as_mut_ptr().copy_from_nonoverlapping(self.start.as_ptr(), share.len());
             }
             self.fill(1);
         }
@@ -237,7 +246,12 @@ impl Terms {
     ///
     /// `share` must be the one that it was made for.
     #[inline(always)]
-    pub unsafe fn begin<T: Any>(&mut self, share: &mut T, level: u8, is_innermost: bool) {
+    pub unsafe fn begin<T: Reducible + Any>(
+        &mut self,
+        share: &mut T,
+        level: u8,
+        is_innermost: bool,
+    ) {
         if is_integer::<T>()
             || !self.is_ordered
             || !(level == self.level || is_innermost && level < self.level)
@@ -290,7 +304,7 @@ impl Terms {
     ///
     /// As for [`slots`](Self::slots), which has given them.
     #[inline(always)]
-    pub unsafe fn enter<T: Any>(&mut self, share: &mut T, slots: Slots, level: u8) {
+    pub unsafe fn enter<T: Reducible + Any>(&mut self, share: &mut T, slots: Slots, level: u8) {
         // SAFETY: the caller's promise.
         unsafe {
             if is_float::<T>() {
@@ -338,7 +352,7 @@ impl Terms {
     ///
     /// As for [`begin`](Self::begin).
     #[inline(always)]
-    pub unsafe fn finish<T: Any>(mut self, share: &mut T) -> Partial {
+    pub unsafe fn finish<T: Reducible + Any>(mut self, share: &mut T) -> Partial {
         if is_integer::<T>() {
             // A copy, as a share whose address escapes would not stay in a register.
             // SAFETY: an integer can be copied.
@@ -348,7 +362,7 @@ impl Terms {
             unsafe { self.close(share) };
             self.flush();
         } else {
-            self.done.values.extend_from_slice(bytes_of(share));
+            self.done.values.extend_from_slice(share.bytes());
             self.done.heights.push(0);
         }
         self.done

@@ -21,6 +21,9 @@ pub trait Viewable {
     /// Its address and extents.
     type View: Copy;
 
+    /// Whether the view only holds its address, so that each subscript reads its fields again.
+    const IS_LAZY: bool = false;
+
     /// # Safety
     ///
     /// `this` must point to a live array, whose host copy is fresh.
@@ -37,6 +40,9 @@ pub trait ViaDeref {
     /// The view of that array.
     type View: Copy;
 
+    /// As for [`Viewable`].
+    const IS_LAZY: bool = false;
+
     /// # Safety
     ///
     /// As for [`Viewable::view`], and the loop must not write the array.
@@ -47,6 +53,12 @@ pub trait ViaDeref {
 pub struct Subscripted<T: ?Sized>(pub *const T);
 
 impl<T: Viewable + ?Sized> Subscripted<T> {
+    /// Takes a thread's own `copy` for a lazy view, as no store can be thought to change that.
+    #[inline(always)]
+    pub fn or_copy(self, copy: *mut T) -> Self {
+        if T::IS_LAZY { Self(copy) } else { self }
+    }
+
     /// # Safety
     ///
     /// As for [`Viewable::view`].
@@ -59,6 +71,12 @@ impl<T: Viewable + ?Sized> Subscripted<T> {
 
 /// What [`Subscripted`] falls back to.
 pub trait Dereferenced<T: ?Sized>: Sized {
+    /// Itself.
+    #[inline(always)]
+    fn or_copy(self, _: *mut T) -> Self {
+        self
+    }
+
     /// # Safety
     ///
     /// As for [`ViaDeref::view`].
@@ -160,6 +178,7 @@ macro_rules! pointers {
     ($viewable:ident: $($ty:ty),*) => {$(
         impl<T: $viewable + ?Sized> $viewable for $ty {
             type View = T::View;
+            const IS_LAZY: bool = T::IS_LAZY;
 
             #[inline(always)]
             unsafe fn view(this: *const Self) -> T::View {
@@ -232,13 +251,31 @@ macro_rules! ranges {
 ranges!(Range<usize>, RangeInclusive<usize>, RangeFrom<usize>, RangeTo<usize>);
 ranges!(RangeToInclusive<usize>, RangeFull);
 
-/// A view of a type with an `Index` of its own. A loop that writes through one keeps to one core.
+/// A marked `Index`.
+#[diagnostic::on_unimplemented(
+    message = "a `{Self}` cannot take a `{I}` as its subscript in an offloaded loop",
+    note = "that needs `#[offload(routine)]` on its `impl` of `Index<{I}>`"
+)]
+pub trait RawIndex<I>: std::ops::Index<I> {
+    /// The address of what `index` gives. Only if this is overridden may it be written.
+    ///
+    /// # Safety
+    ///
+    /// As for [`At::at`].
+    #[inline(always)]
+    unsafe fn locate(this: *const Self, subscript: I, _checked: bool) -> *mut Self::Output {
+        // SAFETY: the value is live, and the linker has seen this borrow.
+        std::ptr::from_ref(unsafe { &*this }.index(subscript)).cast_mut()
+    }
+}
+
+/// A view of a type with an `Index` of its own.
 pub struct Own<T>(*const T);
 
 impl<T> Own<T> {
     /// # Safety
     ///
-    /// The value must stay live, and unwritten, as long as the view is used.
+    /// The value must stay live as long as the view is used.
     pub unsafe fn new(value: *const T) -> Self {
         Self(value)
     }
@@ -261,12 +298,13 @@ impl<T> std::ops::Deref for Own<T> {
     }
 }
 
-impl<T: std::ops::Index<I>, I> At<I> for Own<T> {
+impl<T: RawIndex<I>, I> At<I> for Own<T> {
     type Output = T::Output;
 
     #[inline(always)]
-    unsafe fn at(self, subscript: I, _: bool) -> *mut T::Output {
-        std::ptr::from_ref(&self[subscript]).cast_mut()
+    unsafe fn at(self, subscript: I, checked: bool) -> *mut T::Output {
+        // SAFETY: the caller's promise.
+        unsafe { T::locate(self.0, subscript, checked) }
     }
 }
 

@@ -111,7 +111,7 @@ impl<'a> Arguments<'a> {
                     // SAFETY: the leaf is a live value of this size, and its words follow each other.
                     unsafe { copy_frozen(from, to.as_mut_ptr().cast(), bytes) };
                 }
-                (&InputKind::Array { array, rank, strided }, word) => {
+                (&InputKind::Array { array, rank, strided, host_strides }, word) => {
                     let copy = self.bind(leaf, array, word.filter(|_| outer))?;
                     if let (Some(word), Leaf::Array(host)) = (word, &self.lists.leaves.0[leaf]) {
                         words[word] = copy.ptr;
@@ -119,6 +119,9 @@ impl<'a> Arguments<'a> {
                             words[word + 1 + axis] = host.shape[axis] as u64;
                             if strided {
                                 words[word + 1 + rank + axis] = copy.strides[axis] as u64;
+                            }
+                            if host_strides {
+                                words[word + 1 + 2 * rank + axis] = host.strides[axis] as u64;
                             }
                         }
                     }
@@ -163,7 +166,17 @@ impl<'a> Arguments<'a> {
         word: Option<usize>,
     ) -> Result<DeviceArray, String> {
         let Leaf::Value(value) = self.lists.leaves.0[leaf] else {
-            return self.bind(leaf, array, word);
+            let (copy, host) = (self.bind(leaf, array, word)?, *self.host(leaf));
+            if (0..host.rank)
+                .any(|axis| host.shape[axis] > 1 && copy.strides[axis] != host.strides[axis])
+            {
+                let (instance, help) = (self.request.instance, "reduce into an array of its own");
+                let (site, name) = (instance.site, &instance.program.arrays[array].name);
+                return Err(format!(
+                    "offload: {site}: `{name}` is part of an array that lies in another order on the device; {help}"
+                ));
+            }
+            return Ok(copy);
         };
         // A value is never present: each launch sees the host's.
         let described = &self.request.instance.program.arrays[array];

@@ -10,7 +10,7 @@ use crate::{
 use offload_kernels_gen::{
     analysis::Analysis,
     ir::Describe,
-    link::{Placement, Refusal, link},
+    link::{Placement, ReducedArray, Refusal, link, reduced_arrays},
     program::Program,
     types::{Rank, Shape, Ty},
 };
@@ -50,8 +50,10 @@ struct Family {
     describe: Describe,
     shape_of: Vec<fn() -> Shape>,
     shapes: Vec<Shape>,
-    /// Whether a capture is a fixed array or has a dynamic rank.
+    /// Whether a capture is a fixed array, has a dynamic rank, or is one of `reduced`.
     has_placements: bool,
+    /// The captures that are arrays, and that the loop reduces into.
+    reduced: Vec<usize>,
     /// One that uses a type which no kernel can hold has no instance.
     instances: Chain<(Placement, Option<Instance>)>,
 }
@@ -98,9 +100,18 @@ fn outer_leaves(shape: &Shape, leaves: &mut &[Leaf], visit: &mut dyn FnMut(&Shap
 impl Family {
     fn placement(&self, mut leaves: &[Leaf], context: &Context) -> Placement {
         let (mut placement, mut input, state) = (Placement::default(), 0, context.lock());
-        for shape in &self.shapes {
+        for (capture, shape) in self.shapes.iter().enumerate() {
             outer_leaves(shape, &mut leaves, &mut |shape, leaf| {
                 match (shape, leaf) {
+                    (_, Leaf::Array(it)) if self.reduced.contains(&capture) => {
+                        let (extents, strides) = (&it.shape[..it.rank], &it.strides[..it.rank]);
+                        placement.reduced.push(ReducedArray::new(
+                            capture,
+                            extents,
+                            strides,
+                            it.element_size,
+                        ));
+                    }
                     (Shape::Array { rank: Rank::Dynamic, .. }, Leaf::Array(array)) => {
                         placement.ranks.push(array.rank);
                     }
@@ -142,8 +153,9 @@ impl Families {
         let family = self.0.find(is_ours, || {
             let shape_of: Vec<_> = places.iter().map(|place| place.shape).collect();
             let shapes: Vec<_> = shape_of.iter().map(|shape| shape()).collect();
-            let has_placements = shapes.iter().any(has_placements);
-            Family { describe, shape_of, shapes, has_placements, instances: Chain::new() }
+            let reduced = super::with_deep_stack(|| reduced_arrays(describe, &shapes));
+            let has_placements = shapes.iter().any(has_placements) || !reduced.is_empty();
+            Family { describe, shape_of, shapes, has_placements, reduced, instances: Chain::new() }
         });
         let placement = family.has_placements.then(|| family.placement(leaves, context));
         let (_, instance) = family.instances.find(
@@ -161,6 +173,10 @@ impl Families {
 impl Instance {
     #[cold]
     fn new(site: &'static Site, family: &'static Family, placement: &Placement) -> Option<Self> {
+        // An empty array takes no term, so that such a loop can only do its other work, or panic.
+        if placement.reduced.iter().flat_map(|it| &it.extents).any(|it| it.contains(&0)) {
+            return None;
+        }
         match super::with_deep_stack(|| link(family.describe, &family.shapes, placement)) {
             Ok(program) => return Some(Self::of(site, program, &family.shapes)),
             Err(Refusal::OpaqueType(warning)) => eprintln!("{warning}"),

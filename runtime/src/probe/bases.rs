@@ -10,6 +10,9 @@ use std::{any::type_name, marker::PhantomData, ops::Index};
 
 /// A type whose `Index` is marked.
 pub trait MarkedIndex {
+    /// Whether the copy for all cores runs it through raw pointers.
+    const IS_RAW: bool;
+
     /// The routine, and the type of the subscript.
     fn routine() -> (Describe, Ty);
 }
@@ -48,7 +51,8 @@ impl<T: MarkedIndex + MarkedIndexMut + ?Sized> Base<T, 0> {
     /// Both routines.
     pub fn subscripted(&self) -> Fact {
         let (read, subscript) = <T as MarkedIndex>::routine();
-        Fact::Subscripts(read, subscript, Some(<T as MarkedIndexMut>::routine().0))
+        let write = Some(<T as MarkedIndexMut>::routine().0);
+        Fact::Subscripts { read, subscript, write, is_raw: T::IS_RAW }
     }
 }
 
@@ -56,7 +60,7 @@ impl<T: MarkedIndex + ?Sized> Base<T, 1> {
     /// The routine that reads.
     pub fn subscripted(&self) -> Fact {
         let (read, subscript) = T::routine();
-        Fact::Subscripts(read, subscript, None)
+        Fact::Subscripts { read, subscript, write: None, is_raw: T::IS_RAW }
     }
 }
 
@@ -141,9 +145,6 @@ impl<T: Struct + ?Sized> Base<T, 2> {
 
 #[cfg(feature = "num-complex")]
 impl<T> Struct for num_complex::Complex<T> {}
-
-#[cfg(feature = "ndarray")]
-impl Struct for ndarray::Axis {}
 
 /// The name of `T` without its path and its arguments.
 fn short_name<T: ?Sized>() -> &'static str {

@@ -23,7 +23,7 @@ pub use methods::{Decoy, decoys, probes, unrivalled};
 pub use operators::{Derived, Operands, Operator, attempt, conversion, impls, impls_of, op};
 pub use receivers::Receiver;
 
-use crate::capture::{Capture, DeviceCopy, DeviceData, Pointer, conjure};
+use crate::capture::{DeviceData, Pointer, conjure};
 use offload_kernels_gen::ir::{Describe, Description, Fact, Passing};
 use std::{any::type_name, marker::PhantomData};
 
@@ -146,18 +146,8 @@ impl<T: IntoIterator> Slot<T> {
     }
 }
 
-/// What a reduction can end in.
-#[diagnostic::on_unimplemented(
-    message = "a `{Self}` cannot take the result of a reduction",
-    note = "reduce into a number, a fixed array, a `DeviceCopy` struct or one element; for a slice or `Vec`, use `atomic`"
-)]
-pub trait Reducible: Capture {}
-
-#[diagnostic::do_not_recommend]
-impl<T: DeviceCopy> Reducible for T {}
-
 /// Builds only for what a reduction can end in.
 #[inline]
-pub fn reducible<T: Reducible + ?Sized>(place: *const T) -> *const T {
+pub fn reducible<T: crate::cpu::Reducible + ?Sized>(place: *const T) -> *const T {
     place
 }

@@ -233,7 +233,7 @@ impl<Op, L: ?Sized, R: ?Sized> Operands<Op, L, R, 3> {
         match (depth(type_name::<L>()), depth(type_name::<R>())) {
             (0, 0) => Fact::ByType,
             (left, right) if left == right && compares.contains(&type_name::<Op>()) => Fact::ByType,
-            _ => BUILT_IN,
+            (left, right) => Fact::Borrows([left > 0, right > 0]),
         }
     }
 

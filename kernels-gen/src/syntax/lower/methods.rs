@@ -26,8 +26,8 @@ impl Lowering<'_> {
         let arity = match method {
             Some(Fold | Reduce | MinBy | MaxBy) => 2,
             Some(
-                Map | MapOr | MapOrElse | MapErr | Mapv | ForEach | All | Any | FromFn | AndThen
-                | IsSomeAnd,
+                Map | MapOr | MapOrElse | MapErr | Mapv | MapvInplace | ForEach | All | Any
+                | FromFn | AndThen | IsSomeAnd,
             ) => 1,
             Some(
                 IsNoneOr | Filter | FilterMap | FlatMap | FindMap | Position | MinByKey | MaxByKey,

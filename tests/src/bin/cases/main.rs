@@ -79,6 +79,9 @@ cases! {
     sched_random_sequences
     sched_streaks
     sched_tallies
+    wild_ndarray
+    wild_own_grid
+    wild_sized_sum
 }
 
 /// The text of the panic that `run` raises, with its location.

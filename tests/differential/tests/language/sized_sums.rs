@@ -1,0 +1,63 @@
+//! Reductions into arrays whose length is known only at run time.
+
+use ndarray::{Array1, Array2, ShapeBuilder};
+use offload::offload;
+use offload_differential::{agree, on_each_device};
+use std::cell::RefCell;
+
+#[offload(reduction(+: sums), reduction(max: tops))]
+fn by_label(sums: &mut [f64], tops: &mut Vec<u32>, samples: &[f64]) {
+    for (at, &x) in samples.iter().enumerate() {
+        sums[at % sums.len()] += x;
+        tops[at % 3] = tops[at % 3].max(at as u32);
+    }
+}
+
+#[test]
+fn slices_and_vectors_of_any_length() {
+    let samples: Vec<f64> = (0..3000).map(f64::from).collect();
+    // The last is too long for each thread to have a share.
+    agree(|| {
+        [1, 37, 5000].map(|len| {
+            let (mut sums, mut tops) = (vec![0.5; len + 1], vec![7; 4]);
+            by_label(&mut sums[1..], &mut tops, &samples);
+            (sums, tops)
+        })
+    });
+}
+
+#[test]
+fn floats_have_the_same_bits_on_all_devices() {
+    let samples: Vec<f64> = (0..40_000).map(|at| f64::from(at).sin()).collect();
+    let run = || {
+        let mut sums = vec![0.0; 5];
+        by_label(&mut sums, &mut vec![0; 3], &samples);
+        sums
+    };
+    let first = RefCell::new(None);
+    on_each_device(run, |_, serial, found| {
+        assert!(serial.iter().zip(found).all(|(a, b)| (a - b).abs() < 1e-9));
+        assert_eq!(first.borrow_mut().get_or_insert(found.clone()), found);
+    });
+}
+
+#[offload]
+fn moments(points: &Array2<f64>, mut products: Array2<f64>) -> (Array1<f64>, Array2<f64>) {
+    let mut sum = Array1::zeros(points.ncols());
+    #[offload(reduction(+: sum, products))]
+    for point in points.rows() {
+        sum += &point;
+        for i in 0..point.len() {
+            for j in 0..2 {
+                products[[i, j]] += point[i] * point[j];
+            }
+        }
+    }
+    (sum, products)
+}
+
+#[test]
+fn arrays_of_ndarray_in_any_layout() {
+    let points = Array2::from_shape_fn((500, 3), |(i, j)| (i * (j + 2) % 11) as f64);
+    agree(|| [Array2::ones((3, 2)), Array2::ones((3, 2).f())].map(|it| moments(&points, it)));
+}
