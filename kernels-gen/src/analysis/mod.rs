@@ -9,6 +9,7 @@
 mod accesses;
 mod arithmetic;
 mod carried;
+pub(crate) mod coverage;
 mod drift;
 mod initialisation;
 mod questions;

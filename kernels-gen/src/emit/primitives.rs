@@ -40,6 +40,7 @@ impl Emitter<'_> {
             WarpScan => ("rs::warp_scan".into(), true),
             Owner => ("rs::owner".into(), true),
             AddTogether => ("rs::add_together".into(), false),
+            StoreTogether(threads) => (format!("rs::store_together<{threads}>"), false),
             IsLastBlock => ("rs::is_last_block".into(), true),
             PowerEach => ("rs::power_each".into(), false),
             NextTile => ("rs::next_tile".into(), true),

@@ -18,6 +18,7 @@ mod register_tile;
 mod separate_loads;
 mod share_loops;
 mod specialise;
+mod stage_stores;
 mod unroll;
 
 pub(crate) use aggregate_atomics::aggregate_atomics;
@@ -34,4 +35,5 @@ pub(crate) use register_tile::register_tile;
 pub(crate) use separate_loads::{find_merging_loads, separate_loads};
 pub(crate) use share_loops::share_loops;
 pub(crate) use specialise::specialise;
+pub(crate) use stage_stores::stage_stores;
 pub(crate) use unroll::unroll;

@@ -60,6 +60,8 @@ pub enum Primitive {
     Owner,
     /// `(place, value)`: an atomic addition, which threads with the same place make together.
     AddTogether,
+    /// `(place, value)`: a store, which a warp makes together if its places follow each other. Blocks have this many threads.
+    StoreTogether(u32),
     /// `(counter)`: whether all other blocks have called it.
     IsLastBlock,
     /// `(items, workers)`: the least power of two of items for each worker that covers all.
@@ -100,6 +102,15 @@ impl Primitive {
     /// Whether its first argument is a place that it reaches itself, rather than a value.
     pub(crate) fn takes_place(self) -> bool {
         use Primitive::*;
-        matches!(self, Address | LoadPack | StorePack | ChunkTotal(_) | RunTotal(_) | AddTogether)
+        matches!(
+            self,
+            Address
+                | LoadPack
+                | StorePack
+                | ChunkTotal(_)
+                | RunTotal(_)
+                | AddTogether
+                | StoreTogether(_)
+        )
     }
 }

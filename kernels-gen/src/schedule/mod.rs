@@ -75,6 +75,8 @@ pub struct Schedule {
     pub sharing: Option<Sharing>,
     /// The accesses whose atomic additions neighbouring threads combine first.
     pub aggregated: Vec<usize>,
+    /// The arrays of large structs that warps store through shared memory.
+    pub staged: Vec<ArrayId>,
     /// Private arrays that live in shared memory. Their inner loops load ahead.
     pub interleaved: Vec<VarId>,
     pub privatised: Vec<Privatised>,

@@ -4,6 +4,7 @@ mod clauses;
 mod enumeration;
 mod growth;
 mod nests;
+mod passes;
 mod pipeline;
 mod prover;
 

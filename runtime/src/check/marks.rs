@@ -94,7 +94,7 @@ pub(crate) fn instrumented(program: &Program) -> Program {
     let iteration = outermost.binary(Binary::Shl, &Expr::usize(32)).plus(&others);
 
     let body = mem::take(&mut program.nest.body);
-    let mut instrumenter = Instrumenter { program, marks, iteration, label: usize::MAX };
+    let mut instrumenter = Instrumenter { program, marks, iteration, label: usize::MAX / 2 };
     let mut starts = Vec::new();
     for reduction in instrumenter.program.reductions.clone() {
         instrumenter.visit(&reduction.start, Touch::Read, &mut starts);

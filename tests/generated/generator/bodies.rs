@@ -69,6 +69,20 @@ const IN_LANES: &[&str] = &[
 const AFTER_LANES: &[&str] =
     &["HERE MIX= out[i * w + s + q - 1];", "out[i * w + s + q / 2] = HERE;", ""];
 
+/// The step of an unmarked loop over the row `i`, which hands `sum` and `at` on to the next.
+const STEPS: &[&str] = &[
+    "sum = STEP(L);",
+    "if ? { continue; }\nsum = STEP($);",
+    "let near = L; if near > sum { sum = near; at = j; }",
+    "sum = STEP(L); out[i * w + s + j] = sum;",
+    "out[i * w + s + j] MIX= L; if ? { sum MIX= L; }",
+    "sum MIX= other_T[shuffled[i * q + j]]; at ^= # as usize;",
+    "for z in 0..2 { sum = STEP(line_T[i * w + j + z]); }",
+    "out[i * w + s + j] = first MIX L; at = at.max(j ^ i);",
+    "out[i * w + s + j / 2] MIX= L;",
+];
+const UNEVEN: &str = "0..q.min(starts[i + 1] - starts[i])";
+
 impl Generator {
     /// Fills one of the templates of this file.
     fn body(&mut self, templates: &[&str], head: &Head, ty: &'static str) -> String {
@@ -135,6 +149,18 @@ impl Generator {
             effect.update,
             self.body(&["HERE MIX= total as T MIX first;"], head, ty)
         )
+    }
+
+    /// One or two unmarked loops over the row `i`, which threads may share unasked.
+    pub(crate) fn unmarked_row(&mut self, head: &Head, ty: &'static str) -> String {
+        let [before, after] = [BEFORE_LANES, AFTER_LANES].map(|it| self.body(it, head, ty));
+        let mut body = format!("{before}let (mut sum, mut at) = (first, 0usize);\n");
+        self.follow(2);
+        for _ in 0..=self.random.below(2) {
+            let steps = self.random.pick(&[LANES, &[UNEVEN, UNEVEN, "(0..q).rev()"]].concat());
+            body += &format!("for j in {steps} {{\n{}}}\n", self.body(STEPS, head, ty));
+        }
+        body + &after + &self.body(&["HERE MIX= sum MIX at as T;"], head, ty)
     }
 
     /// A `vector` loop among other statements, which reduces into `lanes`.

@@ -15,16 +15,18 @@ enum Body {
     Product,
     PrivateArray,
     Row,
+    UnmarkedRow,
     Long,
 }
 
 /// Nests take these in turn, so that a few seeds have them all.
-const BODIES: [Body; 16] = [
+const BODIES: [Body; 18] = [
     Short,
     Long,
     Choice,
     Short,
     Window,
+    UnmarkedRow,
     Short,
     Long,
     Row,
@@ -35,6 +37,7 @@ const BODIES: [Body; 16] = [
     Long,
     Short,
     PrivateArray,
+    UnmarkedRow,
     Short,
 ];
 
@@ -48,7 +51,7 @@ impl Generator {
 
     fn head(&mut self, body: Body) -> Head {
         match body {
-            Row => ROW,
+            Row | UnmarkedRow => ROW,
             Window | Product => self.random.pick(BOXES),
             _ => self.random.pick(&[LINES, BOXES, PLANES, CUBES].concat()),
         }
@@ -71,6 +74,7 @@ impl Generator {
             Product => Self::product,
             PrivateArray => Self::private_array,
             Row => Self::row,
+            UnmarkedRow => Self::unmarked_row,
             Long => Self::long,
         };
         body += &write(self, &head, ty);
@@ -83,7 +87,8 @@ impl Generator {
             after += &format!("kept.keep({name:?}, &{name}{memory});\n");
         }
         let mut clauses = vec![format!("collapse = {}", head.collapse)];
-        if matches!(kind, Short | Choice | Window | Long) && self.random.below(5) < 2 {
+        if matches!(kind, Short | Choice | Window | UnmarkedRow | Long) && self.random.below(5) < 2
+        {
             let effect = self.effect(depth > head.collapse);
             before += &format!("let mut total = {};\n", effect.start);
             after += &format!("kept.keep(\"total\", {});\n", effect.numbers());

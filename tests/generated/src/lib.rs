@@ -69,7 +69,7 @@ impl Program {
             };
             notes = offload::profile(|| ended = caught(run)).to_string();
         });
-        verdict.borrow_mut().schedules = schedules::reached(&notes, &kernels);
+        verdict.borrow_mut().schedules.extend(schedules::reached(&notes, &kernels));
         ended.map(|()| outcome)
     }
 
@@ -89,11 +89,30 @@ impl Program {
                 verdict.borrow_mut().fault = Some(format!("on {device:?}, {fault}\n{sizes:?}"));
             }
         };
-        let run = || offload_differential::on_each_device(|| self.outcome(&case, &verdict), judge);
+        let run = || {
+            let outcome = || self.outcome(&case, &verdict);
+            offload_differential::on_each_device(outcome, judge);
+            // A small run also takes each schedule that only a large one would, or another card.
+            if size != Size::Large && self.space != Space::Operands {
+                let expected = offload::with_device(Device::Serial, outcome);
+                offload_differential::under_every_schedule(|device, rank| {
+                    if verdict.borrow().fault.is_none() {
+                        judge(device, &expected, &outcome());
+                        let fault = &mut verdict.borrow_mut().fault;
+                        fault
+                            .iter_mut()
+                            .for_each(|it| *it = format!("under schedule {rank}, {it}"));
+                    }
+                });
+            }
+        };
         if let Err(why) = caught(run) {
             verdict.borrow_mut().fault = Some(why);
         }
-        verdict.into_inner()
+        let mut verdict = verdict.into_inner();
+        verdict.schedules.sort_unstable();
+        verdict.schedules.dedup();
+        verdict
     }
 }
 

@@ -3,7 +3,7 @@
 use offload::Kernel;
 
 /// Each schedule, and text that only it gives.
-const MARKS: [(&str, &str); 31] = [
+const MARKS: [(&str, &str); 32] = [
     ("merged", "independent launches are merged"),
     ("looped", "cell < cells; cell +="),
     ("grid", "threadIdx.y"),
@@ -18,6 +18,7 @@ const MARKS: [(&str, &str); 31] = [
     ("balanced rows", "each warp deals out"),
     ("terms in order", "for (u32 slot ="),
     ("aggregated atomics", "add up first"),
+    ("staged structs", "through shared memory"),
     ("privatised", "each block updates a copy"),
     ("points", "a thread, loaded together"),
     ("points of packs", "a thread, in 16-byte accesses"),

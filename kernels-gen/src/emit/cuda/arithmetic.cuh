@@ -292,15 +292,11 @@ template <class T> __device__ T* aligned(T* array) { return (T*)__builtin_assume
 template <class T> __device__ T* packed(T* array) { return (T*)__builtin_assume_aligned(array, 16); }
 //# Pack
 // Neighbouring elements that one instruction moves.
-template <class T, usize N> struct alignas(N * sizeof(T)) Pack {
-  rs::Array<T, N> elements;
-};
+template <class T, usize N> struct alignas(N * sizeof(T)) Pack { rs::Array<T, N> items; };
 //# load_pack
 template <usize N, class T> __device__ rs::Array<T, N> load_pack(const T& first) {
   const rs::Pack<T, N> pack = *(const rs::Pack<T, N>*)&first;
-  return pack.elements;
+  return pack.items;
 }
 //# store_pack
-template <class T, usize N> __device__ void store_pack(T& first, const rs::Array<T, N>& elements) {
-  *(rs::Pack<T, N>*)&first = rs::Pack<T, N>{elements};
-}
+template <class T, usize N> __device__ void store_pack(T& first, const rs::Array<T, N>& items) { *(rs::Pack<T, N>*)&first = {items}; }

@@ -286,6 +286,37 @@ template <class T> __device__ void add_together(T& element, T x) {
   else if constexpr (sizeof(T) == 4) rs::add_atomically(&element, x);
   else atomicAdd(&element, x);
 }
+//# word_of
+template <bool IsWide> __device__ auto word_of() {
+  if constexpr (IsWide) return u64();
+  else return u32();
+}
+//# store_together
+// A store of a struct. If a whole warp's structs follow each other, they go through shared memory,
+// so that each instruction fills whole sectors.
+template <u32 Threads, class T> __device__ void store_together(T& element, const T& value) {
+#ifdef __CUDA_ARCH__
+  typedef decltype(rs::word_of<(alignof(T) >= 8)>()) Word;
+  constexpr u32 words = sizeof(T) / sizeof(Word), stride = words | 1;
+  __shared__ Word room[(Threads + 31) / 32][32 * stride];
+  const u32 thread = threadIdx.x + blockDim.x * threadIdx.y, lane = thread % 32;
+  Word* const first = (Word*)(&element - lane);
+  if (__activemask() == ~0u && __all_sync(~0u, rs::from_lane(u64(first), 0) == u64(first))) {
+    Word own[words];
+    memcpy(own, &value, sizeof(T));
+#pragma unroll
+    for (u32 word = 0; word < words; ++word) room[thread / 32][lane * stride + word] = own[word];
+    __syncwarp();
+#pragma unroll
+    for (u32 step = 0; step < words; ++step) {
+      const u32 at = 32 * step + lane;
+      first[at] = room[thread / 32][at + at / words * (stride - words)];
+    }
+    return __syncwarp();
+  }
+#endif
+  element = value;
+}
 //# push
 // Records one push, with its position in the serial order.
 template <class T> __device__ void push(u64* records, u64* count, u64 order, T value) {

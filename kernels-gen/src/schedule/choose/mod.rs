@@ -215,6 +215,10 @@ impl Chooser<'_> {
                     self.load_far_ahead();
                 }
             }
+            let Schedule { coarsen, register_tile, privatised, .. } = &self.schedule;
+            if !is_small && coarsen.is_none() && register_tile.is_none() && privatised.is_empty() {
+                self.stage_structs();
+            }
             if !is_small {
                 self.find_packed_arrays(is_large, peel > 0);
             }

@@ -21,7 +21,10 @@ impl Chooser<'_> {
             let each = self.patterns().map(|pattern| {
                 let bytes = pattern.byte_steps[*level].unsigned_abs();
                 // Neighbours that store to one place do not exist, so a still store is no gain.
-                let apart = if bytes == 0 && pattern.stores { 128 } else { bytes.min(128) };
+                let apart = match bytes {
+                    0 if pattern.stores && !pattern.gathers => 128,
+                    _ => bytes.min(128),
+                };
                 apart * u128::from(pattern.trips) * if pattern.stores { 2 } else { 1 }
             });
             let stride = self

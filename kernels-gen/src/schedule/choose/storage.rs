@@ -1,10 +1,11 @@
-//! Where private arrays live.
+//! Where private arrays live, and which structs pass through shared memory.
 
 use super::{Chooser, MAX_SCRATCH};
 use crate::{
-    analysis::is_large_array,
+    analysis::{coverage::filled_element, is_large_array},
     program::{Expr, Home, Op, Stmt, VarId, each_stmt},
     schedule::ImplicitArg,
+    target::{SECTOR_BYTES, STATIC_SHARED_BYTES},
 };
 
 /// A private array of up to this size stays in registers or in the cache.
@@ -37,6 +38,30 @@ impl Chooser<'_> {
             ));
         }
         Ok(bytes)
+    }
+
+    /// Finds the arrays of large structs of which neighbouring threads fill neighbouring elements.
+    pub(super) fn stage_structs(&mut self) {
+        let (fastest, mut room) = (self.schedule.order[0], STATIC_SHARED_BYTES);
+        for (id, array) in self.program.arrays.iter().enumerate() {
+            let size = array.element.size() as u64;
+            let bytes = (size + 8) * u64::from(self.schedule.threads);
+            if array.written
+                && array.home == Home::Captured
+                && size > SECTOR_BYTES
+                && array.element.align() >= 4
+                && bytes <= room
+                && self.patterns().all(|it| it.array != id || it.steps[fastest] == 1)
+                && filled_element(self.program, id).is_some()
+            {
+                room -= bytes;
+                self.schedule.staged.push(id);
+                self.note(format!(
+                    "each warp stores its elements of `{}` together, through shared memory",
+                    array.name
+                ));
+            }
+        }
     }
 
     /// Moves private arrays out of local memory, which at this size spills past the caches.

@@ -160,3 +160,28 @@ fn remainders_near_and_far_from_the_period() {
         })
     });
 }
+
+#[test]
+#[offload]
+fn large_structs_that_an_iteration_fills_are_stored_by_the_warp() {
+    let x = thirds(300);
+    offload_differential::agree_under_every_schedule(&["its elements of `whole` together"], || {
+        let (mut whole, mut partly, mut pairs) =
+            (vec![[0.0; 9]; 291], vec![[1.0; 9]; 291], vec![[0.0; 6]; 291]);
+        #[offload]
+        for i in 0..291 {
+            let mut sum = 0.0;
+            for q in 0..9 {
+                sum += x[i + q];
+                whole[i][q] = sum;
+                if sum > 0.0 {
+                    partly[i][q] = sum;
+                }
+            }
+            if i != 70 {
+                pairs[i] = [f64::from(sum); 6];
+            }
+        }
+        (whole, partly, pairs)
+    });
+}
