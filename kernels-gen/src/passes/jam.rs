@@ -30,6 +30,7 @@ pub(super) struct Steps {
 /// What a statement waits for, or holds up.
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
+    /// It loads, or only computes.
     Load,
     Check,
     Effect,
@@ -111,11 +112,7 @@ impl Steps {
     }
 
     /// The stage of each statement, if a step that does not exist can repeat the first without its effects.
-    fn stages(
-        program: &mut Program,
-        body: &[Stmt],
-        terms: &[VarId],
-    ) -> Option<Vec<(Option<Stage>, Stmt)>> {
+    fn stages(program: &mut Program, body: &[Stmt], terms: &[VarId]) -> Option<Vec<(Stage, Stmt)>> {
         let outer: HashSet<VarId> =
             flow::carried(body).into_iter().filter(|var| !terms.contains(var)).collect();
         let is_effect = |stmt: &Stmt| {
@@ -142,13 +139,11 @@ impl Steps {
                         ));
                     }
                     stmt.exprs_mut().into_iter().for_each(|expr| *expr = expr.substitute(&pairs));
-                    staged.extend(lets.into_iter().map(|it| (Some(Stage::Load), it)));
+                    staged.extend(lets.into_iter().map(|it| (Stage::Load, it)));
                 }
                 let whole = std::slice::from_ref(&stmt);
                 let checks = any_stmt(whole, &|it| matches!(it, Stmt::Check(..)));
-                let loads = any_stmt(whole, &|it| it.exprs().iter().any(|expr| expr.loads()));
-                staged
-                    .push((checks.then_some(Stage::Check).or(loads.then_some(Stage::Load)), stmt));
+                staged.push((if checks { Stage::Check } else { Stage::Load }, stmt));
                 continue;
             }
             flow::carried(whole)
@@ -167,10 +162,10 @@ impl Steps {
                 if let Some(operand) = operand.filter(|it| it.ty.size() <= MAX_VARIABLE_BYTES) {
                     let (var, loaded) = program.fresh("loaded", operand.ty.clone());
                     *value = value.substitute(&[(operand.clone(), loaded)]);
-                    staged.push((Some(Stage::Load), Stmt::Let(var, Some(operand))));
+                    staged.push((Stage::Load, Stmt::Let(var, Some(operand))));
                 }
             }
-            staged.push((Some(Stage::Effect), stmt));
+            staged.push((Stage::Effect, stmt));
         }
         Some(staged)
     }
@@ -183,20 +178,14 @@ impl Steps {
         terms: &[VarId],
     ) -> Vec<Stmt> {
         let staged = Self::stages(program, body, terms).filter(|_| self.count > 1);
-        let (mut out, mut lengths, mut last) = (Vec::new(), vec![0], None);
-        let is_staged = staged.is_some();
-        let each = staged
-            .unwrap_or_else(|| vec![(None, Stmt::when(self.exists.clone(), body))])
-            .into_iter();
-        let each = each.map(|(stage, stmt)| {
-            lengths.extend((stage.is_some() && last.is_some() && stage != last).then_some(0));
-            lengths.last_mut().into_iter().for_each(|len| *len += 1);
-            last = stage.or(last);
-            if stage == Some(Stage::Effect) {
-                Stmt::when(self.exists.clone(), [stmt])
-            } else {
-                stmt
-            }
+        let (mut out, is_staged) = (Vec::new(), staged.is_some());
+        let staged =
+            staged.unwrap_or_else(|| vec![(Stage::Load, Stmt::when(self.exists.clone(), body))]);
+        let runs = staged.chunk_by(|a, b| a.0 == b.0 && a.0 != Stage::Check);
+        let lengths: Vec<usize> = runs.map(<[_]>::len).collect();
+        let each = staged.into_iter().map(|(stage, stmt)| match stage {
+            Stage::Effect => Stmt::when(self.exists.clone(), [stmt]),
+            _ => stmt,
         });
         let (mut rest, mut indices): (Vec<Stmt>, _) =
             (each.collect(), std::mem::take(&mut self.indices));
@@ -206,7 +195,14 @@ impl Steps {
         for len in lengths {
             let mut own = rest.drain(..len).collect();
             self.spread(program, &mut own, &mut rest, &mut loops);
-            loops.push(self.each(own));
+            let [Stmt::Check(_, holds, _)] = &own[..] else {
+                loops.push(self.each(own));
+                continue;
+            };
+            // Behind a branch for each step, the compiler would load for each only once the last has passed.
+            let all = program.bind_mut(&mut loops, "all_hold", Expr::bool(true));
+            loops.push(self.each(vec![Stmt::set(&all, all.binary(Binary::BitAnd, holds))]));
+            loops.push(Stmt::when(all.negated(), [self.each(own)]));
         }
         let has_first = self.exists.substitute(&[(program.var(self.step), Expr::u32(0))]);
         if is_staged {

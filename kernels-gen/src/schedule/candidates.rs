@@ -12,9 +12,10 @@ use crate::{
     target::Target,
 };
 
-/// By how much the model must favour more parallelism than the user has asked for.
-const MARGIN: f64 = 1.25;
-/// By about how much points that share their loads beat the model.
+/// By how much the model must favour more parallel loops than the user has asked for, and shared ones.
+const MARGIN: f64 = 1.2;
+const SHARING_MARGIN: f64 = 1.4;
+/// By about how much a thread beats the model if its points share their loads, or it loads far ahead.
 const REUSE_GAIN: f64 = 4.0;
 /// The most loops that join those that the directive names.
 const MAX_COLLAPSED: usize = 4;
@@ -165,7 +166,7 @@ pub fn candidates<'a>(
         let mut alone = form.cycles(target);
         if looks_inside {
             let schedule = choose(form, &plain, &request).map(|plan| plan.variant.schedule);
-            if schedule.is_ok_and(|it| it.register_tile.is_some() || it.is_window()) {
+            if schedule.is_ok_and(|it| it.register_tile.is_some() || !it.unrolled.is_empty()) {
                 alone /= REUSE_GAIN;
             }
         }
@@ -175,7 +176,9 @@ pub fn candidates<'a>(
             let options = Finder { program, findings, target, independent }.options(alone);
             let choice = |sharing: Sharing| Choice { sharing: Some(sharing), ..plain.clone() };
             priced.extend(
-                options.into_iter().map(|(sharing, cycles)| (at, choice(sharing), cycles * MARGIN)),
+                options
+                    .into_iter()
+                    .map(|(sharing, cycles)| (at, choice(sharing), cycles * SHARING_MARGIN)),
             );
         }
         if all && plain.sharing.is_none() {

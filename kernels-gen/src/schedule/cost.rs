@@ -20,6 +20,8 @@ const RESIDENT_WARPS: f64 = 48.0;
 const INSTRUCTION_CYCLES: f64 = 5.0;
 const LOAD_CYCLES: f64 = 400.0;
 const BROADCAST_CYCLES: f64 = 40.0;
+/// What each cache line adds to an access, beside its bytes.
+const LINE_CYCLES: f64 = 1.5;
 /// The loads that the CUDA compiler keeps in flight by itself.
 const USUAL_OVERLAP: u32 = 4;
 /// The weight of finding a step's index in a shared loop, and of entering and leaving one.
@@ -76,8 +78,10 @@ fn access_cycles(access: &AccessPattern, sides: [(u32, i128); 2]) -> f64 {
         starts * (size / unit).max(1.0)
     };
     // A store goes through the cache a sector at a time.
-    let unit = if access.stores { SECTOR_BYTES } else { LINE_BYTES };
-    touched(unit as f64) + touched(size.max(1.0)) * size / SECTOR_BYTES as f64
+    let sectors = if access.stores { touched(SECTOR_BYTES as f64) } else { 0.0 };
+    sectors
+        + LINE_CYCLES * touched(LINE_BYTES as f64)
+        + touched(size.max(1.0)) * size / SECTOR_BYTES as f64
 }
 
 /// The cycles of a launch in which `lanes` threads run each iteration, and share the loops `shared`.
@@ -127,7 +131,15 @@ pub(super) fn cycles(
             let part = inner.map_or(1.0, |it| {
                 own_steps(it.0) / findings.loops[&it.0.label].trips.max(1) as f64
             });
-            let count = access.trips as f64 * part;
+            // The compiler takes a load out of the loops that do not move it.
+            let still = access
+                .loop_steps
+                .iter()
+                .rev()
+                .take_while(|it| it.1 == 0 && !access.stores && is_shared(it.0).is_none());
+            let repeats: f64 = still.map(|it| findings.loops[&it.0].trips.max(1) as f64).product();
+            let is_hoisted = !access.stores && access.loop_steps.iter().all(|it| it.1 == 0);
+            let count = if is_hoisted { 1.0 } else { access.trips as f64 * part / repeats };
             memory += count * access_cycles(access, sides);
             let latency =
                 if sides.iter().all(|it| it.1 == 0) { BROADCAST_CYCLES } else { LOAD_CYCLES };

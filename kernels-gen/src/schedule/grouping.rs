@@ -31,7 +31,7 @@ impl Grouping {
         let has_order = bytes > 0
             && program.reductions.iter().all(|it| !it.scan)
             && depth >= program.nest.outermost
-            && (is_whole || program.appends.is_empty());
+            && (is_whole && findings.extents[0].is_some() || program.appends.is_empty());
         let run = match bytes > SMALL_BYTES && is_whole {
             true => (bytes / 8 / findings.work.max(1)).next_power_of_two(),
             false => 1,

@@ -159,6 +159,16 @@ pub enum Sharing {
     Balanced(SharedLoop),
 }
 
+impl Sharing {
+    /// Whether a thread takes several steps of some loop at once.
+    pub(crate) fn overlaps_steps(&self) -> bool {
+        match self {
+            Self::Groups { loops, .. } => loops.iter().any(|it| it.steps > 1),
+            Self::Balanced(it) => it.steps > 1,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SharedLoop {
     pub label: Label,

@@ -17,7 +17,7 @@ pub enum ImplicitArg {
     Cells,
     /// By how much the first thread starts before the first iteration, to align the warps.
     Peel,
-    /// The chunks of cells that each warp of a tree takes.
+    /// The chunks of cells that each warp of a tree takes, unless that is always one.
     Chunks,
     /// The [`Grouping`](super::Grouping)'s run.
     Run,

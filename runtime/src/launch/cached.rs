@@ -246,6 +246,7 @@ impl Arguments<'_> {
         let stays = |source| source == Source::Present || on_host && source == Source::Absent;
         let mut inputs = request.instance.program.inputs.iter();
         if check::is_on()
+            || super::schedules::is_forced_for_now()
             || !self.lists.bound.iter().all(|bound| stays(bound.source))
             || !inputs.all(|it| matches!(it.kind, InputKind::Value(_) | InputKind::Array { .. }))
         {

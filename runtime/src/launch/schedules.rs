@@ -29,6 +29,11 @@ pub(super) fn forced_rank() -> Option<usize> {
     FORCED.get().map(|it| it.0).or(*ASKED)
 }
 
+/// Whether this thread's launches take a schedule that later ones must not inherit.
+pub(super) fn is_forced_for_now() -> bool {
+    FORCED.get().is_some()
+}
+
 /// Runs `run` with the schedule of this rank for each of this thread's loops, or with its last.
 /// Also returns the most schedules that any loop had, of those that had not yet run so.
 pub fn with_schedule<R>(rank: usize, run: impl FnOnce() -> R) -> (R, usize) {

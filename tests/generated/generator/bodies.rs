@@ -160,6 +160,7 @@ impl Generator {
             let steps = self.random.pick(&[LANES, &[UNEVEN, UNEVEN, "(0..q).rev()"]].concat());
             body += &format!("for j in {steps} {{\n{}}}\n", self.body(STEPS, head, ty));
         }
+        self.follow(1);
         body + &after + &self.body(&["HERE MIX= sum MIX at as T;"], head, ty)
     }
 

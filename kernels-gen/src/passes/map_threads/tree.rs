@@ -27,7 +27,9 @@ impl Mapper<'_> {
                 Primitive::PowerEach.on([&cells, &workers.times(&in_a_run)]),
             )
         } else {
-            self.arg(ImplicitArg::Chunks)
+            self.variant
+                .find_arg(self.program, ImplicitArg::Chunks)
+                .unwrap_or(warp.constant_like(1))
         };
         let ((chunk_var, chunk), (cell_var, cell)) = (
             self.program.fresh("chunk", warp.ty.clone()),
@@ -47,18 +49,19 @@ impl Mapper<'_> {
                 self.program.var(reduction.accumulator),
                 &self.program.vars[reduction.accumulator].name,
             );
-            let stack = self.program.bind_mut(
-                &mut out,
-                &format!("{name}_stack"),
-                Expr::zero(own.ty.clone()),
-            );
+            let (name, is_stacked) = (format!("{name}_stack"), chunks.constant().is_none());
+            let stack = is_stacked
+                .then(|| self.program.bind_mut(&mut out, &name, Expr::zero(own.ty.clone())));
             restarts.extend(restart(self.program, reduction, &own));
             totals.extend(self.program.each_number(&own.ty, &|number| {
-                let total = Primitive::ChunkTotal(reduction.op).on([
-                    &number(&stack),
-                    &number(&own),
-                    &chunk,
-                ]);
+                let total = match &stack {
+                    Some(stack) => Primitive::ChunkTotal(reduction.op).on([
+                        &number(stack),
+                        &number(&own),
+                        &chunk,
+                    ]),
+                    None => Primitive::GroupTotal(reduction.op, WARP).on([&number(&own)]),
+                };
                 vec![Stmt::Assign(number(&own), total)]
             }));
         }

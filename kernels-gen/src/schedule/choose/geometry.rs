@@ -6,6 +6,9 @@ use crate::{
     target::WARP,
 };
 
+/// A warp that takes several chunks needs a second accumulator, for which a larger one leaves no memory.
+const MAX_STACKED_BYTES: usize = 4096;
+
 /// The shapes of a grid and of its blocks.
 type Geometry = ([u32; 3], [u32; 3]);
 
@@ -32,6 +35,12 @@ impl Chooser<'_> {
         if is_open_ended {
             self.add(ImplicitArg::Cells, self.cells());
             return most;
+        }
+        if !self.program.appends.is_empty() {
+            self.add(ImplicitArg::Cells, self.cells());
+        }
+        if self.program.reductions.iter().any(|it| it.ty.size() > MAX_STACKED_BYTES) {
+            return self.cells().div_ceil(in_a_chunk);
         }
         let most = if self.choice.is_eager { most.min(3) } else { most };
         let chunks = self.cells().div_ceil(in_a_chunk).div_ceil(most).next_power_of_two();

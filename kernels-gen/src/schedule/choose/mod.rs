@@ -190,6 +190,10 @@ impl Chooser<'_> {
             None if is_small || work > LIGHT_WORK => 128,
             None => 256,
         };
+        if self.schedule.sharing.as_ref().is_some_and(Sharing::overlaps_steps) {
+            // Left to aim for more blocks, the compiler saves registers by waiting for each load in turn.
+            self.schedule.min_blocks = Some((512 / self.schedule.threads).clamp(1, 16));
+        }
         if !scans && !is_shared && (reduces || !is_small) {
             self.find_privatised();
         }
