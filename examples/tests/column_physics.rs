@@ -1,6 +1,6 @@
 //! The column-physics step on the devices that need no GPU.
 
-use offload::{Device, with_device};
+use offload::{Device, offload, with_device};
 use offload_examples::column_physics::{
     Grid, Options, State, Switch, Timers, Zeroing, step,
     summary::{CHUNK, REGRESSION, TALL},
@@ -53,20 +53,22 @@ fn cpu_and_serial_have_the_bits_of_the_unannotated_code() {
     }
 }
 
+#[offload(data)]
+fn run(state: &mut State, steps: usize) {
+    for _ in 0..steps {
+        step(state, &Options::default(), &mut Timers::default()).unwrap();
+    }
+}
+
 #[test]
-fn only_the_regions_arrays_and_one_scalar_move() {
-    for grid in [CHUNK.grid, NO_TRACERS] {
+fn only_the_input_goes_up_and_only_once() {
+    for (grid, steps) in [(CHUNK.grid, 1), (NO_TRACERS, 3)] {
         let mut state = State::new(grid);
-        let (inward, outward) = state.bytes_moved();
-        let run = || step(&mut state, &Options::default(), &mut Timers::default()).unwrap();
-        let profile = with_device(Device::Emulated, || offload::profile(run));
+        let (input, scalars) = (state.bytes_of_input(), 8 * steps as u64);
+        let profile = with_device(Device::Emulated, || offload::profile(|| run(&mut state, steps)));
         assert!(
-            (inward..=inward + 8).contains(&profile.bytes_to_device()),
-            "{inward} in\n{profile}"
-        );
-        assert!(
-            (outward..=outward + 8).contains(&profile.bytes_to_host()),
-            "{outward} out\n{profile}"
+            (input..=input + scalars).contains(&profile.bytes_to_device()),
+            "{input} in\n{profile}"
         );
         assert!(state.conserves());
     }

@@ -141,10 +141,8 @@ fn stream(n: usize) {
     #[offload(data, copyin(b, c), create(a))]
     {
         let ms = median_ms(|| triad(&mut a, &b, &c, 0.4));
-        offload::update_host(&mut a);
         row("offload", "triad_f32", "plain", ms, sum(&a));
         let ms = median_ms(|| scale(&mut a, &b, 0.4));
-        offload::update_host(&mut a);
         row("offload", "scale_f32", "plain", ms, sum(&a));
     }
 }

@@ -1,6 +1,9 @@
 //! Finds the directives in a host function, and has each one expanded.
 
-use crate::{launch, region, routine, runtime, watch};
+use crate::{
+    hooks::{self, Position},
+    launch, region, routine, runtime,
+};
 use offload_kernels_gen::syntax::{Directive, Errors, Surroundings, Target, WithoutDirectives};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
@@ -128,6 +131,9 @@ pub(crate) fn attributes(expr: &mut Expr) -> Option<&mut Vec<Attribute>> {
     }
 }
 
+/// The directives on one statement, and the expression for the holders of their arrays.
+type Directives = (Vec<(Directive, Span)>, TokenStream);
+
 struct Expander<'a> {
     function: String,
     around: Surroundings,
@@ -137,14 +143,15 @@ struct Expander<'a> {
 }
 
 impl Expander<'_> {
-    fn take_directives(&mut self, attributes: &mut Vec<Attribute>) -> Vec<(Directive, Span)> {
+    fn take_directives(&mut self, attributes: &mut Vec<Attribute>) -> Directives {
         let taken = attributes.extract_if(.., |attribute| Directive::is(attribute));
-        taken
+        let taken = taken
             .map(|attribute| (Directive::of(&attribute, self.errors), attribute.path().span()))
-            .collect()
+            .collect();
+        (taken, hooks::take_holders(attributes))
     }
 
-    fn expand(&mut self, expr: &mut Expr, directives: Vec<(Directive, Span)>) {
+    fn expand(&mut self, expr: &mut Expr, (directives, holders): Directives) {
         let (regions, kernels): (Vec<_>, Vec<_>) =
             directives.into_iter().partition(|(it, _)| it.target == Target::Data);
         if let Some((directive, span)) = kernels.first() {
@@ -176,7 +183,9 @@ impl Expander<'_> {
                     self.errors.between((*span, *span), problem, help);
                     None
                 }
-                None => launch::expand(expr, &kernels, &name, &self.around, self.errors),
+                None => {
+                    launch::expand(expr, &kernels, &name, (&self.around, &holders), self.errors)
+                }
             };
             match expanded {
                 Some(expanded) => *expr = Expr::Verbatim(expanded),
@@ -187,7 +196,7 @@ impl Expander<'_> {
             visit_mut::visit_expr_mut(self, expr);
         }
         for (directive, span) in regions.iter().rev() {
-            region::expand(expr, directive, *span, &self.function, self.errors);
+            region::expand(expr, (directive, &holders), *span, &self.function, self.errors);
         }
     }
 }
@@ -232,21 +241,31 @@ impl VisitMut for Expander<'_> {
         if let Item::Fn(function) = item
             && !function.attrs.iter().any(Directive::is)
         {
-            expand_function(&function.sig, &mut function.block, self.errors);
+            expand_function(&function.sig, &mut function.block, Position::Elsewhere, self.errors);
         }
     }
 }
 
-fn expand_function(signature: &Signature, body: &mut Block, errors: &mut Errors) -> Survey {
+fn expand_function(
+    signature: &Signature,
+    body: &mut Block,
+    position: Position,
+    errors: &mut Errors,
+) -> Survey {
     let mut survey = Survey::default();
     survey.visit_signature(signature);
     survey.visit_block(body);
     let around =
         Surroundings { runtime: runtime(), variables: std::mem::take(&mut survey.variables) };
     let function = signature.ident.unraw().to_string();
-    watch::add_hooks(body);
+    hooks::add_hooks(signature, body, position);
     Expander { function, around, kernels: (survey.kernels, 0), errors }.visit_block_mut(body);
     survey
+}
+
+/// Whether the clauses on an item only say that it is marked.
+pub(crate) fn only_marks(clauses: &TokenStream) -> bool {
+    matches!(clauses.to_string().trim_end_matches([',', ' ']), "" | "data")
 }
 
 /// Expands a function that has a directive itself. Clauses there belong to its one top-level `for`.
@@ -259,9 +278,9 @@ pub(crate) fn expand_marked(
 ) {
     let mut shorthand: Vec<Attribute> = vec![parse_quote!(#[offload(#clauses)])];
     shorthand.extend(attributes.extract_if(.., |attribute| Directive::is(attribute)));
-    shorthand.retain(|attribute| {
-        attribute.meta.require_list().is_ok_and(|list| !list.tokens.is_empty())
-    });
+    let lists = || shorthand.iter().filter_map(|attribute| attribute.meta.require_list().ok());
+    let is_host_code = lists().any(|list| !list.tokens.is_empty());
+    shorthand.retain(|it| it.meta.require_list().is_ok_and(|list| !only_marks(&list.tokens)));
     let mut loops = body.stmts.iter_mut().filter_map(|statement| match statement {
         Stmt::Expr(Expr::ForLoop(nest), _) => Some(nest),
         _ => None,
@@ -285,9 +304,9 @@ pub(crate) fn expand_marked(
             );
         }
     }
-    let survey = expand_function(signature, body, errors);
-    if let (Some(first), 0, false) = (survey.first_for, survey.directives, marked) {
-        let help = "put `#[offload]` on the loop too; if nothing here is to be offloaded, remove it from the function";
+    let survey = expand_function(signature, body, Position::Anywhere, errors);
+    if let (Some(first), 0, false) = (survey.first_for, survey.directives, is_host_code) {
+        let help = "put `#[offload]` on the loop too; if this is host code that calls offloaded loops, write `#[offload(data)]` on the function";
         errors.between(
             (first, first),
             "this loop has no directive, so it would run serially",
@@ -296,7 +315,7 @@ pub(crate) fn expand_marked(
     }
 }
 
-/// Expands the functions of an `impl` or a `trait`.
+/// Expands the functions of an `impl`, a `trait` or a `mod`.
 pub(crate) fn expand_members(item: &mut Item, errors: &mut Errors) {
     let is_routine = |attribute: &Attribute| {
         Directive::is(attribute)
@@ -304,6 +323,8 @@ pub(crate) fn expand_members(item: &mut Item, errors: &mut Errors) {
     };
     match item {
         Item::Impl(block) => {
+            let is_plain = block.trait_.is_none() && block.generics.params.is_empty();
+            let position = if is_plain { Position::PlainImpl } else { Position::Elsewhere };
             let mut siblings = quote!();
             for member in &mut block.items {
                 match member {
@@ -312,12 +333,34 @@ pub(crate) fn expand_members(item: &mut Item, errors: &mut Errors) {
                     }
                     // One with a directive of its own is expanded in its turn.
                     ImplItem::Fn(function) if !function.attrs.iter().any(Directive::is) => {
-                        expand_function(&function.sig, &mut function.block, errors);
+                        expand_function(&function.sig, &mut function.block, position, errors);
                     }
                     _ => {}
                 }
             }
             block.items.push(ImplItem::Verbatim(siblings));
+        }
+        Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) => {
+            for item in items {
+                match item {
+                    Item::Fn(function) if !function.attrs.iter().any(Directive::is) => {
+                        expand_function(
+                            &function.sig,
+                            &mut function.block,
+                            Position::Anywhere,
+                            errors,
+                        );
+                    }
+                    Item::Impl(syn::ItemImpl { attrs, .. })
+                    | Item::Trait(syn::ItemTrait { attrs, .. })
+                    | Item::Mod(syn::ItemMod { attrs, .. })
+                        if !attrs.iter().any(Directive::is) =>
+                    {
+                        expand_members(item, errors)
+                    }
+                    _ => {}
+                }
+            }
         }
         Item::Trait(declaration) => {
             for member in &mut declaration.items {
@@ -325,7 +368,7 @@ pub(crate) fn expand_members(item: &mut Item, errors: &mut Errors) {
                     member
                     && !attrs.iter().any(Directive::is)
                 {
-                    expand_function(sig, body, errors);
+                    expand_function(sig, body, Position::Elsewhere, errors);
                 }
             }
         }

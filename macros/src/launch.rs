@@ -17,7 +17,7 @@ pub(crate) fn expand(
     written: &Expr,
     directives: &[(Directive, Span)],
     default_name: &str,
-    around: &Surroundings,
+    (around, holders): (&Surroundings, &TokenStream),
     errors: &mut Errors,
 ) -> Option<TokenStream> {
     conditions::refuse_undecided(written, errors);
@@ -38,7 +38,7 @@ pub(crate) fn expand(
         }
         let name = directive.name.as_ref().map_or(default_name.into(), syn::LitStr::value);
         let lowered = lower_loop(written, directive, name, around, errors)?;
-        variants.push(launch(&lowered, directive, *span));
+        variants.push(launch(&lowered, (directive, holders), *span));
     }
     if names.is_empty() {
         return variants.pop();
@@ -54,7 +54,11 @@ fn numbered(name: &str, at: usize) -> Ident {
     hidden(format_args!("{name}{at}"), Span::call_site())
 }
 
-fn launch(lowered: &LoweredLoop, directive: &Directive, span: Span) -> TokenStream {
+fn launch(
+    lowered: &LoweredLoop,
+    (directive, holders): (&Directive, &TokenStream),
+    span: Span,
+) -> TokenStream {
     let (runtime, quiet) = (runtime(), quiet());
     let LoweredLoop { unit, questions, hoisted, serial, .. } = lowered;
     let [describe, launched, enabled, queue, block, region] =
@@ -107,17 +111,17 @@ fn launch(lowered: &LoweredLoop, directive: &Directive, span: Span) -> TokenStre
     } else {
         let clauses = region::clauses(&lowered.mapped);
         (
-            quote!(#quiet let mut #region = #runtime::Region::enter(OFFLOAD_LOOP.site(), #clauses, #enabled, #queue, false);),
-            quote!(#quiet #region.exit(#clauses);),
+            quote!(#quiet let #region = #runtime::Region::enter(OFFLOAD_LOOP.site(), (#clauses, #holders), #enabled, #queue, false);),
+            quote!(::core::mem::drop(#region);),
         )
     };
-    let options = quote!(#runtime::Options { enabled: #enabled, queue: #queue, block: #block });
+    let options = quote!(#runtime::Options { enabled: #enabled, queue: #queue, block: #block, holders: #holders });
     // The user's claim is unsafe code of their own, which `forbid(unsafe_code)` must see.
     let claim = directive.claim().map(|span| quote_spanned!(span=> unsafe {}));
     let checking = hidden("checking", Span::call_site());
     let variables = lowered.captures.iter().map(|(place, _)| place);
     let variables = variables.filter(|place| is_reduced(place));
-    let movable = movable_paths(serial);
+    let movable = movable_paths(if let Expr::ForLoop(nest) = serial { &nest.expr } else { serial });
     let moved = lowered.captures.iter().enumerate().filter_map(|(at, (place, _))| {
         let path = FieldPath::exactly(place)
             .filter(|it| movable.iter().any(|moved| it.contains(moved)))?;
@@ -172,7 +176,7 @@ fn is_only_operand(unit: &ir::Unit, capture: usize) -> bool {
 }
 
 /// The variables and fields that a loop may take by value. Only its head can, as the rest repeats.
-fn movable_paths(written: &Expr) -> Vec<FieldPath> {
+pub(crate) fn movable_paths(head: &Expr) -> Vec<FieldPath> {
     struct Movable(Vec<FieldPath>);
     impl Visit<'_> for Movable {
         fn visit_expr(&mut self, expr: &Expr) {
@@ -195,7 +199,7 @@ fn movable_paths(written: &Expr) -> Vec<FieldPath> {
         }
     }
     let mut movable = Movable(Vec::new());
-    movable.visit_expr(if let Expr::ForLoop(nest) = written { &nest.expr } else { written });
+    movable.visit_expr(head);
     movable.0
 }
 

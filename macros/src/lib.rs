@@ -4,13 +4,13 @@ mod conditions;
 mod derive;
 mod grouping;
 mod heads;
+mod hooks;
 mod host;
 mod launch;
 mod probes;
 mod profile;
 mod region;
 mod routine;
-mod watch;
 
 use offload_kernels_gen::syntax::{Directive, Errors, Target};
 use proc_macro::TokenStream;
@@ -77,12 +77,12 @@ pub fn offload(clauses: TokenStream, item: TokenStream) -> TokenStream {
                 &mut errors,
             );
         }
-        Item::Impl(_) | Item::Trait(_) => {
-            if !clauses.is_empty() {
-                let help = "write a bare `#[offload]` here, and the clauses on a loop or a `fn`";
+        Item::Impl(_) | Item::Trait(_) | Item::Mod(syn::ItemMod { content: Some(_), .. }) => {
+            if !host::only_marks(&clauses) {
+                let help = "write `#[offload]` or `#[offload(data)]` here, and the clauses on a loop or a `fn`";
                 errors.at(
                     &clauses,
-                    "these clauses do not apply to a whole `impl` or `trait`",
+                    "these clauses do not apply to a whole `impl`, `trait` or `mod`",
                     help,
                 );
             }
@@ -91,7 +91,7 @@ pub fn offload(clauses: TokenStream, item: TokenStream) -> TokenStream {
         _ => errors.between(
             (Span::call_site(), Span::call_site()),
             "`#[offload]` cannot stand on this item",
-            "put it on a `fn` or an `impl`; for a type, write `#[derive(offload::DeviceCopy)]`",
+            "put it on a `fn`, an `impl` or an inline `mod`; for a type, write `#[derive(offload::DeviceCopy)]`",
         ),
     }
     [parsed.into_token_stream(), companions, errors.into_tokens()]

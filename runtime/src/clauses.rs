@@ -1,7 +1,6 @@
 //! The values that users give to clauses, in the forms that the runtime takes.
 
 use crate::capture::{DeviceCopy, copy_frozen};
-use std::{convert::Infallible, ops::ControlFlow};
 
 /// An integer of any type.
 pub trait Integer: num_traits::PrimInt + num_traits::WrappingAdd {}
@@ -116,44 +115,25 @@ impl<T: DeviceCopy> Appended for Vec<T> {
     }
 }
 
-/// What `?` applies to, so that a region can end before the early return.
-#[diagnostic::on_unimplemented(message = "`?` cannot leave a data region with a `{Self}`")]
-pub trait Fallible {
-    /// What `?` gives.
-    type Output;
-    /// The same kind of value, which can only be the failure.
-    type Failure;
-
-    /// Tells the two apart.
-    fn split(self) -> Result<Self::Output, Self::Failure>;
-}
-
-impl<T, E> Fallible for Result<T, E> {
-    type Output = T;
-    type Failure = Result<Infallible, E>;
-
-    fn split(self) -> Result<T, Self::Failure> {
-        self.map_err(Err)
-    }
-}
-
-impl<T> Fallible for Option<T> {
-    type Output = T;
-    type Failure = Option<Infallible>;
-
-    fn split(self) -> Result<T, Self::Failure> {
-        self.ok_or(None)
-    }
-}
-
-impl<B, C> Fallible for ControlFlow<B, C> {
-    type Output = C;
-    type Failure = ControlFlow<B, Infallible>;
-
-    fn split(self) -> Result<C, Self::Failure> {
-        match self {
-            Self::Continue(value) => Ok(value),
-            Self::Break(value) => Err(ControlFlow::Break(value)),
-        }
-    }
+/// Adds `value` to an element, and returns what that held before.
+///
+/// In a loop whose `atomic` clause names the array, the two steps are one.
+///
+/// ```
+/// #[offload::offload(atomic(taken))]
+/// fn number(tickets: &mut [u32], taken: &mut [u32]) {
+///     for i in 0..tickets.len() {
+///         tickets[i] = offload::fetch_add(&mut taken[i % 2], 1);
+///     }
+/// }
+///
+/// let (mut tickets, mut taken) = ([0; 6], [0; 2]);
+/// number(&mut tickets, &mut taken);
+/// assert_eq!((tickets.iter().sum::<u32>(), taken), (6, [3, 3]));
+/// ```
+#[inline]
+pub fn fetch_add<T: Copy + std::ops::AddAssign>(element: &mut T, value: T) -> T {
+    let old = *element;
+    *element += value;
+    old
 }

@@ -1,12 +1,14 @@
 //! The operators of reductions on the host, for values that are known by their description.
 
-use crate::cpu::BATCH;
 use num_traits::Float;
 use offload_kernels_gen::{
     ir::Reduce,
     types::{Scalar, Ty},
 };
 use std::mem::MaybeUninit;
+
+/// The terms of a batch, if each has at most so many bytes. Larger ones come one at a time.
+pub(crate) const BATCH: usize = 64;
 
 /// Calls `visit` with the offset and type of each number in `ty`. A complex number counts as one.
 pub(crate) fn each_number(ty: &Ty, offset: usize, visit: &mut impl FnMut(usize, &Ty)) {

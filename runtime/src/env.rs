@@ -39,3 +39,10 @@ pub(crate) fn output_path(name: &str, usual: &str) -> Option<PathBuf> {
         None => Some(asked.into()),
     }
 }
+
+/// Whether `OFFLOAD_CHECK` is on.
+#[inline]
+pub(crate) fn is_checked() -> bool {
+    static IS_ON: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| switch("OFFLOAD_CHECK"));
+    *IS_ON
+}

@@ -56,9 +56,10 @@ mod combine;
 mod comparison;
 mod context;
 mod cpu;
-mod device;
+mod data;
 mod driver;
 mod env;
+#[cfg(feature = "ndarray")]
 mod field;
 mod fork;
 #[cfg(feature = "ndarray")]
@@ -68,19 +69,22 @@ mod memory;
 mod probe;
 mod profile;
 mod queue;
+mod site;
+#[cfg(test)]
+mod tests;
+mod tools;
 mod transfer;
 
 pub use capture::{DeviceCopy, DeviceData};
+pub use clauses::fetch_add;
 pub use comparison::{Comparison, Measurement, Report};
-pub use cpu::fetch_add;
-pub use device::{Device, device, try_device, with_device};
-pub use driver::system_report;
+pub use context::{Device, device, try_device, wait, with_device};
+pub use data::{Array, RawArray, copy, fill, host_data, update_device, update_host};
 #[cfg(feature = "ndarray")]
 pub use field::{Field, FieldView, FieldViewMut};
 pub use launch::{Kernel, kernels, with_variant};
-pub use memory::{Array, RawArray, copy, fill, host_data, update_device, update_host};
-pub use profile::{Profile, profile};
-pub use queue::wait;
+pub use profile::Profile;
+pub use tools::{profile, system_report};
 
 /// Runs loops on the device, keeps arrays there, and marks the functions that loops can call.
 ///

@@ -7,16 +7,16 @@ pub use crate::{
         collect_absent, data_shape, derived, enum_ty, field_ty, holds, nearby, plain_enum_ty,
         record_ty, register, same_type, specimen, value_ty, within,
     },
-    check::{Checking, Lent, Sight, Unwatched, Use, Watched, is_on as is_checked},
-    clauses::{Appended, BlockShape, Exclusive, Fallible, QueueNumber},
+    check::Checking,
+    clauses::{Appended, BlockShape, Exclusive, QueueNumber},
     cpu::{
-        At, Dereferenced, Indexed, Interleaved, Own, RawIndex, Skippable, Subscripted, Terms,
-        Tiles, ViaDeref, Viewable, add_partials, counted, empty_like, keep, mapped, next_batch,
-        on_cores, pairs, room_for_lanes, start_partial, terms_of, update_atomically,
+        At, Dereferenced, Indexed, Interleaved, Launched, Own, RawIndex, Skippable, Subscripted,
+        Terms, Tiles, ViaDeref, Viewable, add_partials, counted, empty_like, keep, mapped,
+        next_batch, on_cores, pairs, room_for_lanes, start_partial, terms_of, update_atomically,
     },
+    data::{Clause, Holders, MapKind, Region},
     driver::{NvrtcError, compile_with_nvrtc, compile_with_oldest_and_newest},
-    launch::{Launched, Loop, Options, choose_variant, launch, with_schedule},
-    memory::{Clause, Motion, Region, Site},
+    launch::{Loop, Options, choose_variant, launch, with_schedule},
     probe::{
         ByReference, ByValue, Callee, Decoy, Derived, Evaluated, MarkedIndex, MarkedIndexMut,
         Operands, Operator, Probed, Receiver, Slot, Struct, add_fact, any, attempt, built_in,
@@ -24,9 +24,19 @@ pub use crate::{
         is_built_in, is_hidden, macros, method, never, only_arrays_are_written, op, pointer,
         primitive, probes, reducible, same_item, shown, standard, unrivalled,
     },
+    site::Site,
 };
 pub use inventory;
 pub use num_traits;
+/// What the hooks in host code name.
+pub mod hooks {
+    pub use crate::data::{
+        Argument, Borrows, Call, Callee, Effect, Elements, Entry, Frame, Function, Handle,
+        Interposed, Kind, Link, Marked, Named, Origin, Parameter, Settled, Slot, Step, Take,
+        Unasked, Untied, Use, Variable, after, again, is_subscript, then,
+    };
+    pub use inventory::submit;
+}
 pub use offload_kernels_gen::{
     ir::{Description, Fact, Impl, Implementation, Profile, Reduce, Trait},
     types,
@@ -35,14 +45,14 @@ pub use offload_macros::hidden_methods;
 
 /// [`StackCopy::place`] for a clause, whose place generated code has just borrowed.
 ///
-/// A region's exits are a macro in the user's crate, where `unsafe` would trip `forbid(unsafe_code)`.
+/// It is spanned as the user's clause, where `unsafe` would trip `forbid(unsafe_code)`.
 /// A type that no clause can name is reported at `$name`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __offload_place {
     ($name:tt = $pointer:expr) => {
         match ($pointer, &mut { $crate::__private::StackCopy::EMPTY }) {
-            // SAFETY: the place is live for the statement, and exclusive if it is written back.
+            // SAFETY: the place is live for the statement.
             ($name, room) => unsafe { $crate::__private::StackCopy::place($name, room) },
         }
     };

@@ -42,6 +42,7 @@ impl Blas {
     }
 
     /// Queues `y = a x`, for present arrays and a square matrix stored by columns.
+    #[offload(data)]
     fn multiply(&self, y: &mut [f64], a: &mut [f64], x: &mut [f64]) -> Result<()> {
         ensure!(x.len() == y.len() && a.len() == x.len() * y.len(), "the sizes do not match");
         let (handle, n) = (self.handle, i32::try_from(x.len())?);

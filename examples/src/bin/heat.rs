@@ -57,6 +57,7 @@ fn advance(next: &mut [Patch<ArrayViewMut4<f64>>], u: &[Patch<ArrayView4<f64>>],
     }
 }
 
+#[offload(data)]
 fn solve(ranks: &Ranks, command: &Command) -> Result<()> {
     let cells = command.cells.get();
     let layout =

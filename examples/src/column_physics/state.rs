@@ -167,13 +167,11 @@ impl State {
         state
     }
 
-    /// The bytes that a step must move: to the device, and to the host.
-    pub fn bytes_moved(&self) -> (u64, u64) {
-        let (input, output) = (&self.input, &self.output);
-        let both_ways = self.wp2.len() + self.tracers.old.len();
-        let inward = 2 * input.pint.len() + 9 * input.p.len() + 3 * input.shf.len();
-        let outward = 6 * output.ds.len() + 2 * output.leak.len();
-        (8 * (both_ways + inward) as u64, 8 * (both_ways + outward) as u64)
+    /// The bytes that a step takes in.
+    pub fn bytes_of_input(&self) -> u64 {
+        let input = &self.input;
+        let given = 2 * input.pint.len() + 9 * input.p.len() + 3 * input.shf.len();
+        8 * (self.wp2.len() + self.tracers.old.len() + given) as u64
     }
 
     /// Runs `work` with the scheme's work arrays present, to time a loop apart from the step.

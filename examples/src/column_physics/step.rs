@@ -32,6 +32,10 @@ pub fn step(state: &mut State, options: &Options, timers: &mut Timers) -> Result
             timers.time("ACCR", |timers| accelerated(state, options, timers));
             verdict = timers.time("NAR", |_| check_leak(state.largest_leak));
             timers.start("acc_copyout");
+            // They would come back unasked, but not within this timer.
+            offload::update_host(&mut state.output);
+            offload::update_host(&mut state.wp2);
+            offload::update_host(&mut state.tracers.tendency);
         }
     }
     timers.stop();
@@ -39,6 +43,7 @@ pub fn step(state: &mut State, options: &Options, timers: &mut Timers) -> Result
     verdict
 }
 
+#[offload(data)]
 fn accelerated(state: &mut State, options: &Options, timers: &mut Timers) {
     zeroing::zero(state, options.zeroing);
     let State { grid, input, wp2, output, layers, levels, tracers, largest_leak } = state;

@@ -7,6 +7,7 @@ use crate::column_physics::{
 };
 use offload::offload;
 
+#[offload(data)]
 pub(super) fn substep(grid: Grid, tracers: &Tracers, levels: &mut Levels) {
     to_interfaces(grid, levels);
     diffusivity(grid, levels);

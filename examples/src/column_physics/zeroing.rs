@@ -4,6 +4,7 @@ use crate::column_physics::{Grid, State, Zeroing, state::Levels};
 use offload::offload;
 
 /// Zeroes 19 of the scheme's work arrays, which must be present. The first four are the forcings.
+#[offload(data)]
 pub fn zero(state: &mut State, form: Zeroing) {
     match form {
         Zeroing::Fused => zero_all(state.grid, &mut state.levels),

@@ -4,8 +4,8 @@ use super::{STANDARD_BLOCKS, bare::Bare, measure, transfers};
 use crate::harness::Harness;
 use anyhow::Result;
 use ndarray::{Dimension, Ix1};
-use offload::{Comparison, Field, host_data, offload, update_device, update_host};
-use std::cell::RefCell;
+use offload::{Comparison, DeviceData, Field, host_data, offload, update_device, update_host};
+use std::{cell::RefCell, hint::black_box};
 
 const CHUNKS: usize = 16;
 const STEPS: usize = 256;
@@ -27,6 +27,20 @@ pub(super) fn download<D: Dimension, S>(field: &mut Field<f64, D, S>) {
     field.host();
 }
 
+/// Uploads a present array, as if the host had written it.
+#[offload(data)]
+pub(super) fn upload_present(array: &mut impl DeviceData) {
+    black_box(&mut *array);
+    update_device(array);
+}
+
+/// Downloads an array, as if the device had written it.
+#[offload(data)]
+fn download_present(array: &mut [f64]) {
+    host_data(array, |_| ());
+    update_host(array);
+}
+
 #[offload]
 pub(super) fn dense(harness: &mut Harness, blocks: usize) -> Result<Option<()>> {
     let (len, bytes) = (elements(blocks), 8 * elements(blocks));
@@ -37,7 +51,7 @@ pub(super) fn dense(harness: &mut Harness, blocks: usize) -> Result<Option<()>> 
     {
         let rows = transfers(format!("field_copy: a dense upload of {bytes} bytes"))
             .closure("bare", |()| bare.upload(bytes))
-            .closure("Vec", |()| update_device(&values))
+            .closure("Vec", |()| upload_present(&mut values))
             .closure("bare pinned", |()| bare_pinned.upload(bytes))
             .closure("pinned Field", |()| upload(&mut pinned));
         let Some(_) = measure(harness, rows, bytes)? else { return Ok(None) };
@@ -48,7 +62,7 @@ pub(super) fn dense(harness: &mut Harness, blocks: usize) -> Result<Option<()>> 
         }
         let rows = transfers(format!("field_copy: a dense download of {bytes} bytes"))
             .closure("bare", |()| bare.download(bytes))
-            .closure("Vec", |()| update_host(&mut values))
+            .closure("Vec", |()| download_present(&mut values))
             .closure("bare pinned", |()| bare_pinned.download(bytes))
             .closure("pinned Field", |()| download(&mut pinned));
         measure(harness, rows, bytes)?;

@@ -3,13 +3,13 @@
 use super::{
     COLUMNS, LEVELS,
     bare::Bare,
-    bus::{download, upload},
+    bus::{download, upload, upload_present},
     measure, transfers,
 };
 use crate::harness::Harness;
 use anyhow::Result;
 use ndarray::{Array4, ArrayViewMut4, Ix4, Slice, s};
-use offload::{Field, FieldViewMut, offload, update_device};
+use offload::{Field, FieldViewMut, offload};
 use rayon::prelude::*;
 
 const ALL: Slice = Slice { start: 0, end: None, step: 1 };
@@ -102,14 +102,16 @@ pub(super) fn compare(harness: &mut Harness, blocks: usize) -> Result<Option<()>
 pub(super) fn choice(harness: &mut Harness, blocks: usize) -> Result<Option<()>> {
     let (view, times) = (View("", 8, [span(1, 3), span(0, 4), span(0, 16)]), 8 * blocks);
     let (mut first, mut second) = (view.parent(1), view.parent(1));
-    let (mut field, mapped) = (Field::from(view.of(&mut first)), view.of(&mut second));
+    let (mut field, mut mapped) = (Field::from(view.of(&mut first)), view.of(&mut second));
     let (mut bare, bytes) = (Bare::new(mapped.len(), false)?, 8 * mapped.len());
     #[offload(data, copyin(mapped))]
     {
         let rows = transfers(format!("field_copy: {times} uploads of {bytes} bytes, in 8 rows"))
             .closure("bare", |()| bare.upload(times * bytes))
             .closure("plan chosen once", |()| (0..times).for_each(|_| upload(&mut field)))
-            .closure("plan chosen each time", |()| (0..times).for_each(|_| update_device(&mapped)));
+            .closure("plan chosen each time", |()| {
+                (0..times).for_each(|_| upload_present(&mut mapped))
+            });
         measure(harness, rows, times * bytes).map(|report| report.map(drop))
     }
 }

@@ -86,7 +86,7 @@ fn fills(harness: &mut Harness, ranks: &Ranks, case: Case) -> Result<bool> {
         let array = &mut array.borrow_mut();
         case.prepare_fill(array);
         // This uploads it, outside the timing.
-        array.mapped_mut(|_| ());
+        array.mapped(|_| ());
     };
     // This makes the plan, so that each row counts the launches and bytes of a repeated exchange.
     array.borrow_mut().exchange().fill()?;

@@ -9,7 +9,7 @@ use super::{
 use crate::harness::Harness;
 use anyhow::Result;
 use offload::{Comparison, Device, offload};
-use std::{cell::RefCell, path::PathBuf};
+use std::path::PathBuf;
 
 /// The original's protocol: one warm-up and 100 timed repetitions.
 const RUNS: (usize, usize) = (1, 100);
@@ -55,9 +55,12 @@ pub fn compare(harness: &mut Harness) -> Result<()> {
     Ok(())
 }
 
+fn records(errors: &[PixelError]) -> impl Iterator<Item = f64> {
+    errors.iter().flat_map(|e| [e.id, e.word, e.kind.into(), e.fed.into()]).map(f64::from)
+}
+
 fn numbers(digis: &Digis, words: usize, errors: &[PixelError]) -> Vec<f64> {
-    let records = errors.iter().flat_map(|e| [e.id, e.word, e.kind.into(), e.fed.into()]);
-    digis.values(words).chain(records).map(f64::from).collect()
+    digis.values(words).map(f64::from).chain(records(errors)).collect()
 }
 
 /// The original moves buffers of a fixed capacity, however few words the event has.
@@ -88,33 +91,18 @@ fn with_transfers(event: &Event) -> Comparison<'_, (Digis, Vec<PixelError>)> {
     })
 }
 
+/// Every run writes the same `digis`, which stay on the device.
 #[offload]
 fn kernel_alone(harness: &mut Harness, event: &Event, serial: &[f64]) -> Result<()> {
     let n = event.words.len();
     let mut digis = Digis::zeros(n);
-    let report;
-    #[offload(data, copyin(event.map, event.words, event.feds), create(digis))]
-    {
-        report = harness.compare(resident(event, &RefCell::new(&mut digis)), RUNS);
-    }
-    let agrees = report?.is_some_and(|report| report.reference() == serial);
-    harness.check("the result is the serial loop's", agrees)
-}
-
-/// Every run writes the same `digis`, which are present.
-fn resident<'a>(
-    event: &'a Event,
-    digis: &'a RefCell<&mut Digis>,
-) -> Comparison<'a, Vec<PixelError>> {
-    let n = event.words.len();
-    let result = move |errors: Vec<PixelError>| {
-        let digis: &mut Digis = &mut digis.borrow_mut();
-        offload::update_host(digis);
-        numbers(digis, n, &errors)
-    };
-    Comparison::new(format!("raw_to_digi: {n} words, already on the device"), Vec::new, result)
-        .closure("kernel", |errors| {
-            *errors =
-                decode(&event.map, &event.words, &event.feds, &mut digis.borrow_mut(), Flags::ALL);
-        })
+    let title = format!("raw_to_digi: {n} words, already on the device");
+    let rows =
+        Comparison::new(title, Vec::new, |errors: Vec<PixelError>| records(&errors).collect())
+            .closure("kernel", |errors| {
+                *errors = decode(&event.map, &event.words, &event.feds, &mut digis, Flags::ALL)
+            });
+    let Some(report) = harness.compare(rows, RUNS)? else { return Ok(()) };
+    let found = digis.values(n).map(f64::from).chain(report.reference().iter().copied());
+    harness.check("the result is the serial loop's", found.eq(serial.iter().copied()))
 }

@@ -6,7 +6,7 @@ mod path;
 mod rules;
 
 pub use directive::{Directive, Motion, Target, WithoutDirectives};
-pub use lower::{LoweredLoop, Questions, Surroundings, lower_loop, lower_routine};
+pub use lower::{LoweredLoop, Questions, Surroundings, host_parts, lower_loop, lower_routine};
 pub use path::{FieldPath, spelled};
 
 use proc_macro2::{Ident, Span, TokenStream};

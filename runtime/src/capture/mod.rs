@@ -162,8 +162,8 @@ pub struct HostArray {
     pub(crate) strides: [isize; MAX_RANK],
     /// False if it was reached through a shared reference or a read-only view.
     pub(crate) writable: bool,
-    /// The state of the `Field` that owns it, or null.
-    pub(crate) field: *const crate::field::FieldState,
+    /// The state of the `Field` that owns it, or null. Its type is not known here.
+    pub(crate) field: *const (),
 }
 
 impl HostArray {
@@ -207,13 +207,6 @@ impl Leaf {
             Self::Fixed(array) | Self::Array(array) => Some(array),
             Self::Value(_) | Self::Table(_) => None,
         }
-    }
-
-    /// The state of the `Field` that it is.
-    #[inline]
-    pub(crate) fn field(&self) -> Option<&crate::field::FieldState> {
-        // SAFETY: leaves are looked at only while the place that they came from is live.
-        unsafe { self.array()?.field.as_ref() }
     }
 
     /// Where a value or fixed array lies.

@@ -1,7 +1,6 @@
 //! A copy of a loop that marks what it reads and writes, and what those marks show.
 //!
 //! Values cannot show a false claim of independence, because a race may well give the serial result.
-//! Nor can they tell which of several stale inputs a loop has read.
 //!
 //! The marks are one more array of `u64`. It starts with a row for each array of the program: where
 //! its marks start, or zero if it has none, and then the greatest extent of each table and axis.
@@ -22,9 +21,7 @@ const ROW: usize = 32;
 /// The words of one mark: the least iteration that has touched it, inverted; the greatest; and flags.
 const WORDS: usize = 3;
 const CHANGED: u64 = 1;
-const READ_BEFORE_STORE: u64 = 2;
-const NOT_ATOMIC: u64 = 4;
-const STORED: u64 = 8;
+const NOT_ATOMIC: u64 = 2;
 
 /// The bytes of an element that share a mark.
 fn grain(element: &Ty) -> usize {
@@ -207,13 +204,10 @@ impl Instrumenter {
         let mark =
             self.declare("mark", start.plus(&position.times(&Expr::usize(WORDS))), &mut body);
         let [least, most, flags] = [0, 1, 2].map(|at| self.word(mark.plus(&Expr::usize(at))));
-        let is_stored =
-            flags.binary(Binary::BitAnd, &number(STORED)).binary(Binary::Ne, &number(0));
-        let reading = |own| is_stored.select(&number(own), &number(own | READ_BEFORE_STORE));
         let own = match touch {
-            Touch::Read => reading(NOT_ATOMIC),
-            Touch::Store => number(NOT_ATOMIC | CHANGED | STORED),
-            Touch::Atomic => reading(CHANGED),
+            Touch::Read => number(NOT_ATOMIC),
+            Touch::Store => number(NOT_ATOMIC | CHANGED),
+            Touch::Atomic => number(CHANGED),
         };
         let own = self.declare("flags", own, &mut body);
         let update = |op, place, value| Stmt::Atomic { op, place, value, old: None };
@@ -310,11 +304,6 @@ impl Marks {
 impl Mark {
     fn has(self, flags: u64) -> bool {
         self.0[2] as u64 & flags == flags
-    }
-
-    /// Whether the loop has used the value that was there before it.
-    pub(super) fn was_read(self) -> bool {
-        self.has(READ_BEFORE_STORE)
     }
 
     /// If two iterations have met here and one has written, the counts of their outermost loop.

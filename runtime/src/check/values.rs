@@ -71,24 +71,6 @@ pub(super) unsafe fn store(array: &HostArray, bytes: &[u8]) {
     for_each_run(array, |run, to| unsafe { to.copy_from(bytes[run.clone()].as_ptr(), run.len()) });
 }
 
-/// Stores the elements whose plain bytes differ from the `old` ones.
-///
-/// # Safety
-///
-/// As for [`store`], but only for those elements.
-pub(super) unsafe fn store_changes(array: &HostArray, old: &[u8], new: &[u8]) {
-    let size = array.element_size;
-    for_each_run(array, |run, to| {
-        let differs = |at: &Range<usize>| old[at.clone()] != new[at.clone()];
-        let elements =
-            Some(run.clone()).filter(differs).into_iter().flat_map(|it| it.step_by(size));
-        for at in elements.map(|at| at..at + size).filter(differs) {
-            // SAFETY: the caller's promise.
-            unsafe { to.add(at.start - run.start).copy_from(new[at].as_ptr(), size) };
-        }
-    });
-}
-
 impl Element {
     pub(super) fn of(ty: Ty) -> Self {
         let mut parts = Vec::new();

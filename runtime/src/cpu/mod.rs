@@ -2,6 +2,7 @@
 
 mod heads;
 mod lanes;
+mod launched;
 mod partials;
 mod ranges;
 mod shares;
@@ -13,15 +14,16 @@ mod workers;
 
 pub use heads::{Indexed, Skippable, mapped, pairs};
 pub use lanes::{Interleaved, Tiles, keep, next_batch, room_for_lanes};
-pub(crate) use partials::{BATCH, TermLayout};
+pub use launched::Launched;
+pub(crate) use launched::Rest;
+pub(crate) use partials::TermLayout;
 pub use partials::{Terms, add_partials, start_partial, terms_of};
 pub use ranges::counted;
 pub(crate) use shares::Reducible;
-pub use updates::{empty_like, fetch_add, update_atomically};
+pub use updates::{empty_like, update_atomically};
 pub(crate) use versions::has_wide_vectors;
 pub use views::{At, Dereferenced, Own, RawIndex, Subscripted, ViaDeref, Viewable};
 
-use crate::launch::Launched;
 use ranges::{Bounds, Counted};
 use sharing::run_parts;
 use std::{

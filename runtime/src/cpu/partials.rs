@@ -9,7 +9,7 @@ use super::{
     Part,
     shares::{Byte, Reducible, bytes_of},
 };
-use crate::combine::Combiner;
+use crate::combine::{BATCH, Combiner};
 use offload_kernels_gen::{ir::Reduce, types::Scalar};
 use std::{
     any::{Any, TypeId},
@@ -17,8 +17,6 @@ use std::{
     ptr, slice,
 };
 
-/// The terms of a batch, if each has at most so many bytes. Larger ones come one at a time.
-pub(crate) const BATCH: usize = 64;
 const MAX_BATCHED_BYTES: usize = 64;
 
 /// Where the terms of a loop's reductions begin and end.

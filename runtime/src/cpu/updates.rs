@@ -2,35 +2,11 @@
 
 use std::{
     mem::transmute_copy,
-    ops::AddAssign,
     sync::{
         Mutex, PoisonError,
         atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed},
     },
 };
-
-/// Adds `value` to an element, and returns what that held before.
-///
-/// In a loop whose `atomic` clause names the array, the two steps are one.
-///
-/// ```
-/// #[offload::offload(atomic(taken))]
-/// fn number(tickets: &mut [u32], taken: &mut [u32]) {
-///     for i in 0..tickets.len() {
-///         tickets[i] = offload::fetch_add(&mut taken[i % 2], 1);
-///     }
-/// }
-///
-/// let (mut tickets, mut taken) = ([0; 6], [0; 2]);
-/// number(&mut tickets, &mut taken);
-/// assert_eq!((tickets.iter().sum::<u32>(), taken), (6, [3, 3]));
-/// ```
-#[inline]
-pub fn fetch_add<T: Copy + AddAssign>(element: &mut T, value: T) -> T {
-    let old = *element;
-    *element += value;
-    old
-}
 
 /// Makes vectors for the pushes of each part.
 pub fn empty_like<T>(_: &[T]) -> fn() -> Vec<T> {

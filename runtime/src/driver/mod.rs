@@ -36,18 +36,12 @@ pub(crate) fn emulated() -> Result<Box<dyn Driver>, String> {
     Ok(Box::new(emulated::Emulated::open()?))
 }
 
-/// What this machine has for each device, and how to get what it lacks, for a person to read.
-///
-/// ```
-/// assert!(offload::system_report().contains("kernel cache"));
-/// ```
-pub fn system_report() -> String {
-    let chosen = crate::try_device().map_or_else(|reason| reason, |device| device.to_string());
-    let mut lines = vec![("device in use", chosen)];
-    lines.extend(cuda::report());
+/// What this machine has for each device, and how to get what it lacks.
+pub(crate) fn report() -> Vec<(&'static str, String)> {
+    let mut lines = Vec::from_iter(cuda::report());
     lines.push(("C++ compiler", emulated::describe_compiler()));
     lines.push(("kernel cache", cache::Cache::of_user().to_string()));
-    lines.iter().map(|(what, found)| format!("{what:<15}{found}\n")).collect()
+    lines
 }
 
 /// An address in device memory.

@@ -242,7 +242,7 @@ fn nvrtc_gives_a_cubin_or_its_log() {
 
 #[test]
 fn the_report_has_a_line_for_each_need() {
-    let report = system_report();
+    let report = crate::system_report();
     for topic in ["GPU", "driver", "NVRTC", "C++ compiler", "kernel cache"] {
         assert!(
             report.lines().any(|line| line.starts_with(topic) && line.trim() != topic),

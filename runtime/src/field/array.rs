@@ -1,17 +1,14 @@
 //! The `Field` type, and how loops see it.
 
-use super::{FieldState, StandIn};
 use crate::{
     capture::{Capture, Collector, DeviceCopy, DeviceData, HostArray, Leaf},
     context::Context,
+    data::{FieldState, KeepsItselfFresh},
+    probe::{Is, owner},
 };
 use ndarray::{Array, Dimension, Ix2, RawArrayViewMut};
 use offload_kernels_gen::types::Shape;
-use std::{
-    marker::PhantomData,
-    sync::{Arc, Mutex},
-    thread,
-};
+use std::{marker::PhantomData, sync::Arc, thread};
 
 /// An array that knows which of its copies are fresh, and so needs no clauses and no updates.
 ///
@@ -36,8 +33,6 @@ pub struct Field<T, D, S = Vec<T>> {
     /// The host's copy. It is written only if `state.array` is writable.
     pub(super) view: RawArrayViewMut<T, D>,
     pub(super) memory: Memory<T, D>,
-    /// One that `mapped` or `mapped_mut` has lent, and that is as good as new.
-    pub(super) stand_in: Mutex<Option<Arc<StandIn>>>,
     pub(super) owner: PhantomData<S>,
 }
 
@@ -98,14 +93,20 @@ unsafe impl<T: DeviceCopy, D: Dimension, S> Capture for Field<T, D, S> {
         // SAFETY: the field is live, and this refers to its header alone.
         unsafe {
             let state = &(*this).state;
-            leaves.leaf(Leaf::Array(HostArray { field: Arc::as_ptr(state), ..state.array }));
+            leaves.leaf(Leaf::Array(HostArray { field: Arc::as_ptr(state).cast(), ..state.array }));
         }
     }
 }
 
+impl<T, D, S> KeepsItselfFresh for Field<T, D, S> {}
+
+impl<T, D, S> Is<owner::Array> for Field<T, D, S> {}
+
+impl<T, S> Is<owner::Matrix> for Field<T, ndarray::Ix2, S> {}
+
 impl<T: DeviceCopy, D: Dimension, S> DeviceData for Field<T, D, S> {}
 
-impl<T: DeviceCopy, D: Dimension, S> crate::memory::Array for Field<T, D, S> {
+impl<T: DeviceCopy, D: Dimension, S> crate::data::Array for Field<T, D, S> {
     type Element = T;
 }
 

@@ -1,72 +1,91 @@
 //! Moving a field ahead of time, and lending it to code that knows only views.
 
-use super::{Access, StandIn, array::Field, make::view_of, storage::lock};
+use super::array::Field;
 use crate::{
-    capture::{DeviceCopy, HostArray, value_ty},
-    check,
+    capture::{DeviceCopy, HostArray},
     context::Context,
-    memory::{DeviceArray, Mapping, Presence, Site, Slot},
-    transfer::TransferPlan,
+    data::{Callee, FieldState, Frame, library_function},
+    memory::{Access, Borrower, DeviceArray, Slot},
+    site::Site,
 };
-use ndarray::{ArrayView, ArrayViewMut, Dimension, RawArrayViewMut};
-use std::sync::Arc;
+use ndarray::{ArrayView, ArrayViewMut, Dimension};
 
-/// An entry in a present table, for as long as this lives.
-struct Listing {
+/// The place of a library's frame that stands for the view.
+const VIEW: u16 = 2;
+
+/// A field whose view is present, for as long as this lives.
+struct Loan<'a> {
+    field: &'a FieldState,
+    frame: &'a Frame<'a>,
     context: &'static Context,
-    slot: Option<Slot>,
+    host: HostArray,
+    site: Site,
+    present: Option<Slot>,
+    /// The device's copy, which is a resident meanwhile.
+    copy: Option<DeviceArray>,
 }
 
-impl Listing {
-    /// Lists `host` with `copy`, or as its own copy where there is none.
+impl<'a> Loan<'a> {
+    /// Readies a field for `callee`, which must be called next. Only marked code can be given a view
+    /// whose values are on the device alone.
     fn new(
-        context: &'static Context,
-        host: HostArray,
-        copy: Option<DeviceArray>,
-        stand_in: Option<Arc<StandIn>>,
+        field: &'a FieldState,
+        frame: &'a Frame,
+        (callee, writable): (Callee, bool),
         site: Site,
     ) -> Self {
-        let own = || DeviceArray::unlisted(host.base.addr() as u64, host.strides);
-        let DeviceArray { ptr, strides, .. } = copy.unwrap_or_else(own);
-        let mut state = context.lock();
-        let slot = match state.find(&host) {
-            Presence::Absent => {
-                let mapping = Mapping { host, ptr, strides, buffer: None, name: "a Field", site };
-                let slot = state.table.insert(mapping);
-                *state.table.stand_in(slot) = stand_in;
-                let slot = Some(slot);
-                if let Some(copy) = copy.filter(|_| check::is_on()) {
-                    // SAFETY: the field is borrowed.
-                    unsafe { check::mapped(&mut state, &host, &DeviceArray { slot, ..copy }) };
-                }
-                slot
-            }
-            // Readers may share an entry, even one with a copy of its own: it holds the same values.
-            Presence::Present(found) if !host.writable || found.slot.is_none() => {
-                found.slot.inspect(|&slot| state.table.retain(slot))
-            }
-            Presence::Present(_) | Presence::Partial => {
-                drop(state);
-                panic!(
-                    "offload: {site}: `{}` cannot lend a field whose host memory a data region has \
-                     mapped; a field needs no region, so take its view out of that region's clauses",
-                    site.name
-                );
-            }
-        };
-        state.publish();
-        Self { context, slot }
+        let (context, host) = (Context::current(), HostArray { writable, ..field.array });
+        let present = context.lock().enter(&host, "a Field", &site);
+        let mut loan = Self { field, frame, context, host, site, present, copy: None };
+        let is_marked = frame.is_marked_second(callee);
+        if !is_marked && !writable {
+            field.on_host(false);
+        }
+        if context.driver.is_some() && (is_marked || !writable) {
+            let was_on_host = field.is_fresh_on_host();
+            let copy =
+                field.lend(context, if writable { Access::ReadWrite } else { Access::Read }, None);
+            field.storage.lock().land(u64::MAX);
+            // SAFETY: the field is borrowed until this is dropped, and the view has these holders.
+            let slot = loan.borrowing(|borrower| unsafe {
+                context.lock().memory().list_lent((&host, copy), was_on_host, borrower)
+            });
+            loan.copy = slot.is_some().then_some(DeviceArray { slot, ..copy });
+        }
+        match loan.copy {
+            None => field.on_host(writable),
+            Some(_) if is_marked => frame.lend_to_second(callee),
+            Some(_) => {}
+        }
+        loan
+    }
+
+    fn borrowing<T>(&self, work: impl FnOnce(&Borrower) -> T) -> T {
+        let holders = &|| self.frame.holders_within(VIEW);
+        work(&Borrower { name: &"a Field", site: &self.site, queue: None, holders })
     }
 }
 
-impl Drop for Listing {
+impl Drop for Loan<'_> {
     fn drop(&mut self) {
-        let mut state = self.context.lock();
-        let removed = self.slot.and_then(|slot| state.table.release(slot));
-        if let Some(buffer) = removed.and_then(|mapping| mapping.buffer) {
-            state.release(buffer);
+        let (mut state, mut is_on_host_alone) = (self.context.lock(), false);
+        self.present.into_iter().for_each(|slot| state.leave(slot));
+        let Some(copy @ DeviceArray { slot: Some(slot), .. }) = self.copy else { return };
+        let memory = state.memory();
+        if self.host.writable {
+            is_on_host_alone = memory.fresh_sides(slot) == [true, false];
+            if !is_on_host_alone {
+                // SAFETY: the field is still borrowed.
+                self.borrowing(|it| unsafe { memory.acquire(&self.host, &copy, Access::Read, it) });
+            }
         }
-        state.publish();
+        memory.unpin(slot);
+        drop(state);
+        if is_on_host_alone {
+            self.field.overwrite_host();
+        } else if self.host.writable {
+            self.field.set_busy(false);
+        }
     }
 }
 
@@ -99,109 +118,64 @@ impl<T: DeviceCopy, D: Dimension, S> Field<T, D, S> {
     }
 
     /// Lends it as a view that is present on this thread's device, for loops written for views or
-    /// slices to read. Nothing comes back to the host, so the view is for offloaded loops and for
-    /// `copy`; host code reads [`host`](Self::host).
+    /// slices to read.
+    ///
+    /// Nothing comes back to the host if `run` is a marked function, or a closure in one.
     ///
     /// ```
     /// let (field, mut plain) = (offload::Field::from(vec![1, 2, 3]), [0; 2]);
     /// field.mapped(|view| offload::copy(&mut plain, &view.as_slice().unwrap()[1..]));
     /// assert_eq!(plain, [2, 3]);
     /// ```
-    ///
-    /// # Panics
-    ///
-    /// When the closure returns, if host code has read the view while only a device had the elements.
     #[track_caller]
     pub fn mapped<R>(&self, run: impl FnOnce(ArrayView<T, D>) -> R) -> R {
-        let (context, site) = (Context::current(), Site::of_caller("mapped"));
-        let copy = context.driver.map(|_| self.state.lend(context, Access::Read, None));
-        // A stale host copy cannot be lent: `host`, here or on another thread, would write it.
-        let is_away = copy.is_some() && !self.state.is_fresh_on_host();
-        let stand_in = is_away.then(|| self.stand_in()).flatten();
-        if is_away && check::is_on() {
-            self.state.peek();
-        } else if stand_in.is_none() {
-            self.state.on_host(false);
-        }
-        self.list((context, site), copy, stand_in, false, |view| {
-            // SAFETY: a stand-in holds zeros, which are values. Otherwise the host's copy has the fresh
-            // values, and no download writes those again.
-            run(unsafe { view.deref_into_view() })
-        })
+        library_function!("mapped", 2);
+        self.lend_view(&Frame::of_library(&FUNCTION), Callee::of(&run), run)
     }
 
     /// Lends it as a view that is present on this thread's device, for loops written for views or
-    /// slices to write. Afterwards that device's copy is the fresh one.
+    /// slices to write.
     ///
-    /// Host code in the closure must call `update_host` before it reads or writes the view. From then
-    /// on the closure is like a data region, and needs the same updates.
+    /// It stays on the device if `run` is a marked function, or a closure in one. For any other it
+    /// comes back to the host first.
     ///
     /// ```
     /// let mut field = offload::Field::from(vec![1, 2, 3]);
     /// field.mapped_mut(|mut view| offload::fill(&mut view.as_slice_mut().unwrap()[1..], 0));
     /// assert_eq!(field.host(), ndarray::array![1, 0, 0]);
     /// ```
-    ///
-    /// # Panics
-    ///
-    /// On a device with its own memory, if host code has used the view before any `update_host`.
     #[track_caller]
     pub fn mapped_mut<R>(&mut self, run: impl FnOnce(ArrayViewMut<T, D>) -> R) -> R
     where
         S: AsMut<[T]>,
     {
-        let (context, site) = (Context::current(), Site::of_caller("mapped_mut"));
-        let copy = context.driver.map(|_| self.state.lend(context, Access::ReadWrite, None));
-        match copy {
-            Some(_) if check::is_on() => self.state.peek(),
-            Some(_) => self.state.storage.lock().land(u64::MAX),
-            None => self.state.on_host(true),
-        }
-        // Where nothing would notice host code, the real copy at least serves what comes before a loop.
-        let stand_in = copy.and_then(|_| self.stand_in()).filter(|it| it.is_watched);
-        let result = self.list((context, site), copy, stand_in, true, |view| {
-            // SAFETY: the field is borrowed exclusively, no copy is under way, its gang leaves a busy
-            // member alone, and a stand-in or a stale host copy holds values too.
-            run(unsafe { view.deref_into_view_mut() })
-        });
-        self.state.set_busy(false);
-        result
+        library_function!("mapped_mut", 2);
+        self.lend_view_mut(&Frame::of_library(&FUNCTION), Callee::of(&run), run)
     }
 
-    /// A stand-in for the host's copy that nobody else has, if zero is a value. `OFFLOAD_CHECK` runs
-    /// loops on the host too, so it needs the real one.
-    fn stand_in(&self) -> Option<Arc<StandIn>> {
-        let spare = lock(&self.stand_in).take();
-        spare.or_else(|| {
-            (!check::is_on() && value_ty::<T>().zero_is_valid()).then_some(())?;
-            StandIn::new(TransferPlan::new(&self.state.array).bytes(), align_of::<T>())
-                .map(Arc::new)
-        })
-    }
-
-    /// Gives `run` a view of the stand-in, or else of the host's copy, that is present meanwhile.
-    fn list<R>(
+    /// As `mapped`, for a `run` that hands the view straight to `callee`.
+    #[track_caller]
+    pub(crate) fn lend_view<R>(
         &self,
-        (context, site): (&'static Context, Site),
-        copy: Option<DeviceArray>,
-        stand_in: Option<Arc<StandIn>>,
-        writable: bool,
-        run: impl FnOnce(RawArrayViewMut<T, D>) -> R,
+        frame: &Frame,
+        callee: Callee,
+        run: impl FnOnce(ArrayView<T, D>) -> R,
     ) -> R {
-        let view = stand_in.as_ref().map_or(self.raw_view(), |stand_in| {
-            let plan = TransferPlan::new(&self.state.array);
-            let first = stand_in.as_ptr().wrapping_add(plan.device_origin()).cast();
-            // SAFETY: it has the bytes of this plan.
-            unsafe { view_of(first, self.view.raw_dim(), &plan.device_strides()) }
-        });
-        let host = HostArray { writable, ..HostArray::of_raw_view(&view) };
-        let listing = Listing::new(context, host, copy, stand_in.clone(), site);
-        let result = run(view);
-        drop(listing);
-        if let Some(stand_in) = stand_in {
-            let is_fresh = stand_in.is_fresh(&site).unwrap_or_else(|why| panic!("{why}"));
-            *lock(&self.stand_in) = is_fresh.then_some(stand_in);
-        }
-        result
+        let _loan = Loan::new(&self.state, frame, (callee, false), Site::of_caller("mapped"));
+        // SAFETY: the host's copy holds values, and is fresh wherever host code gets to read it.
+        run(unsafe { self.raw_view().deref_into_view() })
+    }
+
+    /// The same for `mapped_mut`.
+    #[track_caller]
+    pub(crate) fn lend_view_mut<R>(
+        &mut self,
+        frame: &Frame,
+        callee: Callee,
+        run: impl FnOnce(ArrayViewMut<T, D>) -> R,
+    ) -> R {
+        let _loan = Loan::new(&self.state, frame, (callee, true), Site::of_caller("mapped_mut"));
+        // SAFETY: as above. The field is borrowed exclusively, and its gang leaves a busy member alone.
+        run(unsafe { self.raw_view().deref_into_view_mut() })
     }
 }

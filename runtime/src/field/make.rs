@@ -1,14 +1,12 @@
 //! Making a field, and taking it apart.
 
-use super::{
-    FieldState,
-    array::{Field, FieldView, FieldViewMut, Memory},
-    storage::Storage,
-};
+use super::array::{Field, FieldView, FieldViewMut, Memory};
 use crate::{
     capture::{DeviceCopy, HostArray, value_ty},
     context::Context,
-    memory::{Site, bytes_of},
+    data::{FieldState, Storage},
+    memory::bytes_of,
+    site::Site,
     transfer::{Pinned, TransferPlan},
 };
 use ndarray::{
@@ -20,7 +18,7 @@ use std::{
     alloc::{self, Layout},
     marker::PhantomData,
     mem,
-    sync::{Arc, Mutex},
+    sync::Arc,
 };
 
 impl HostArray {
@@ -61,7 +59,7 @@ unsafe fn zeroed<T: DeviceCopy, D: Dimension>(
 /// A view with strides of either sign.
 ///
 /// Safety: `first` and the strides describe live memory, in which no element comes twice.
-pub(super) unsafe fn view_of<T, D: Dimension>(
+unsafe fn view_of<T, D: Dimension>(
     first: *mut T,
     dim: D,
     strides: &[isize],
@@ -88,7 +86,7 @@ impl<T: DeviceCopy, D: Dimension, S> Field<T, D, S> {
         view: RawArrayViewMut<T, D>,
         memory: Memory<T, D>,
     ) -> Self {
-        Self { state, view, memory, stand_in: Mutex::default(), owner: PhantomData }
+        Self { state, view, memory, owner: PhantomData }
     }
 
     /// Zeros in the layout of its copy on a device, if zero is a value of `T`.
@@ -247,7 +245,7 @@ impl<T: DeviceCopy, D: Dimension> Clone for Field<T, D> {
         let is_filled = fill.is_some();
         let mut clone = Self::owning(blank, fill);
         if !is_filled {
-            crate::memory::copy(&mut clone, self);
+            crate::data::copy(&mut clone, self);
         }
         clone
     }

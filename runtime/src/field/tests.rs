@@ -1,13 +1,13 @@
 //! Fields against a plain model, on `emulated`, and on the first GPU if there is one.
 
-use super::{Access, Field};
+use super::Field;
 use crate::{
     Device,
-    context::Context,
-    device::with_context,
+    context::{Context, with_context},
+    data::{copy, fill, host_data, update_device, update_host},
     driver::{self, Command, Source},
-    memory::{copy, fill, host_data, update_device, update_host},
-    profile::profile,
+    memory::Access,
+    offload, profile,
 };
 use fastrand::Rng;
 use ndarray::{Array, Array1, Array2, Array3, Axis, Dimension, Ix1, Ix2, ShapeBuilder, s};
@@ -40,8 +40,9 @@ fn launch<D: Dimension, S>(field: &Field<f64, D, S>, access: Access, scale: f64,
         field.state.approach(context);
     }
     let mut state = context.lock();
-    let copy = field.state.on_device(&mut state, access, None);
-    let stream = state.stream_for(&[copy.touch(array, access != Access::Read)], None);
+    let copy = field.state.on_device(state.memory(), access, None);
+    let stream =
+        state.memory().queue.stream_for(&[copy.touch(array, access != Access::Read)], None);
     for index in ndarray::indices(field.shape()).into_iter().filter(|_| access != Access::Read) {
         let at: isize = (0..array.rank).map(|axis| index[axis] as isize * copy.strides[axis]).sum();
         let words =
@@ -64,6 +65,7 @@ fn overwrite<D: Dimension, S: AsMut<[f64]>>(field: &mut Field<f64, D, S>, value:
 }
 
 /// What the current device holds, read without changing where the field is fresh afterwards.
+#[offload(data)]
 fn seen_on_device<D: Dimension, S>(field: &Field<f64, D, S>) -> Array<f64, D> {
     let mut seen = Array::zeros(field.view.raw_dim());
     field.mapped(|view| copy(&mut seen, &view));
@@ -286,6 +288,7 @@ fn threads_share_fields_and_move_them_between_devices() {
 }
 
 #[test]
+#[offload(data)]
 fn copies_and_clones_stay_on_the_device() {
     on_each_device(|| {
         let (mut a, mut b) =
@@ -296,7 +299,8 @@ fn copies_and_clones_stay_on_the_device() {
             copy(&mut b, &a);
             a = b.clone();
             add(&mut b, 1.0);
-            a.mapped(|from| b.clone().mapped_mut(|mut to| copy(&mut to, &from)));
+            let mut c = b.clone();
+            a.mapped(|from| c.mapped_mut(|mut to| copy(&mut to, &from)));
         });
         assert_eq!((moved.bytes_to_device(), moved.bytes_to_host()), (0, 0));
         assert_eq!(
@@ -313,7 +317,7 @@ fn the_host_copy_can_be_fetched_while_a_view_is_lent() {
         add(&mut field, 1.0);
         field.mapped(|view| {
             assert_eq!(field[0], 2.0);
-            assert_ne!(view.as_ptr(), field.host().as_ptr());
+            assert_eq!(view, field.host());
             assert_eq!(seen_on_device(&field)[0], 2.0);
         });
     });

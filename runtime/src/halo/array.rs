@@ -1,7 +1,11 @@
 //! Values on a rank's boxes, and how the host and offloaded loops see them.
 
 use super::{Box3, Error, Exchange, Flat, Layout, error::ensure, layout::Shared};
-use crate::{DeviceCopy, DeviceData, offload};
+use crate::{
+    DeviceCopy, DeviceData,
+    data::{Callee, Frame, library_function},
+    offload,
+};
 use ndarray::{ArrayView1, ArrayView4, ArrayViewMut1, ArrayViewMut4};
 use std::{any::type_name, fmt};
 
@@ -203,7 +207,7 @@ impl<T: DeviceCopy> BoxArray<T> {
     }
 
     /// Lends this rank's boxes, present on this thread's device, for offloaded loops to read. As with
-    /// [`Field::mapped`](crate::Field::mapped), they are not for plain host code.
+    /// [`Field::mapped`](crate::Field::mapped), nothing moves if `run` is marked code.
     ///
     /// ```
     /// # use offload::halo::*;
@@ -216,11 +220,21 @@ impl<T: DeviceCopy> BoxArray<T> {
     /// ```
     #[track_caller]
     pub fn mapped<R>(&self, run: impl FnOnce(&[Patch<ArrayView4<T>>]) -> R) -> R {
-        self.data.mapped(|all| run(&self.patches(all)))
+        library_function!("mapped", 2);
+        self.lend_patches(&Frame::of_library(&FUNCTION), run)
+    }
+
+    #[track_caller]
+    pub(super) fn lend_patches<R>(
+        &self,
+        frame: &Frame,
+        run: impl FnOnce(&[Patch<ArrayView4<T>>]) -> R,
+    ) -> R {
+        self.data.lend_view(frame, Callee::of(&run), |all| run(&self.patches(all)))
     }
 
     /// Lends this rank's boxes, present on this thread's device, for offloaded loops to write. As with
-    /// [`Field::mapped_mut`](crate::Field::mapped_mut), plain host code needs `update_host` first.
+    /// [`Field::mapped_mut`](crate::Field::mapped_mut), nothing moves if `run` is marked code.
     ///
     /// ```
     /// # use offload::halo::*;
@@ -232,7 +246,10 @@ impl<T: DeviceCopy> BoxArray<T> {
     /// ```
     #[track_caller]
     pub fn mapped_mut<R>(&mut self, run: impl FnOnce(&mut [Patch<ArrayViewMut4<T>>]) -> R) -> R {
-        self.data.mapped_mut(|all| run(&mut patches_mut(&self.layout.0, self.storage, all)))
+        library_function!("mapped_mut", 2);
+        let (frame, callee) = (Frame::of_library(&FUNCTION), Callee::of(&run));
+        let (layout, storage) = (&self.layout.0, self.storage);
+        self.data.lend_view_mut(&frame, callee, |all| run(&mut patches_mut(layout, storage, all)))
     }
 
     fn patches<'a>(&self, all: ArrayView1<'a, T>) -> Vec<Patch<ArrayView4<'a, T>>> {

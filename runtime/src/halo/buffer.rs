@@ -2,8 +2,8 @@
 
 use super::Flat;
 use crate::{
-    DeviceCopy, context::Context, driver::Rows, field::Ledger, host_data, memory::Site,
-    profile::Direction, queue::Touch, transfer::Pinned,
+    DeviceCopy, context::Context, data::Ledger, driver::Rows, host_data, profile::Direction,
+    queue::Touch, site::Site, transfer::Pinned,
 };
 use std::{any::Any, cell::RefCell, ops::Range, ptr};
 
@@ -45,7 +45,7 @@ impl<W: DeviceCopy> Buffer<W> {
         let (touch, width) = (self.touch(elements, upload), host.len());
         let rows = Rows { width, height: 1, host_pitch: width, device_pitch: width };
         let (site, mut state) = (Site::of_caller("halo"), self.context.lock());
-        state.transfer(&[touch], (direction, width), &site, None, |state, stream| {
+        state.memory().transfer(&[touch], (direction, width), &site, None, |memory, stream| {
             // SAFETY: `bytes` has checked the range. The copy is noted in `queued`, which is waited
             // for before the transport uses the staging memory, and before that is freed.
             unsafe {
@@ -55,7 +55,7 @@ impl<W: DeviceCopy> Buffer<W> {
                     driver.download(host.cast(), touch.start, rows, stream);
                 }
             }
-            self.queued.depart(state, stream);
+            self.queued.depart(memory, stream);
         });
     }
 
@@ -63,8 +63,9 @@ impl<W: DeviceCopy> Buffer<W> {
     pub(super) fn fence(&mut self) {
         if self.context.driver.is_some() && self.staging.is_none() {
             let mut state = self.context.lock();
-            let stream = state.stream_for(&[self.touch(0..self.elements.len(), true)], None);
-            self.queued.depart(&mut state, stream);
+            let stream =
+                state.memory().queue.stream_for(&[self.touch(0..self.elements.len(), true)], None);
+            self.queued.depart(state.memory(), stream);
         }
     }
 

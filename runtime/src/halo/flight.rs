@@ -1,5 +1,6 @@
 //! The protocol of an exchange: pack, send and copy at its start, and unpack at its finish.
 
+use super::Patch;
 use super::{
     BoxArray, Wire,
     buffer::Buffer,
@@ -8,7 +9,14 @@ use super::{
     plan::Plan,
     ranks::{Label, Traffic},
 };
-use crate::{DeviceCopy, context::Context, device::with_context, profile::Direction};
+use crate::{
+    DeviceCopy,
+    context::Context,
+    context::with_context,
+    data::{Frame, library_function},
+    profile::Direction,
+};
+use ndarray::ArrayView4;
 use std::{fmt, mem, ops::Deref, rc::Rc, thread};
 
 /// The options that change no result, and on which ranks may differ.
@@ -196,6 +204,24 @@ impl<T: DeviceCopy, W: Wire<T>> Drop for InFlight<'_, T, W> {
         if self.post.is_some() && !thread::panicking() {
             with_context(self.context, || self.complete());
         }
+    }
+}
+
+impl<T: DeviceCopy, W: Wire<T>> InFlight<'_, T, W> {
+    /// As [`BoxArray::mapped`].
+    ///
+    /// ```
+    /// # use offload::halo::*;
+    /// # let layout = Layout::regular(&Ranks::single(), Box3::of_size([8; 3]), [true; 3], 4)?;
+    /// let mut u = BoxArray::new(&layout, [1; 3], 1, 0.0)?;
+    /// assert_eq!(u.exchange().start_fill()?.mapped(|patches| patches.len()), 8);
+    /// # Ok::<(), Error>(())
+    /// ```
+    #[track_caller]
+    pub fn mapped<R>(&self, run: impl FnOnce(&[Patch<ArrayView4<T>>]) -> R) -> R {
+        // Marked code finds a method by its receiver's own type, and not through `Deref`.
+        library_function!("mapped", 2);
+        self.array.lend_patches(&Frame::of_library(&FUNCTION), run)
     }
 }
 

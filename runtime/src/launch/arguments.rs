@@ -1,28 +1,22 @@
 //! From the leaves of the captures to the words of a launch, with each array where the kernel needs it.
 
-use super::{
-    LaunchRequest, Lists,
-    proof::{Footprint, Proof},
-};
+use super::{LaunchRequest, Launches, Lists, field_of, proof::Proof};
 use crate::{
     capture::{HostArray, Leaf, copy_frozen},
     context::State,
-    field::Access,
-    memory::{DeviceArray, Presence, absent_message},
-    profile,
+    memory::{Access, DeviceArray, Presence, absent_message},
     transfer::TransferPlan,
 };
 use offload_kernels_gen::program::{ArrayId, Input, InputKind};
-use std::mem;
+use std::{cell::Cell, mem};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Source {
-    Present,
-    Absent,
-    Partial,
+    /// The device keeps a copy of it.
+    Resident,
+    /// It is in host memory alone. A device gives it a copy for this launch.
+    Host,
     Field,
-    /// It has a copy for this launch alone.
-    Copied,
 }
 
 /// An array whose elements the kernel reaches.
@@ -34,6 +28,10 @@ pub(super) struct Bound {
     pub word: Option<usize>,
     pub source: Source,
     pub copy: DeviceArray,
+    /// Whether all of it is ready, so that the launch's own footprint decides nothing.
+    pub is_whole: bool,
+    /// Whether the part that the loop reaches must yet be found present.
+    pub is_unverified: bool,
 }
 
 /// A launch while its device is locked. Dropping it releases what it allocated.
@@ -43,6 +41,11 @@ pub(super) struct Arguments<'a> {
     pub lists: &'a mut Lists,
     /// The copies that go back to the host after the kernel.
     pub returning: Vec<(HostArray, DeviceArray)>,
+    /// The parts of residents that the kernel reads, and those that it writes, by their leaves.
+    pub used: Vec<(usize, ArrayId, HostArray, Access)>,
+    /// Whether it uses residents at all, and whether one has no holder but this launch.
+    pub uses_residents: bool,
+    pub has_transients: Cell<bool>,
     /// The most elements that an array in a table spans.
     pub span: u64,
     next_leaf: usize,
@@ -52,22 +55,10 @@ impl Drop for Arguments<'_> {
     #[inline]
     fn drop(&mut self) {
         while let Some(buffer) = self.lists.temporaries.pop() {
-            self.state.release(buffer);
+            self.state.memory().release(buffer);
         }
+        self.release_transients();
     }
-}
-
-/// The elements from `start` up to `end` of a slice.
-fn part(slice: &HostArray, (start, end): (i64, i64)) -> HostArray {
-    let mut part = *slice;
-    part.base = slice.base.wrapping_add(start as usize * slice.element_size);
-    part.shape[0] = (end - start) as usize;
-    part
-}
-
-/// The copy of the whole slice that `copy` would be part of, from element `start` on.
-fn shifted(copy: DeviceArray, start: i64, slice: &HostArray) -> DeviceArray {
-    DeviceArray { ptr: copy.ptr.wrapping_add_signed(-start * slice.element_size as i64), ..copy }
 }
 
 impl<'a> Arguments<'a> {
@@ -79,7 +70,18 @@ impl<'a> Arguments<'a> {
     ) -> Self {
         lists.bound.clear();
         lists.touches.clear();
-        Self { request, state, lists, returning: Vec::new(), span: 0, next_leaf: 0 }
+        let (returning, used, uses_residents, has_transients) = Default::default();
+        Self {
+            request,
+            state,
+            lists,
+            returning,
+            used,
+            uses_residents,
+            has_transients,
+            span: 0,
+            next_leaf: 0,
+        }
     }
 
     fn is_remote(&self) -> bool {
@@ -93,7 +95,9 @@ impl<'a> Arguments<'a> {
             (&self.request.instance.program, mem::take(&mut self.lists.words));
         words.clear();
         words.resize(program.words, 0);
-        self.state.make_room_for_descriptors();
+        if let (launches, Some(memory)) = Launches::of(self.state) {
+            launches.descriptors.make_room(memory);
+        }
         let gathered = self.inputs(&program.inputs, &mut words, true);
         self.lists.words = words;
         gathered
@@ -152,8 +156,9 @@ impl<'a> Arguments<'a> {
         if !table.read || !self.is_remote() || words.is_empty() {
             return Ok([0, len as u64]);
         }
+        let (Launches { descriptors, .. }, memory) = Launches::with_memory(self.state);
         let touch =
-            self.state.descriptors(words, &table.name, request.instance.site, request.queue);
+            descriptors.table(memory, words, &table.name, request.instance.site, request.queue)?;
         self.lists.touches.push(touch);
         Ok([touch.start, len as u64])
     }
@@ -165,8 +170,8 @@ impl<'a> Arguments<'a> {
         array: ArrayId,
         word: Option<usize>,
     ) -> Result<DeviceArray, String> {
-        let Leaf::Value(value) = self.lists.leaves.0[leaf] else {
-            let (copy, host) = (self.bind(leaf, array, word)?, *self.host(leaf));
+        let Leaf::Value(_) = self.lists.leaves.0[leaf] else {
+            let (copy, host) = (self.bind(leaf, array, word)?, self.host(leaf, array));
             if (0..host.rank)
                 .any(|axis| host.shape[axis] > 1 && copy.strides[axis] != host.strides[axis])
             {
@@ -178,22 +183,16 @@ impl<'a> Arguments<'a> {
             }
             return Ok(copy);
         };
-        // A value is never present: each launch sees the host's.
-        let described = &self.request.instance.program.arrays[array];
-        let host = HostArray::of_slice(value, described.element.size());
-        let copy = DeviceArray::unlisted(0, host.strides);
-        self.lists.leaves.0[leaf] = Leaf::Fixed(host);
-        self.lists.bound.extend(described.read.then_some(Bound {
-            leaf,
-            array,
-            word,
-            source: Source::Absent,
-            copy,
-        }));
+        // A value is never resident: each launch sees the host's.
+        let (copy, source) =
+            (DeviceArray::unlisted(0, self.host(leaf, array).strides), Source::Host);
+        let (is_whole, is_unverified) = (!self.is_remote(), false);
+        let bound = Bound { leaf, array, word, source, copy, is_whole, is_unverified };
+        self.lists.bound.extend(self.request.instance.program.arrays[array].read.then_some(bound));
         Ok(copy)
     }
 
-    /// Finds an array. Its strides are then known; its address too if it is present or in a table.
+    /// Finds an array. Its strides are then known; its address too if it is resident or in a table.
     #[inline(always)]
     fn bind(
         &mut self,
@@ -201,17 +200,31 @@ impl<'a> Arguments<'a> {
         array: ArrayId,
         word: Option<usize>,
     ) -> Result<DeviceArray, String> {
-        let (Leaf::Array(host) | Leaf::Fixed(host)) = &self.lists.leaves.0[leaf] else {
-            unreachable!("it is an array")
+        let (host, instance) = (self.host(leaf, array), self.request.instance);
+        let field = field_of(&self.lists.leaves.0[leaf]);
+        let is_required = field.is_none() && self.is_required(array);
+        let is_unverified = match is_required.then(|| self.state.present().find(&host)) {
+            Some(Presence::Absent) => {
+                return Err(absent_message(&instance.program.arrays[array].name, instance.site));
+            }
+            presence => presence == Some(Presence::Partial),
         };
-        let (source, copy) = match host.field.is_null().then(|| self.state.find(host)) {
-            Some(Presence::Present(copy)) => (Source::Present, copy),
-            found => self.elsewhere(leaf, array, found)?,
+        let unlisted = |strides| DeviceArray::unlisted(0, strides);
+        let (source, copy, is_whole) = match (field, &mut self.state.memory) {
+            (Some(_), None) => (Source::Field, unlisted(host.strides), true),
+            (Some(field), Some(_)) => (Source::Field, unlisted(field.device_strides()), true),
+            (None, None) => (Source::Host, unlisted(host.strides), true),
+            (None, Some(memory)) => match self.uses_residents.then(|| memory.find(&host)).flatten()
+            {
+                Some(copy) => (Source::Resident, copy, memory.is_ready(&host, &copy, Access::Read)),
+                None => (Source::Host, unlisted(TransferPlan::new(&host).device_strides()), false),
+            },
         };
-        if !self.request.instance.program.arrays[array].read {
+        if !instance.program.arrays[array].read {
             return Ok(copy);
         }
-        let mut bound = Bound { leaf, array, word, source, copy };
+        let is_whole = is_whole && !is_unverified;
+        let mut bound = Bound { leaf, array, word, source, copy, is_whole, is_unverified };
         if word.is_none() {
             self.bind_entry(&mut bound)?;
         }
@@ -219,8 +232,13 @@ impl<'a> Arguments<'a> {
         Ok(bound.copy)
     }
 
-    fn host(&self, leaf: usize) -> &HostArray {
-        self.lists.leaves.0[leaf].array().expect("it is an array")
+    /// The array of a leaf. That of a value is its bytes.
+    pub(super) fn host(&self, leaf: usize, array: ArrayId) -> HostArray {
+        let (leaf, described) =
+            (&self.lists.leaves.0[leaf], &self.request.instance.program.arrays[array]);
+        leaf.array()
+            .copied()
+            .unwrap_or_else(|| HostArray::of_slice(leaf.address(), described.element.size()))
     }
 
     fn is_required(&self, array: ArrayId) -> bool {
@@ -230,113 +248,30 @@ impl<'a> Arguments<'a> {
             && (array.required || program.default_present && array.read && array.is_array())
     }
 
-    /// Where an array that is not in the present table will be, and with which strides.
-    #[inline(never)]
-    fn elsewhere(
-        &self,
-        leaf: usize,
-        array: ArrayId,
-        found: Option<Presence>,
-    ) -> Result<(Source, DeviceArray), String> {
-        let (host, instance) = (self.host(leaf), self.request.instance);
-        let source = match found {
-            None => Source::Field,
-            Some(Presence::Partial) => Source::Partial,
-            _ if self.is_required(array) => {
-                return Err(absent_message(&instance.program.arrays[array].name, instance.site));
-            }
-            _ => Source::Absent,
-        };
-        let strides = match self.lists.leaves.0[leaf].field() {
-            _ if !self.is_remote() => host.strides,
-            Some(field) => field.device_strides(),
-            None => TransferPlan::new(host).device_strides(),
-        };
-        Ok((source, DeviceArray::unlisted(0, strides)))
-    }
-
     /// Readies an array of a table, all of which may be used.
     fn bind_entry(&mut self, bound: &mut Bound) -> Result<(), String> {
-        if bound.source != Source::Present {
-            self.provide(bound, None)?;
-        }
-        let (host, array) =
-            (self.host(bound.leaf), &self.request.instance.program.arrays[bound.array]);
+        self.provide(bound, None)?;
+        bound.is_whole = true;
+        let (host, array) = (
+            &self.host(bound.leaf, bound.array),
+            &self.request.instance.program.arrays[bound.array],
+        );
         let touch = bound.copy.touch(host, array.written);
         self.span = self.span.max(touch.end.wrapping_sub(touch.start));
         self.lists.touches.push(touch);
         Ok(())
     }
 
-    /// Gives an address to each array that has none yet, now that the footprint is known.
+    /// Readies each array, and gives an address to those that have none yet, now that the footprint is known.
     #[inline]
     pub(super) fn settle(&mut self, proof: &Proof) -> Result<(), String> {
         for at in 0..self.lists.bound.len() {
-            if let Bound { word: Some(word), source, array, .. } = self.lists.bound[at]
-                && source != Source::Present
-            {
+            if let Bound { word: Some(word), array, .. } = self.lists.bound[at] {
                 let mut bound = self.lists.bound[at];
                 self.provide(&mut bound, Some(&proof.footprints[array]))?;
                 (self.lists.words[word], self.lists.bound[at]) = (bound.copy.ptr, bound);
             }
         }
-        Ok(())
-    }
-
-    fn provide(&mut self, bound: &mut Bound, footprint: Option<&Footprint>) -> Result<(), String> {
-        let (request, host) = (self.request, *self.host(bound.leaf));
-        let (site, array) = (request.instance.site, &request.instance.program.arrays[bound.array]);
-        let overwritten = footprint.is_some_and(|footprint| footprint.overwritten);
-        if let Some(field) = self.lists.leaves.0[bound.leaf].field() {
-            let access = match array.written {
-                true if overwritten => Access::Write,
-                true => Access::ReadWrite,
-                false => Access::Read,
-            };
-            if self.is_remote() {
-                bound.copy = field.on_device(self.state, access, request.queue);
-            }
-            return Ok(());
-        }
-        // Of a slice, only the part that the loop reaches need be present, or be copied.
-        let narrowed = footprint.filter(|_| array.extents.len() == 1 && host.strides[0] == 1);
-        let Some(reached) = narrowed.map_or(Some((0, host.shape[0] as i64)), Footprint::hull)
-        else {
-            return Ok(());
-        };
-        let (start, used) = (reached.0, narrowed.map_or(host, |_| part(&host, reached)));
-        if bound.source == Source::Partial {
-            match self.state.find(&used) {
-                Presence::Present(copy) => {
-                    (bound.source, bound.copy) = (Source::Present, shifted(copy, start, &host));
-                    return Ok(());
-                }
-                Presence::Absent if !self.is_required(bound.array) => {}
-                _ => return Err(self.state.partial_message(&host, &array.name, site)),
-            }
-        }
-        if !self.is_remote() {
-            return Ok(());
-        }
-        let (buffer, copy) = self.state.allocate_for(&used, &array.name);
-        self.lists.temporaries.push(buffer);
-        let bytes = |part: &HostArray| (part.len() * part.element_size) as u64;
-        if !overwritten {
-            // SAFETY: the capture is live, and the copy has its shape.
-            unsafe { self.state.upload(&copy, &used, site, request.queue) };
-            profile::implicit_copy(site, &array.name, bytes(&used));
-        }
-        (bound.source, bound.copy) = (Source::Copied, shifted(copy, start, &host));
-        let returning = match narrowed {
-            Some(footprint) => footprint
-                .written
-                .map(|written| (part(&host, written), shifted(bound.copy, -written.0, &host))),
-            None => array.written.then_some((host, copy)),
-        };
-        if let Some((host, _)) = &returning {
-            profile::implicit_copy(site, &array.name, bytes(host));
-        }
-        self.returning.extend(returning);
         Ok(())
     }
 }

@@ -12,15 +12,22 @@ use super::{
 };
 use crate::{
     capture::{HostArray, KeyWords, LaunchKey, Leaf},
-    check,
     clauses::Appended,
-    context::State,
-    memory::{Presence, Slot, Table},
+    context::{State, fault::next_ticket},
+    data::{Holders, MAX_PLAIN_BYTES},
+    env::is_checked,
+    memory::{Access, DeviceArray, Presence, Slot},
     profile,
-    queue::{Launch, Route, Touch, fault::next_ticket, route_to},
+    queue::{Cover, Launch, Route, Touch, route_to},
 };
-use offload_kernels_gen::{program::InputKind, schedule::ImplicitArg};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use offload_kernels_gen::{
+    program::{Input, InputKind},
+    schedule::ImplicitArg,
+};
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering::Relaxed},
+};
 
 /// Enough for buffers that rotate, and for a loop that several arrays or types share.
 const MAX_REPEATS: usize = 8;
@@ -51,12 +58,40 @@ impl Outcome {
     }
 }
 
+/// How a launch found one of its arrays.
+struct Seen {
+    array: HostArray,
+    presence: Presence,
+    /// Its copy, if the kernel uses one.
+    copy: Option<DeviceArray>,
+    /// Whether it is a fixed array that is passed as a value, and so must be fresh on the host.
+    is_value: bool,
+}
+
+impl Seen {
+    fn still_holds(&self, state: &mut State) -> bool {
+        let place = |copy: DeviceArray| (copy.ptr, copy.strides, copy.slot);
+        state.present().find(&self.array) == self.presence
+            && state.memory.as_mut().is_none_or(|memory| match self.copy {
+                Some(copy) => memory.find(&self.array).map(place) == Some(place(copy)),
+                None => !self.is_value || memory.is_ready_on_host(&self.array),
+            })
+    }
+}
+
+#[inline(always)]
+fn generations(state: &State) -> [u64; 2] {
+    [state.present().generation(), state.memory.as_ref().map_or(0, |memory| memory.generation())]
+}
+
 struct CachedLaunch {
     /// That of its key.
     key: Vec<u64>,
-    /// Each array and where the present table had it, and its last generation that is known to agree.
-    copies: Vec<(HostArray, Presence)>,
-    generation: u64,
+    arrays: Vec<Seen>,
+    /// The parts of those that must be ready, and for what.
+    used: Vec<(HostArray, Access)>,
+    /// The last generations of the present table and the memory that are known to agree.
+    generations: [u64; 2],
     /// Each word of the scalars: its place among the key's values, and in the launch.
     values: Vec<(usize, usize)>,
     /// Those on the words of the scalars.
@@ -66,9 +101,9 @@ struct CachedLaunch {
     uses: Vec<Use>,
     moving: usize,
     touches: Vec<Touch>,
-    /// The word and the mask of the scalar that lets its launches form a streak.
-    rising: Option<(usize, u64)>,
-    written: Vec<Option<Slot>>,
+    /// The word and the mask of the scalar that lets its launches form a streak, and what that touches.
+    rising: Option<(usize, u64, Cover)>,
+    written: Vec<Slot>,
     reporter: u32,
     outcome: Outcome,
 }
@@ -82,17 +117,16 @@ pub(super) struct CachedLaunches {
 }
 
 impl CachedLaunch {
-    /// Whether a table that has changed still has its arrays where they were.
+    /// Whether a device that has changed still has its arrays ready where they were.
     #[inline(never)]
-    fn is_still_right(&mut self, table: &Table) -> bool {
-        let is_right = self.copies.iter().all(|(array, was)| match (table.find(array), was) {
-            (Presence::Present(now), Presence::Present(was)) => {
-                (now.ptr, now.strides, now.slot) == (was.ptr, was.strides, was.slot)
-            }
-            (now, was) => matches!((now, was), (Presence::Absent, Presence::Absent)),
-        });
+    fn is_still_right(&mut self, state: &mut State) -> bool {
+        let is_right = self.arrays.iter().all(|seen| seen.still_holds(state))
+            && self.used.iter().all(|(part, access)| {
+                let memory = state.memory();
+                memory.find(part).is_some_and(|copy| memory.is_ready(part, &copy, *access))
+            });
         if is_right {
-            self.generation = table.generation();
+            self.generations = generations(state);
         }
         is_right
     }
@@ -112,9 +146,9 @@ impl CachedLaunch {
 
     /// Its kernel and the value of its rising scalar, if its launches can form a streak.
     #[inline(always)]
-    fn position(&self) -> Option<(&'static Compiled, u64)> {
+    fn position(&self) -> Option<(&'static Compiled, &Cover, u64)> {
         let Outcome::Device { kernel, hold: true, fault: None } = self.outcome else { return None };
-        self.rising.map(|(word, mask)| (kernel, self.words[word] & mask))
+        self.rising.as_ref().map(|(word, mask, cover)| (kernel, cover, self.words[*word] & mask))
     }
 
     /// Queues the launch whose scalars it has taken, and returns what is left to do.
@@ -129,6 +163,7 @@ impl CachedLaunch {
             Outcome::Device { kernel, hold, fault } => (kernel, hold, fault),
         };
         if let Some(word) = fault {
+            Holders::expect_fault();
             self.words[word] = state.fault_record();
             self.words[word + 1] = next_ticket(self.reporter);
         }
@@ -139,16 +174,8 @@ impl CachedLaunch {
         let touches = &self.touches[..];
         // SAFETY: the arrays are those of a launch that was sound, and its proof admits the scalars.
         unsafe { state.submit(Launch { kernel, words, touches, hold, queue, may_fault }) };
-        self.written.iter().for_each(|&slot| state.table.mark_written(slot, true));
+        self.written.iter().for_each(|&slot| state.memory().mark_written(slot));
         Launched::DONE
-    }
-}
-
-impl CachedLaunches {
-    /// The kernel and the uses of one that has begun a streak.
-    pub(super) fn launch(&self, at: usize) -> (&'static Compiled, &[Use]) {
-        let repeat = &self.recent[at];
-        (repeat.position().expect("it has begun a streak").0, &repeat.uses)
     }
 }
 
@@ -180,7 +207,7 @@ impl Call<'_> {
         {
             let route = route_to(self.context.index, self.options.queue);
             let mut state = self.context.lock_within_streak();
-            if state.launches.join_streak(number, route, words) {
+            if join_streak(&mut state, number, route, words) {
                 return Launched::DONE;
             }
             // SAFETY: the caller's promise.
@@ -203,39 +230,50 @@ impl Call<'_> {
         route: Route,
         words: KeyWords,
     ) -> Option<Launched> {
-        state.end_streak();
-        let mut repeats = state.launches.repeats.get_mut(number)?.take()?;
-        let (CachedLaunches { recent, unused }, table) = (&mut *repeats, &state.table);
-        let found = recent.iter_mut().rposition(|it| {
-            it.takes(words) && (it.generation == table.generation() || it.is_still_right(table))
-        });
+        state.begin_turn();
+        let mut repeats = Launches::of(state).0.repeats.get_mut(number)?.take()?;
+        let (CachedLaunches { recent, unused }, now) = (&mut *repeats, generations(state));
+        let found = recent
+            .iter_mut()
+            .rposition(|it| it.takes(words) && (it.generations == now || it.is_still_right(state)));
         let launched = found.map(|at| {
             *unused = 0;
             // SAFETY: the caller's promise.
             let launched = unsafe { recent[at].run(state, self.options.queue) };
-            if let Some((_, position)) = recent[at].position() {
-                let streak = &mut state.launches.streak;
-                (streak.of, streak.position) = (Some((number, at, route)), position);
+            if let Some((.., position)) = recent[at].position() {
+                state.memory().queue.begin_streak((number, at, route), position);
             }
             launched
         });
-        state.launches.repeats[number] = Some(repeats);
+        Launches::of(state).0.repeats[number] = Some(repeats);
         launched
     }
 }
 
-impl Launches {
-    #[inline(always)]
-    fn join_streak(&mut self, number: usize, route: Route, words: KeyWords) -> bool {
-        let Some((_, at, _)) = self.streak.of.filter(|of| (of.0, of.2) == (number, route)) else {
-            return false;
-        };
-        let repeat = &mut self.repeats[number].as_mut().expect("it is kept").recent[at];
-        repeat.takes(words)
-            && repeat
-                .position()
-                .is_some_and(|(kernel, at)| self.streak.extend(kernel, at, &repeat.words))
-    }
+#[inline(always)]
+fn join_streak(state: &mut State, number: usize, route: Route, words: KeyWords) -> bool {
+    let streak = state.memory.as_ref().and_then(|memory| memory.queue.streak());
+    let Some((_, at, _)) = streak.filter(|of| (of.0, of.2) == (number, route)) else {
+        return false;
+    };
+    let (launches, memory) = Launches::with_memory(state);
+    let repeat = &mut launches.repeats[number].as_mut().expect("it is kept").recent[at];
+    repeat.takes(words)
+        && repeat.position().is_some_and(|(kernel, cover, position)| {
+            // SAFETY: it repeats a launch that was sound, the device has not been locked since, and
+            // the rising scalar keeps such launches apart.
+            unsafe { memory.queue.extend_streak((kernel, cover), position, &repeat.words) }
+        })
+}
+
+/// Finds all that lies between the touches of two launches with these uses.
+fn cover(uses: Vec<Use>) -> Cover {
+    Arc::new(move |first, last, touches| {
+        touches.extend(uses.iter().map(|used| {
+            let [a, b] = [first, last].map(|words| used.touch(words));
+            Touch { start: a.start.min(b.start), end: a.end.max(b.end), ..a }
+        }));
+    })
 }
 
 impl Arguments<'_> {
@@ -243,17 +281,23 @@ impl Arguments<'_> {
     pub(super) fn keep(&mut self, proof: &Proof, outcome: Outcome) {
         static LOOPS: AtomicUsize = AtomicUsize::new(0);
         let (request, on_host) = (self.request, matches!(outcome, Outcome::Host(_)));
-        let stays = |source| source == Source::Present || on_host && source == Source::Absent;
+        let stays = |source| source == Source::Resident || on_host && source == Source::Host;
+        // A large value may hold a resident, and its address is not in the key.
+        let is_plain = |input: &Input| match input.kind {
+            InputKind::Value(bytes) => on_host || bytes <= MAX_PLAIN_BYTES,
+            InputKind::Array { .. } => true,
+            InputKind::Whole(_) | InputKind::Table { .. } => false,
+        };
         let mut inputs = request.instance.program.inputs.iter();
-        if check::is_on()
+        if is_checked()
             || super::schedules::is_forced_for_now()
             || !self.lists.bound.iter().all(|bound| stays(bound.source))
-            || !inputs.all(|it| matches!(it.kind, InputKind::Value(_) | InputKind::Array { .. }))
+            || !inputs.all(is_plain)
         {
             return;
         }
         let &number = request.call.of.number.get_or_init(|| LOOPS.fetch_add(1, Relaxed));
-        let mut repeats = take(&mut self.state.launches.repeats, number);
+        let mut repeats = take(&mut Launches::of(self.state).0.repeats, number);
         repeats.unused += 1;
         // Where every launch has other arrays, keeping each would only slow them.
         if (repeats.unused <= 2 * MAX_REPEATS || repeats.unused.is_multiple_of(17))
@@ -264,11 +308,11 @@ impl Arguments<'_> {
             }
             repeats.recent.push(repeat);
         }
-        self.state.launches.repeats[number] = Some(repeats);
+        Launches::of(self.state).0.repeats[number] = Some(repeats);
     }
 
     fn repeat(&self, proof: &Proof, outcome: Outcome) -> Option<CachedLaunch> {
-        let (instance, lists, table) = (self.request.instance, &*self.lists, &self.state.table);
+        let (instance, lists, state) = (self.request.instance, &*self.lists, &*self.state);
         let (program, mut key) = (&instance.program, LaunchKey::new());
         let KeyWords { key, values: all_values } = self.request.call.draw(&mut key)?;
         let (mut values, mut next) = (Vec::new(), 0);
@@ -281,21 +325,27 @@ impl Arguments<'_> {
         }
         assert_eq!(next, all_values.len(), "a key has the values that the program has");
         let is_scalar = |limit: &&Limit| values.iter().any(|&(_, word)| word == limit.word);
-        let arrays = lists.leaves.0.iter().filter_map(Leaf::array);
+        let arrays = lists.leaves.0.iter().enumerate().filter_map(|(at, leaf)| {
+            let (array, is_value) = (*leaf.array()?, matches!(leaf, Leaf::Fixed(_)));
+            let copy = lists.bound.iter().find(|bound| bound.leaf == at).map(|bound| bound.copy);
+            Some(Seen { array, presence: state.present().find(&array), copy, is_value })
+        });
         let written = lists.bound.iter().filter(|bound| program.arrays[bound.array].written);
         let (mut uses, still): (Vec<_>, Vec<_>) = proof.uses.iter().cloned().partition(Use::moves);
         let moving = uses.len();
         uses.extend(still);
         Some(CachedLaunch {
             key: key.to_vec(),
-            copies: arrays.map(|array| (*array, table.find(array))).collect(),
-            generation: table.generation(),
+            arrays: arrays.collect(),
+            used: self.used.iter().map(|&(.., part, access)| (part, access)).collect(),
+            generations: generations(state),
             limits: proof.limits.iter().filter(is_scalar).copied().collect(),
             words: lists.words.clone(),
             touches: uses.iter().map(|used| used.touch(&lists.words)).collect(),
-            written: written.map(|bound| bound.copy.slot).collect(),
+            written: written.filter_map(|bound| bound.copy.slot).collect(),
             reporter: instance.reporter,
-            rising: separating_scalar(&uses, &lists.words),
+            rising: separating_scalar(&uses, &lists.words)
+                .map(|(word, mask)| (word, mask, cover(uses.clone()))),
             uses,
             moving,
             values,

@@ -1,7 +1,12 @@
 //! A launch under `OFFLOAD_CHECK`, after which the loop also runs as written.
 
-use super::{LaunchRequest, Launched, Lists, Rest};
-use crate::{capture::Leaf, check::Rerun, clauses::Appended, context::Context, device::Device};
+use super::{LaunchRequest, Launched, Lists, Rest, field_of};
+use crate::{
+    capture::Leaf,
+    check::Rerun,
+    clauses::Appended,
+    context::{Context, Device},
+};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 impl LaunchRequest<'_> {
@@ -19,18 +24,18 @@ impl LaunchRequest<'_> {
             let launched = self.on_host(lists);
             let has_claim = self.instance.program.arrays.iter().any(|array| array.independent);
             // A field would be left on the other device.
-            let has_field = lists.leaves.0.iter().any(|leaf| leaf.field().is_some());
+            let has_field = lists.leaves.0.iter().any(|leaf| field_of(leaf).is_some());
             if !has_claim || has_field || self.context.device == Device::Serial {
                 return launched;
             }
-            // On the host no clause can spoil a result, but a false claim can.
+            // A false claim can spoil a result on the host too.
             let context = Context::of(Device::Emulated);
             // SAFETY: the caller's promise.
             return unsafe { Self { context, requires: false, ..*self }.checked(lists, appends) };
         }
         let (instance, context, leaves) = (self.instance, self.context, &lists.leaves.0);
         let variable = |input| leaves[instance.leaf_of(input, leaves)].address();
-        let loop_on_device = (instance.site, context, &instance.program);
+        let loop_on_device = (instance.site, &instance.program);
         // SAFETY: the caller's promise.
         let mut rerun = unsafe { Rerun::begin(loop_on_device, leaves, variable, appends) };
         let mut request = Self { ..*self };

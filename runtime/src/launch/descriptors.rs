@@ -1,9 +1,9 @@
 //! What a device keeps of earlier launches: the descriptors of tables, and the rows of ragged nests.
 
 use crate::{
-    context::State,
-    memory::{Buffer, Site},
+    memory::{Buffer, Memory},
     queue::Touch,
+    site::Site,
     transfer::Pinned,
 };
 use rustc_hash::FxHashMap;
@@ -58,62 +58,59 @@ pub(super) struct Descriptors {
     hinted: usize,
 }
 
-impl State {
+impl Descriptors {
     /// Called between launches, as it may drop what a launch has been given.
     #[inline]
-    pub(super) fn make_room_for_descriptors(&mut self) {
-        if self.launches.descriptors.bytes > MAX_BYTES {
-            let all = &mut self.launches.descriptors;
-            all.bytes = 0;
-            let rows = mem::take(&mut all.countings).into_values().map(|counting| counting.rows);
-            mem::take(&mut all.tables)
+    pub(super) fn make_room(&mut self, memory: &mut Memory) {
+        if self.bytes > MAX_BYTES {
+            self.bytes = 0;
+            let rows = mem::take(&mut self.countings).into_values().map(|counting| counting.rows);
+            mem::take(&mut self.tables)
                 .into_values()
                 .chain(rows)
-                .for_each(|buffer| self.release(buffer));
+                .for_each(|buffer| memory.release(buffer));
         }
     }
 
     /// A read of device memory that holds `words`.
-    pub(super) fn descriptors(
+    pub(super) fn table(
         &mut self,
+        memory: &mut Memory,
         words: Vec<u64>,
         name: &str,
         site: &Site,
         queue: Option<i64>,
-    ) -> Touch {
-        if let Some(known) = self.launches.descriptors.tables.get(&words) {
-            return known.touch(false);
+    ) -> Result<Touch, String> {
+        if let Some(known) = self.tables.get(&words) {
+            return Ok(known.touch(false));
         }
         let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
-        let buffer = self.allocate(bytes.len(), format_args!("the table of `{name}`"));
+        let buffer = memory.try_allocate(bytes.len(), format_args!("the table of `{name}`"))?;
         // SAFETY: the buffer has room for the bytes.
-        unsafe { self.upload_bytes(buffer.ptr, &bytes, site, queue) };
-        let (touch, kept) = (buffer.touch(false), &mut self.launches.descriptors);
-        kept.bytes += buffer.capacity.max(MIN_BYTES);
-        kept.tables.insert(words, buffer);
-        touch
+        unsafe { memory.upload_bytes(buffer.ptr, &bytes, site, queue) };
+        let touch = buffer.touch(false);
+        self.bytes += buffer.capacity.max(MIN_BYTES);
+        self.tables.insert(words, buffer);
+        Ok(touch)
     }
 
     /// The hint that has been out of use the longest, cleared.
-    pub(super) fn next_hint(&mut self) -> Hint {
-        let (driver, kept) = (self.remote().driver, &mut self.launches.descriptors);
-        let hints = kept.hints.get_or_insert_with(|| Pinned::new(driver, 8 * HINTS));
-        kept.hinted += 1;
-        let hint = Hint(hints.as_ptr().cast::<u64>().wrapping_add(kept.hinted % HINTS));
+    pub(super) fn next_hint(&mut self, memory: &Memory) -> Hint {
+        let hints = self.hints.get_or_insert_with(|| Pinned::new(memory.driver, 8 * HINTS));
+        self.hinted += 1;
+        let hint = Hint(hints.as_ptr().cast::<u64>().wrapping_add(self.hinted % HINTS));
         hint.word().store(0, Relaxed);
         hint
     }
 
     /// A read of the rows that were counted from `key`, and their hint unless it has gone to others.
     pub(super) fn counting(&self, key: &[u64]) -> Option<(Touch, Option<Hint>)> {
-        let kept = &self.launches.descriptors;
-        let Counting { rows, hint, hinted } = kept.countings.get(key)?;
-        Some((rows.touch(false), (kept.hinted - hinted < HINTS).then_some(*hint)))
+        let Counting { rows, hint, hinted } = self.countings.get(key)?;
+        Some((rows.touch(false), (self.hinted - hinted < HINTS).then_some(*hint)))
     }
 
     pub(super) fn keep_counting(&mut self, key: Vec<u64>, rows: Buffer, hint: Hint) {
-        let kept = &mut self.launches.descriptors;
-        kept.bytes += rows.capacity.max(MIN_BYTES);
-        kept.countings.insert(key, Counting { rows, hint, hinted: kept.hinted });
+        self.bytes += rows.capacity.max(MIN_BYTES);
+        self.countings.insert(key, Counting { rows, hint, hinted: self.hinted });
     }
 }

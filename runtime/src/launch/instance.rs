@@ -3,9 +3,9 @@
 use super::host::CpuTraits;
 use crate::{
     capture::{Leaf, Place},
-    context::Context,
-    memory::{Presence, Site},
-    queue::fault::register_reporter,
+    context::{Context, fault::register_reporter},
+    memory::Presence,
+    site::Site,
 };
 use offload_kernels_gen::{
     analysis::Analysis,
@@ -115,7 +115,9 @@ impl Family {
                     (Shape::Array { rank: Rank::Dynamic, .. }, Leaf::Array(array)) => {
                         placement.ranks.push(array.rank);
                     }
-                    (_, Leaf::Fixed(array)) if !matches!(state.find(array), Presence::Absent) => {
+                    (_, Leaf::Fixed(array))
+                        if !matches!(state.present().find(array), Presence::Absent) =>
+                    {
                         placement.in_memory.push(input);
                     }
                     _ => {}

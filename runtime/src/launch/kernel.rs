@@ -3,8 +3,8 @@
 use super::{instance::Instance, text, with_deep_stack};
 use crate::{
     driver::{Command, Driver, Function, Source},
-    memory::Site,
     queue::Kernel,
+    site::Site,
 };
 use offload_kernels_gen::{
     emit::{Parameter, Text},

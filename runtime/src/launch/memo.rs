@@ -5,7 +5,7 @@ use offload_kernels_gen::analysis::{Analysis, Drift};
 use rustc_hash::FxHashMap;
 
 /// The most proofs for one set of sizes, and for a range of them.
-const MAX_PROOFS: (usize, usize) = (1 << 15, 64);
+const MAX_PROOFS: (usize, usize) = (256, 64);
 /// The launches with new sizes after which a range is first tried.
 const PATIENCE: usize = 6;
 

@@ -15,9 +15,9 @@ mod memo;
 mod proof;
 mod pushes;
 mod queueing;
+mod residence;
 mod results;
 mod schedules;
-mod streak;
 mod text;
 mod variant;
 
@@ -28,21 +28,24 @@ pub use variant::{choose_variant, with_variant};
 use crate::{
     capture::{Leaf, Leaves, Place},
     clauses::Appended,
-    context::Context,
-    device::Device,
-    memory::{Buffer, Site, has_open_region},
+    context::{Context, Device, State},
+    cpu::{Launched, Rest},
+    data::{FieldState, Holders, has_open_region},
+    env::is_checked,
+    memory::{Buffer, Memory},
     profile,
     queue::Touch,
+    site::Site,
     transfer::Pinned,
 };
-use arguments::{Arguments, Bound, Source};
+use arguments::{Arguments, Bound};
 use cached::{CachedLaunches, Outcome};
 use corosensei::stack::DefaultStack;
 use instance::{Families, Instance};
 use memo::Memo;
 use offload_kernels_gen::ir::Describe;
 use proof::Proof;
-use std::{cell::Cell, sync::OnceLock, time::Instant};
+use std::{cell::Cell, sync::OnceLock};
 
 /// One directive in the user's source, with what is known of each of its generic instances.
 pub struct Loop {
@@ -66,101 +69,45 @@ impl Loop {
 
 /// The values of a directive's clauses.
 #[derive(Clone, Copy)]
-pub struct Options {
+pub struct Options<'a> {
     /// That of `if`.
     pub enabled: bool,
     /// That of `async`.
     pub queue: Option<i64>,
     /// That of `block`.
     pub block: Option<[i64; 3]>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Rest {
-    Nothing,
-    AsWritten,
-    OnCores,
-}
-
-/// What is left for the generated code to do.
-#[derive(Clone, Copy)]
-pub struct Launched {
-    rest: Rest,
-    /// Whether any check is unproved, or this processor cannot run the body that makes none.
-    pub(crate) checked: bool,
-    /// Whether threads may share the second loop.
-    pub(crate) divisible: bool,
-    /// Into how many parts it is cut, if it has as many iterations.
-    pub(crate) parts: usize,
-    /// Whether the first parts are timed, to see if the others are worth more cores.
-    pub(crate) is_tentative: bool,
-    /// Whether neighbouring iterations run side by side, if the body allows it.
-    pub(crate) in_lanes: bool,
-    /// Whether the second loop, run on past its end, does just what the following rows would.
-    pub(crate) is_flat: bool,
-    /// How the terms of its sums and products of floats lie, if it has such.
-    pub(crate) terms: Option<crate::cpu::TermLayout>,
-    timed: Option<(&'static Site, Instant)>,
-}
-
-impl Launched {
-    pub(crate) const DONE: Self = Self {
-        rest: Rest::Nothing,
-        checked: true,
-        divisible: false,
-        parts: 1,
-        is_tentative: false,
-        in_lanes: false,
-        is_flat: false,
-        terms: None,
-        timed: None,
-    };
-
-    #[inline]
-    fn leaving(rest: Rest, site: &'static Site) -> Self {
-        Self { rest, timed: profile::is_on().then(|| (site, Instant::now())), ..Self::DONE }
-    }
-
-    /// Whether the loop is to run as it was written.
-    #[inline]
-    pub fn as_written(&self) -> bool {
-        self.rest == Rest::AsWritten
-    }
-
-    /// Whether it is to run on all cores.
-    #[inline]
-    pub fn on_cores(&self) -> bool {
-        self.rest == Rest::OnCores
-    }
-
-    /// Says that it has run.
-    #[inline]
-    pub fn finish(self) {
-        if let Some((site, start)) = self.timed {
-            end_timing(site, start);
-        }
-    }
-}
-
-#[cold]
-#[inline(never)]
-fn end_timing(site: &Site, start: Instant) {
-    profile::host_run(site, start.elapsed());
+    /// The variables that the loop mentions.
+    pub holders: Holders<'a>,
 }
 
 /// What the launches on one device keep, under its lock.
 #[derive(Default)]
-pub(crate) struct Launches {
+struct Launches {
     /// By the number of the instance. A launch takes its own out meanwhile.
     memos: Vec<Option<Box<Memo>>>,
     /// By the number of the loop, likewise.
     repeats: Vec<Option<Box<CachedLaunches>>>,
-    streak: streak::Streak,
     descriptors: descriptors::Descriptors,
     /// Where the blocks of a reduction leave their shares.
     partials: Option<Buffer>,
     /// Idle pinned memory for results.
     inboxes: Vec<Pinned>,
+}
+
+impl Launches {
+    /// Those of a device, and its memory if it has any.
+    #[inline(always)]
+    fn of(state: &mut State) -> (&mut Self, Option<&mut Memory>) {
+        let kept = state.launches.get_or_insert_with(|| Box::new(Self::default()));
+        (kept.downcast_mut().expect("only launches fill the slot"), state.memory.as_mut())
+    }
+
+    /// The same on a device with its own memory.
+    #[inline]
+    fn with_memory(state: &mut State) -> (&mut Self, &mut Memory) {
+        let (launches, memory) = Self::of(state);
+        (launches, memory.expect("only a device with its own memory is given work"))
+    }
 }
 
 /// A thread's lists for one launch, which are kept so that the next allocates nothing.
@@ -193,22 +140,27 @@ pub unsafe fn launch(
 ) -> Launched {
     let (site, mut context) = (&of.site, Context::current());
     let is_reference = context.device == Device::Serial;
-    if is_reference && !context.others_hold_data() && !text::is_wanted() {
+    if is_reference && !context.others_have_regions() && !text::is_wanted() {
         profile::call(site, 0);
+        options.holders.hand_over(site);
         return Launched::leaving(Rest::AsWritten, site);
     }
     if !options.enabled && !is_reference {
         context = Context::of(Device::Cpu);
     }
-    let holder = context.others_hold_data().then(|| holder(context, places)).flatten();
+    let holder = context.others_have_regions().then(|| holder(context, places)).flatten();
     let context = holder.unwrap_or(context);
     let requires = context.device != Device::Serial && (options.enabled || holder.is_some());
+    match context.driver {
+        Some(_) => options.holders.leave_others(context, site),
+        None => options.holders.hand_over(site),
+    }
     let call = Call { of, describe, places, options: &options, context, requires };
     // SAFETY: the caller's promise.
     unsafe { call.run(appends) }
 }
 
-/// The other device on which a loop must run because it holds one of its arrays.
+/// The other device on which a loop must run because one of its arrays is present there.
 ///
 /// Threads that share a read-only array and have regions on different devices each keep to their own.
 #[cold]
@@ -247,7 +199,7 @@ struct Call<'a> {
     of: &'static Loop,
     describe: Describe,
     places: &'a [Place<'a>],
-    options: &'a Options,
+    options: &'a Options<'a>,
     context: &'static Context,
     /// Whether `present` clauses apply.
     requires: bool,
@@ -267,6 +219,8 @@ impl Call<'_> {
             let Some(instance) =
                 families.instance(site, describe, places, &lists.leaves.0, context)
             else {
+                // No kernel can hold one of the types.
+                options.holders.hand_over(site);
                 return Launched::leaving(Rest::AsWritten, site);
             };
             let (queue, block) = (options.queue, options.block.map(|shape| block(shape, site)));
@@ -274,7 +228,7 @@ impl Call<'_> {
             // SAFETY: the caller's promise.
             unsafe {
                 match context.driver {
-                    _ if crate::check::is_on() => request.checked(lists, appends),
+                    _ if is_checked() => request.checked(lists, appends),
                     Some(_) => request.on_device(lists, appends),
                     None => request.on_host(lists),
                 }
@@ -300,25 +254,30 @@ impl LaunchRequest<'_> {
     fn proved<T>(
         &self,
         lists: &mut Lists,
-        then: impl FnOnce(&mut Arguments, &mut Proof, &mut kernel::Kernels) -> Result<T, String>,
+        then: impl Fn(&mut Arguments, &mut Proof, &mut kernel::Kernels) -> Result<T, String>,
     ) -> Result<T, String> {
         let (mut state, id) = (self.context.lock(), self.instance.id);
-        let mut memo = take(&mut state.launches.memos, id);
-        let mut arguments = Arguments::new(self, &mut state, lists);
-        let done = arguments.gather().and_then(|()| {
+        let mut memo = take(&mut Launches::of(&mut state).0.memos, id);
+        let shortages = |state: &State| state.memory.as_ref().map(Memory::shortages);
+        let mut attempt = |state: &mut State, is_sparing| {
+            let mut arguments = Arguments::new(self, state, lists);
+            arguments.make_resident(is_sparing);
+            arguments.gather()?;
             // What is copied, or must be present in part, follows from this launch's own footprint.
-            let is_narrowed = |bound: &Bound| match bound.source {
-                Source::Absent => self.context.driver.is_some(),
-                source => source == Source::Partial,
-            };
-            let wide = !arguments.lists.bound.iter().any(is_narrowed);
+            let wide = arguments.lists.bound.iter().all(|bound| bound.is_whole);
             let (proof, kernels) = memo.proof(self.instance, arguments.lists, wide)?;
             profile::call(self.instance.site, proof.bytes);
             arguments.settle(proof)?;
             then(&mut arguments, proof, kernels)
-        });
-        drop(arguments);
-        state.launches.memos[id] = Some(memo);
+        };
+        let before = shortages(&state);
+        let mut done = attempt(&mut state, false);
+        if done.is_err() && shortages(&state) != before {
+            // The whole arrays leave no room. The parts that the loop reaches may still fit.
+            state.begin_turn();
+            done = attempt(&mut state, true);
+        }
+        Launches::of(&mut state).0.memos[id] = Some(memo);
         done
     }
 
@@ -342,7 +301,7 @@ impl LaunchRequest<'_> {
             Err(message) => panic!("{message}"),
         };
         for bound in lists.bound.iter().filter(|_| launched.on_cores()) {
-            if let Some(field) = lists.leaves.0[bound.leaf].field() {
+            if let Some(field) = field_of(&lists.leaves.0[bound.leaf]) {
                 field.on_host(instance.program.arrays[bound.array].written);
             }
         }
@@ -354,12 +313,7 @@ impl LaunchRequest<'_> {
     /// As for [`launch`].
     #[inline(never)]
     unsafe fn on_device(&self, lists: &mut Lists, appends: &mut [&mut dyn Appended]) -> Launched {
-        lists
-            .leaves
-            .0
-            .iter()
-            .filter_map(Leaf::field)
-            .for_each(|field| field.approach(self.context));
+        lists.leaves.0.iter().filter_map(field_of).for_each(|field| field.approach(self.context));
         // SAFETY: the caller's promise.
         let due = self
             .proved(lists, |arguments, proof, kernels| unsafe { arguments.run(proof, kernels) });
@@ -371,6 +325,12 @@ impl LaunchRequest<'_> {
         }
         Launched::DONE
     }
+}
+
+/// The state of the `Field` that a leaf is.
+#[inline]
+fn field_of(leaf: &Leaf) -> Option<&FieldState> {
+    FieldState::of(leaf.array()?)
 }
 
 /// Takes out what is kept under a number, which then has a place to go back to.

@@ -25,8 +25,10 @@ const USUAL_CELLS: u64 = 256;
 pub(super) struct Footprint {
     pub read: Option<(i64, i64)>,
     pub written: Option<(i64, i64)>,
-    /// Whether every element is stored and none is read.
+    /// Whether every element is stored and none is read, and whether that is so from the first that
+    /// is written to the last.
     pub overwritten: bool,
+    pub is_solid: bool,
 }
 
 impl Footprint {
@@ -206,7 +208,10 @@ impl Proof {
                 (len > 0 && low <= high).then_some((low, high + 1))
             });
             let overwritten = reach.stored == Some(len) && !may_fault;
-            proof.footprints[id] = Footprint { read, written, overwritten };
+            let is_solid =
+                written.is_some_and(|(low, high)| reach.stored == Some((high - low) as u64));
+            let is_solid = is_solid && !may_fault && drifts.is_empty();
+            proof.footprints[id] = Footprint { read, written, overwritten, is_solid };
             let trails = proof.findings.trails.iter().filter(|trail| trail.array == id && len > 0);
             for trail @ &Trail { low, high, writes, .. } in trails.clone() {
                 let width = high.saturating_sub(low).saturating_add(1).clamp(0, most - least + 1);

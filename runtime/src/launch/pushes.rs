@@ -1,7 +1,7 @@
 //! Brings what a kernel has pushed to a vector into the serial order.
 
 use super::LaunchRequest;
-use crate::{clauses::Appended, context::State, driver::DevicePtr};
+use crate::{clauses::Appended, driver::DevicePtr, memory::Memory};
 use offload_kernels_gen::types::{Layout, Scalar, Ty};
 
 /// With more positions than this for each push, sorting costs less than marking them.
@@ -57,13 +57,13 @@ impl Records {
         }
     }
 
-    pub(super) fn download(&mut self, state: &mut State, request: &LaunchRequest) {
+    pub(super) fn download(&mut self, memory: &mut Memory, request: &LaunchRequest) {
         let (mut count, site) = ([0; 8], request.instance.site);
         // SAFETY: the launch's temporaries hold the counter, and as many records as it says.
         unsafe {
-            state.download_bytes(&mut count, self.counter, site, request.queue);
+            memory.download_bytes(&mut count, self.counter, site, request.queue);
             self.bytes = vec![0; u64::from_le_bytes(count) as usize * self.size];
-            state.download_bytes(&mut self.bytes, self.first, site, request.queue);
+            memory.download_bytes(&mut self.bytes, self.first, site, request.queue);
         }
     }
 

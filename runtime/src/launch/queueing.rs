@@ -1,6 +1,7 @@
 //! Gives a launch the memory that its schedule asks for, and puts it on the queue.
 
 use super::{
+    Launches,
     arguments::{Arguments, Source},
     cached::Outcome,
     descriptors::Hint,
@@ -10,11 +11,7 @@ use super::{
     results::{Due, inbox_places},
     text,
 };
-use crate::{
-    driver::DevicePtr,
-    profile,
-    queue::{Launch, fault::next_ticket},
-};
+use crate::{context::fault::next_ticket, driver::DevicePtr, profile, queue::Launch};
 use offload_kernels_gen::{
     schedule::{ImplicitArg, PARTIALS_OFFSET},
     types::Ty,
@@ -44,7 +41,7 @@ impl Arguments<'_> {
             return Ok(None);
         }
         let (request, may_fault) = (self.request, proof.may_fault);
-        let (instance, driver) = (request.instance, self.state.remote().driver);
+        let (instance, driver) = (request.instance, self.state.memory().driver);
         self.lists.touches.extend(proof.uses.iter().map(|used| used.touch(&self.lists.words)));
         let plan = proof.plan((instance, driver), kernels, self.lists, request.block, self.span)?;
         if profile::is_on() {
@@ -53,26 +50,19 @@ impl Arguments<'_> {
             schedule.advice.iter().for_each(|advice| profile::advise(instance.site, advice));
         }
         let mut due = None;
-        let rows = plan
-            .counting
-            .as_ref()
-            .map_or(RaggedRows::default(), |counting| self.count(counting, may_fault));
-        self.submit(&plan.main, may_fault, rows, &mut due);
-        if let Some(outcome) = Outcome::of(&plan.main, instance.program.words) {
+        let rows = plan.counting.as_ref().map(|counting| self.count(counting, may_fault));
+        self.submit(&plan.main, may_fault, rows.transpose()?.unwrap_or_default(), &mut due)?;
+        let outcome = Outcome::of(&plan.main, instance.program.words);
+        // SAFETY: the caller's promise, and the launch is queued.
+        if unsafe { self.note_results(may_fault) } {
+            due.get_or_insert_default();
+        } else if let Some(outcome) = outcome {
             self.keep(proof, outcome);
         }
-        for bound in &self.lists.bound {
-            if instance.program.arrays[bound.array].written {
-                self.state.mark_written(&bound.copy);
-            }
-        }
-        if !self.returning.is_empty() {
-            // SAFETY: the caller's promise, and these are the launch's own copies.
-            unsafe { self.state.download(&self.returning, instance.site, request.queue) };
-            due.get_or_insert_default();
-        }
         if let Some(due) = &mut due {
-            due.records.iter_mut().for_each(|records| records.download(self.state, request));
+            due.records
+                .iter_mut()
+                .for_each(|records| records.download(self.state.memory(), request));
         }
         Ok(due)
     }
@@ -84,7 +74,7 @@ impl Arguments<'_> {
         may_fault: bool,
         rows: RaggedRows,
         due: &mut Option<Box<Due>>,
-    ) {
+    ) -> Result<(), String> {
         let first = self.request.instance.program.words;
         self.lists.words.truncate(first);
         self.lists.words.extend_from_slice(&step.tail);
@@ -102,7 +92,7 @@ impl Arguments<'_> {
                     ImplicitArg::First => rows.first,
                     ImplicitArg::Hint => rows.hint.map_or(0, Hint::address),
                     _ if arg.is_size() => value,
-                    _ => self.memory(step, arg, value, rows.first, due),
+                    _ => self.memory(step, arg, value, rows.first, due)?,
                 };
             }
         }
@@ -119,18 +109,24 @@ impl Arguments<'_> {
         };
         // SAFETY: the words were laid out for this kernel. It reaches only the footprints, which
         // the proof or its own checks keep within the arrays, and the memory that it was given.
-        unsafe { self.state.submit(launch) }
+        unsafe { self.state.submit(launch) };
+        Ok(())
     }
 
     /// Memory that lasts for this launch.
-    fn temporary(&mut self, bytes: u64, zeroed: bool, what: &str) -> DevicePtr {
+    fn temporary(&mut self, bytes: u64, zeroed: bool, what: &str) -> Result<DevicePtr, String> {
         let (site, bytes) = (self.request.instance.site, bytes as usize);
-        let buffer = self.state.allocate(bytes, format_args!("{what}, for the loop at {site}"));
+        let buffer = self
+            .state
+            .memory()
+            .try_allocate(bytes, format_args!("{what}, for the loop at {site}"))?;
         self.lists.touches.push(buffer.touch(true));
         let ptr = self.lists.temporaries.push_mut(buffer).ptr;
         // SAFETY: it has just been allocated.
-        unsafe { self.state.zero(ptr, if zeroed { bytes } else { 0 }, self.request.queue) };
-        ptr
+        unsafe {
+            self.state.memory().zero(ptr, if zeroed { bytes } else { 0 }, self.request.queue)
+        };
+        Ok(ptr)
     }
 
     /// The address for a parameter that the schedule adds.
@@ -141,7 +137,7 @@ impl Arguments<'_> {
         value: u64,
         rows: DevicePtr,
         due: &mut Option<Box<Due>>,
-    ) -> DevicePtr {
+    ) -> Result<DevicePtr, String> {
         let (program, plan) = (&self.request.instance.program, &step.plan);
         let threads = plan.threads();
         match arg {
@@ -153,11 +149,10 @@ impl Arguments<'_> {
                 let (place, bytes) = inbox_places(program)
                     .skip(at)
                     .fold((None, 0), |(first, _), place| (first.or(Some(place.start)), place.end));
-                let inbox = due
-                    .get_or_insert_default()
-                    .inbox
-                    .get_or_insert_with(|| self.state.inbox(bytes));
-                (inbox.as_ptr().addr() + place.unwrap_or_default()) as u64
+                let (launches, memory) = Launches::with_memory(self.state);
+                let inbox = &mut due.get_or_insert_default().inbox;
+                let inbox = inbox.get_or_insert_with(|| launches.inbox(memory.driver, bytes));
+                Ok((inbox.as_ptr().addr() + place.unwrap_or_default()) as u64)
             }
             ImplicitArg::Tiles => {
                 let scan = program.reductions.iter().find(|reduction| reduction.scan);
@@ -172,13 +167,13 @@ impl Arguments<'_> {
                 let (append, cells) = (&program.appends[at], self.cells(step, rows));
                 let mut records = Records::of(&append.element);
                 let bytes = cells.saturating_mul((append.pushes * records.size) as u64);
-                records.first = self.temporary(bytes, false, &append.name);
-                due.get_or_insert_default().records.push_mut(records).first
+                records.first = self.temporary(bytes, false, &append.name)?;
+                Ok(due.get_or_insert_default().records.push_mut(records).first)
             }
             ImplicitArg::Pushed(at) => {
-                let counter = self.temporary(8, true, "a counter");
+                let counter = self.temporary(8, true, "a counter")?;
                 due.get_or_insert_default().records[at].counter = counter;
-                counter
+                Ok(counter)
             }
             _ => unreachable!("{arg:?} is no memory"),
         }
@@ -191,7 +186,7 @@ impl Arguments<'_> {
                 let (mut total, request) = ([0; 8], self.request);
                 // SAFETY: the total follows the rows.
                 unsafe {
-                    self.state.download_bytes(
+                    self.state.memory().download_bytes(
                         &mut total,
                         rows + 8 * count,
                         request.instance.site,
@@ -204,18 +199,23 @@ impl Arguments<'_> {
         }
     }
 
-    fn partials(&mut self, bytes: usize) -> DevicePtr {
-        if let Some(small) = self.state.launches.partials.take_if(|known| known.capacity < bytes) {
-            self.state.release(small);
+    fn partials(&mut self, bytes: usize) -> Result<DevicePtr, String> {
+        let (launches, memory) = Launches::with_memory(self.state);
+        if let Some(small) = launches.partials.take_if(|known| known.capacity < bytes) {
+            memory.release(small);
         }
-        let buffer = self.state.launches.partials.take().unwrap_or_else(|| {
-            let buffer = self.state.allocate(bytes.max(1 << 20), "the shares of a reduction");
-            // SAFETY: it has just been allocated.
-            unsafe { self.state.zero(buffer.ptr, PARTIALS_OFFSET, self.request.queue) };
-            buffer
-        });
+        let buffer = match launches.partials.take() {
+            Some(buffer) => buffer,
+            None => {
+                let buffer =
+                    memory.try_allocate(bytes.max(1 << 20), "the shares of a reduction")?;
+                // SAFETY: it has just been allocated.
+                unsafe { memory.zero(buffer.ptr, PARTIALS_OFFSET, self.request.queue) };
+                buffer
+            }
+        };
         self.lists.touches.push(buffer.touch(true));
-        self.state.launches.partials.insert(buffer).ptr
+        Ok(launches.partials.insert(buffer).ptr)
     }
 
     /// All that the rows of a ragged nest follow from, unless the host cannot tell when that changes.
@@ -230,7 +230,7 @@ impl Arguments<'_> {
         // Another thread must meet a failed check for itself.
         key.extend(may_fault.then(|| self.state.fault_record()));
         for bound in self.lists.bound.iter().filter(|bound| program.arrays[bound.array].in_header) {
-            matches!(bound.source, Source::Present | Source::Field).then_some(())?;
+            matches!(bound.source, Source::Resident | Source::Field).then_some(())?;
             key.push(bound.copy.version);
         }
         Some(key)
@@ -238,21 +238,22 @@ impl Arguments<'_> {
 
     /// Has the cells of each row counted, unless an earlier launch did, and returns where they are.
     #[inline(never)]
-    fn count(&mut self, step: &Step, may_fault: bool) -> RaggedRows {
+    fn count(&mut self, step: &Step, may_fault: bool) -> Result<RaggedRows, String> {
         let key = self.counting_key(step, may_fault);
-        if let Some((known, hint)) = key.as_ref().and_then(|key| self.state.counting(key)) {
-            return RaggedRows { first: self.lists.touches.push_mut(known).start, hint };
+        let (Launches { descriptors, .. }, memory) = Launches::with_memory(self.state);
+        if let Some((known, hint)) = key.as_ref().and_then(|key| descriptors.counting(key)) {
+            return Ok(RaggedRows { first: self.lists.touches.push_mut(known).start, hint });
         }
         let count = step.plan.value(ImplicitArg::Cells).unwrap_or_default() as usize;
-        let rows = self.state.allocate(8 * (count + 1), "the rows of a ragged nest");
-        let first = self.lists.touches.push_mut(rows.touch(true)).start;
-        let hint = self.state.next_hint();
-        match key {
-            Some(key) => self.state.keep_counting(key, rows, hint),
-            None => self.lists.temporaries.push(rows),
-        }
+        let buffer = memory.try_allocate(8 * (count + 1), "the rows of a ragged nest")?;
+        let first = self.lists.touches.push_mut(buffer.touch(true)).start;
+        let hint = descriptors.next_hint(memory);
         let rows = RaggedRows { first, hint: Some(hint) };
-        self.submit(step, may_fault, rows, &mut None);
-        rows
+        let submitted = self.submit(step, may_fault, rows, &mut None);
+        match key.filter(|_| submitted.is_ok()) {
+            Some(key) => Launches::of(self.state).0.descriptors.keep_counting(key, buffer, hint),
+            None => self.lists.temporaries.push(buffer),
+        }
+        submitted.map(|()| rows)
     }
 }

@@ -1,8 +1,8 @@
 //! What the host waits for after a launch: reductions, scans, appends and implicit copies.
 
-use super::{LaunchRequest, pushes::Records};
+use super::{LaunchRequest, Launches, pushes::Records};
 use crate::{
-    capture::Leaf, clauses::Appended, combine::Combiner, context::State, transfer::Pinned,
+    capture::Leaf, clauses::Appended, combine::Combiner, driver::Driver, transfer::Pinned,
 };
 use offload_kernels_gen::program::{Program, Reduction};
 use std::ops::Range;
@@ -24,10 +24,10 @@ pub(super) fn inbox_places(program: &Program) -> impl Iterator<Item = Range<usiz
     })
 }
 
-impl State {
-    pub(super) fn inbox(&mut self, bytes: usize) -> Pinned {
-        let idle = self.launches.inboxes.pop().filter(|inbox| inbox.len() >= bytes);
-        idle.unwrap_or_else(|| Pinned::new(self.remote().driver, bytes.max(4096)))
+impl Launches {
+    pub(super) fn inbox(&mut self, driver: &'static dyn Driver, bytes: usize) -> Pinned {
+        let idle = self.inboxes.pop().filter(|inbox| inbox.len() >= bytes);
+        idle.unwrap_or_else(|| Pinned::new(driver, bytes.max(4096)))
     }
 }
 
@@ -68,7 +68,7 @@ impl Due {
                 // SAFETY: the kernel has left the result there, and the caller promises the rest.
                 unsafe { take(reduction, variable, inbox.as_ptr().add(place.start)) };
             }
-            context.lock().launches.inboxes.push(inbox);
+            Launches::of(&mut context.lock()).0.inboxes.push(inbox);
         }
         context.raise();
         for (records, vector) in self.records.iter().zip(appends) {

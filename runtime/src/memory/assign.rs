@@ -1,22 +1,18 @@
-//! `fill` and `copy`: whole-array assignment, done where the data is.
+//! Whole-array assignment on either side.
 
-use super::{
-    Array, DeviceArray, Request, Site,
-    update::{Located, arrays_of, assert_writable, locate, only_array},
-};
+use super::{Borrower, DeviceArray, Memory};
 use crate::{
-    capture::{DeviceCopy, DeviceData, HostArray, value_ty},
-    check,
-    context::State,
+    capture::{DeviceCopy, HostArray, copy_frozen, value_ty},
     driver::{Command, Function, Source},
     profile,
     queue::{Kernel, Launch, Touch},
+    site::Site,
 };
 use offload_kernels_gen::{
     emit::assigning_kernel,
     types::{MAX_RANK, Ty},
 };
-use std::{mem::MaybeUninit, ptr};
+use std::ptr;
 
 const MAX_AXES: usize = MAX_RANK + 1;
 
@@ -56,7 +52,7 @@ fn axes(array: &HostArray, to: &[isize; MAX_RANK], from: &[isize; MAX_RANK]) -> 
 }
 
 /// The kernel of `fill` and `copy`, whose words are the prelude's `Assignment`.
-pub(crate) struct Assign {
+pub(super) struct Assign {
     function: Function,
     most_blocks: u64,
 }
@@ -103,15 +99,15 @@ fn strided_words(to: u64, from: u64, mut axes: Vec<Axis>, value: [u8; INLINE_BYT
 }
 
 /// What is assigned.
-enum Origin<'a> {
+pub(crate) enum Assigned<'a> {
     Array(&'a DeviceArray),
     Value([u8; INLINE_BYTES]),
 }
 
-impl State {
+impl Memory {
     fn assign_kernel(&mut self) -> &'static Assign {
-        let driver = self.remote().driver;
-        self.remote().assign.get_or_insert_with(|| {
+        let driver = self.driver;
+        self.assign.get_or_insert_with(|| {
             let name = "offload_assign";
             let source = Source {
                 name,
@@ -134,10 +130,10 @@ impl State {
     /// # Safety
     ///
     /// Both must be allocated, and must not overlap.
-    unsafe fn assign(&mut self, like: &HostArray, to: &DeviceArray, origin: Origin) {
-        let (from, value, read) = match origin {
-            Origin::Array(from) => (*from, [0; INLINE_BYTES], from.touch(like, false)),
-            Origin::Value(value) => {
+    pub(crate) unsafe fn assign(&mut self, like: &HostArray, to: &DeviceArray, assigned: Assigned) {
+        let (from, value, read) = match assigned {
+            Assigned::Array(from) => (*from, [0; INLINE_BYTES], from.touch(like, false)),
+            Assigned::Value(value) => {
                 (DeviceArray::unlisted(0, [0; MAX_RANK]), value, Touch::default())
             }
         };
@@ -156,11 +152,10 @@ impl State {
         };
         let (kernel, touches) = (self.assign_kernel(), [to.touch(like, true), read]);
         profile::call(kernel.site(), bytes * if from.ptr == 0 { 1 } else { 2 });
-        self.mark_written(to);
         let (words, touches) = (&words[..], &touches[..]);
         let launch = Launch { kernel, words, touches, hold: false, queue: None, may_fault: false };
         // SAFETY: the words are an `Assignment` that stays within the two arrays.
-        unsafe { self.submit(launch) }
+        unsafe { self.queue.submit(launch) };
     }
 }
 
@@ -232,40 +227,6 @@ pub(crate) unsafe fn copy_fields(ty: &Ty, to: &mut [u8], from: *const u8) {
     }
 }
 
-/// Sets every element of an array: on the device if it is present there, without waiting, and
-/// otherwise on the host.
-///
-/// ```
-/// let mut residual = vec![1.0f32; 6];
-/// offload::fill(&mut residual[..3], 0.0);
-/// assert_eq!(residual, [0.0, 0.0, 0.0, 1.0, 1.0, 1.0]);
-/// ```
-///
-/// # Panics
-///
-/// If the array is read-only, or only partly present.
-#[track_caller]
-pub fn fill<A: Array + ?Sized>(array: &mut A, value: A::Element) {
-    let site = Site::of_caller("fill");
-    // SAFETY: it comes from a reference.
-    let array = unsafe { only_array(&raw mut *array, &site) };
-    assert_writable(array.writable, &site);
-    if array.len() * array.element_size == 0 {
-        return;
-    }
-    let located = locate(&array, Request::Overwrite, &site);
-    let Some(Located { context, copy: to }) = located else {
-        // SAFETY: the array is borrowed exclusively, and the value is one element.
-        return unsafe { fill_on_host(&array, (&raw const value).cast()) };
-    };
-    // SAFETY: `to` is where the table has the array.
-    unsafe { context.lock().fill(&array, &to, &bytes_of(&value), &site) };
-    if check::is_on() {
-        // SAFETY: the array is borrowed exclusively.
-        unsafe { check::assigned(&mut context.lock(), &array) };
-    }
-}
-
 /// The bytes of a value, with zeros for its padding.
 pub(crate) fn bytes_of<T: DeviceCopy>(value: &T) -> Vec<u8> {
     let mut bytes = vec![0; size_of::<T>()];
@@ -284,7 +245,7 @@ pub(crate) unsafe fn fill_on_host(array: &HostArray, value: *const u8) {
     }
 }
 
-impl State {
+impl Memory {
     /// Queues the assignment of `value` to every element of `to`, which is a copy of `array`.
     ///
     /// # Safety
@@ -304,7 +265,7 @@ impl State {
             let mut inline = [0; INLINE_BYTES];
             inline[..value.len()].copy_from_slice(value);
             // SAFETY: the caller's promise.
-            return unsafe { self.assign(array, to, Origin::Value(inline)) };
+            return unsafe { self.assign(array, to, Assigned::Value(inline)) };
         }
         let buffer = self.allocate(value.len(), "the value of fill(..)");
         // SAFETY: the buffer holds one element, which strides of zero repeat.
@@ -313,112 +274,53 @@ impl State {
             self.assign(
                 array,
                 to,
-                Origin::Array(&DeviceArray::unlisted(buffer.ptr, [0; MAX_RANK])),
+                Assigned::Array(&DeviceArray::unlisted(buffer.ptr, [0; MAX_RANK])),
             );
         }
         self.release(buffer);
     }
-}
 
-/// Assigns an array to another of the same shape, or each array of a struct to its counterpart.
-///
-/// Each side is used where it is: on the device if it is present there, and otherwise on the host.
-/// The fields of a struct that are not arrays are left alone.
-///
-/// ```
-/// let (mut old, new) = (vec![0; 3], [1, 2, 3]);
-/// offload::copy(&mut old, &new);
-/// assert_eq!(old, new);
-/// ```
-///
-/// # Panics
-///
-/// If the shapes or element types differ, if `to` is read-only, or if an array is only partly
-/// present.
-#[track_caller]
-pub fn copy<A: DeviceData + ?Sized, B: DeviceData + ?Sized>(to: &mut A, from: &B) {
-    let site = Site::of_caller("copy");
-    // SAFETY: both come from references.
-    let (targets, sources) = unsafe { (arrays_of(&raw mut *to), arrays_of(from)) };
-    assert!(
-        targets.len() == sources.len(),
-        "offload: {site}: `copy` was given {} arrays to assign to {}; they must be as many",
-        sources.len(),
-        targets.len(),
-    );
-    for (to, from) in targets.iter().zip(&sources) {
-        assert_writable(to.writable, &site);
-        let describe = |array: &HostArray| {
-            format!("{:?} of `{}`", &array.shape[..array.rank], (array.element_ty)())
-        };
-        assert!(
-            to.element == from.element && to.shape[..to.rank] == from.shape[..from.rank],
-            "offload: {site}: `copy` cannot assign an array {} to an array {}; shapes and element \
-             types must be equal",
-            describe(from),
-            describe(to),
-        );
-    }
-    for (to, from) in targets.iter().zip(&sources).filter(|(to, _)| to.len() * to.element_size > 0)
-    {
-        let source = locate(from, Request::Read, &site);
-        let target = locate(to, Request::Overwrite, &site);
-        // SAFETY: the borrows keep the two apart and live, and they are alike.
+    /// Fills a copy in place of an upload. Zeros need no kernel.
+    ///
+    /// # Safety
+    ///
+    /// As for `fill`.
+    pub(super) unsafe fn fill_unseen(
+        &mut self,
+        array: &HostArray,
+        to: &DeviceArray,
+        value: &[u8],
+        borrower: &Borrower,
+    ) {
+        let Touch { start, end, .. } = to.touch(array, true);
+        let bytes = (end - start) as usize;
+        // SAFETY: the caller's promise, and a copy without gaps is all of its touch.
         unsafe {
-            if let Some(source) = source.as_ref().filter(|_| check::is_on()) {
-                check::before_copy(&mut source.context.lock(), from, &site);
-            }
-            copy_array((to, target.as_ref()), (from, source.as_ref()), &site);
-            if let Some(target) = target.as_ref().filter(|_| check::is_on()) {
-                check::assigned(&mut target.context.lock(), to);
+            if value.iter().all(|&byte| byte == 0) && bytes == array.len() * array.element_size {
+                self.zero(start, bytes, borrower.queue);
+            } else {
+                self.fill(array, to, value, borrower.site);
             }
         }
     }
 }
-
-/// An array, and the device that holds it.
-type Side<'a> = (&'a HostArray, Option<&'a Located>);
 
 /// # Safety
 ///
 /// The arrays must be live, alike and apart, and the first must be the caller's to write.
-unsafe fn copy_array((to, target): Side, (from, source): Side, site: &Site) {
-    // SAFETY: the caller's promise, and each temporary is made in the shape of the arrays.
-    unsafe {
-        match (target, source) {
-            (None, None) => {
-                assign_on_host(&axes(to, &to.strides, &from.strides), to.base, from.base);
-            }
-            (Some(target), Some(source)) if target.context.index == source.context.index => {
-                target.context.lock().assign(to, &target.copy, Origin::Array(&source.copy));
-            }
-            (Some(&Located { context, copy: target }), None) => {
-                let mut state = context.lock();
-                let (buffer, staged) = state.allocate_for(from, "the source of copy(..)");
-                state.upload(&staged, from, site, None);
-                state.assign(to, &target, Origin::Array(&staged));
-                state.release(buffer);
-            }
-            (None, Some(&Located { context, copy: source })) => {
-                let mut state = context.lock();
-                let (buffer, staged) = state.allocate_for(to, "the target of copy(..)");
-                state.assign(to, &staged, Origin::Array(&source));
-                state.download(&[(*to, staged)], site, None);
-                state.release(buffer);
-                drop(state);
-                context.raise();
-            }
-            (Some(_), Some(_)) => {
-                let mut bytes = Vec::<MaybeUninit<u8>>::with_capacity(to.len() * to.element_size);
-                let mut staged = HostArray { base: bytes.as_mut_ptr().cast(), ..*to };
-                let mut stride = 1;
-                for at in (0..to.rank).rev() {
-                    staged.strides[at] = stride;
-                    stride *= to.shape[at] as isize;
-                }
-                copy_array((&staged, None), (from, source), site);
-                copy_array((to, target), (&staged, None), site);
-            }
-        }
-    }
+pub(crate) unsafe fn copy_on_host(to: &HostArray, from: &HostArray) {
+    // SAFETY: the caller's promise.
+    unsafe { assign_on_host(&axes(to, &to.strides, &from.strides), to.base, from.base) }
+}
+
+/// The bytes of the element whose subscripts are all zero.
+///
+/// # Safety
+///
+/// The array must be live and have one.
+pub(crate) unsafe fn first_element(array: &HostArray) -> Vec<u8> {
+    let mut bytes = vec![0; array.element_size];
+    // SAFETY: the caller's promise.
+    unsafe { copy_frozen(array.base, bytes.as_mut_ptr(), bytes.len()) };
+    bytes
 }

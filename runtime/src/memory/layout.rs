@@ -27,10 +27,23 @@ pub(super) fn reach(array: &HostArray, strides: &[isize; MAX_RANK]) -> Option<(i
 
 /// The addresses at which an array starts and ends, or `None` if it has no bytes.
 #[inline]
-pub(super) fn span(array: &HostArray) -> Option<(usize, usize)> {
+pub(crate) fn span(array: &HostArray) -> Option<(usize, usize)> {
     let (low, high) = reach(array, &array.strides)?;
     let base = array.base.addr();
     Some((base.wrapping_add_signed(low), base.wrapping_add_signed(high)))
+}
+
+/// Whether an array's elements leave no gaps between them.
+#[inline]
+pub(crate) fn is_dense(array: &HostArray) -> bool {
+    array.rank == 1 && array.strides[0] == 1
+        || Layout::new(array, &array.strides).is_none_or(|layout| layout.is_dense())
+}
+
+/// Whether two descriptions are of the same elements under the same subscripts.
+#[inline]
+pub(super) fn is_same_array(a: &HostArray, b: &HostArray) -> bool {
+    a.base == b.base && a.element == b.element && a.shape == b.shape && a.strides == b.strides
 }
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,107 +1,78 @@
-//! Device memory: the pool, the present table, data regions, and the calls that move or assign arrays.
+//! A device's memory: the pool, the copies of host arrays that live there, and transfers.
 
 mod assign;
+mod coherence;
+mod holder;
 mod layout;
-mod lend;
-mod motion;
+mod pins;
 mod pool;
-mod region;
-mod table;
+mod present;
+mod residency;
+mod resident;
+mod spans;
 #[cfg(test)]
 mod tests;
-mod unmap;
-mod update;
+mod transfers;
 
-#[cfg(feature = "ndarray")]
-pub(crate) use assign::bytes_of;
-pub(crate) use assign::{Assign, copy_fields, fill_on_host};
-pub use assign::{copy, fill};
-pub use lend::{RawArray, host_data};
-pub(crate) use pool::{Buffer, Pool};
-pub(crate) use region::has_open_region;
-pub use region::{Clause, Motion, Region};
-pub(crate) use table::{DeviceArray, Mapping, Presence, Slot, Table};
-pub use update::{Array, update_device, update_host};
+pub(crate) use assign::{
+    Assigned, bytes_of, copy_fields, copy_on_host, fill_on_host, first_element,
+};
+pub(crate) use coherence::Access;
+pub(crate) use holder::{FieldName, FieldPath, Holder};
+pub(crate) use layout::{is_dense, span};
+pub(crate) use pool::Buffer;
+pub(crate) use present::{Presence, PresentTable, absent_message};
+pub(crate) use residency::{Blank, Borrower, HOLDING, Leaving, epoch, new_epoch};
+pub(crate) use resident::{DeviceArray, Resident};
+pub(crate) use spans::Slot;
 
-use crate::{capture::HostArray, context::State, field::route_field};
-use std::{fmt, panic::Location};
+use crate::{driver::Driver, queue::Queue, transfer::Engine};
 
-/// A directive in the user's source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Site {
-    /// Its file.
-    pub file: &'static str,
-    /// Its line.
-    pub line: u32,
-    /// Its name in profiles.
-    pub name: &'static str,
+/// All that only a device with its own memory has. It is used under the device's lock.
+pub(crate) struct Memory {
+    pub driver: &'static dyn Driver,
+    /// That of its context.
+    pub index: usize,
+    pub engine: Engine,
+    pub queue: Queue,
+    pub present: PresentTable,
+    pool: pool::Pool,
+    residents: spans::Spans<Resident>,
+    /// Changes whenever a copy comes, goes, or stops being ready for something that it was ready for.
+    generation: u64,
+    /// Counts the times that the device was locked. What was used in this turn is not evicted.
+    turn: u64,
+    /// Counts writes, for the versions of copies.
+    clock: u64,
+    assign: Option<&'static assign::Assign>,
 }
 
-impl Site {
-    /// The user's call of the function `name`.
-    #[track_caller]
-    pub(crate) fn of_caller(name: &'static str) -> Self {
-        let caller = Location::caller();
-        Self { file: caller.file(), line: caller.line(), name }
-    }
-}
-
-impl fmt::Display for Site {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}:{}", self.file, self.line)
-    }
-}
-
-impl State {
-    /// Looks an array up in the present table. On `cpu` its copy is the array itself.
-    #[inline(always)]
-    pub(crate) fn find(&self, array: &HostArray) -> Presence {
-        self.table.find(array)
+impl Memory {
+    pub(crate) fn new(driver: &'static dyn Driver, index: usize) -> Self {
+        Self {
+            driver,
+            index,
+            engine: Engine::new(driver),
+            queue: Queue::new(driver, index),
+            present: PresentTable::default(),
+            pool: pool::Pool::default(),
+            residents: spans::Spans::default(),
+            generation: 0,
+            turn: 0,
+            clock: 0,
+            assign: None,
+        }
     }
 
-    /// Notes that a launch writes the array. It changes the version, and tells a region that it has
-    /// results to lose.
+    /// Begins the work of a thread that has just locked the device.
     #[inline]
-    pub(crate) fn mark_written(&mut self, array: &DeviceArray) {
-        self.table.mark_written(array.slot, true);
+    pub(crate) fn begin_turn(&mut self) {
+        self.queue.end_streak();
+        self.turn += 1;
     }
 
-    /// Why `array`, which is `Presence::Partial`, cannot be used.
-    #[cold]
-    pub(crate) fn partial_message(&self, array: &HostArray, name: &str, site: &Site) -> String {
-        let other = self.table.overlapping(array).map_or_else(String::new, |other| {
-            format!(
-                ": it overlaps `{}`, mapped at {}, without lying inside it",
-                other.name, other.site
-            )
-        });
-        format!(
-            "offload: {site}: `{name}` is only partly present{other}; map the whole array in the \
-             outer region, and do not reallocate it there"
-        )
+    #[inline]
+    pub(crate) fn generation(&self) -> u64 {
+        self.generation
     }
-}
-
-/// Why an array that had to be present cannot be used.
-#[cold]
-pub(crate) fn absent_message(name: &str, site: &Site) -> String {
-    format!(
-        "offload: {site}: `{name}` is not present on the device; map it in an enclosing region, \
-         such as `#[offload(data, copy(..))]`"
-    )
-}
-
-/// What is about to be done with a `Field`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Request {
-    /// A region names it.
-    Enter(Motion),
-    UpdateHost,
-    UpdateDevice,
-    /// It is the source of `copy`.
-    Read,
-    /// It is the target of `fill` or `copy`.
-    Overwrite,
-    /// It is lent by `host_data`.
-    Lend,
 }

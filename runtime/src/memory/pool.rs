@@ -3,12 +3,8 @@
 //! A released block is handed out again at once. That is safe because its next use names it in its
 //! touches, and the queue orders that use after the earlier ones.
 
-use crate::{
-    context::State,
-    driver::{DevicePtr, Driver},
-    profile::Bytes,
-    queue::Touch,
-};
+use super::Memory;
+use crate::{driver::DevicePtr, profile::Bytes, queue::Touch};
 use std::{cmp::Reverse, collections::BTreeMap, fmt::Display, mem};
 
 /// The alignment of the driver's blocks.
@@ -17,7 +13,7 @@ const GRAIN: usize = 256;
 /// How much may lie idle beyond twice the most that was ever in use.
 const IDLE_ALLOWANCE: usize = 64 << 20;
 
-/// A block of device memory. It goes back through `State::release`.
+/// A block of device memory. It goes back through `Memory::release`.
 #[derive(Debug)]
 #[must_use]
 pub(crate) struct Buffer {
@@ -34,13 +30,14 @@ impl Buffer {
     }
 }
 
-pub(crate) struct Pool {
-    driver: &'static dyn Driver,
+#[derive(Default)]
+pub(super) struct Pool {
     /// Blocks by capacity.
     idle: BTreeMap<usize, Vec<DevicePtr>>,
     idle_bytes: usize,
     used_bytes: usize,
     peak_bytes: usize,
+    shortages: usize,
 }
 
 /// `bytes`, rounded up to one of eight sizes for each power of two.
@@ -50,75 +47,89 @@ fn size_class(bytes: usize) -> usize {
 }
 
 impl Pool {
-    pub(crate) fn new(driver: &'static dyn Driver) -> Self {
-        Self { driver, idle: BTreeMap::new(), idle_bytes: 0, used_bytes: 0, peak_bytes: 0 }
-    }
-
     fn reuse(&mut self, bytes: usize) -> Option<Buffer> {
         let mut fitting = self.idle.range_mut(bytes..=size_class(bytes));
         let (ptr, capacity) = fitting.find_map(|(&size, blocks)| Some((blocks.pop()?, size)))?;
         self.idle_bytes -= capacity;
         Some(Buffer { ptr, capacity })
     }
-
-    fn fresh(&self, capacity: usize) -> Option<Buffer> {
-        Some(Buffer { ptr: self.driver.allocate(capacity)?, capacity })
-    }
 }
 
-impl State {
-    /// Memory of any content, aligned to 256 bytes. If there is too little, the panic says `name`.
+impl Memory {
+    /// Memory of any content, aligned to 256 bytes. If there is too little, arrays that are only kept
+    /// for later go back to the host, and if that does not help, the error says `name`.
+    pub(crate) fn try_allocate(
+        &mut self,
+        bytes: usize,
+        name: impl Display,
+    ) -> Result<Buffer, String> {
+        let buffer = loop {
+            if let Some(buffer) = self.pool.reuse(bytes).or_else(|| self.grow(bytes)) {
+                break buffer;
+            }
+            if !self.evict_oldest() {
+                return Err(self.out_of_memory(bytes, &name));
+            }
+        };
+        self.pool.used_bytes += buffer.capacity;
+        self.pool.peak_bytes = self.pool.peak_bytes.max(self.pool.used_bytes);
+        Ok(buffer)
+    }
+
+    /// As `try_allocate`, but the error is a panic.
     pub(crate) fn allocate(&mut self, bytes: usize, name: impl Display) -> Buffer {
-        let buffer = self.remote().pool.reuse(bytes).or_else(|| self.grow(bytes));
-        let buffer = buffer.unwrap_or_else(|| self.out_of_memory(bytes, &name));
-        let pool = &mut self.remote().pool;
-        pool.used_bytes += buffer.capacity;
-        pool.peak_bytes = pool.peak_bytes.max(pool.used_bytes);
-        buffer
+        self.try_allocate(bytes, name).unwrap_or_else(|message| panic!("{message}"))
+    }
+
+    /// How many allocations have failed.
+    pub(crate) fn shortages(&self) -> usize {
+        self.pool.shortages
     }
 
     /// Takes a buffer back, without waiting. Queued launches may still use it.
     pub(crate) fn release(&mut self, buffer: Buffer) {
-        let remote = self.remote();
-        remote.queue.flush_conflicts(&[buffer.touch(true)]);
-        remote.pool.used_bytes -= buffer.capacity;
-        remote.pool.idle_bytes += buffer.capacity;
-        remote.pool.idle.entry(buffer.capacity).or_default().push(buffer.ptr);
+        self.queue.flush_conflicts(&[buffer.touch(true)]);
+        self.pool.used_bytes -= buffer.capacity;
+        self.pool.idle_bytes += buffer.capacity;
+        self.pool.idle.entry(buffer.capacity).or_default().push(buffer.ptr);
+    }
+
+    fn fresh(&self, capacity: usize) -> Option<Buffer> {
+        Some(Buffer { ptr: self.driver.allocate(capacity)?, capacity })
     }
 
     fn grow(&mut self, bytes: usize) -> Option<Buffer> {
-        let pool = &self.remote().pool;
-        if pool.idle_bytes > 2 * pool.peak_bytes + IDLE_ALLOWANCE {
+        if self.pool.idle_bytes > 2 * self.pool.peak_bytes + IDLE_ALLOWANCE {
             self.trim();
         }
-        self.remote().pool.fresh(size_class(bytes)).or_else(|| {
+        self.fresh(size_class(bytes)).or_else(|| {
             self.trim();
-            self.remote().pool.fresh(bytes.max(1))
+            self.fresh(bytes.max(1))
         })
     }
 
     /// Gives all idle blocks back to the driver.
     fn trim(&mut self) {
-        let remote = self.remote();
-        remote.queue.drain();
-        remote.pool.idle_bytes = 0;
-        for block in mem::take(&mut remote.pool.idle).into_values().flatten() {
+        self.queue.drain();
+        self.pool.idle_bytes = 0;
+        for block in mem::take(&mut self.pool.idle).into_values().flatten() {
             // SAFETY: the block came from `allocate`, and the device has no work left.
-            unsafe { remote.driver.free(block) }
+            unsafe { self.driver.free(block) }
         }
     }
 
     #[cold]
-    fn out_of_memory(&mut self, bytes: usize, name: &dyn Display) -> ! {
-        let held = Bytes(self.remote().pool.used_bytes as u64);
-        let mappings = self.table.mappings();
+    fn out_of_memory(&mut self, bytes: usize, name: &dyn Display) -> String {
+        self.pool.shortages += 1;
+        let held = Bytes(self.pool.used_bytes as u64);
+        let residents = self.residents.iter();
         let mut largest: Vec<_> =
-            mappings.filter_map(|map| Some((map.buffer.as_ref()?.capacity, map))).collect();
+            residents.filter_map(|(_, it)| Some((it.buffer.as_ref()?.capacity, it))).collect();
         largest.sort_by_key(|&(capacity, _)| Reverse(capacity));
-        let lines = largest.iter().take(5).map(|(capacity, map)| {
-            format!("\n  {} for `{}`, mapped at {}", Bytes(*capacity as u64), map.name, map.site)
+        let lines = largest.iter().take(5).map(|(capacity, it)| {
+            format!("\n  {} for `{}`, mapped at {}", Bytes(*capacity as u64), it.name, it.site)
         });
-        panic!(
+        format!(
             "offload: out of device memory: `{name}` needs {} ({bytes} bytes), and this program \
              holds {held}{}\nmap less at once, or work on the array in parts",
             Bytes(bytes as u64),

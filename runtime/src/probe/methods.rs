@@ -59,8 +59,8 @@ owners!(Complex: [T] num_complex::Complex<T>;);
 owners! {
     ArrayHeader: [S: ndarray::RawData, D] ndarray::ArrayBase<S, D>;
     MatrixHeader: [S: ndarray::RawData] ndarray::ArrayBase<S, ndarray::Ix2>;
-    Array: [T, D] ndarray::ArrayRef<T, D>, [T, D, S] crate::Field<T, D, S>;
-    Matrix: [T] ndarray::ArrayRef<T, ndarray::Ix2>, [T, S] crate::Field<T, ndarray::Ix2, S>;
+    Array: [T, D] ndarray::ArrayRef<T, D>;
+    Matrix: [T] ndarray::ArrayRef<T, ndarray::Ix2>;
     Factor: [T] ndarray::ArrayRef<T, ndarray::Ix1>, [T] ndarray::ArrayRef<T, ndarray::Ix2>;
 }
 

@@ -20,6 +20,8 @@ pub use callees::{
 };
 pub use constants::{Evaluated, constant, shown};
 pub use methods::{Decoy, decoys, probes, unrivalled};
+#[cfg(feature = "ndarray")]
+pub(crate) use methods::{Is, owner};
 pub use operators::{Derived, Operands, Operator, attempt, conversion, impls, impls_of, op};
 pub use receivers::Receiver;
 
@@ -70,7 +72,7 @@ pub fn same_item<F>(item: F, _: F) -> F {
 
 /// The functions of the standard library that kernels have.
 pub mod standard {
-    pub use crate::cpu::fetch_add;
+    pub use crate::clauses::fetch_add;
     pub use std::{
         array::from_fn,
         cmp::{max, min},

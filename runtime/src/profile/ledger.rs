@@ -1,6 +1,6 @@
 //! The counts of a profile: a tree of source lines, each under the regions that it ran in.
 
-use crate::memory::Site;
+use crate::site::Site;
 use std::{
     collections::{BTreeMap, HashMap},
     ops::AddAssign,

@@ -4,8 +4,6 @@ mod ledger;
 mod nvtx;
 mod report;
 mod scope;
-#[cfg(test)]
-mod tests;
 mod timer;
 mod trace;
 
@@ -13,12 +11,12 @@ pub(crate) use report::Bytes;
 pub(crate) use scope::{Scope, Visit, is_on, observer, visit};
 pub(crate) use timer::Timer;
 
-use crate::{env::switch, memory::Site, queue::wait};
+use crate::{env::switch, site::Site};
 use ledger::{Ledger, Row, Shared};
 use std::{
     fmt,
     io::{self, Write},
-    sync::{Once, OnceLock},
+    sync::OnceLock,
     time::{Duration, Instant},
 };
 
@@ -28,7 +26,7 @@ pub(crate) enum Direction {
     ToHost,
 }
 
-/// What one thread's offloaded code did during a call of [`profile`].
+/// What one thread's offloaded code did during a call of [`profile`](crate::profile()).
 ///
 /// It prints as a table with a row for each source line, followed by advice.
 ///
@@ -96,49 +94,31 @@ impl fmt::Debug for Profile {
     }
 }
 
-/// Runs `run`, waits for its work, and returns what it launched and moved on this thread.
-///
-/// Calls may be nested. Each launch is timed, which costs a little, so measure the time of a whole
-/// run outside of it.
-///
-/// ```
-/// #[offload::offload(copy(a))]
-/// fn double(a: &mut [f32]) {
-///     for x in a.iter_mut() {
-///         *x *= 2.0;
-///     }
-/// }
-///
-/// let mut a = vec![1.0; 100];
-/// let profile = offload::profile(|| (0..20).for_each(|_| double(&mut a)));
-/// println!("{profile}");
-/// assert_eq!(profile.launches(), 20);
-/// ```
-pub fn profile<R>(run: impl FnOnce() -> R) -> Profile {
-    read_environment();
-    let ledger = Shared::default();
-    let watch = scope::watch(ledger.clone());
-    drop(run());
-    wait();
-    drop(watch);
-    Profile(ledger.lock().clone())
+impl Profile {
+    /// What this thread launches and moves during `run`, which must wait for its work.
+    pub(crate) fn of(run: impl FnOnce()) -> Self {
+        let ledger = Shared::default();
+        let watch = scope::watch(ledger.clone());
+        run();
+        drop(watch);
+        Self(ledger.lock().clone())
+    }
 }
 
 /// The ledger of the whole process, if `OFFLOAD_PROFILE` asks for it.
 static PROCESS: OnceLock<Shared> = OnceLock::new();
 
-/// Turns the profile and the trace of the process on, if the environment asks for them.
-pub(crate) fn read_environment() {
-    static ONCE: Once = Once::new();
-    ONCE.call_once(|| {
-        if switch("OFFLOAD_PROFILE") {
-            _ = PROCESS.set(Shared::default());
-        }
-        if trace::start() | PROCESS.get().is_some() {
-            scope::watch_process();
-            crate::queue::exit::watch_process();
-        }
-    });
+/// Turns the profile and the trace of the process on if the environment asks for them, and says
+/// whether it does. It is called once.
+pub(crate) fn start_process() -> bool {
+    if switch("OFFLOAD_PROFILE") {
+        _ = PROCESS.set(Shared::default());
+    }
+    let is_watched = trace::start() | PROCESS.get().is_some();
+    if is_watched {
+        scope::watch_process();
+    }
+    is_watched
 }
 
 /// Prints the table and writes the trace, once the devices have finished.
@@ -174,7 +154,7 @@ pub(crate) fn host_run(site: &Site, time: Duration) {
     trace::on_host(site, "loop", Instant::now() - time, time);
 }
 
-/// Notes that a loop or region copies an array, either way, because it was not present. This feeds
+/// Notes that a loop or region uploads an array. This feeds
 /// the advice alone: the transfer counts its own bytes.
 pub(crate) fn implicit_copy(site: &Site, name: &str, bytes: u64) {
     record(site, |row| row.copied(name, bytes));

@@ -1,6 +1,6 @@
 //! Regions as NVTX ranges, which Nsight Systems shows, where the library is installed.
 
-use crate::memory::Site;
+use crate::site::Site;
 use libloading::Library;
 use std::{
     ffi::{CString, c_char, c_int},

@@ -1,7 +1,7 @@
 //! A ledger as a table, followed by notes and advice.
 
 use super::ledger::{Counts, Ledger, Remarks, Row};
-use crate::memory::Site;
+use crate::site::Site;
 use comfy_table::{CellAlignment, Table, presets};
 use std::{fmt, time::Duration};
 
@@ -67,8 +67,9 @@ fn copy_advice(row: &Row) -> Option<String> {
         )
     } else {
         format!(
-            "this loop copies {names} at {calls} of its {runs} calls, {bytes} in all; put a data \
-             region around the calls, or use a `Field`"
+            "this loop copies {names} at {calls} of its {runs} calls, {bytes} in all; unless the \
+             host changes them in between, mark the function that repeats it with \
+             `#[offload(data)]`, and each function on the way, or use a `Field`"
         )
     })
 }

@@ -5,7 +5,7 @@ use super::{
     ledger::{Row, Shared},
     nvtx, trace,
 };
-use crate::memory::Site;
+use crate::site::Site;
 use std::{
     cell::{Cell, RefCell},
     sync::{

@@ -3,7 +3,7 @@
 use super::{Direction, Scope, trace};
 use crate::{
     driver::{Driver, Event, Stream},
-    memory::Site,
+    site::Site,
 };
 use std::{
     collections::VecDeque,

@@ -1,6 +1,6 @@
 //! `OFFLOAD_TRACE`: a timeline in the JSON trace format that Perfetto opens.
 
-use crate::{driver::Stream, env::output_path, memory::Site};
+use crate::{driver::Stream, env::output_path, site::Site};
 use std::{
     fmt,
     fs::File,

@@ -7,8 +7,8 @@ use super::{
 };
 use crate::{
     driver::{Driver, Stream},
-    memory::Site,
     profile::{Scope, Timer},
+    site::Site,
 };
 use std::{mem, ptr};
 

@@ -2,7 +2,7 @@
 
 use crate::{
     driver::{Command, Driver, Function, Graph, Stream},
-    memory::Site,
+    site::Site,
 };
 use std::{mem, ptr};
 

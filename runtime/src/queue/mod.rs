@@ -2,27 +2,25 @@
 //! pieces of work that conflict. Work that does not conflict may pass other work.
 
 mod dispatcher;
-pub(crate) mod exit;
-pub(crate) mod fault;
 mod graph;
 mod ranges;
+mod streak;
 mod streams;
-#[cfg(test)]
-pub(crate) mod tests;
 
 pub(crate) use dispatcher::Route;
 pub(crate) use ranges::Touch;
+pub(crate) use streak::Cover;
+pub(crate) use streams::members;
 
 use crate::{
-    context::{Context, State},
     driver::{Command, Driver, Stream},
-    memory::Site,
     profile::{self, Scope, Timer},
+    site::Site,
 };
 use dispatcher::Dispatcher;
 use ranges::Accesses;
 use std::{cell::Cell, ptr};
-use streams::lane_of;
+use streams::{Mark, lane_of};
 
 /// The most batches that are open at once.
 const OPEN_BATCHES: usize = 16;
@@ -65,11 +63,11 @@ thread_local! {
         const { Cell::new(Defaults { queue: None, graph: None }) };
 
     /// The contexts that this thread has given work to.
-    static USED: Cell<u64> = const { Cell::new(0) };
+    pub(crate) static USED: Cell<u64> = const { Cell::new(0) };
 }
 
 #[inline]
-fn route_of(queue: Option<i64>) -> Route {
+pub(crate) fn route_of(queue: Option<i64>) -> Route {
     let defaults = DEFAULTS.get();
     Route { lane: lane_of(queue.or(defaults.queue)), graph: defaults.graph }
 }
@@ -135,11 +133,15 @@ pub(crate) struct Queue {
     /// The storage of batches that have gone out.
     spare: Vec<(Vec<u64>, Accesses)>,
     dispatcher: Dispatcher,
+    streak: streak::Streak,
+    /// That of its context.
+    index: usize,
 }
 
 impl Queue {
-    pub(crate) fn new(driver: &'static dyn Driver) -> Self {
-        Self { open: Vec::new(), spare: Vec::new(), dispatcher: Dispatcher::new(driver) }
+    pub(crate) fn new(driver: &'static dyn Driver, index: usize) -> Self {
+        let (dispatcher, streak) = (Dispatcher::new(driver), streak::Streak::default());
+        Self { open: Vec::new(), spare: Vec::new(), dispatcher, streak, index }
     }
 
     /// Holds `count` independent launches, whose words lie back to back.
@@ -221,101 +223,44 @@ impl Queue {
     pub(crate) fn timer(&mut self) -> &mut Timer {
         &mut self.dispatcher.timer
     }
-}
 
-impl State {
-    /// Queues a launch.
+    /// Queues a launch, and returns the lane that it takes.
     ///
     /// # Safety
     ///
     /// The words must fit the kernel, and it must use no memory outside its touches, which are
     /// allocated now.
     #[inline]
-    pub(crate) unsafe fn submit(&mut self, launch: Launch) {
+    pub(crate) unsafe fn submit(&mut self, launch: Launch) -> usize {
         let Launch { kernel, words, touches, .. } = launch;
         let route = route_to(self.index, launch.queue);
-        if launch.may_fault {
-            fault::expect(self.index, route.lane);
+        if launch.hold {
+            let observer = profile::is_on().then(profile::observer);
+            self.hold(Kind { kernel, route, observer, words_each: words.len() }, words, 1, touches);
+        } else {
+            self.send(&launch, route);
         }
-        let queue = &mut self.remote().queue;
-        if !launch.hold {
-            return queue.send(&launch, route);
-        }
-        let observer = profile::is_on().then(profile::observer);
-        queue.hold(Kind { kernel, route, observer, words_each: words.len() }, words, 1, touches);
-    }
-
-    /// Queues `count` launches that were made earlier, while no profile counted them.
-    ///
-    /// # Safety
-    ///
-    /// As for `submit`. They must also be independent, and unable to fault.
-    pub(crate) unsafe fn submit_all(
-        &mut self,
-        kernel: &'static dyn Kernel,
-        words: &[u64],
-        count: usize,
-        touches: &[Touch],
-        route: Route,
-    ) {
-        let kind = Kind { kernel, route, observer: None, words_each: words.len() / count };
-        self.remote().queue.hold(kind, words, count, touches);
+        route.lane
     }
 
     /// The stream of `queue`, ordered after all earlier work that conflicts with `touches`. The
     /// caller gives it work with those touches before it unlocks the device.
     pub(crate) fn stream_for(&mut self, touches: &[Touch], queue: Option<i64>) -> Stream {
         let lane = route_to(self.index, queue).lane;
-        let queue = &mut self.remote().queue;
-        queue.flush_conflicts(touches);
-        queue.dispatcher.replay();
-        queue.dispatcher.streams.enter(lane, touches.iter().copied())
-    }
-}
-
-impl Context {
-    /// Waits for the set `lanes`, without keeping other threads from the device meanwhile.
-    fn synchronize(&self, lanes: u64) {
-        let Some(driver) = self.driver else { return };
-        let marks: Vec<_> = {
-            let mut state = self.lock();
-            let queue = &mut state.remote().queue;
-            queue.flush_lanes(lanes);
-            queue.dispatcher.streams.marks(lanes).collect()
-        };
-        marks.iter().for_each(|mark| driver.synchronize(mark.stream));
-        fault::finished(self.index, lanes);
-        let mut state = self.lock();
-        let dispatcher = &mut state.remote().queue.dispatcher;
-        marks.into_iter().for_each(|mark| dispatcher.streams.reached(mark));
-        dispatcher.timer.collect();
+        self.flush_conflicts(touches);
+        self.dispatcher.replay();
+        self.dispatcher.streams.enter(lane, touches.iter().copied())
     }
 
-    /// Waits for `queue`, then panics if a kernel of this thread has faulted. The caller must not
-    /// hold the lock.
-    pub(crate) fn finish(&self, queue: Option<i64>) {
-        self.synchronize(1 << route_of(queue).lane);
-        self.raise();
+    /// Gives the device all work of the set `lanes`, and returns where their streams then stand.
+    pub(crate) fn marks(&mut self, lanes: u64) -> Vec<Mark> {
+        self.flush_lanes(lanes);
+        self.dispatcher.streams.marks(lanes).collect()
     }
-}
 
-/// Waits for all queued work.
-///
-/// It is needed only for timing: a launch returns at once, and transfers and reductions wait by
-/// themselves.
-///
-/// ```
-/// let start = std::time::Instant::now();
-/// // Offloaded loops go here.
-/// offload::wait();
-/// println!("{:?}", start.elapsed());
-/// ```
-///
-/// # Panics
-///
-/// If a kernel that this thread launched has panicked.
-pub fn wait() {
-    let contexts = USED.get() | 1 << Context::current().index;
-    Context::among(contexts).for_each(|context| context.synchronize(u64::MAX));
-    Context::among(contexts).for_each(Context::raise);
+    /// Notes that the streams have reached these marks.
+    pub(crate) fn reached(&mut self, marks: Vec<Mark>) {
+        marks.into_iter().for_each(|mark| self.dispatcher.streams.reached(mark));
+        self.dispatcher.timer.collect();
+    }
 }

@@ -1,17 +1,23 @@
 //! The streams behind `async(q)`, and the events that order conflicting work on different ones.
 
 use super::ranges::{Accesses, Touch};
-use crate::{
-    context::members,
-    driver::{DevicePtr, Driver, Event, Stream},
-};
-use std::{collections::VecDeque, mem};
+use crate::driver::{DevicePtr, Driver, Event, Stream};
+use std::{collections::VecDeque, iter, mem};
 
 /// The default queue's lane, and 31 that all other queues share by their remainder.
 const LANES: usize = 32;
 
 /// How many closed stretches a lane tells apart.
 const STRETCHES: usize = 8;
+
+/// The positions of the bits that are set, from the lowest.
+pub(crate) fn members(mut set: u64) -> impl Iterator<Item = usize> {
+    iter::from_fn(move || {
+        let member = (set != 0).then(|| set.trailing_zeros() as usize)?;
+        set &= set - 1;
+        Some(member)
+    })
+}
 
 #[inline]
 pub(super) fn lane_of(queue: Option<i64>) -> usize {
@@ -38,7 +44,7 @@ struct Lane {
 
 /// A lane's stream, and how much work it had been given when someone began to wait for it.
 #[derive(Clone, Copy)]
-pub(super) struct Mark {
+pub(crate) struct Mark {
     pub stream: Stream,
     lane: usize,
     issued: u64,

@@ -59,6 +59,4 @@ macro_rules! programs {
 }
 
 mod claims;
-mod clauses;
 mod correct;
-mod host_reads;

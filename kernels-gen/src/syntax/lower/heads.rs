@@ -120,6 +120,18 @@ pub(super) fn hoist(head: &mut Expr, hoisted: &mut Vec<(Ident, Expr)>) {
     }
 }
 
+/// The parts of an offloaded loop or iterator chain that are host code, each with the name that
+/// stands for it.
+pub fn host_parts(written: &Expr) -> Vec<(Ident, Expr)> {
+    let mut hoisted = Vec::new();
+    match written {
+        Expr::ForLoop(nest) => hoist(&mut nest.expr.clone(), &mut hoisted),
+        Expr::Block(_) => {}
+        chain => hoist(&mut chain.clone(), &mut hoisted),
+    }
+    hoisted
+}
+
 impl Lowering<'_> {
     /// Lowers what a `for`, `zip` or `chain` runs over.
     pub(super) fn head(&mut self, head: &mut Expr) -> ir::Expr {

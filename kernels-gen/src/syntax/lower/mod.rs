@@ -20,6 +20,7 @@ mod stretches;
 mod updates;
 mod variants;
 
+pub use heads::host_parts;
 pub use nest::{LoweredLoop, lower_loop};
 
 use super::{Errors, FieldPath, blamed, hidden, path::Name, rules::Source};

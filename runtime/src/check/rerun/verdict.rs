@@ -4,10 +4,10 @@ use super::{Captured, Pushes, Rerun};
 use crate::{
     capture::HostArray,
     check::{
-        copies::Copies,
         exactness::Tolerance,
         fail,
-        values::{Element, Part, show},
+        snapshot::Snapshot,
+        values::{Element, Part, show, store},
         warn,
     },
     clauses::Appended,
@@ -25,9 +25,9 @@ impl Rerun {
                 || tolerance != Tolerance::None && part.ty.holds_enum();
         };
         let magnitudes = || {
-            let floats = self.captured.iter().flat_map(|Captured { copies, .. }| {
-                let parts = copies.element.parts_in(0..copies.host.len());
-                parts.filter_map(|(at, part)| Some(part.float(&copies.host[at])?.0.abs()))
+            let floats = self.captured.iter().flat_map(|Captured { before, .. }| {
+                let parts = before.element.parts_in(0..before.bytes.len());
+                parts.filter_map(|(at, part)| Some(part.float(&before.bytes[at])?.0.abs()))
             });
             let finite = floats.filter(|magnitude| magnitude.is_finite());
             finite.fold([1.0f64; 2], |[most, sum], next| [most.max(next), sum + next])
@@ -37,7 +37,7 @@ impl Rerun {
             Tolerance::Any => return true,
             Tolerance::LastBits => (epsilon.sqrt(), self.magnitudes.get_or_init(magnitudes)[0]),
             Tolerance::Reordered => {
-                let lengths = self.captured.iter().map(|it| it.copies.array.len());
+                let lengths = self.captured.iter().map(|it| it.before.array.len());
                 let terms = lengths.fold(MIN_TERMS, usize::max) as f64;
                 (epsilon.sqrt() + epsilon * terms, self.magnitudes.get_or_init(magnitudes)[1])
             }
@@ -55,10 +55,7 @@ impl Rerun {
     ) -> Result<(), String> {
         for (at, part) in differences {
             let pair @ [serial, device] = [&serial[at.clone()], &device[at.clone()]];
-            let has_read_stale = matches!(self.stale, Some((_, true)));
-            if part.is_same(serial, device)
-                || !has_read_stale && self.is_tolerable(tolerance, part, pair)
-            {
+            if part.is_same(serial, device) || self.is_tolerable(tolerance, part, pair) {
                 continue;
             }
             let [serial, device] = pair.map(|bytes| show(&part.ty, bytes));
@@ -66,7 +63,7 @@ impl Rerun {
                 "{} is {device} on the device and {serial} in the serial loop",
                 name_at(at.start)
             );
-            if tolerance == Tolerance::None || self.stale.is_some() {
+            if tolerance == Tolerance::None {
                 return Err(difference);
             }
             let doubt =
@@ -88,7 +85,7 @@ impl Rerun {
             vector.__offload_extend(*count, &|room| room.copy_from(bytes.as_ptr(), bytes.len()))
         };
         if serial_count != *count {
-            let is_tolerable = tolerance == Tolerance::Any && self.stale.is_none();
+            let is_tolerable = tolerance == Tolerance::Any;
             return is_tolerable.then_some(()).ok_or_else(|| {
                 let name = &append.name;
                 format!("`{name}` gains {count} elements on the device and {serial_count} in the serial loop")
@@ -113,38 +110,27 @@ impl Rerun {
         variables: &[*const u8],
         appends: &mut [&mut dyn Appended],
     ) {
-        for Captured { copies: Copies { array, .. }, .. } in &mut self.captured {
+        for Captured { before: Snapshot { array, .. }, .. } in &mut self.captured {
             let afresh = variables.iter().find(|variable| variable.addr() == array.base.addr());
             array.base = afresh.map_or(array.base, |variable| variable.cast_mut());
         }
         let mut verdict = Ok(());
-        for captured @ Captured { copies, before, after, tolerance, .. } in self.written() {
+        for Captured { before, after, tolerance, .. } in self.written() {
             // SAFETY: `begin` was promised that it is live.
-            let serial = unsafe { copies.element.load(&copies.array) };
-            // What neither run has changed may have differed before.
-            let changed = copies.element.differences(&serial, after).filter(|(at, _)| {
-                serial[at.clone()] != copies.host[at.clone()]
-                    || after[at.clone()] != before[at.clone()]
-            });
-            let name_at = |byte| copies.name_at(byte);
+            let serial = unsafe { before.element.load(&before.array) };
+            let changed = before.element.differences(&serial, after);
+            let name_at = |byte| before.name_at(byte);
             verdict =
                 verdict.and_then(|()| self.judge(*tolerance, changed, [&serial, after], name_at));
-            self.adopt(captured, &serial);
+            // SAFETY: `begin` was promised that it is ours to write, and the device has made these values.
+            unsafe { store(&before.array, after) };
         }
         for (at, vector) in appends.iter_mut().enumerate() {
             verdict = verdict.and(self.compare_pushes(at, *vector));
         }
-        match (verdict, &self.stale) {
-            (Ok(()), _) => {}
-            (Err(difference), Some((stale, _))) => {
-                fail(self.site, format_args!("the loop reads {stale}. As a result, {difference}"))
-            }
-            (Err(difference), None) => fail(
-                self.site,
-                format_args!(
-                    "{difference}, from the same inputs; this is a fault in offload, so please report it"
-                ),
-            ),
+        if let Err(difference) = verdict {
+            let way_out = "this is a fault in offload, so please report it";
+            fail(self.site, format_args!("{difference}, from the same inputs; {way_out}"));
         }
     }
 }

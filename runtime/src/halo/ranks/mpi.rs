@@ -72,7 +72,7 @@ impl Ranks {
 impl Mpi {
     fn new(communicator: &impl Communicator, cuda_aware: bool) -> Self {
         let (rank, size) = (communicator.rank(), communicator.size());
-        crate::device::set_local_rank(communicator.split_shared(rank).rank() as usize);
+        crate::context::set_local_rank(communicator.split_shared(rank).rank() as usize);
         let communicator = ManuallyDrop::new(communicator.duplicate());
         let raw = communicator.as_raw();
         // A message of another exchange may be too long, and its label then explains more than MPI can.

@@ -1,7 +1,7 @@
 //! Ranks that are threads of one process.
 
 use super::{Label, Ranks, Traffic, Transport};
-use crate::{context::Context, device::with_context};
+use crate::{context::Context, context::with_context};
 use std::{
     cell::RefCell,
     collections::HashMap,

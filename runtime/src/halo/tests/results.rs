@@ -166,7 +166,7 @@ fn a_repeated_exchange_moves_only_messages_and_launches_as_often_for_any_number_
             let [mut first, mut second] =
                 [(); 2].map(|()| BoxArray::new(&layout, [1; 3], 2, 0.0f64).unwrap());
             first.exchange().components(0..1).fill().unwrap();
-            second.mapped_mut(|_| ());
+            second.mapped(|_| ());
             // The plan serves any array of this shape, from any first component.
             let cost = profile(|| second.exchange().components(1..2).fill().unwrap());
             let faces = 2 * layout.0.own.len() * (side + 2).pow(2);
@@ -185,7 +185,7 @@ fn a_launch_for_each_tag_gives_the_same() {
             let mut fused = marked(ranks, 1.0, 2.0);
             let mut apart = fused.clone();
             fused.exchange().sum().unwrap();
-            apart.mapped_mut(|_| ());
+            apart.mapped(|_| ());
             let cost = profile(|| apart.exchange().launch_per_tag().sum().unwrap());
             // Each of a box's 26 tags is packed or saved, and then added, and both count its cells first.
             assert_eq!(cost.launches(), 4 * 26 * 2 * 2);

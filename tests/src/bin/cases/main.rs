@@ -13,6 +13,19 @@ macro_rules! cases {
 }
 
 cases! {
+    coherent_clauses
+    coherent_exits
+    coherent_field_over_present
+    coherent_host_reads
+    coherent_host_writes
+    coherent_mapped_enum
+    coherent_mapped_in_pieces
+    coherent_methods
+    coherent_no_clauses
+    coherent_overlapping_inputs
+    coherent_scalar_reference
+    coherent_temporaries
+    coherent_whole_arrays
     core_early_exit
     core_no_contraction
     core_partial_writes
@@ -51,6 +64,7 @@ cases! {
     port_big_array_sum
     port_infinity
     port_names
+    port_new_sizes
     real_lbm
     real_nbody
     real_sor

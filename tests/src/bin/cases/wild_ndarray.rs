@@ -18,7 +18,7 @@ fn similarities(points: &Array2<f64>, probes: &Array2<f64>) -> Array2<f64> {
     out
 }
 
-pub fn main() {
+pub(crate) fn main() {
     let points = Array2::from_shape_fn((45, 13), |(i, k)| ((i * 5 + k * k) % 17) as f64 - 6.5);
     let probes = Array2::from_shape_fn((13, 21), |(k, j)| 0.25 + ((k + 3 * j) % 11) as f64);
     let mut out = Array2::zeros((0, 0));

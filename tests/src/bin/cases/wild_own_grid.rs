@@ -31,7 +31,7 @@ fn waves(grid: &mut Grid, n: usize) {
     }
 }
 
-pub fn main() {
+pub(crate) fn main() {
     let mut grid = Grid { width: 500, data: vec![0.0; 250_000] };
     let report = with_device(Device::Cpu, || profile(|| waves(&mut grid, 500))).to_string();
     assert!(!report.contains("on one core"), "{report}");

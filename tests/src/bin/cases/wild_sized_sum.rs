@@ -13,6 +13,6 @@ fn moments(samples: &[f64], orders: usize) -> Vec<f64> {
     sums
 }
 
-pub fn main() {
+pub(crate) fn main() {
     assert_eq!(moments(&vec![2.0; 10_000], 4), [10_000.0, 20_000.0, 40_000.0, 80_000.0]);
 }

@@ -1,0 +1,279 @@
+//! Blocks and `let`s.
+
+use super::{
+    Context, Hooks, line_of,
+    methods::Sequel,
+    patterns::{Bound, Flows, Survey, is_name, untyped},
+    places::{bare_mut, names_in},
+    sinks::{self, Sink, Sinks},
+};
+use crate::host::attributes;
+use quote::{ToTokens, quote};
+use std::mem;
+use syn::{Attribute, Block, Expr, Item, Local, Pat, Stmt};
+
+pub(super) fn is_cfg(attribute: &Attribute) -> bool {
+    attribute.path().is_ident("cfg") || attribute.path().is_ident("cfg_attr")
+}
+
+/// A new array whose elements are all alike.
+enum Blank {
+    /// That of `vec![x; n]`.
+    Vec,
+    /// That of a call, if this condition holds.
+    If(proc_macro2::TokenStream),
+}
+
+impl Blank {
+    fn condition(&self) -> proc_macro2::TokenStream {
+        match self {
+            Self::Vec => quote!(true),
+            Self::If(condition) => condition.clone(),
+        }
+    }
+}
+
+impl Hooks {
+    /// Visits code in a context of its own, and returns where that starts.
+    pub(super) fn in_context<T>(
+        &mut self,
+        line: u32,
+        visit: impl FnOnce(&mut Self) -> T,
+    ) -> (Sink, T) {
+        let (start, body) = (self.sinks.open(&self.cfgs), self.body().number);
+        self.contexts.push(Context { start, cursor: start, outside: Some(start), body, line });
+        let result = visit(self);
+        self.contexts.pop();
+        (start, result)
+    }
+
+    /// Visits code that is evaluated only on some condition. The hooks of `first` come before its own.
+    pub(super) fn branch(&mut self, expr: &mut Expr, first: Option<Sink>, sequel: Sequel) -> Flows {
+        if self.is_flat {
+            return self.result(expr, sequel);
+        }
+        let (start, flows) = self.in_context(line_of(expr), |this| this.result(expr, sequel));
+        self.sinks.rewrites += 1;
+        Sinks::enclose(expr, &Vec::from_iter(first.into_iter().chain([start])));
+        flows
+    }
+
+    /// Visits code under these attributes.
+    pub(super) fn under<T>(
+        &mut self,
+        attributes: &[Attribute],
+        visit: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let outer = self.cfgs.len();
+        self.cfgs.extend(attributes.iter().filter(|it| it.path().is_ident("cfg")).cloned());
+        let result = visit(self);
+        self.cfgs.truncate(outer);
+        result
+    }
+
+    /// Visits a block, which starts with the hooks of `first`.
+    pub(super) fn block(
+        &mut self,
+        block: &mut Block,
+        first: Option<Sink>,
+        sequel: Sequel,
+    ) -> Flows {
+        let (scope, count, mut flows) = (self.scope.len(), block.stmts.len(), Flows::default());
+        let outer = (self.is_tail, self.is_discarded, mem::take(&mut self.is_operand));
+        let mut statements = Vec::from_iter(first.map(Sinks::statement));
+        for item in &block.stmts {
+            if let Stmt::Item(Item::Macro(rules)) = item {
+                names_in(rules.mac.tokens.clone(), &mut self.macro_names);
+            }
+        }
+        for (at, mut statement) in mem::take(&mut block.stmts).into_iter().enumerate() {
+            let is_last = at + 1 == count
+                && matches!(
+                    &statement,
+                    Stmt::Expr(_, None) | Stmt::Macro(syn::StmtMacro { semi_token: None, .. })
+                );
+            self.is_tail = outer.0 && is_last;
+            self.is_discarded =
+                if is_last { outer.1 } else { !matches!(statement, Stmt::Local(_)) };
+            let sequel = if is_last { sequel } else { Sequel::Unknown };
+            let (start, after, own) = self.statement(&mut statement, sequel, is_last);
+            flows = if is_last { own } else { flows };
+            statements.extend(start.map(Sinks::statement));
+            statements.push(statement);
+            statements.extend(after.map(Sinks::statement));
+        }
+        block.stmts = statements;
+        self.scope.truncate(scope);
+        (self.is_tail, self.is_discarded, self.is_operand) = outer;
+        self.sinks.rewrites += 1;
+        flows
+    }
+
+    /// Visits a statement, and returns the sinks that go before and after it.
+    fn statement(
+        &mut self,
+        statement: &mut Stmt,
+        sequel: Sequel,
+        is_last: bool,
+    ) -> (Option<Sink>, Option<Sink>, Flows) {
+        let attributes = match statement {
+            Stmt::Item(_) => return (None, None, Flows::default()),
+            Stmt::Local(Local { attrs, .. }) | Stmt::Macro(syn::StmtMacro { attrs, .. }) => {
+                mem::take(attrs)
+            }
+            Stmt::Expr(expr, _) => attributes(expr).map(mem::take).unwrap_or_default(),
+        };
+        let (mut attributes, line, mut after) = (attributes, line_of(statement), None);
+        let is_control = matches!(
+            statement,
+            Stmt::Expr(Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) | Expr::Block(_), _)
+        );
+        let mut names = Vec::new();
+        if !is_control {
+            names_in(statement.to_token_stream(), &mut names);
+        }
+        let (outer_names, first) =
+            (mem::replace(&mut self.statement_names, names), self.log.mentions.len());
+        let (cfgs, mut hidden) = (attributes.clone(), Vec::new());
+        let mut visit = |this: &mut Self| match statement {
+            Stmt::Local(local) => {
+                let binding = *after.insert(this.sinks.open(&[]));
+                hidden = this.local(local, &mut attributes, binding);
+                Flows::default()
+            }
+            Stmt::Macro(call) => {
+                let mut expr =
+                    Expr::Macro(syn::ExprMacro { attrs: Vec::new(), mac: call.mac.clone() });
+                if super::directives::has_any(&attributes) {
+                    this.directive(&mut expr, &mut attributes);
+                    *statement = Stmt::Expr(expr, call.semi_token);
+                } else if !this.macro_call(&mut call.mac) && !is_last {
+                    names_in(call.mac.tokens.clone(), &mut hidden);
+                    hidden.retain(|name| name != "self" && this.variable(name).is_some());
+                    this.link(&this.log.mentions[first..].to_vec());
+                }
+                Flows::other()
+            }
+            Stmt::Expr(expr, _) if super::directives::has_any(&attributes) => {
+                (this.directive(expr, &mut attributes), Flows::other()).1
+            }
+            Stmt::Expr(expr, semicolon) => {
+                if semicolon.is_some() && this.whole_assignment(expr) {
+                    return Flows::default();
+                }
+                this.result(expr, sequel)
+            }
+            Stmt::Item(_) => Flows::default(),
+        };
+        let (start, flows) = self.under(&cfgs, |this| match this.is_flat {
+            true => (None, visit(this)),
+            false => {
+                let (start, flows) = this.in_context(line, visit);
+                (Some(start), flows)
+            }
+        });
+        let sources = self.log.mentions[first..].to_vec();
+        for name in &hidden {
+            if self.is_flat {
+                break;
+            }
+            let binding = *after.get_or_insert_with(|| self.sinks.open(&[]));
+            self.rebind(name, binding, &sources);
+        }
+        self.statement_names = outer_names;
+        match statement {
+            Stmt::Local(Local { attrs, .. }) | Stmt::Macro(syn::StmtMacro { attrs, .. }) => {
+                *attrs = attributes
+            }
+            Stmt::Expr(expr, _) if !attributes.is_empty() => sinks::attach(expr, attributes),
+            _ => {}
+        }
+        (start, after, flows)
+    }
+
+    /// Visits a `let`. It returns the names that it may or may not bind, as a `#[cfg]` decides.
+    fn local(
+        &mut self,
+        local: &mut Local,
+        attributes: &mut Vec<Attribute>,
+        binding: Sink,
+    ) -> Vec<proc_macro2::Ident> {
+        let (is_optional, before) = (attributes.iter().any(is_cfg), self.context().cursor);
+        let unknown =
+            |flows, sources| Bound { flows, sources, is_number: false, is_late: false, before };
+        let first = self.log.mentions.len();
+        let mut pairs = Vec::new();
+        match &mut local.init {
+            None => pairs.push((&local.pat, unknown(Flows::default(), Vec::new()), None)),
+            Some(init) if is_optional || super::directives::has_any(attributes) => {
+                if super::directives::has_any(attributes) {
+                    self.directive(&mut init.expr, attributes);
+                } else {
+                    self.operand(
+                        &mut init.expr,
+                        super::places::Mode::Receiver(super::table::Effect::Write),
+                    );
+                }
+                pairs.push((
+                    &local.pat,
+                    unknown(Flows::other(), self.log.mentions[first..].to_vec()),
+                    None,
+                ));
+            }
+            Some(init) => self.pairs(&local.pat, &mut init.expr, &mut pairs),
+        }
+        let cannot_fail = local.init.as_ref().is_none_or(|init| init.diverge.is_none());
+        if let Some((_, otherwise)) = local.init.as_mut().and_then(|init| init.diverge.as_mut())
+            && let Expr::Block(otherwise) = &mut **otherwise
+        {
+            self.block(&mut otherwise.block, None, Sequel::Unknown);
+        }
+        if is_optional && !self.is_flat {
+            return Survey::of(&local.pat).bindings.into_iter().map(|it| it.ident).collect();
+        }
+        for (pattern, value, blank) in pairs {
+            for variable in self.bind(pattern, &value, binding, cannot_fail) {
+                let variable = &mut self.table.variables[variable];
+                variable.blank = blank.as_ref().map(Blank::condition);
+                self.table.places[variable.place].has_known_head |=
+                    matches!(blank, Some(Blank::Vec));
+                variable.origins.retain(|_| local.init.is_some());
+            }
+        }
+        Vec::new()
+    }
+
+    /// Visits the value of a `let`, item by item if both sides are tuples.
+    fn pairs<'p>(
+        &mut self,
+        pattern: &'p Pat,
+        value: &mut Expr,
+        pairs: &mut Vec<(&'p Pat, Bound, Option<Blank>)>,
+    ) {
+        match (untyped(pattern), bare_mut(value)) {
+            ((Pat::Tuple(patterns), None), Expr::Tuple(values))
+                if patterns.elems.len() == values.elems.len()
+                    && patterns.elems.iter().all(is_name)
+                    && values.elems.iter().all(|it| !self.has_attributes(&mut it.clone())) =>
+            {
+                patterns
+                    .elems
+                    .iter()
+                    .zip(&mut values.elems)
+                    .for_each(|(pattern, value)| self.pairs(pattern, value, pairs));
+            }
+            (_, value) if is_name(pattern) => {
+                let is_repeat = super::macros::is_repeated_vec(value);
+                let is_call = super::calls::makes_blank(value);
+                let bound = self.initialiser(value);
+                let blank = if is_call { self.name_callee(value) } else { None };
+                pairs.push((
+                    pattern,
+                    bound,
+                    blank.map(Blank::If).or(is_repeat.then_some(Blank::Vec)),
+                ));
+            }
+            (_, value) => pairs.push((pattern, self.scrutinee(value), None)),
+        }
+    }
+}

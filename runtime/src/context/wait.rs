@@ -1,0 +1,43 @@
+//! Waiting for a device.
+
+use super::{Context, fault};
+use crate::queue::{USED, route_of};
+
+impl Context {
+    /// Waits for the set `lanes`, without keeping other threads from the device meanwhile.
+    pub(super) fn synchronize(&self, lanes: u64) {
+        let Some(driver) = self.driver else { return };
+        let marks = self.lock().memory().queue.marks(lanes);
+        marks.iter().for_each(|mark| driver.synchronize(mark.stream));
+        fault::finished(self.index, lanes);
+        self.lock().memory().queue.reached(marks);
+    }
+
+    /// Waits for `queue`, then panics if a kernel of this thread has faulted. The caller must not
+    /// hold the lock.
+    pub(crate) fn finish(&self, queue: Option<i64>) {
+        self.synchronize(1 << route_of(queue).lane);
+        self.raise();
+    }
+}
+
+/// Waits for all queued work.
+///
+/// It is needed only for timing: a launch returns at once, and transfers and reductions wait by
+/// themselves.
+///
+/// ```
+/// let start = std::time::Instant::now();
+/// // Offloaded loops go here.
+/// offload::wait();
+/// println!("{:?}", start.elapsed());
+/// ```
+///
+/// # Panics
+///
+/// If a kernel that this thread launched has panicked.
+pub fn wait() {
+    let contexts = USED.get() | 1 << Context::current().index;
+    Context::among(contexts).for_each(|context| context.synchronize(u64::MAX));
+    Context::among(contexts).for_each(Context::raise);
+}

@@ -1,0 +1,405 @@
+//! Calls from marked code: what is lent to a marked callee, and what comes back for any other.
+
+use super::{
+    Frame, Kind,
+    function::{Argument, Call, Effect, Entry, Function, Parameter, Step, Use},
+    host,
+    kind::Class,
+    meet,
+    registry::{Callee, Found},
+    resolve::Part,
+};
+use crate::{
+    context::Context,
+    data::blanks,
+    memory::{Holder, Leaving},
+    profile::Bytes,
+};
+use std::{cell::Cell, ptr, ptr::NonNull, sync::atomic::Ordering::Relaxed};
+
+/// A line gets its warning once marked functions below it have moved so much, on so many occasions.
+const ROUND_TRIPS_TO_WARN: (usize, usize) = (64 << 10, 8);
+
+/// The call that a thread has last made from marked code.
+#[derive(Clone, Copy)]
+pub(super) enum Pending {
+    None,
+    /// Its callee is a marked function, or else a closure, which has yet to take what it is lent.
+    Lent {
+        caller: NonNull<()>,
+        call: &'static Call,
+        callee: Option<&'static Function>,
+    },
+    Unmarked {
+        caller: &'static Function,
+        call: &'static Call,
+        callee: &'static str,
+    },
+}
+
+thread_local! {
+    static PENDING: Cell<Pending> = const { Cell::new(Pending::None) };
+}
+
+impl Pending {
+    #[inline]
+    pub(super) fn is_none() -> bool {
+        matches!(PENDING.get(), Self::None)
+    }
+
+    /// The lender of a function that is being entered, and what is to be pending when it returns.
+    #[inline]
+    pub(super) fn take(
+        function: &'static Function,
+        is_closure: bool,
+    ) -> (Option<(NonNull<()>, &'static Call)>, Self) {
+        match PENDING.replace(Self::None) {
+            Self::Lent { caller, call, callee }
+                if callee.map_or(is_closure, |callee| !is_closure && ptr::eq(callee, function)) =>
+            {
+                (Some((caller, call)), Self::None)
+            }
+            other => (None, other),
+        }
+    }
+
+    /// Makes it pending again, and returns what was.
+    #[inline]
+    pub(super) fn restore(self) -> Self {
+        PENDING.replace(self)
+    }
+
+    /// Counts the arrays that `frame` moves at its end, if that is because of an unmarked function.
+    pub(super) fn count_round_trips(
+        self,
+        moved: impl Iterator<Item = (usize, String)>,
+        frame: &Frame,
+    ) {
+        let Self::Unmarked { caller, call, callee } = self else { return };
+        let Some((bytes, name)) = moved.max().filter(|it| it.0 > 0 && frame.parent.is_none())
+        else {
+            return;
+        };
+        let (before, trips) =
+            (call.moved.fetch_add(bytes, Relaxed), call.round_trips.fetch_add(1, Relaxed));
+        let is_due =
+            |bytes, trips| bytes >= ROUND_TRIPS_TO_WARN.0 && trips >= ROUND_TRIPS_TO_WARN.1;
+        if is_due(before + bytes, trips + 1) && !is_due(before, trips) {
+            let callee = match call.method {
+                "" => callee.to_owned(),
+                method => format!("{callee}::{method}"),
+            };
+            eprintln!(
+                "offload: warning: {}: `{name}` travels between host and device at each call of `{}` \
+                 below this line, {} so far, because `{callee}` is not marked; put `#[offload(data)]` \
+                 on it, and on each function between the two",
+                caller.site_at(call.line),
+                frame.function.site.name,
+                Bytes((before + bytes) as u64),
+            );
+        }
+    }
+}
+
+impl Frame<'_> {
+    /// Whether a place that is passed as it is moves into the callee.
+    pub(super) fn is_moved(
+        &self,
+        call: &Call,
+        position: usize,
+        place: u16,
+        callee: &Function,
+    ) -> bool {
+        let is_receiver = position == 0 && !call.method.is_empty();
+        let is_borrowed = is_receiver && callee.parameters.first() != Some(&Parameter::Value);
+        !is_borrowed && !self.kind(place).is_borrow
+    }
+
+    /// Panics if a callee that was taken for a marked one was some other function of the same name.
+    #[inline]
+    pub(super) fn check_taken(&self, pending: Pending) {
+        if let Pending::Lent { call, callee: Some(callee), .. } = pending
+            && callee.entry == Entry::Always
+        {
+            self.refuse_mistaken(call, callee);
+        }
+    }
+
+    #[cold]
+    fn refuse_mistaken(&self, call: &Call, callee: &Function) {
+        let places = call.arguments.iter().filter_map(|argument| argument.place());
+        assert!(
+            places.flat_map(|place| self.tagged_targets(place)).next().is_none(),
+            "offload: {}: this call was taken for one of the marked `{}` at {}, but ran another \
+             function of that name, which may have seen old values; mark that one too with \
+             `#[offload(data)]`, or rename it",
+            self.function.site_at(call.line),
+            callee.site.name,
+            callee.site,
+        );
+    }
+
+    /// Comes between the evaluation of a call's arguments and the call. `through` is the place that
+    /// holds the callee, if that is no item.
+    #[inline(never)]
+    pub(super) fn call(&self, number: u16, callee: Callee, through: Option<u16>) {
+        self.check_taken(Pending::None.restore());
+        if host::holding() == 0 && Context::is_host_chosen() {
+            return blanks::forget(|_| true);
+        }
+        let call = &self.function.calls[number as usize];
+        let receiver =
+            call.arguments.first().and_then(|it| it.place()).filter(|_| !call.method.is_empty());
+        let receiver = receiver.map(|place| (place, self.kind(place)));
+        if let Some((place, _)) = receiver.filter(|(_, kind)| kind.is_sequence()) {
+            self.apply(place, call.effects, call.line);
+            return self.hand_over(call, 1);
+        }
+        let callee = receiver.map_or(callee, |(_, kind)| Callee::named(kind.name));
+        match call.cache.find(callee, call.method) {
+            Found::Marked(function) if function.parameters.len() == call.arguments.len() => {
+                self.lend(call, Some(function));
+                let bit = 1u64.checked_shl(number.into()).filter(|_| call.is_followed).unwrap_or(0);
+                if self.views.load(Relaxed) & bit != bit && function.returns_view {
+                    self.views.fetch_or(bit, Relaxed);
+                    self.settled.take();
+                }
+            }
+            Found::Swap => self.swap(call),
+            Found::Drop => match call.arguments {
+                &[Argument::Bare(place)] => {
+                    self.overwrite(place, &self.function.site_at(call.line))
+                }
+                _ => self.hand_over(call, 0),
+            },
+            _ if through.is_some_and(|it| self.is_marked_closure(Argument::Bare(it))) => {
+                self.lend(call, None)
+            }
+            _ => {
+                through.into_iter().for_each(|place| self.apply(place, Use::WRITE, call.line));
+                self.hand_over(call, 0);
+                PENDING.set(Pending::Unmarked { caller: self.function, call, callee: callee.name });
+            }
+        }
+    }
+
+    /// Readies the arguments from a position on for code that is not marked.
+    fn hand_over(&self, call: &Call, first: usize) {
+        for argument in &call.arguments[first..] {
+            match *argument {
+                Argument::Shared(place) => self.apply(place, Use::READ, call.line),
+                Argument::Unique(place) | Argument::Bare(place) => {
+                    self.apply(place, Use::WRITE, call.line)
+                }
+                Argument::Other | Argument::Closure => {}
+            }
+        }
+    }
+
+    /// Lends the arguments to a marked function, or else to a closure.
+    pub(super) fn lend(&self, call: &'static Call, callee: Option<&'static Function>) {
+        for (position, argument) in call.arguments.iter().enumerate() {
+            let Some(place) = argument.place() else { continue };
+            let is_moved = || {
+                callee.map_or(!self.kind(place).is_borrow, |it| {
+                    self.is_moved(call, position, place, it)
+                })
+            };
+            match callee.and_then(|callee| callee.parameters.get(position)) {
+                _ if matches!(argument, Argument::Bare(_)) && is_moved() => {
+                    self.apply(place, Use::WRITE, call.line)
+                }
+                Some(Parameter::ReadElements) => self.apply(place, Use::READ, call.line),
+                Some(Parameter::Destructured) => {
+                    self.apply(
+                        place,
+                        Use::of(Effect::Write, Effect::None, Effect::None, Effect::None),
+                        call.line,
+                    );
+                    self.settle_inline(place, Leaving::Evicted, call.line);
+                }
+                Some(Parameter::Read) => self.settle_inline(place, Leaving::Shared, call.line),
+                _ => {}
+            }
+        }
+        PENDING.set(Pending::Lent { caller: NonNull::from(self).cast(), call, callee });
+    }
+
+    /// Hands over the arrays that may lie in the bytes of a place itself.
+    pub(super) fn settle_inline(&self, place: u16, leaving: Leaving, line: u32) {
+        let kind = self.kind(place);
+        if kind.has_header && kind.class != Class::Table
+            || kind.class == Class::Plain
+            || !super::holders::any_is_inline()
+        {
+            return;
+        }
+        let targets = self.tagged_targets(place);
+        let contexts = if targets.is_empty() { 0 } else { host::holding() };
+        host::send_home(contexts, &self.function.site_at(line), |resident| {
+            let is_due =
+                |it: &Holder| it.is_inline && targets.iter().any(|target| it.meets(target));
+            resident.holders.iter().any(is_due).then_some(leaving)
+        });
+    }
+
+    /// The one variable or field that an argument of `swap` points to, if that is known.
+    fn swapped(&self, argument: Argument) -> Option<Holder> {
+        let (place, mut all) = (argument.place()?, Vec::new());
+        self.targets(place, Part::default(), &mut |frame, holder| {
+            frame.tagged.fetch_or(super::bit(holder.variable), Relaxed);
+            all.push(holder);
+        });
+        all.pop().filter(|only| all.is_empty() && !only.path.is_open && !only.is_weak)
+    }
+
+    /// Follows `mem::swap`: the arrays stay where they are, and their holders change places.
+    fn swap(&self, call: &Call) {
+        let &[first, second] = call.arguments else { return };
+        let is_name = |argument| {
+            matches!(argument, Argument::Unique(place) if self.kind(place).is_borrow
+                && matches!(self.function.places[place as usize], Step::Variable(_)))
+        };
+        // The macro has made each of two references that are swapped a name for the other.
+        if host::is_all_home() || call.is_followed && is_name(first) && is_name(second) {
+            return;
+        }
+        let (Some(a), Some(b), false) =
+            (self.swapped(first), self.swapped(second), is_name(first) || is_name(second))
+        else {
+            return self.swap_within(call);
+        };
+        let targets = [a, b];
+        blanks::forget(|blank| meet(&blank.holders, &targets));
+        host::on_each(host::holding(), |memory| {
+            let is_lost = |it: &Holder| {
+                targets
+                    .iter()
+                    .any(|target| it.meets(target) && (it.is_inline || !it.is_within(target)))
+            };
+            let lost =
+                memory.choose(|it| it.holders.iter().any(is_lost).then_some(Leaving::Evicted));
+            let has_downloaded = memory.send_home(&lost, &self.function.site_at(call.line));
+            memory.change_holders(|holders| {
+                for holder in holders {
+                    if let Some((from, to)) =
+                        [(a, b), (b, a)].iter().find(|it| holder.is_within(&it.0))
+                    {
+                        *holder = holder.moved(from, to);
+                    }
+                }
+            });
+            has_downloaded
+        });
+        crate::memory::new_epoch();
+    }
+
+    /// Follows a swap of places that have no exact name, such as two entries of one table.
+    fn swap_within(&self, call: &Call) {
+        let targets = |argument: &Argument| {
+            let mut all = Vec::new();
+            self.targets(argument.place()?, Part::default(), &mut |_, it| all.push(it))
+                .then_some(all)
+        };
+        let [a, b] = [0, 1].map(|at| targets(&call.arguments[at]));
+        let places = || call.arguments.iter().filter_map(|it| it.place());
+        let is_entry = |place| {
+            let mut steps = self.function.chain(place).map(|it| self.function.places[it as usize]);
+            steps.any(|it| matches!(it, Step::Subscript(of) if self.kind(of).class == Class::Table))
+        };
+        let has_headers = places().all(|place| self.kind(place).has_header && is_entry(place));
+        if !(has_headers && a == b && a.is_some_and(|all| all.len() == 1)) {
+            self.hand_over(call, 0);
+        }
+    }
+
+    /// Readies a place that the function returns, unless its caller follows the result.
+    #[inline(never)]
+    pub(super) fn give(&self, place: u16, how: Use, line: u32) {
+        let is_followed = self.lender.is_some_and(|(caller, call)| {
+            // SAFETY: the caller's frame outlives this call.
+            let caller: &Frame = unsafe { caller.cast().as_ref() };
+            let number = caller.function.calls.element_offset(call).unwrap_or(usize::MAX);
+            number < 64 && caller.views.load(Relaxed) >> number & 1 == 1
+        });
+        if !is_followed {
+            self.apply(place, how, line);
+        }
+    }
+
+    /// The frame of a function of this crate that marked code can lend to, which has two parameters.
+    pub(crate) fn of_library(function: &'static Function) -> Self {
+        fn borrow() -> Kind {
+            Kind { is_borrow: true, name: "", ..Kind::of::<()>(Class::Struct) }
+        }
+        Frame::new(function, 0, &[borrow, borrow, borrow], None)
+    }
+
+    /// Whether `callee`, the second argument of a function of this crate, is marked.
+    #[cfg(feature = "ndarray")]
+    pub(crate) fn is_marked_second(&self, callee: Callee) -> bool {
+        matches!(super::registry::find(callee), Found::Marked(_))
+            || self.is_marked_closure(Argument::Bare(1))
+    }
+
+    /// Lends the third place to that callee, which must be called next.
+    #[cfg(feature = "ndarray")]
+    pub(crate) fn lend_to_second(&self, callee: Callee) {
+        static CALL: Call = Call::new(0, "", Use::WRITE, &[Argument::Unique(2)], false);
+        match super::registry::find(callee) {
+            Found::Marked(function) => self.lend(&CALL, Some(function)),
+            _ => self.lend(&CALL, None),
+        }
+    }
+}
+
+/// Declares `FUNCTION`, the table of a public function of this crate that marked code can lend its
+/// arguments to. It stands inside that function. Its third place is a variable of its own, for what
+/// it lends in turn.
+macro_rules! library_function {
+    ($name:literal, $parameters:literal) => {
+        static FUNCTION: $crate::data::Function = {
+            use $crate::data::{Entry, Function, Origin, Parameter, Step, Variable};
+            Function {
+                site: $crate::site::Site { file: "", line: 0, name: $name },
+                entry: Entry::Always,
+                returns_view: false,
+                parameters: &[Parameter::Reference; $parameters],
+                variables: &[
+                    Variable {
+                        place: 0,
+                        body: 0,
+                        origins: &[Origin::Parameter(0, true)],
+                        sources: &[],
+                        is_reseated: false,
+                    },
+                    Variable {
+                        place: 1,
+                        body: 0,
+                        origins: &[Origin::Parameter(1, true)],
+                        sources: &[],
+                        is_reseated: false,
+                    },
+                    Variable {
+                        place: 2,
+                        body: 0,
+                        origins: &[Origin::Other],
+                        sources: &[],
+                        is_reseated: false,
+                    },
+                ],
+                places: &[Step::Variable(0), Step::Variable(1), Step::Variable(2)],
+                calls: &[],
+                links: &[],
+                takes: &[],
+            }
+        };
+        fn inner() {}
+        inventory::submit!($crate::data::Marked {
+            function: &FUNCTION,
+            inner_path: || std::any::type_name_of_val(&inner),
+            address: || None,
+        });
+    };
+}
+pub(crate) use library_function;

@@ -1,0 +1,213 @@
+//! The sequences of `std` and `ndarray`, whatever their elements, and the parts that subscripts pick.
+
+use super::kind::{Answer, Class, Kind, Sequence, answers::Nested};
+use crate::capture::HostArray;
+use std::{
+    mem::needs_drop,
+    ops::{
+        Bound, Range, RangeBounds, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive,
+    },
+};
+
+/// An array of any type. Only its addresses and its element's identity are true.
+#[inline(always)]
+fn untyped<T>(first: *const T, len: usize) -> HostArray {
+    let bytes = HostArray::of_slice(first.cast::<u8>(), len);
+    HostArray { element: typeid::of::<T>(), element_size: size_of::<T>(), ..bytes }
+}
+
+#[inline(always)]
+fn listing<S: ?Sized, T>() -> Kind {
+    let class = if needs_drop::<T>() { Class::Table } else { Class::Flat };
+    Kind { element: Some(typeid::of::<T>()), is_owner: true, ..Kind::of::<S>(class) }
+}
+
+macro_rules! slices {
+    ($([$($generics:tt)*] $ty:ty { $($field:ident)* })*) => {$(
+        impl<T, $($generics)*> Sequence for $ty {
+            #[inline(always)]
+            fn kind() -> Kind {
+                Kind { $($field: true,)* ..listing::<Self, T>() }
+            }
+
+            #[inline(always)]
+            fn elements(&self) -> Option<HostArray> {
+                Some(untyped(self.as_ptr(), self.len()))
+            }
+        }
+    )*};
+}
+
+slices! {
+    [] [T] { is_direct }
+    [] Vec<T> { has_header }
+    [const N: usize] [T; N] { is_inline }
+}
+
+/// A `Vec` or a fixed array whose elements are sequences.
+pub trait OfSequences: Sequence {
+    /// The type of those.
+    type Entry: Sequence;
+}
+
+impl<S: Sequence> OfSequences for Vec<S> {
+    type Entry = S;
+}
+
+impl<S: Sequence, const N: usize> OfSequences for [S; N] {
+    type Entry = S;
+}
+
+impl<T: OfSequences> Answer<T> for Nested {
+    #[inline(always)]
+    fn kind() -> Kind {
+        let (own, entry) = (T::kind(), T::Entry::kind());
+        if !entry.has_header || !entry.is_owner {
+            return own;
+        }
+        Kind { element: entry.element, is_inline: false, ..own }
+    }
+
+    #[inline(always)]
+    fn elements(this: &T) -> Option<HostArray> {
+        this.elements()
+    }
+}
+
+#[cfg(feature = "ndarray")]
+mod strided {
+    use super::*;
+    use ndarray::{ArrayBase, ArrayRef, Dimension, OwnedRepr, ViewRepr};
+    use offload_kernels_gen::types::MAX_RANK;
+
+    /// One whose elements have a drop may hold other arrays, which its methods can reach.
+    #[inline(always)]
+    fn listing<S: ?Sized, T>() -> Kind {
+        let class = if needs_drop::<T>() { Class::Pointer } else { Class::Strided };
+        Kind { element: Some(typeid::of::<T>()), has_header: true, ..Kind::of::<S>(class) }
+    }
+
+    impl<T, D: Dimension> Sequence for ArrayRef<T, D> {
+        #[inline(always)]
+        fn kind() -> Kind {
+            Kind { is_direct: true, ..listing::<Self, T>() }
+        }
+
+        #[inline(always)]
+        fn elements(&self) -> Option<HostArray> {
+            let rank = Some(self.ndim()).filter(|&rank| rank <= MAX_RANK)?;
+            let mut host = HostArray { rank, strides: [0; _], ..untyped(self.as_ptr(), 1) };
+            host.shape[..rank].copy_from_slice(self.shape());
+            host.strides[..rank].copy_from_slice(self.strides());
+            Some(host)
+        }
+    }
+
+    macro_rules! arrays {
+        ($($storage:ty { $($field:ident)* })*) => {$(
+            impl<T, D: Dimension> Sequence for ArrayBase<$storage, D, T> {
+                #[inline(always)]
+                fn kind() -> Kind {
+                    Kind { $($field: true,)* ..listing::<Self, T>() }
+                }
+
+                #[inline(always)]
+                fn elements(&self) -> Option<HostArray> {
+                    <ArrayRef<T, D>>::elements(self)
+                }
+            }
+        )*};
+    }
+
+    arrays! {
+        OwnedRepr<T> { is_owner }
+        ViewRepr<&T> { is_borrow is_shared }
+        ViewRepr<&mut T> { is_borrow }
+    }
+}
+
+/// What a subscript picks.
+#[derive(Clone, Copy)]
+pub(super) enum Pick {
+    /// One element, by so many numbers.
+    Element([usize; 4], usize),
+    Range(Bound<usize>, Bound<usize>),
+    /// Its type is none of the usual ones, so the user's own `Index` may be at work.
+    Unknown,
+}
+
+/// `value` as a `U`, if it is one.
+#[inline(always)]
+fn cast<T, U: 'static>(value: &T) -> Option<&U> {
+    // SAFETY: the two types are the same, and `U` has no lifetimes in which they could differ.
+    (typeid::of::<T>() == std::any::TypeId::of::<U>())
+        .then(|| unsafe { &*std::ptr::from_ref(value).cast() })
+}
+
+impl Pick {
+    #[inline(always)]
+    pub(super) fn of<I>(subscript: &I) -> Self {
+        macro_rules! known {
+            ($($ty:ty, $pattern:pat => $pick:expr;)*) => {
+                $(if let Some($pattern) = cast::<I, $ty>(subscript) { return $pick; })*
+            };
+        }
+        let range =
+            |range: (Bound<&usize>, Bound<&usize>)| Self::Range(range.0.cloned(), range.1.cloned());
+        known! {
+            usize, &i => Self::Element([i, 0, 0, 0], 1);
+            [usize; 1], &[i] => Self::Element([i, 0, 0, 0], 1);
+            [usize; 2], &[i, j] => Self::Element([i, j, 0, 0], 2);
+            (usize, usize), &(i, j) => Self::Element([i, j, 0, 0], 2);
+            [usize; 3], &[i, j, k] => Self::Element([i, j, k, 0], 3);
+            (usize, usize, usize), &(i, j, k) => Self::Element([i, j, k, 0], 3);
+            [usize; 4], &all => Self::Element(all, 4);
+            Range<usize>, it => range((it.start_bound(), it.end_bound()));
+            RangeFrom<usize>, it => range((it.start_bound(), it.end_bound()));
+            RangeTo<usize>, it => range((it.start_bound(), it.end_bound()));
+            RangeInclusive<usize>, it => range((it.start_bound(), it.end_bound()));
+            RangeToInclusive<usize>, it => range((it.start_bound(), it.end_bound()));
+            RangeFull, _ => Self::Range(Bound::Unbounded, Bound::Unbounded);
+        }
+        Self::Unknown
+    }
+
+    /// The part of `array` that it picks, unless that is out of bounds.
+    pub(super) fn part(self, array: &HostArray) -> Option<HostArray> {
+        let (offset, len) = match self {
+            Self::Element(at, rank) => {
+                let fits = rank == array.rank && (0..rank).all(|axis| at[axis] < array.shape[axis]);
+                fits.then_some(())?;
+                ((0..rank).map(|axis| at[axis] as isize * array.strides[axis]).sum(), 1)
+            }
+            Self::Range(start, end) => {
+                let start = if let Bound::Included(start) = start { start } else { 0 };
+                let end = match end {
+                    Bound::Included(last) => last.checked_add(1)?,
+                    Bound::Excluded(end) => end,
+                    Bound::Unbounded => array.shape[0],
+                };
+                let fits = array.strides[..array.rank] == [1] && end <= array.shape[0];
+                (start as isize, end.checked_sub(start).filter(|_| fits)?)
+            }
+            Self::Unknown => return None,
+        };
+        let first = array.base.wrapping_offset(offset * array.element_size as isize);
+        let HostArray { element, element_size, .. } = *array;
+        Some(HostArray { element, element_size, ..HostArray::of_slice(first.cast_const(), len) })
+    }
+}
+
+/// Whether [`again`] can copy it.
+#[inline(always)]
+pub fn is_subscript<I>(value: &I) -> bool {
+    super::kind::is_number(typeid::of::<I>()) || !matches!(Pick::of(value), Pick::Unknown)
+}
+
+/// A copy of a number or a range, for a second evaluation of a subscript.
+#[inline(always)]
+pub fn again<I>(value: &I) -> I {
+    assert!(is_subscript(value), "generated code asks first");
+    // SAFETY: these types are plain numbers.
+    unsafe { std::ptr::read(value) }
+}

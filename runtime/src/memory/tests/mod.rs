@@ -1,4 +1,0 @@
-#[cfg(feature = "ndarray")]
-mod assign;
-mod regions;
-mod table;
