@@ -79,7 +79,7 @@ pub use capture::{DeviceCopy, DeviceData};
 pub use clauses::fetch_add;
 pub use comparison::{Comparison, Measurement, Report};
 pub use context::{Device, device, try_device, wait, with_device};
-pub use data::{Array, RawArray, copy, fill, host_data, update_device, update_host};
+pub use data::{AnyArray, RawArray, copy, fill, host_data, update_device, update_host};
 #[cfg(feature = "ndarray")]
 pub use field::{Field, FieldView, FieldViewMut};
 pub use launch::{Kernel, kernels, with_variant};

@@ -12,7 +12,8 @@ pub use crate::{
     cpu::{
         At, Dereferenced, Indexed, Interleaved, Launched, Own, RawIndex, Skippable, Subscripted,
         Terms, Tiles, ViaDeref, Viewable, add_partials, counted, empty_like, keep, mapped,
-        next_batch, on_cores, pairs, room_for_lanes, start_partial, terms_of, update_atomically,
+        next_batch, on_cores, pairs, reducible, room_for_lanes, start_partial, terms_of,
+        update_atomically,
     },
     data::{Clause, Holders, MapKind, Region},
     driver::{NvrtcError, compile_with_nvrtc, compile_with_oldest_and_newest},
@@ -22,7 +23,7 @@ pub use crate::{
         Operands, Operator, Probed, Receiver, Slot, Struct, add_fact, any, attempt, built_in,
         companions, constant, conversion, decoys, describer, giving, hides, impls, impls_of,
         is_built_in, is_hidden, macros, method, never, only_arrays_are_written, op, pointer,
-        primitive, probes, reducible, same_item, shown, standard, unrivalled,
+        primitive, probes, same_item, shown, standard, unrivalled,
     },
     site::Site,
 };

@@ -1,7 +1,7 @@
 //! Records each access to memory that the walk meets: for the proof of independence, and in the footprint.
 
 use super::{
-    AccessPattern, Reach,
+    AccessPattern, IndexList, Reach,
     space::{Form, Symbol},
     values::{Known, integer},
     walk::Walk,
@@ -120,11 +120,14 @@ impl Walk<'_> {
             return Known::Nothing;
         }
         let Some(scalar) = integer(&place.ty).filter(|_| whole) else { return Known::Nothing };
-        Known::Integer(self.space.function(
-            ("load", access.array, subscripts),
-            scalar.range(),
-            |_, definition| definition.opaque = true,
-        ))
+        let (list, mut range) = (self.index_list(place, &subscripts), scalar.range());
+        if list.is_some_and(|list| self.findings.lists.contains(&list)) {
+            range = (0, range.1.min(IndexList::LIMIT as i128));
+        }
+        let key = ("load", access.array, subscripts);
+        let value = self.space.function(key, range, |_, definition| definition.opaque = true);
+        self.indices.extend(list.map(|list| (value.terms[0].0, list)));
+        Known::Integer(value)
     }
 
     fn note_reach(

@@ -11,6 +11,7 @@ mod arithmetic;
 mod carried;
 pub(crate) mod coverage;
 mod drift;
+mod index_lists;
 mod initialisation;
 mod questions;
 mod races;
@@ -22,6 +23,7 @@ mod values;
 mod walk;
 
 pub use drift::{Drift, Trail};
+pub use index_lists::IndexList;
 pub use initialisation::is_large_array;
 
 use crate::{
@@ -63,6 +65,8 @@ pub struct Findings {
     pub is_open_ended: bool,
     /// The first level whose iterations hold overlapping references to an array, one of them mutable.
     pub shares_references: Option<usize>,
+    /// They hold only if no index repeats within any of these lists.
+    pub lists: Vec<IndexList>,
 }
 
 /// A `for` loop inside the parallel ones.
@@ -144,6 +148,7 @@ impl Findings {
             work: 0,
             is_open_ended: false,
             shares_references: None,
+            lists: Vec::new(),
         }
     }
 
@@ -161,6 +166,8 @@ pub struct Analysis {
     relevant: Vec<bool>,
     /// The words of a launch that the findings depend on, each with the bits that matter.
     pub key: Vec<(usize, u64)>,
+    /// Whether findings may rest on lists of indices.
+    pub may_need_lists: bool,
 }
 
 /// Adds the variables whose values `expr` hands on exactly. Loads and floats hand on none.
@@ -246,6 +253,7 @@ impl Analysis {
         }
         Self {
             relevant,
+            may_need_lists: index_lists::stores_through_data(program),
             key: masks.into_iter().enumerate().filter(|(_, mask)| *mask != 0).collect(),
         }
     }
@@ -263,8 +271,15 @@ impl Analysis {
         drifts: &[Drift],
     ) -> Result<Findings, String> {
         let bytes = bytes_of(words);
-        let mut walk = self.walk(program, &bytes, drifts);
-        walk.prove_independence()?;
+        let mut walk = self.walk(program, &bytes, drifts, Vec::new());
+        if let Err(why) = walk.prove_independence() {
+            let lists = walk.lists_in_stores();
+            if lists.is_empty() || !self.may_need_lists || !drifts.is_empty() {
+                return Err(why);
+            }
+            walk = self.walk(program, &bytes, drifts, lists);
+            walk.prove_independence()?;
+        }
         let is_fixed = |var: &Var| drifts.iter().all(|it| var.origin != Origin::Parameter(it.word));
         let known = program.vars.iter().zip(&self.relevant).map(|(var, &it)| it && is_fixed(var));
         Ok(Findings {
@@ -273,8 +288,15 @@ impl Analysis {
         })
     }
 
-    fn walk<'a>(&'a self, program: &'a Program, bytes: &[u8], drifts: &[Drift]) -> walk::Walk<'a> {
+    fn walk<'a>(
+        &'a self,
+        program: &'a Program,
+        bytes: &[u8],
+        drifts: &[Drift],
+        lists: Vec<IndexList>,
+    ) -> walk::Walk<'a> {
         let mut walk = walk::Walk::new(program, &self.relevant, bytes);
+        walk.findings.lists = lists;
         walk.drift(drifts);
         walk.nest();
         walk
@@ -289,7 +311,7 @@ impl Analysis {
         asked: &[Label],
     ) -> (Findings, Vec<Label>) {
         let analysis = Self::of(form);
-        let walk = analysis.walk(form, &bytes_of(words), &proved.drifts);
+        let walk = analysis.walk(form, &bytes_of(words), &proved.drifts, proved.lists.clone());
         let independent = walk.independent_loops(asked);
         (Findings { never_read: proved.never_read.clone(), ..walk.findings }, independent)
     }

@@ -54,7 +54,15 @@ impl Walk<'_> {
         }
         let paths: Vec<Form> =
             first.path.iter().cloned().chain(second.path.iter().map(twin)).collect();
-        let answer = self.space.solvable(&system, &paths, counter);
+        let mut answer = self.space.solvable(&system, &paths, counter);
+        if let Some(index) = self.shared_index([first, second], counter).map(Form::of) {
+            let mut orders = [index.below(&twin(&index)), twin(&index).below(&index)].into_iter();
+            let is_impossible = |order| {
+                self.space.solvable(&[&system[..], &[order]].concat(), &paths, counter)
+                    == Some(false)
+            };
+            answer = if orders.all(is_impossible) { Some(false) } else { answer };
+        }
         (answer != Some(false)).then_some(Collision {
             visits: [first, second],
             counter,

@@ -158,6 +158,19 @@ impl Space {
         Form::of(symbol)
     }
 
+    /// For each symbol, whether it is in one of `forms`, or is an argument of a function that is.
+    pub(super) fn inputs_of<'f>(&self, forms: impl Iterator<Item = &'f Form>) -> Vec<bool> {
+        let mut found = vec![false; self.symbols.len()];
+        forms.flat_map(|form| &form.terms).for_each(|term| found[term.0] = true);
+        let mut functions: Vec<_> = self.numbered.iter().filter(|it| it.0.0 != "load").collect();
+        functions.sort_unstable_by_key(|it| std::cmp::Reverse(it.1));
+        for (key, &symbol) in functions {
+            let is_found = found[symbol];
+            key.2.iter().flat_map(|form| &form.terms).for_each(|term| found[term.0] |= is_found);
+        }
+        found
+    }
+
     /// That of a symbol or its twin.
     pub(super) fn definition(&self, symbol: Symbol) -> &Definition {
         &self.symbols[symbol % self.symbols.len()]

@@ -1,7 +1,7 @@
 //! Walks a program once with the sizes of a launch, and collects its footprint.
 
 use super::{
-    Findings, Triangle,
+    Findings, IndexList, Triangle,
     accesses::{Touch, Visit},
     space::{Form, Space, Symbol},
     values::{Cases, Known},
@@ -39,6 +39,8 @@ pub(super) struct Walk<'a> {
     pub(super) drifts: Vec<Symbol>,
     pub(super) visits: Vec<Visit>,
     pub(super) findings: Findings,
+    /// The loads that go through a list, each with the symbol of its value.
+    pub(super) indices: Vec<(Symbol, IndexList)>,
     /// The variables that are assumed not to wrap, each with its step, and those that were found to.
     pub(super) watched: Vec<(VarId, i128, Scalar)>,
     pub(super) wrapping: Vec<VarId>,
@@ -67,6 +69,7 @@ impl<'a> Walk<'a> {
             drifts: Vec::new(),
             visits: Vec::new(),
             findings,
+            indices: Vec::new(),
             relevant,
             watched: Vec::new(),
             wrapping: Vec::new(),

@@ -112,8 +112,8 @@ macro_rules! signatures {
 methods! {
     // Floats and complex numbers.
     Acos Acosh Asin Asinh Atan Atanh Cbrt Cos Cosh Exp Exp2 IsFinite IsInfinite IsNan IsNormal Ln Log
-    Log10 Log2 Powf Sin Sinh Sqrt Tan Tanh => (Float | FloatTrait | Complex: Value Computes)
-    Powi => (Float | FloatTrait: Value Computes, Complex: Shared Computes)
+    Log10 Log2 Powf Sin Sinh Sqrt Tan Tanh => (Float | FloatTrait | Complex: Value Computes, Array: Shared Computes)
+    Powi => (Float | FloatTrait: Value Computes, Complex | Array: Shared Computes)
     AbsSub Atan2 Ceil Copysign ExpM1 Floor Fract Hypot IsSignNegative IsSignPositive IsSubnormal Ln1p
     MulAdd Recip Round SinCos ToDegrees ToRadians Trunc => (Float | FloatTrait: Value Computes)
     FromBits NextDown NextUp RoundTiesEven ToBits => (Float: Value Computes)
@@ -122,7 +122,7 @@ methods! {
     Conj Inv L1Norm NormSqr Powu Scale Unscale => (Complex: Shared Computes)
 
     // Floats and integers.
-    Abs Signum => (Float | FloatTrait | SignedInteger: Value Computes, Signed: Shared Computes)
+    Abs Signum => (Float | FloatTrait | SignedInteger: Value Computes, Signed | Array: Shared Computes)
     IsNegative IsPositive => (SignedInteger: Value Computes, Signed: Shared Computes)
     DivEuclid RemEuclid => (Float | Integer: Value Computes, Arithmetic: Shared Computes)
     FromBeBytes FromLeBytes FromNeBytes Midpoint ToBeBytes ToLeBytes ToNeBytes
@@ -199,7 +199,7 @@ methods! {
     Contains => (Slice: Shared Sweeps, Range: Shared Consumes)
     ToVec => (Slice | Array: Shared Sweeps)
     Fill => (Slice | Array: Mutable Sweeps)
-    Mapv Mean => (Array: Shared Sweeps)
+    Mapv Mean Pow2 Std Var => (Array: Shared Sweeps)
     ToOwned => (ArrayHeader | Array: Shared Sweeps)
     Assign MapInplace MapvInplace ScaledAdd => (Array: Mutable Sweeps)
     Dot => (Factor: Shared Sweeps)

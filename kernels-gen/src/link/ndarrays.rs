@@ -10,7 +10,7 @@ use super::{
     values::{Value, View},
 };
 use crate::{
-    builtins::Method as M,
+    builtins::{Method as M, Owner},
     ir::{Binary, Fact, Slot, Unary},
     program::Expr,
     types::Ty,
@@ -98,6 +98,21 @@ impl Linker<'_> {
                 self.update(view, &args[1], &mut |this, both| {
                     let term = this.arithmetic(Binary::Mul, factor.clone(), both[1].clone())?;
                     this.arithmetic(Binary::Add, both[0].clone(), term)
+                })?
+            }
+            M::Pow2 => self.map(view, &mut |_, it| Ok(it[0].times(&it[0])))?,
+            M::Var => Value::Data(self.variance(view, &args[0])?),
+            M::Std => {
+                let variance = self.variance(view, &args[0])?;
+                self.number_method(M::Sqrt, vec![variance], None)?
+            }
+            _ if name.belongs_to(Owner::Float) => {
+                let args = args.iter().map(|arg| Ok(self.keep("operand", self.data(arg)?)));
+                let args: Vec<Expr> = args.collect::<Linked<_>>()?;
+                self.map(view, &mut |this, element| {
+                    let result =
+                        this.number_method(name, [element, args.clone()].concat(), None)?;
+                    this.data(&result)
                 })?
             }
             _ => return Ok(None),
@@ -324,6 +339,32 @@ impl Linker<'_> {
             Ok(Value::Data(this.arithmetic(Binary::Div, sum, number(&ty, &len))?).some())
         };
         self.branch(len.is(0), |_| Ok(none), mean)
+    }
+
+    /// Welford's recurrence, with the roundings of `ndarray`.
+    fn variance(&mut self, view: &View, lost: &Value) -> Linked<Expr> {
+        let (zero, lost) = (self.neutral(Binary::Add, view)?, self.keep("ddof", self.data(lost)?));
+        let len = self.keep("len", view.len().cast(zero.scalar()));
+        let is_invalid = lost.below(&zero).binary(Binary::Or, &len.below(&lost));
+        self.check(is_invalid.negated(), "`ddof` must be from zero to the number of elements", &[]);
+        let [mean, squares] =
+            ["mean", "squares"].map(|name| self.declare(name, zero.clone(), true));
+        let count = self.declare("count", Expr::usize(0), true);
+        self.in_folding_order(view, &mut |this, at| {
+            let x = this.broadcast_element(view, &view.shape(), at);
+            let x = this.keep("element", x);
+            let change = this.keep("change", x.minus(&mean));
+            this.assign(count.clone(), count.plus(&Expr::usize(1)))?;
+            this.take_in(
+                Binary::Add,
+                &mean,
+                change.binary(Binary::Div, &count.cast(zero.scalar())),
+            )?;
+            let next =
+                this.number_method(M::MulAdd, vec![x.minus(&mean), change, squares.clone()], None)?;
+            this.store(&Value::Data(squares.clone()), next)
+        })?;
+        Ok(squares.binary(Binary::Div, &len.minus(&lost)))
     }
 
     fn dot(&mut self, first: &View, second: &View) -> Linked {

@@ -19,7 +19,7 @@ pub(crate) use launched::Rest;
 pub(crate) use partials::TermLayout;
 pub use partials::{Terms, add_partials, start_partial, terms_of};
 pub use ranges::counted;
-pub(crate) use shares::Reducible;
+pub use shares::reducible;
 pub use updates::{empty_like, update_atomically};
 pub(crate) use versions::has_wide_vectors;
 pub use views::{At, Dereferenced, Own, RawIndex, Subscripted, ViaDeref, Viewable};

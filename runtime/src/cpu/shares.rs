@@ -36,6 +36,12 @@ pub trait Reducible: Capture {
     unsafe fn share(&self, bytes: &[Byte]) -> Self::Share;
 }
 
+/// Builds only for what a reduction can end in.
+#[inline]
+pub fn reducible<T: Reducible + ?Sized>(place: *const T) -> *const T {
+    place
+}
+
 #[inline(always)]
 pub(super) fn bytes_of<T: ?Sized>(value: &T) -> &[Byte] {
     // SAFETY: any value can be read as bytes that may be uninitialised.

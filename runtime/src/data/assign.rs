@@ -1,7 +1,7 @@
 //! `fill` and `copy`: whole-array assignment, done where the data is.
 
 use super::{
-    Array, FieldState, Frame,
+    AnyArray, FieldState, Frame,
     field_state::FieldRequest,
     host, library_function,
     update::{Located, arrays_of, assert_writable, borrowing, device_for, only_array},
@@ -83,7 +83,7 @@ pub(super) unsafe fn fill_resident(
 ///
 /// If the array is read-only.
 #[track_caller]
-pub fn fill<A: Array + ?Sized>(array: &mut A, value: A::Element) {
+pub fn fill<A: AnyArray + ?Sized>(array: &mut A, value: A::Element) {
     library_function!("fill", 2);
     let (frame, site) = (Frame::of_library(&FUNCTION), Site::of_caller("fill"));
     // SAFETY: it comes from a reference.

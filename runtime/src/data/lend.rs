@@ -1,7 +1,7 @@
 //! Lending device memory to other libraries.
 
 use super::{
-    Array, FieldState, Frame,
+    AnyArray, FieldState, Frame,
     field_state::FieldRequest,
     host, library_function,
     update::{Located, borrowing, device_for, only_array},
@@ -127,7 +127,7 @@ impl<T> fmt::Debug for RawArray<'_, T> {
 ///
 /// If the device has no room for the array.
 #[track_caller]
-pub fn host_data<A: Array + ?Sized, R>(
+pub fn host_data<A: AnyArray + ?Sized, R>(
     array: &mut A,
     call: impl FnOnce(RawArray<A::Element>) -> R,
 ) -> R {

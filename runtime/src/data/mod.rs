@@ -23,4 +23,4 @@ pub(crate) use host::{adopt, end_profile, hand_over};
 pub use lend::{RawArray, host_data};
 pub(crate) use region::has_open_region;
 pub use region::{Clause, MapKind, Region};
-pub use update::{Array, update_device, update_host};
+pub use update::{AnyArray, update_device, update_host};

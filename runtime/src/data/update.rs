@@ -16,7 +16,7 @@ use crate::{
 /// pointer to one of these.
 ///
 /// ```
-/// fn clear<A: offload::Array<Element = f64> + ?Sized>(array: &mut A) {
+/// fn clear<A: offload::AnyArray<Element = f64> + ?Sized>(array: &mut A) {
 ///     offload::fill(array, 0.0);
 /// }
 ///
@@ -24,14 +24,14 @@ use crate::{
 /// clear(&mut heights[2..]);
 /// assert_eq!(heights, [1.0, 1.0, 0.0, 0.0]);
 /// ```
-pub trait Array: DeviceData {
+pub trait AnyArray: DeviceData {
     /// The type of its elements.
     type Element: DeviceCopy;
 }
 
 macro_rules! arrays {
     ($([$($generics:tt)*] $ty:ty => $element:ty;)*) => {$(
-        impl<$($generics)*> Array for $ty {
+        impl<$($generics)*> AnyArray for $ty {
             type Element = $element;
         }
     )*};
@@ -41,9 +41,9 @@ arrays! {
     [T: DeviceCopy] [T] => T;
     [T: DeviceCopy] Vec<T> => T;
     [T: DeviceCopy, const N: usize] [T; N] => T;
-    [A: Array + ?Sized] &A => A::Element;
-    [A: Array + ?Sized] &mut A => A::Element;
-    [A: Array + ?Sized] Box<A> => A::Element;
+    [A: AnyArray + ?Sized] &A => A::Element;
+    [A: AnyArray + ?Sized] &mut A => A::Element;
+    [A: AnyArray + ?Sized] Box<A> => A::Element;
 }
 
 #[cfg(feature = "ndarray")]
@@ -71,7 +71,7 @@ pub(super) unsafe fn arrays_of<A: DeviceData + ?Sized>(data: *const A) -> Vec<Ho
 /// # Safety
 ///
 /// As for `arrays_of`.
-pub(super) unsafe fn only_array<A: Array + ?Sized>(array: *const A, site: &Site) -> HostArray {
+pub(super) unsafe fn only_array<A: AnyArray + ?Sized>(array: *const A, site: &Site) -> HostArray {
     // SAFETY: the caller's promise.
     match unsafe { arrays_of(array) }[..] {
         [array] if array.element == typeid::of::<A::Element>() => array,

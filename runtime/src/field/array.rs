@@ -106,7 +106,7 @@ impl<T, S> Is<owner::Matrix> for Field<T, ndarray::Ix2, S> {}
 
 impl<T: DeviceCopy, D: Dimension, S> DeviceData for Field<T, D, S> {}
 
-impl<T: DeviceCopy, D: Dimension, S> crate::data::Array for Field<T, D, S> {
+impl<T: DeviceCopy, D: Dimension, S> crate::data::AnyArray for Field<T, D, S> {
     type Element = T;
 }
 

@@ -21,7 +21,7 @@ impl<T: DeviceCopy, D: Dimension, S: AsMut<[T]>> Field<T, D, S> {
     ///
     /// # Panics
     ///
-    /// If the field has no such axis.
+    /// If the field has no such axis, or is a slice of another.
     #[track_caller]
     pub fn members(&mut self, axis: Axis) -> Vec<FieldViewMut<'_, T, D::Smaller>>
     where
@@ -45,7 +45,7 @@ impl<T: DeviceCopy, D: Dimension, S: AsMut<[T]>> Field<T, D, S> {
     ///
     /// # Panics
     ///
-    /// If the field has no such axis, or `index` is beyond its end.
+    /// If the field has no such axis or is a slice of another, or if `index` is beyond its end.
     #[track_caller]
     pub fn split_at(
         &mut self,
@@ -62,6 +62,10 @@ impl<T: DeviceCopy, D: Dimension, S: AsMut<[T]>> Field<T, D, S> {
 
     #[track_caller]
     fn extent(&self, Axis(axis): Axis) -> usize {
+        assert!(
+            !self.state.is_window(),
+            "offload: a slice of a field has no members; split the field, and slice those"
+        );
         let shape = self.shape();
         assert!(axis < shape.len(), "offload: a field of shape {shape:?} has no axis {axis}");
         shape[axis]

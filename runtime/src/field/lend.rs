@@ -41,7 +41,8 @@ impl<'a> Loan<'a> {
         if !is_marked && !writable {
             field.on_host(false);
         }
-        if context.driver.is_some() && (is_marked || !writable) {
+        // A slice has no status with which to say that the host has changed it alone.
+        if context.driver.is_some() && (is_marked || !writable) && !field.is_window() {
             let was_on_host = field.is_fresh_on_host();
             let copy =
                 field.lend(context, if writable { Access::ReadWrite } else { Access::Read }, None);

@@ -7,5 +7,6 @@ mod lend;
 mod make;
 #[cfg(test)]
 mod tests;
+mod views;
 
 pub use array::{Field, FieldView, FieldViewMut};

@@ -291,6 +291,7 @@ impl Arguments<'_> {
         let mut inputs = request.instance.program.inputs.iter();
         if is_checked()
             || super::schedules::is_forced_for_now()
+            || !proof.findings.lists.is_empty()
             || !self.lists.bound.iter().all(|bound| stays(bound.source))
             || !inputs.all(is_plain)
         {

@@ -24,6 +24,7 @@ pub(super) struct Memo {
     /// Whether ranges with tight footprints have been too short, as for a subscript `step % 2`.
     is_loose: bool,
     pub kernels: Kernels,
+    pub verdicts: super::index_lists::Verdicts,
 }
 
 impl Memo {

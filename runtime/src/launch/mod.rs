@@ -9,6 +9,7 @@ mod cached;
 mod checked;
 mod descriptors;
 mod host;
+mod index_lists;
 mod instance;
 mod kernel;
 mod memo;
@@ -43,7 +44,7 @@ use cached::{CachedLaunches, Outcome};
 use corosensei::stack::DefaultStack;
 use instance::{Families, Instance};
 use memo::Memo;
-use offload_kernels_gen::ir::Describe;
+use offload_kernels_gen::{analysis::IndexList, ir::Describe};
 use proof::Proof;
 use std::{cell::Cell, sync::OnceLock};
 
@@ -119,6 +120,8 @@ struct Lists {
     touches: Vec<Touch>,
     bound: Vec<Bound>,
     temporaries: Vec<Buffer>,
+    /// The lists of indices in which this launch has found no repeat.
+    distinct: Vec<IndexList>,
 }
 
 thread_local! {
@@ -178,6 +181,7 @@ fn holder(context: &Context, places: &[Place]) -> Option<&'static Context> {
 fn with_leaves<T>(places: &[Place], then: impl FnOnce(&mut Lists) -> T) -> T {
     let mut lists = LISTS.try_with(Cell::take).ok().flatten().unwrap_or_default();
     lists.leaves.0.clear();
+    lists.distinct.clear();
     places.iter().for_each(|place| place.collect(&mut lists.leaves));
     let result = then(&mut lists);
     _ = LISTS.try_with(|spare| spare.set(Some(lists)));
@@ -225,6 +229,10 @@ impl Call<'_> {
             };
             let (queue, block) = (options.queue, options.block.map(|shape| block(shape, site)));
             let request = LaunchRequest { call: self, instance, context, queue, block, requires };
+            if instance.analysis.may_need_lists && !request.has_distinct_indices(lists) {
+                options.holders.hand_over(site);
+                return Launched::leaving(Rest::AsWritten, site);
+            }
             // SAFETY: the caller's promise.
             unsafe {
                 match context.driver {
@@ -266,6 +274,14 @@ impl LaunchRequest<'_> {
             // What is copied, or must be present in part, follows from this launch's own footprint.
             let wide = arguments.lists.bound.iter().all(|bound| bound.is_whole);
             let (proof, kernels) = memo.proof(self.instance, arguments.lists, wide)?;
+            let is_checked = |list| arguments.lists.distinct.contains(list);
+            if self.context.device != Device::Serial && !proof.findings.lists.iter().all(is_checked)
+            {
+                let site = self.instance.site;
+                return Err(format!(
+                    "offload: {site}: the device has no room to check this loop's list of indices"
+                ));
+            }
             profile::call(self.instance.site, proof.bytes);
             arguments.settle(proof)?;
             then(&mut arguments, proof, kernels)

@@ -147,9 +147,3 @@ impl<T: IntoIterator> Slot<T> {
         })
     }
 }
-
-/// Builds only for what a reduction can end in.
-#[inline]
-pub fn reducible<T: crate::cpu::Reducible + ?Sized>(place: *const T) -> *const T {
-    place
-}

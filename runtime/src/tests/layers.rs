@@ -12,9 +12,8 @@ fn module_of(item: &str) -> &str {
         "DeviceCopy" | "DeviceData" => "capture",
         "Profile" => "profile",
         "Device" | "device" | "try_device" | "wait" | "with_device" => "context",
-        "Array" | "RawArray" | "copy" | "fill" | "host_data" | "update_device" | "update_host" => {
-            "data"
-        }
+        "AnyArray" | "RawArray" | "copy" | "fill" | "host_data" | "update_device"
+        | "update_host" => "data",
         "Field" | "FieldView" | "FieldViewMut" => "field",
         "fetch_add" => "clauses",
         "Kernel" | "kernels" | "with_variant" => "launch",

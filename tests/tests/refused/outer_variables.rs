@@ -96,11 +96,11 @@ fn reductions(x: &[u32], rank: &mut [u32]) {
 }
 
 #[offload]
-fn reduced_vector(x: &[usize]) -> Vec<u32> {
-    let mut bins = vec![0; 4];
-    #[offload(reduction(+: bins))] //~ atomic
+fn reduced_vector(x: &[usize]) -> Vec<Vec<u32>> {
+    let mut bins = vec![vec![0; 4]];
+    #[offload(reduction(+: bins))] //~ cannot take the result
     for i in 0..100 {
-        bins[x[i]] += 1;
+        bins[0][x[i]] += 1;
     }
     bins
 }

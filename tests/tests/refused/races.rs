@@ -77,7 +77,7 @@ fn subscripts_from_data(key: &[usize], start: &[usize], count: &mut [usize]) {
     }
     #[offload]
     for (i, &k) in key.iter().enumerate() {
-        count[k] = i; //~ independent
+        count[k / 2] = i; //~ independent
     }
     #[offload]
     for &k in key {

@@ -1,5 +1,6 @@
 //! The rules that a lowered unit must keep, as far as they can be checked without types.
 
+mod index_lists;
 mod races;
 mod reductions;
 mod subscripts;

@@ -4,6 +4,7 @@
 
 use super::{
     Review, assigned,
+    index_lists::{Lists, is_count},
     subscripts::{Factor, Polynomial, shift},
 };
 use crate::{
@@ -68,6 +69,7 @@ struct Search<'a> {
     /// The values of the variables that never change.
     values: HashMap<Local, Polynomial>,
     levels: Vec<Level>,
+    lists: Lists,
     /// Whether a condition that varies may keep iterations from the current statement.
     guarded: bool,
     /// The accesses that every iteration makes.
@@ -216,6 +218,7 @@ impl<'a> Search<'a> {
                     let guard = if self.guarded { Varies::UNKNOWN } else { Varies::default() };
                     self.varies.insert(local, self.of(expr) | guard);
                 }
+                _ if self.is_listed(place) && !is_count(expr) => {}
                 _ => self.store(review, place),
             }
         }
@@ -228,6 +231,9 @@ impl<'a> Search<'a> {
             Kind::Let { pattern, value: Some(value), .. } | Kind::Matches(pattern, value) => {
                 self.bind(pattern, self.of(value));
                 self.define(review, pattern, Some(value));
+                let mut lists = std::mem::take(&mut self.lists);
+                lists.define(pattern, value, &|it| self.of(it).data);
+                self.lists = lists;
             }
             Kind::Borrow(place, true) => self.lend(review, place),
             Kind::Call { method, args, .. }
@@ -238,6 +244,9 @@ impl<'a> Search<'a> {
             Kind::For { role, pattern, head, .. } => {
                 let mut own = Varies::default();
                 if let Role::Parallel = role {
+                    if self.levels.is_empty() {
+                        self.lists.walk(review.unit, pattern, head);
+                    }
                     own.levels = 1 << self.levels.len();
                     self.levels.push(level(pattern, head));
                     self.conditional |= self.of(head).at_all();
@@ -286,6 +295,13 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Whether a list that the loop walks chooses the place.
+    fn is_listed(&self, place: &Expr) -> bool {
+        let is_data = |expr: &Expr| self.of(expr).data;
+        let mut subscripts = subscripts(place).into_iter().flatten();
+        subscripts.any(|it| is_data(it) && self.lists.holds_item(it, &is_data))
+    }
+
     fn store(&mut self, review: &mut Review, place: &'a Expr) {
         let Some(subscripts) = subscripts(place) else { return };
         let name = review.name(place);
@@ -307,7 +323,7 @@ impl<'a> Search<'a> {
         }
         if varies.levels == 0 && varies.data {
             let help = format!(
-                "add `atomic({name})` for an update, or `unsafe(independent({name}))` if the subscript never repeats a value"
+                "add `atomic({name})` for an update; if the subscript never repeats a value, loop over its list, as in `for &at in &list`, or add `unsafe(independent({name}))`"
             );
             review.report(place, problem, help);
         } else if varies.levels == 0 || repeats && !varies.data && !self.conditional {

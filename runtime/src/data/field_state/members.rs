@@ -37,6 +37,7 @@ impl FieldState {
                 this: this.clone(),
                 gang: self.this.clone(),
                 members: Mutex::default(),
+                whole: None,
             })
         };
         let members: Vec<_> = parts.map(member).collect();

@@ -8,6 +8,7 @@
 mod members;
 mod request;
 mod storage;
+mod windows;
 
 pub(super) use request::{FieldRequest, route_field};
 pub(crate) use storage::{Ledger, Storage};
@@ -62,6 +63,8 @@ pub(crate) struct FieldState {
     gang: Weak<Self>,
     /// Members borrow their gang, so any request of the gang's own shows that they are gone.
     members: Mutex<Vec<Arc<Self>>>,
+    /// The field that it is a slice of, which has the status of both.
+    whole: Option<Arc<Self>>,
 }
 
 // SAFETY: the host's memory is written only where it is stale or exclusively borrowed, under the
@@ -91,6 +94,7 @@ impl FieldState {
             this: this.clone(),
             gang: Weak::new(),
             members: Mutex::default(),
+            whole: None,
         })
     }
 
@@ -102,6 +106,9 @@ impl FieldState {
         access: Access,
         queue: Option<i64>,
     ) -> DeviceArray {
+        if self.is_window() {
+            return self.window_on_device(memory, access, queue);
+        }
         let (status, bit) = (self.status.load(Acquire), 1 << memory.index);
         let ready = if access == Access::Read { status & bit != 0 } else { status == bit };
         if !ready {
@@ -116,10 +123,11 @@ impl FieldState {
     /// Readies the host's copy, and panics if the kernel that wrote it did. No device may be locked.
     #[inline]
     pub(crate) fn on_host(&self, write: bool) {
-        let status = self.status.load(Acquire);
+        let owner = self.owner();
+        let status = owner.status.load(Acquire);
         let ready = if write { status == HOST | BUSY } else { status & HOST != 0 };
         if !ready {
-            self.claim_host(write);
+            owner.claim_host(write);
         }
     }
 
@@ -129,34 +137,38 @@ impl FieldState {
     /// moves a field the other way at that moment.
     #[inline]
     pub(crate) fn approach(&self, context: &Context) {
-        if self.status.load(Acquire) & (HOST | 1 << context.index) == 0 {
-            self.leave_other_devices(1 << context.index);
+        if self.owner().status.load(Acquire) & (HOST | 1 << context.index) == 0 {
+            self.owner().leave_other_devices(1 << context.index);
         }
     }
 
     /// Whether the context needs no transfer to read it.
     pub(crate) fn is_ready_on(&self, context: &Context) -> bool {
-        let status = self.status.load(Acquire);
+        let status = self.owner().status.load(Acquire);
         status == 0 || status >> context.index & 1 == 1
     }
 
     pub(crate) fn is_fresh_on_host(&self) -> bool {
-        self.status.load(Acquire) & HOST != 0
+        self.owner().status.load(Acquire) & HOST != 0
     }
 
     /// The fill value, if nothing has used the field yet.
     pub(crate) fn pending_fill(&self) -> Option<Vec<u8>> {
-        self.storage.fill.clone().filter(|_| self.status.load(Acquire) == 0)
+        self.storage.fill.clone().filter(|_| self.owner().status.load(Acquire) == 0)
     }
 
     /// Keeps other members from moving it while its owner writes the copy that it has just claimed.
     pub(crate) fn set_busy(&self, busy: bool) {
         let _ledger = self.storage.lock();
-        self.status.store(self.fresh() | if busy { BUSY } else { 0 }, Release);
+        let owner = self.owner();
+        owner.status.store(owner.fresh() | if busy { BUSY } else { 0 }, Release);
     }
 
     /// Makes the host's copy the only fresh one, whatever it holds.
     pub(crate) fn overwrite_host(&self) {
+        if let Some(whole) = &self.whole {
+            return whole.on_host(true);
+        }
         let mut ledger = self.storage.lock();
         ledger.land(u64::MAX);
         self.reset(HOST | BUSY);
@@ -238,6 +250,9 @@ impl FieldState {
 
     /// Makes the host's copy fresh, and returns the set of contexts that it came from.
     pub(crate) fn fetch(&self) -> u64 {
+        if let Some(whole) = &self.whole {
+            return whole.fetch();
+        }
         let (mut locked, mut sources) = (None, 0);
         loop {
             let mut ledger = self.storage.lock();
@@ -266,6 +281,9 @@ impl FieldState {
     /// Gives the host's copy the fresh values for `OFFLOAD_CHECK`, and changes no status or count. No
     /// device may be locked.
     pub(crate) fn peek(&self) {
+        if let Some(whole) = &self.whole {
+            return whole.peek();
+        }
         let mut leaves = Vec::new();
         let mut ledger = self.storage.lock();
         ledger.land(u64::MAX);
@@ -285,6 +303,9 @@ impl FieldState {
 
     /// Starts to make the host's copy fresh, on `queue`. No device may be locked.
     pub(crate) fn start_fetch(&self, queue: i64) {
+        if let Some(whole) = &self.whole {
+            return whole.start_fetch(queue);
+        }
         let mut locked = None;
         loop {
             let mut ledger = self.storage.lock();

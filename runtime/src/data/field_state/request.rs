@@ -52,7 +52,8 @@ impl FieldState {
         access: Access,
         queue: Option<i64>,
     ) -> DeviceArray {
-        if access != Access::Write || !(self.array.element_ty)().zero_is_valid() {
+        if access != Access::Write || self.is_window() || !(self.array.element_ty)().zero_is_valid()
+        {
             self.approach(context);
         }
         let mut state = context.lock();

@@ -25,7 +25,6 @@ pub use function::{
 pub use holders::Holders;
 pub use hooks::{Elements, Handle, Interposed, Named, after, then};
 use kind::Answer;
-#[cfg(feature = "ndarray")]
 pub(crate) use kind::KeepsItselfFresh;
 pub(crate) use kind::MAX_PLAIN_BYTES;
 pub use kind::{Kind, Settled, Slot, Untied, answers::Unasked};

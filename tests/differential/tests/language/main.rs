@@ -8,9 +8,11 @@
 mod arrays;
 mod bodies;
 mod clauses;
+mod field_views;
 mod grouping;
 mod heads;
 mod idioms;
+mod index_lists;
 mod inner_loops;
 mod inputs;
 mod large_nests;

@@ -1,9 +1,9 @@
 //! The methods and operators of `ndarray` that work on all elements of a view, bit for bit.
 
-use ndarray::{
-    Array1, Array2, Array3, ArrayView2, ArrayView3, ArrayViewMut2, Axis, ShapeBuilder, s,
-};
-use offload::offload;
+// The two crates have no name in common.
+use ndarray::*;
+use num_complex::Complex;
+use offload::*;
 use offload_differential::{agree, panics_under_every_schedule};
 
 /// Numbers whose sum depends on their order.
@@ -16,7 +16,7 @@ fn in_each_layout<R>(run: impl Fn(ArrayView2<f64>) -> R) -> Vec<R> {
     let rows = Array2::from_shape_vec((6, 19), noise(114)).unwrap();
     let columns = Array2::from_shape_vec((6, 19).f(), noise(114)).unwrap();
     let large = Array2::from_shape_vec((19, 38), noise(722)).unwrap();
-    let line = Array1::from(noise(19));
+    let line = Array::from(noise(19));
     let views = [
         rows.view(),
         columns.view(),
@@ -139,4 +139,46 @@ fn along(a: ArrayView3<f64>, axis: Axis) -> (Array3<f64>, Vec<f64>) {
 fn an_axis_can_be_chosen_at_run_time() {
     let a = Array3::from_shape_vec((3, 9, 10), noise(270)).unwrap();
     agree(|| [0, 1, 2].map(|axis| along(a.view(), Axis(axis))));
+}
+
+#[offload(routine)]
+fn gap<T: NdFloat>(a: ArrayView1<T>, b: ArrayView1<T>) -> Array1<T> {
+    if a[0] < b[0] { &b - &a } else { (&a - &b) * a[1] }
+}
+
+#[offload]
+fn distances<T: NdFloat>(a: &Array2<T>) -> Array2<T> {
+    let mut out = Array2::<T>::zeros((a.nrows(), a.nrows()));
+    #[offload]
+    for ((i, j), out) in out.indexed_iter_mut() {
+        *out = gap(a.row(i), a.row(j)).pow2().sum().sqrt() + a.row(i).abs().sqrt().sum();
+    }
+    out
+}
+
+#[offload]
+#[test]
+fn other_types_and_spellings() {
+    agree(|| {
+        let a = Array2::from_shape_vec((6, 19), noise(114)).unwrap();
+        let (mut b, mut counts) = (a.clone(), a.mapv(|x| (x * 9.0) as i32));
+        let waves = a.mapv(|x| Complex::new(x, 0.5 - x));
+        let mut out = vec![Complex::new(0.0, 0.0); 6];
+        #[offload]
+        for i in 0..6 {
+            let (mean, spread) = (a.row(i).mean().unwrap_or(0.0), a.row(i).std(1.0));
+            b.slice_mut(s![i, ..]).assign(&((&a.row(i) - mean) / spread));
+            b.row_mut(i).map_inplace(|x| *x = x.max(0.0));
+            let mut row = counts.row_mut(i);
+            let next = &row / 2 + row.sum();
+            row.assign(&next);
+            row %= 5;
+            let large = a.row(i).mapv(|x| x > mean).iter().filter(|&&it| it).count();
+            let mut last = 0.0;
+            a.column(i).for_each(|x| last = last / 2.0 + x);
+            out[i] = waves.row(i).dot(&waves.row(5 - i)) * waves.column(i).product();
+            out[i] += large as f64 + last + a.column(i).dot(&a)[3] + a.row(i).to_vec()[2];
+        }
+        (distances(&a.mapv(|x| x as f32)), b, counts, out)
+    });
 }

@@ -93,6 +93,8 @@ cases! {
     sched_random_sequences
     sched_streaks
     sched_tallies
+    wild_field_slices
+    wild_index_list
     wild_ndarray
     wild_own_grid
     wild_sized_sum
