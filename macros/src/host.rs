@@ -1,10 +1,13 @@
 //! Finds the directives in a host function, and has each one expanded.
 
 use crate::{
+    closures,
     hooks::{self, Position},
     launch, region, routine, runtime,
 };
-use offload_kernels_gen::syntax::{Directive, Errors, Surroundings, Target, WithoutDirectives};
+use offload_kernels_gen::syntax::{
+    Directive, Errors, Surroundings, Target, WithoutDirectives, hidden, is_chain, shares_an_array,
+};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use std::collections::HashSet;
@@ -49,6 +52,16 @@ impl Survey {
 }
 
 impl Visit<'_> for Survey {
+    fn visit_expr_method_call(&mut self, call: &syn::ExprMethodCall) {
+        self.count(&call.attrs);
+        visit::visit_expr_method_call(self, call);
+    }
+
+    fn visit_stmt_macro(&mut self, call: &syn::StmtMacro) {
+        self.count(&call.attrs);
+        visit::visit_stmt_macro(self, call);
+    }
+
     fn visit_attribute(&mut self, attribute: &Attribute) {
         self.directives += usize::from(Directive::is(attribute));
     }
@@ -69,6 +82,7 @@ impl Visit<'_> for Survey {
             (_, Some(init)) if init.diverge.is_some() => {}
             (pattern, _) => self.bind(pattern),
         }
+        self.count(&local.attrs);
         visit::visit_local(self, local);
     }
 
@@ -151,52 +165,114 @@ impl Expander<'_> {
         (taken, hooks::take_holders(attributes))
     }
 
+    /// Expands a loop, a chain or a `serial` block under its directives.
+    fn kernel(&mut self, expr: &mut Expr, kernels: &[(Directive, Span)], holders: &TokenStream) {
+        let (directive, span) = &kernels[0];
+        let misplaced = match (directive.target, &*expr) {
+            (Target::Loop, Expr::ForLoop(_)) | (Target::Serial, Expr::Block(_)) => None,
+            (Target::Loop, _) if is_chain(expr) => None,
+            (Target::Serial, _) => {
+                Some(("`serial` stands on a block", "put braces around the statement"))
+            }
+            (Target::Vector, _) => Some((
+                "a `vector` loop stands inside an offloaded loop",
+                "put `#[offload]` on the loop around it",
+            )),
+            (Target::Routine, _) => Some((
+                "`routine` stands on a `fn`, an `impl`, a `trait` or a `mod`",
+                "move it there",
+            )),
+            (_, Expr::MethodCall(_)) => Some((
+                "this is no iterator chain that can be offloaded",
+                "start it at a range, `iter`, `par_iter` or `Zip`, and end it in `for_each`, `sum`, `fold`, `reduce`, `min`, `max`, `any`, `all`, `count`, `find`, `position` or `collect`",
+            )),
+            _ => Some((
+                "only a `for` loop or an iterator chain can be offloaded",
+                "write `#[offload(data, ...)]` for a data region, or `#[offload(serial)]` to run a block once on the device",
+            )),
+        };
+        self.kernels.1 += 1;
+        let is_one_of_several = self.kernels.0.max(self.kernels.1) > 1;
+        let name = if is_one_of_several {
+            format!("{}_{}", self.function, self.kernels.1)
+        } else {
+            self.function.clone()
+        };
+        let expanded = match misplaced {
+            Some((problem, help)) => {
+                self.errors.between((*span, *span), problem, help);
+                None
+            }
+            None => launch::expand(expr, kernels, &name, (&self.around, holders), self.errors),
+        };
+        match expanded {
+            Some(expanded) => *expr = Expr::Verbatim(expanded),
+            // The user's own code stays, so that no unrelated errors follow.
+            None => WithoutDirectives.visit_expr_mut(expr),
+        }
+    }
+
     fn expand(&mut self, expr: &mut Expr, (directives, holders): Directives) {
         let (regions, kernels): (Vec<_>, Vec<_>) =
             directives.into_iter().partition(|(it, _)| it.target == Target::Data);
-        if let Some((directive, span)) = kernels.first() {
-            let misplaced = match (directive.target, &*expr) {
-                (Target::Loop, Expr::ForLoop(_)) | (Target::Serial, Expr::Block(_)) => None,
-                (Target::Serial, _) => {
-                    Some(("`serial` stands on a block", "put braces around the statement"))
+        match kernels.first() {
+            Some((directive, _))
+                if directive.target == Target::Loop && !matches!(expr, Expr::ForLoop(_)) =>
+            {
+                let mut chains = Chains {
+                    expander: self,
+                    kernels: &kernels,
+                    holders: &holders,
+                    hands_over: shares_an_array(expr),
+                    found: 0,
+                };
+                chains.visit_expr_mut(expr);
+                if chains.found == 0 {
+                    self.kernel(expr, &kernels, &holders);
                 }
-                (Target::Vector, _) => Some((
-                    "a `vector` loop stands inside an offloaded loop",
-                    "put `#[offload]` on the loop around it",
-                )),
-                (Target::Routine, _) => {
-                    Some(("`routine` stands on a `fn`, an `impl` or a `trait`", "move it there"))
-                }
-                _ => Some((
-                    "only a `for` loop can be offloaded",
-                    "write `#[offload(data, ...)]` for a data region, or `#[offload(serial)]` to run a block once on the device",
-                )),
-            };
-            self.kernels.1 += 1;
-            let name = if self.kernels.0 > 1 {
-                format!("{}_{}", self.function, self.kernels.1)
-            } else {
-                self.function.clone()
-            };
-            let expanded = match misplaced {
-                Some((problem, help)) => {
-                    self.errors.between((*span, *span), problem, help);
-                    None
-                }
-                None => {
-                    launch::expand(expr, &kernels, &name, (&self.around, &holders), self.errors)
-                }
-            };
-            match expanded {
-                Some(expanded) => *expr = Expr::Verbatim(expanded),
-                // The user's own code stays, so that no unrelated errors follow.
-                None => WithoutDirectives.visit_expr_mut(expr),
             }
-        } else {
-            visit_mut::visit_expr_mut(self, expr);
+            Some(_) => self.kernel(expr, &kernels, &holders),
+            None => visit_mut::visit_expr_mut(self, expr),
         }
         for (directive, span) in regions.iter().rev() {
             region::expand(expr, (directive, &holders), *span, &self.function, self.errors);
+        }
+    }
+}
+
+/// Expands each iterator chain in an expression that has a directive. The rest of it is host code.
+struct Chains<'a, 'b> {
+    expander: &'a mut Expander<'b>,
+    kernels: &'a [(Directive, Span)],
+    holders: &'a TokenStream,
+    /// Whether the host needs the arrays of each chain as soon as it has run.
+    hands_over: bool,
+    found: usize,
+}
+
+impl VisitMut for Chains<'_, '_> {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        match expr {
+            _ if is_chain(expr) => {
+                self.found += 1;
+                self.expander.kernel(expr, self.kernels, self.holders);
+                // A block at the start of a statement would end it.
+                if let Expr::Verbatim(block) = expr {
+                    let (holders, value) = (self.holders, hidden("value", Span::call_site()));
+                    *block = match self.hands_over {
+                        true => {
+                            quote!(({ let #value = #block; #holders.hand_over_at(::core::line!()); #value }))
+                        }
+                        false => quote!((#block)),
+                    };
+                }
+            }
+            Expr::Closure(_)
+            | Expr::Block(_)
+            | Expr::ForLoop(_)
+            | Expr::While(_)
+            | Expr::Loop(_) => {}
+            _ => visit_mut::visit_expr_mut(self, expr),
         }
     }
 }
@@ -258,6 +334,7 @@ fn expand_function(
     let around =
         Surroundings { runtime: runtime(), variables: std::mem::take(&mut survey.variables) };
     let function = signature.ident.unraw().to_string();
+    closures::inline(signature, body, errors);
     hooks::add_hooks(signature, body, position);
     Expander { function, around, kernels: (survey.kernels, 0), errors }.visit_block_mut(body);
     survey

@@ -1,11 +1,12 @@
 //! The host code around an offloaded loop.
 
-use crate::{conditions, heads, quiet, region, routine, runtime};
+use crate::{choices, conditions, heads, quiet, region, routine, runtime};
 use offload_kernels_gen::{
     builtins::{Effect, Method},
     ir::{self, Kind, Role},
     syntax::{
-        Directive, Errors, FieldPath, LoweredLoop, Surroundings, hidden, in_place_of, lower_loop,
+        Chain, Directive, Errors, FieldPath, LoweredLoop, Name, Surroundings, as_loop, hidden,
+        in_place_of, is_chain, lower_loop, part_label,
     },
 };
 use proc_macro2::{Ident, Span, TokenStream};
@@ -21,6 +22,8 @@ pub(crate) fn expand(
     errors: &mut Errors,
 ) -> Option<TokenStream> {
     conditions::refuse_undecided(written, errors);
+    let chain =
+        if is_chain(written) { Some(as_loop(written, &around.runtime, errors)?) } else { None };
     let (mut names, mut variants) = (Vec::new(), Vec::new());
     for (directive, span) in directives {
         match &directive.variant {
@@ -37,8 +40,8 @@ pub(crate) fn expand(
             }
         }
         let name = directive.name.as_ref().map_or(default_name.into(), syn::LitStr::value);
-        let lowered = lower_loop(written, directive, name, around, errors)?;
-        variants.push(launch(&lowered, (directive, holders), *span));
+        let lowered = lower_loop((written, chain.as_ref()), directive, name, around, errors)?;
+        variants.push(launch(&lowered, chain.as_ref(), (directive, holders), *span));
     }
     if names.is_empty() {
         return variants.pop();
@@ -56,11 +59,12 @@ fn numbered(name: &str, at: usize) -> Ident {
 
 fn launch(
     lowered: &LoweredLoop,
-    (directive, holders): (&Directive, &TokenStream),
+    chain: Option<&Chain>,
+    (written, holders): (&Directive, &TokenStream),
     span: Span,
 ) -> TokenStream {
     let (runtime, quiet) = (runtime(), quiet());
-    let LoweredLoop { unit, questions, hoisted, serial, .. } = lowered;
+    let LoweredLoop { unit, questions, hoisted, serial, directive, .. } = lowered;
     let [describe, launched, enabled, queue, block, region] =
         ["describe", "launched", "enabled", "queue", "block", "region"]
             .map(|name| hidden(name, Span::call_site()));
@@ -69,19 +73,23 @@ fn launch(
         routine::typed_copy(questions),
         routine::description(unit, questions, &quote!(false)),
     );
-    let reduced: Vec<_> = directive
-        .reductions
-        .iter()
-        .map(|(_, it)| it)
-        .chain(&directive.scan)
-        .filter_map(FieldPath::exactly)
-        .collect();
-    let is_reduced = |place| FieldPath::exactly(place).is_some_and(|path| reduced.contains(&path));
+    let names = |directive: &Directive, place: &Expr| {
+        let mut targets = directive.reductions.iter().map(|(_, it)| it).chain(&directive.scan);
+        FieldPath::exactly(place)
+            .is_some_and(|path| targets.any(|it| FieldPath::exactly(it).as_ref() == Some(&path)))
+    };
+    let (chosen, kinds) = &lowered.choices;
+    let is_chosen = |place: &Expr| {
+        let mut variables = chosen.iter().flat_map(|it| &it.variables);
+        matches!(place, Expr::Path(it) if variables.any(|own| it.path.get_ident().map(Name::of) == Some(Name::of(own))))
+    };
     let pointers = lowered.captures.iter().enumerate().map(|(at, (place, _))| {
         let (name, runtime) = (numbered("capture", at), region::runtime_at(place.span()));
         let (stand_in, pointer) = (numbered("stand_in", at), in_place_of(&name, place.span()));
         let cast = quote_spanned!(place.span()=> let #stand_in = #runtime::Captured::at(#pointer).capture(); let #name = #stand_in.cast(#pointer););
-        if is_reduced(place) {
+        if is_chosen(place) {
+            quote!(let #name = #place.__offload_exclusive(); #cast)
+        } else if names(directive, place) {
             quote_spanned!(place.span()=> let #name = { use #runtime::Exclusive as _; (#place).__offload_exclusive() }; #cast let #name = #runtime::reducible(#pointer);)
         } else {
             // The borrow refuses what a raw pointer would let by, such as a field of a packed struct.
@@ -92,7 +100,7 @@ fn launch(
         }
     });
     // rustc sees a borrow end at its last use, but all iterations read through it at once.
-    let subscripted = lowered.captures.iter().filter(|(_, indexed)| *indexed);
+    let subscripted = lowered.captures.iter().filter(|(_, indexed)| *indexed && chain.is_none());
     let outlive = subscripted.map(|(place, _)| quote_spanned!(place.span()=> let _ = &#place;));
     let places = lowered.captures.iter().enumerate().map(|(at, (place, _))| {
         let name = numbered("capture", at);
@@ -120,7 +128,8 @@ fn launch(
     let claim = directive.claim().map(|span| quote_spanned!(span=> unsafe {}));
     let checking = hidden("checking", Span::call_site());
     let variables = lowered.captures.iter().map(|(place, _)| place);
-    let variables = variables.filter(|place| is_reduced(place));
+    let variables = variables.filter(|place| names(written, place));
+    let own_vectors = &written.append;
     let movable = movable_paths(if let Expr::ForLoop(nest) = serial { &nest.expr } else { serial });
     let moved = lowered.captures.iter().enumerate().filter_map(|(at, (place, _))| {
         let path = FieldPath::exactly(place)
@@ -129,34 +138,62 @@ fn launch(
         Some(quote!(#runtime::Checking::if_owner(#name, #pointer)))
     });
     let on_cores = on_cores(lowered, directive, &launched);
+    let (prelude, declarations) = (chain.map(|it| &it.prelude), choices::declarations(chosen));
+    let (value, outcomes) = (
+        hidden("value", Span::call_site()),
+        choices::outcomes(lowered, &quote!(#holders.hand_over_at(::core::line!());)),
+    );
+    let head = lowered.cores.as_ref().filter(|_| lowered.keeps_head).map(|(head, _)| {
+        let (name, head) = (choices::head(), heads::for_cores(head));
+        quote!(#quiet let #name = ::core::cell::LazyCell::new(|| unsafe { use #runtime::Skippable as _; ::core::iter::IntoIterator::into_iter(#head) });)
+    });
+    let result = match chain {
+        Some(Chain { value, is_fallible: true, .. }) => {
+            quote!(#runtime::chains::attempt(|| { #outcomes #value }))
+        }
+        _ => outcomes.into_iter().chain(chain.map(|it| it.value.clone())).collect(),
+    };
     quote!({
         static OFFLOAD_LOOP: #runtime::Loop = #runtime::Loop::new(#site);
         let (#enabled, #queue, #block) = (#condition, #chosen_queue, ::core::option::Option::#shape);
         #enter
         #hoisted
-        #(#pointers)*
+        #prelude
+        #declarations
+        #kinds
         #quiet
-        let #launched = {
+        let #describe = {
             #claim
             #slots
             #typed
-            let #describe = #runtime::describer(move || #description);
+            #runtime::describer(move || #description)
+        };
+        #(#pointers)*
+        #quiet
+        let #launched = {
             use #runtime::Appended as _;
             unsafe { #runtime::launch(&OFFLOAD_LOOP, #describe, &[#(#places),*], &mut [#((#vectors).__offload_appended()),*], #options) }
         };
-        if #launched.as_written() {
+        let #value = if #launched.as_written() {
             let #checking = #runtime::Checking::begin(&[#(#moved),*]);
             #[allow(clippy::needless_range_loop, clippy::manual_memcpy, clippy::explicit_counter_loop)]
-            #serial;
+            let #value = #serial;
             #quiet
             {
                 use #runtime::{Appended as _, Exclusive as _};
                 #(#outlive)*
-                unsafe { #checking.end(&[#((#variables).__offload_exclusive().cast()),*], &mut [#((#vectors).__offload_appended()),*]) }
+                unsafe { #checking.end(&[#((#variables).__offload_exclusive().cast()),*], &mut [#((#own_vectors).__offload_appended()),*]) }
             };
-        } #on_cores
-        #launched.finish();
+            #launched.finish();
+            #value
+        } else {
+            #head
+            #on_cores
+            #launched.finish();
+            #result
+        };
         #exit
+        #value
     })
 }
 
@@ -181,13 +218,14 @@ pub(crate) fn movable_paths(head: &Expr) -> Vec<FieldPath> {
     impl Visit<'_> for Movable {
         fn visit_expr(&mut self, expr: &Expr) {
             let borrows = |method: String| {
-                Method::named(&method).is_some_and(|it| {
+                Method::named(method.trim_start_matches("par_")).is_some_and(|it| {
                     it != Method::IntoIter
                         && (it.may(Effect::ON_ELEMENTS) || it.may(&[Effect::Measures]))
                 })
             };
             let is_path = |expr| FieldPath::exactly(expr).is_some();
             match expr {
+                Expr::Closure(it) if it.capture.is_none() => {}
                 Expr::Reference(it) if is_path(&it.expr) => {}
                 Expr::Index(it) if is_path(&it.expr) => self.visit_expr(&it.index),
                 Expr::MethodCall(it) if is_path(&it.receiver) && borrows(it.method.to_string()) => {
@@ -203,7 +241,7 @@ pub(crate) fn movable_paths(head: &Expr) -> Vec<FieldPath> {
     movable.0
 }
 
-/// The `else` branch that runs the user's body on all cores.
+/// The statement that runs the user's body on all cores.
 fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> Option<TokenStream> {
     let (head, body) = lowered.cores.as_ref()?;
     let (runtime, quiet) = (runtime(), quiet());
@@ -235,6 +273,8 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
             let (span, op) = (target.span(), format_ident!("{op:?}"));
             let (runtime, function) = (region::runtime_at(span), Ident::new(function, span));
             let (total, rest) = (in_place_of(&totals[at], span), rest(at));
+            let total =
+                quote_spanned!(span=> #runtime::Captured::at(#total).capture().cast(#total));
             quote_spanned!(span=> #runtime::#function(#total, #runtime::Reduce::#op, #rest))
         });
         each.collect()
@@ -245,10 +285,23 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
         quote!(&#own)
     });
     let additions = calls("add_partials", &|at| joined[at].to_token_stream());
-    let (head, shares) = (heads::for_cores(head), has_two_ranges(&lowered.unit.body));
+    let head = if lowered.keeps_head {
+        choices::spare_head()
+    } else {
+        heads::for_cores(head).into_token_stream()
+    };
+    let (chosen, shares) = (&lowered.choices.0, has_two_ranges(&lowered.unit.body));
+    let ((winners, rivals), meetings) = (choices::of_part(chosen), choices::meetings(chosen));
+    let body = if chosen.is_empty() {
+        quote!(#body;)
+    } else {
+        let (declarations, position, label) =
+            (choices::declarations(chosen), hidden("position", Span::call_site()), part_label());
+        quote!(#declarations let mut #position = #part.skipped(); #label: { #body; })
+    };
     // Each edition that the runtime makes of the body needs its own copy, unless nothing is optimised.
     let inline = quote!(#[cfg_attr(not(debug_assertions), inline(always))]);
-    Some(quote!(else if #launched.on_cores() {
+    Some(quote!(if #launched.on_cores() {
         #quiet
         unsafe {
             use #runtime::{Dereferenced as _, Exclusive as _, Skippable as _};
@@ -259,11 +312,12 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
                 #(#locals)*
                 #(let mut #terms = #gatherers; let mut #partials = #starts;)*
                 #(let mut #pushed = #likes();)*
-                #body;
-                (#(#terms.finish(&mut #partials),)* #(#pushed,)*)
+                #body
+                (#(#terms.finish(&mut #partials),)* #(#pushed,)* #winners)
             });
             #(let mut #joined = ::std::vec::Vec::new();)*
-            for (#(#partials,)* #(#pushed,)*) in #results {
+            for (#(#partials,)* #(#pushed,)* #rivals) in #results {
+                #meetings
                 #(#joined.push(#partials);)*
                 #((#vectors).extend(#pushed);)*
             }

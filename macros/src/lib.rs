@@ -1,5 +1,7 @@
 //! The procedural macros of `offload`. Use them through that crate.
 
+mod choices;
+mod closures;
 mod conditions;
 mod derive;
 mod grouping;

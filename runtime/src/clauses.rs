@@ -1,6 +1,6 @@
 //! The values that users give to clauses, in the forms that the runtime takes.
 
-use crate::capture::{DeviceCopy, copy_frozen};
+use crate::capture::copy_frozen;
 
 /// An integer of any type.
 pub trait Integer: num_traits::PrimInt + num_traits::WrappingAdd {}
@@ -89,7 +89,7 @@ pub trait Appended {
     unsafe fn __offload_extend(&mut self, count: usize, write: &dyn Fn(*mut u8));
 }
 
-impl<T: DeviceCopy> Appended for Vec<T> {
+impl<T> Appended for Vec<T> {
     #[inline]
     fn __offload_appended(&mut self) -> &mut dyn Appended {
         self

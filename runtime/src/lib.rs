@@ -50,7 +50,9 @@ extern crate self as offload;
 #[path = "private.rs"]
 pub mod __private;
 mod capture;
+mod chains;
 mod check;
+mod choices;
 mod clauses;
 mod combine;
 mod comparison;

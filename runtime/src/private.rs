@@ -8,6 +8,7 @@ pub use crate::{
         record_ty, register, same_type, specimen, value_ty, within,
     },
     check::Checking,
+    choices::{Carry, Chosen, Spare},
     clauses::{Appended, BlockShape, Exclusive, QueueNumber},
     cpu::{
         At, Dereferenced, Indexed, Interleaved, Launched, Own, RawIndex, Skippable, Subscripted,
@@ -27,6 +28,10 @@ pub use crate::{
     },
     site::Site,
 };
+/// What chains call.
+pub mod chains {
+    pub use crate::chains::*;
+}
 pub use inventory;
 pub use num_traits;
 /// What the hooks in host code name.

@@ -225,7 +225,7 @@ methods! {
     Fold ForEach Product Sum => (Iterator: Value Consumes, Array: Shared Sweeps)
 
     // Free functions, which have no owner.
-    FromFn MemReplace MemSwap => ()
+    FromFn MemReplace MemSwap ZipExact ZipIndexed => ()
 }
 
 static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {

@@ -58,6 +58,35 @@ pub struct Clauses {
     /// The vectors of `append`, each with the fact that gives its element type.
     pub appends: Vec<(String, Slot)>,
     pub fast_math: bool,
+    pub selections: Vec<Selection>,
+    /// Whether an iteration can end the loop without an error, so that no other may have an effect.
+    pub searches: bool,
+    /// The facts that refuse the loop unless a name in its chain is the library's that it was taken for.
+    pub claims: Vec<Slot>,
+}
+
+/// Hidden reductions in which the winner of a choice, or the earliest iteration that exits, leaves its values.
+#[derive(Debug, SerBin, DeBin)]
+pub struct Selection {
+    /// The numbers of the reductions: for a `u32` that is 0 while none has won, for the position in
+    /// the outermost loop from 1, for the key if there is one, and for the rest.
+    pub members: Vec<usize>,
+    /// `Min` or `Max`, if it has a key.
+    pub op: Option<Reduce>,
+    pub last_wins: bool,
+}
+
+/// The problem with a store in a loop that [searches](Clauses::searches), and the way out.
+pub const EFFECT_IN_SEARCH: (&str, &str) = (
+    "a loop that can stop early must write nothing, as the iterations after that point run too",
+    "find where it stops in one loop and do the work up to there in another, or leave with `return Err(..)`",
+);
+
+impl Clauses {
+    /// Whether the reduction with this number is a member of a selection.
+    pub fn is_selected(&self, reduction: usize) -> bool {
+        self.selections.iter().any(|it| it.members.contains(&reduction))
+    }
 }
 
 /// Whether the field path `name` is `outer` or lies within it.
@@ -165,6 +194,14 @@ pub enum Kind {
     Scratch(Box<[Expr; 2]>),
     /// `value?`, with the type that the function returns and the `From` of its error.
     Try(Box<Expr>, [Slot; 2]),
+    /// `value?` in a loop: the value, and the exit that is taken with its error in the local.
+    Attempt(Box<[Expr; 2]>, Local),
+    /// What its operand is or refers to.
+    Value(Box<Expr>),
+    /// Code that takes part in a selection, and may have no other effect.
+    Choice(usize, Box<Expr>),
+    /// Whether this iteration, with this key, is now the best of a selection.
+    Compete(usize, Box<Expr>),
     Construct {
         ty: Slot,
         path: Path,
@@ -319,6 +356,9 @@ impl Expr {
             | Deref(one)
             | Field(one, _)
             | Moved(one)
+            | Value(one)
+            | Choice(_, one)
+            | Compete(_, one)
             | Try(one, _)
             | Closure(_, one)
             | Matches(_, one)
@@ -329,6 +369,7 @@ impl Expr {
             | Compound(_, two, _)
             | Atomic { operands: two, .. }
             | Index(two)
+            | Attempt(two, _)
             | Repeat(two)
             | Scratch(two)
             | While(_, two) => two.iter().collect(),

@@ -27,6 +27,8 @@ pub(super) enum Iter {
     /// Over an array; the flag says whether its items are mutable.
     Over(View, Walk, bool),
     Zip(Box<Iter>, Box<Iter>),
+    /// Two iterators that have been checked to have one shape.
+    Exact(Box<Iter>, Box<Iter>),
     Enumerate(Box<Iter>),
     Rev(Box<Iter>),
     StepBy(Box<Iter>, Expr),
@@ -96,7 +98,8 @@ impl Iter {
             Self::Over(view, Walk::Chunks(size, false), _) => steps(&view.len(), size),
             Self::Over(view, Walk::Windows(size), _) => distance(size, &view.len(), true),
             Self::Zip(first, second) => first.count()?.binary(Binary::Min, &second.count()?),
-            Self::Enumerate(inner)
+            Self::Exact(inner, _)
+            | Self::Enumerate(inner)
             | Self::Rev(inner)
             | Self::Copied(inner)
             | Self::Cloned(inner)
@@ -222,7 +225,7 @@ impl<'a> Linker<'a> {
                 };
                 Value::View(view.part(&start, len))
             }
-            Iter::Zip(first, second) => {
+            Iter::Zip(first, second) | Iter::Exact(first, second) => {
                 let first = self.item(first, at)?;
                 Value::Tuple(vec![self.settle("item", first)?, self.item(second, at)?])
             }

@@ -30,12 +30,14 @@ mod patterns;
 mod places;
 mod regrouping;
 mod results;
+mod selections;
 mod sequences;
 mod sized_sums;
 mod streams;
 mod values;
 mod views;
 mod witnesses;
+mod zips;
 
 pub use sized_sums::{ReducedArray, reduced_arrays};
 
@@ -293,10 +295,20 @@ impl<'a> Linker<'a> {
 
     fn holdable(&self, ty: &Ty) -> Linked<()> {
         let Some(path) = ty.opaque_part() else { return Ok(()) };
+        let help = if path.contains("{{closure}}") {
+            "make it a routine, or define it with `let` in the function that holds the loop"
+        } else {
+            "if the type is yours, derive `offload::DeviceCopy` for it"
+        };
+        Err(self.as_written(&format!("no kernel can hold a `{path}`; {help}")))
+    }
+
+    /// Gives up this instance of the loop, which then runs as written.
+    fn as_written(&self, reason: &str) -> Stop {
         let (file, line) = (self.current().description.file, self.line);
-        Err(Stop::Refusal(Refusal::OpaqueType(format!(
-            "offload: warning: {file}:{line}: no kernel can hold a `{path}`, so this loop runs as written, on one core; if the type is yours, derive `offload::DeviceCopy` for it"
-        ))))
+        Stop::Refusal(Refusal::OpaqueType(format!(
+            "offload: warning: {file}:{line}: this loop runs as written, on the host, as {reason}"
+        )))
     }
 
     fn located(&self, reason: &str) -> String {

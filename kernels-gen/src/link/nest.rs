@@ -1,9 +1,6 @@
 //! The parallel loops of a kernel, its reductions, and what its threads share.
 
-use super::{
-    Linked, Linker, MOST_PRIVATE_BYTES, Placement,
-    iterators::{Iter, Walk},
-};
+use super::{Linked, Linker, MOST_PRIVATE_BYTES, Placement};
 use crate::{
     ir::{self, Kind, Reduce, Role},
     program::{
@@ -38,6 +35,11 @@ impl Sharing {
 
     pub(super) fn is_in_vector_loop(&self) -> bool {
         self.vector.is_some()
+    }
+
+    /// Has each thread run all of the current `vector` loop.
+    pub(super) fn keep_in_order(&mut self) {
+        self.vector.iter_mut().for_each(|vector| vector.replicated = true);
     }
 
     /// The operator by which the current `vector` loop reduces `var`.
@@ -118,8 +120,15 @@ impl<'a> Linker<'a> {
         (program.name, program.fast_math, program.default_present) =
             (unit.name.clone(), unit.clauses.fast_math, unit.clauses.default_present);
         self.program.debug = self.checks_overflow();
+        for &claim in &unit.clauses.claims {
+            if let ir::Fact::Refused(reason) = self.fact(claim) {
+                return Err(self.as_written(reason));
+            }
+        }
         let inputs = self.declare_inputs(shapes, placement)?;
-        unit.clauses.reductions.iter().try_for_each(|reduction| self.reduction(reduction))?;
+        for (at, reduction) in unit.clauses.reductions.iter().enumerate() {
+            self.reduction(reduction, unit.clauses.is_selected(at))?;
+        }
         for (name, element) in &unit.clauses.appends {
             self.program.appends.push(Append {
                 name: name.clone(),
@@ -132,6 +141,7 @@ impl<'a> Linker<'a> {
         if let Some(obstacle) = super::regrouping::obstacle(&self.program) {
             return self.refuse(obstacle);
         }
+        self.require_plain_search()?;
         self.narrow_copies();
         self.add_witnesses();
         self.peel_guard();
@@ -149,7 +159,7 @@ impl<'a> Linker<'a> {
         self.lay_out_inputs(&inputs)
     }
 
-    fn reduction(&mut self, clause: &'a ir::Reduction) -> Linked<()> {
+    fn reduction(&mut self, clause: &'a ir::Reduction, is_selected: bool) -> Linked<()> {
         let (start, name) = (self.eval_data(&clause.target)?, &clause.name);
         let input = start.as_var().and_then(|var| self.input_of.get(&var).copied());
         let mut suits = !clause.scan || input.is_some();
@@ -160,7 +170,7 @@ impl<'a> Linker<'a> {
                 Reduce::Min | Reduce::Max => true,
             }
         });
-        if !suits || start.ty.holds_enum() || start.ty.size() == 0 {
+        if !is_selected && (!suits || start.ty.holds_enum() || start.ty.size() == 0) {
             return self.refuse(format!("this operator cannot combine `{name}`, a `{}`; a reduction takes numbers, and arrays and structs of them, and a scan a variable", start.ty));
         }
         let start = if input.is_none() {
@@ -218,18 +228,14 @@ impl<'a> Linker<'a> {
         };
         let head = self.eval(head)?;
         let (iter, name) = (self.iterator(head)?, self.name_of(pattern));
-        let item = match (&iter, iter.count()) {
+        let item = match (iter.extents(), iter.count()) {
             // Each axis is a level of its own, so that no thread divides to find its element.
-            (Iter::Over(view, walk @ (Walk::Elements | Walk::Indexed), mutable), _)
-                if view.axes.len() > 1 =>
-            {
-                let counters = view
-                    .axes
-                    .iter()
-                    .enumerate()
-                    .map(|(axis, (_, len))| self.open_level(&format!("axis{axis}"), len.clone()))
+            (Some(extents), _) if extents.len() > 1 => {
+                let levels = extents.into_iter().enumerate();
+                let counters: Vec<_> = levels
+                    .map(|(axis, len)| self.open_level(&format!("axis{axis}"), len))
                     .collect();
-                self.item_at(view, walk, counters, *mutable)?
+                self.item_in_shape(&iter, &counters)?
             }
             (_, Some(count)) => {
                 let name = if name.is_empty() {
@@ -244,7 +250,7 @@ impl<'a> Linker<'a> {
             }
             (_, None) => {
                 return self.refuse(
-                    "the head of a parallel loop cannot filter; skip iterations with `continue`",
+                    "the iterations of this head cannot be counted beforehand; skip iterations with `continue`",
                 );
             }
         };
@@ -275,6 +281,7 @@ impl<'a> Linker<'a> {
         if self.program.nest.header().any(has_push) {
             return self.refuse("a `push` between collapsed loops would run again for each inner iteration; move it into the innermost loop, or lower `collapse`");
         }
+        self.add_selections()?;
         (self.sharing.body, self.sharing.first_private_array) =
             (Some(self.program.vars.len()), self.program.arrays.len());
         let (exit, (body, _)) = self.with_exit(label, |this, _| this.apart(link))?;

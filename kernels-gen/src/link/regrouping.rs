@@ -171,8 +171,8 @@ fn problem(program: &Program, op: Reduce, var: VarId, block: &[Stmt]) -> Option<
                 ) =>
         {
             Some(
-                "it is compared as a whole; reduce its fields one by one, and find where an extreme \
-             lies with a second loop that takes the `min` of the indices which reach it",
+                "it is compared as a whole; write its update with a tuple in sight, as in \
+             `best = best.min((distance, i))`, or reduce its fields one by one",
             )
         }
         Reduce::Product if stores(&is_part_of_complex) => {
@@ -185,8 +185,13 @@ fn problem(program: &Program, op: Reduce, var: VarId, block: &[Stmt]) -> Option<
 /// Why the shares of one of the reductions cannot be combined, if that is so.
 pub(super) fn obstacle(program: &Program) -> Option<String> {
     let body = &program.nest.body[..];
-    let mut reduced: Vec<_> =
-        program.reductions.iter().map(|it| (it.op, it.accumulator, body)).collect();
+    let mut reduced: Vec<_> = program
+        .reductions
+        .iter()
+        .enumerate()
+        .filter(|it| !program.is_selected(it.0))
+        .map(|(_, it)| (it.op, it.accumulator, body))
+        .collect();
     each_stmt(body, &mut |stmt| {
         if let Stmt::For(it) = stmt {
             reduced.extend(it.vector.iter().flatten().map(|&(op, var)| (op, var, &it.body[..])));
@@ -223,7 +228,8 @@ impl<'a> Linker<'a> {
     fn reduced(&self, variable: &ir::Expr) -> Option<Reduced> {
         match variable.kind {
             Kind::Accumulator(at) => {
-                let it = self.program.reductions.get(at)?;
+                let it =
+                    self.program.reductions.get(at).filter(|_| !self.program.is_selected(at))?;
                 Some(Reduced { op: it.op, var: it.accumulator, is_scan: it.scan })
             }
             Kind::Local(local) => {

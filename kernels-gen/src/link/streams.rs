@@ -98,7 +98,11 @@ impl Linker<'_> {
             | Iter::Map(inner, _)
             | Iter::Sifted(inner, ..) => inner,
             Iter::Own(state, next) => return self.own_loop(state, *next, source, visit),
-            Iter::Range { .. } | Iter::From(_) | Iter::Over(..) | Iter::Rev(_) => {
+            Iter::Range { .. }
+            | Iter::From(_)
+            | Iter::Over(..)
+            | Iter::Exact(..)
+            | Iter::Rev(_) => {
                 return self.count(iter).map(drop);
             }
         };

@@ -1,13 +1,20 @@
 //! The build-time half: from Rust syntax to the untyped IR, with every error that needs no types.
 
+mod chains;
 mod directive;
+mod extremes;
 mod lower;
 mod path;
 mod rules;
 
+pub use chains::{Chain, as_loop, is_chain, shares_an_array};
 pub use directive::{Directive, Motion, Target, WithoutDirectives};
-pub use lower::{LoweredLoop, Questions, Surroundings, host_parts, lower_loop, lower_routine};
-pub use path::{FieldPath, spelled};
+pub use lower::{
+    Choice, LoweredLoop, Outcome, Questions, Surroundings, host_parts, lower_loop, lower_routine,
+    part_label,
+};
+use path::mentioned_names;
+pub use path::{FieldPath, Name, mentions, spelled};
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::ToTokens;

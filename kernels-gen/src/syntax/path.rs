@@ -6,13 +6,14 @@ use syn::{Expr, Member, UnOp, ext::IdentExt};
 
 /// A variable's name with its hygiene: under `macro_rules`, two different `i`s print alike.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Name {
+pub struct Name {
     pub(super) text: String,
     context: String,
 }
 
 impl Name {
-    pub(super) fn of(ident: &Ident) -> Self {
+    /// That of `ident`.
+    pub fn of(ident: &Ident) -> Self {
         // At one location, spans print alike exactly if they resolve names alike.
         let context = format!("{:?}", Span::call_site().resolved_at(ident.span()));
         Self { text: ident.unraw().to_string(), context }
@@ -111,6 +112,90 @@ pub fn spelled(tokens: &impl ToTokens) -> String {
     [(" [", "["), (" (", "("), (" . ", "."), (" :: ", "::"), (" ..", ".."), (".. ", "..")]
         .iter()
         .fold(text, |text, (loose, tight)| text.replace(loose, tight))
+}
+
+/// Whether `wanted` accepts any word of `tokens`.
+pub fn mentions(tokens: TokenStream, wanted: &dyn Fn(&Ident) -> bool) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(ident) => wanted(&ident),
+        TokenTree::Group(group) => mentions(group.stream(), wanted),
+        _ => false,
+    })
+}
+
+/// `tokens` with the variable `to` in the place of `from`. A field of that name stays.
+pub(super) fn renamed(tokens: TokenStream, from: &Ident, to: &Ident) -> TokenStream {
+    let mut dots = 0;
+    let each = tokens.into_iter().map(|token| {
+        let is_dot = matches!(&token, TokenTree::Punct(it) if it.as_char() == '.');
+        let is_field = std::mem::replace(&mut dots, 0) == 1;
+        dots = if is_dot { 1 + usize::from(is_field) } else { 0 };
+        match token {
+            TokenTree::Ident(name) if !is_field && Name::of(&name) == Name::of(from) => {
+                let mut own = to.clone();
+                own.set_span(to.span().located_at(name.span()));
+                own.into()
+            }
+            TokenTree::Group(group) => {
+                let mut rebuilt =
+                    proc_macro2::Group::new(group.delimiter(), renamed(group.stream(), from, to));
+                rebuilt.set_span(group.span());
+                rebuilt.into()
+            }
+            other => other,
+        }
+    });
+    each.collect()
+}
+
+/// The variables that `code` may use, with those that its format strings name.
+pub(super) fn mentioned_names(code: &syn::Block) -> Vec<Name> {
+    fn in_tokens(tokens: TokenStream, found: &mut Vec<Name>) {
+        let mut dots = 0;
+        for token in tokens {
+            match &token {
+                TokenTree::Ident(name) if dots != 1 => found.push(Name::of(name)),
+                TokenTree::Group(group) => in_tokens(group.stream(), found),
+                TokenTree::Literal(text) => {
+                    let context = Name::of(&Ident::new("_", text.span())).context;
+                    for braced in text.to_string().replace("{{", "").split('{').skip(1) {
+                        let words = braced
+                            .split('}')
+                            .take(1)
+                            .flat_map(|it| it.split(|it: char| !it.is_alphanumeric() && it != '_'));
+                        let is_name = |at: &(usize, &str)| {
+                            at.0 == 0 || braced.contains(&format!("{}$", at.1))
+                        };
+                        found.extend(
+                            words
+                                .enumerate()
+                                .filter(is_name)
+                                .map(|(_, it)| Name { text: it.into(), context: context.clone() }),
+                        );
+                    }
+                }
+                _ => {}
+            }
+            dots = if matches!(&token, TokenTree::Punct(it) if it.as_char() == '.') {
+                dots + 1
+            } else {
+                0
+            };
+        }
+    }
+    struct Names(Vec<Name>);
+    impl syn::visit::Visit<'_> for Names {
+        fn visit_expr_path(&mut self, path: &syn::ExprPath) {
+            self.0.extend(path.path.get_ident().map(Name::of));
+        }
+
+        fn visit_macro(&mut self, call: &syn::Macro) {
+            in_tokens(call.tokens.clone(), &mut self.0);
+        }
+    }
+    let mut names = Names(Vec::new());
+    syn::visit::Visit::visit_block(&mut names, code);
+    names.0
 }
 
 /// Whether two expressions are written alike, and their names resolve alike.

@@ -53,10 +53,13 @@ impl Hooks {
             self.region(expr);
         } else {
             // A head that takes an array by value may make a closure around it do so.
-            if let Expr::ForLoop(nest) = &*expr {
-                self.head_takes(&nest.expr);
+            match &*expr {
+                Expr::ForLoop(nest) => self.head_takes(&nest.expr),
+                Expr::Block(_) => {}
+                chain => self.head_takes(chain),
             }
-            names.extend(self.hoisted(expr));
+            let collapse = directives.iter().filter_map(|it| it.collapse).map(|it| it.0).max();
+            names.extend(self.hoisted(expr, collapse.unwrap_or(1)));
         }
         let (handle, names) =
             (&self.handle, names.iter().map(|(name, place)| (name, short(*place))));
@@ -115,8 +118,8 @@ impl Hooks {
 
     /// Visits the parts of a loop's head that the host evaluates, which must stay as they are. It
     /// returns the name and the place of each that is a view.
-    fn hoisted(&mut self, offloaded: &Expr) -> Vec<(String, PlaceId)> {
-        let (parts, mut views) = (host_parts(offloaded), Vec::new());
+    fn hoisted(&mut self, offloaded: &Expr, collapse: usize) -> Vec<(String, PlaceId)> {
+        let (parts, mut views) = (host_parts(offloaded, collapse), Vec::new());
         let (rewrites, line, mut copies) = (self.sinks.rewrites, line_of(offloaded), parts.clone());
         let (trial, ()) = self.in_context(line, |this| {
             for (name, part) in &mut copies {

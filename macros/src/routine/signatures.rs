@@ -1,7 +1,8 @@
 //! The signatures from which a routine's sibling and typed copy are made.
 
+pub(crate) use offload_kernels_gen::syntax::mentions;
 use offload_kernels_gen::{builtins::Method, syntax::spelled};
-use proc_macro2::{Ident, TokenStream, TokenTree};
+use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use std::mem::take;
 use syn::{
@@ -78,14 +79,6 @@ pub(super) fn of_method(signature: &Signature) -> Signature {
         true => without_closure_types(signature),
         false => with_named_types(signature),
     }
-}
-
-pub(crate) fn mentions(tokens: TokenStream, wanted: &dyn Fn(&Ident) -> bool) -> bool {
-    tokens.into_iter().any(|token| match token {
-        TokenTree::Ident(ident) => wanted(&ident),
-        TokenTree::Group(group) => mentions(group.stream(), wanted),
-        _ => false,
-    })
 }
 
 pub(super) fn result(signature: &Signature) -> TokenStream {

@@ -25,7 +25,7 @@ pub(crate) use registry::{known_ty, scalars, ty_or_opaque};
 pub(crate) use stack_copy::MAX_NEARBY_BYTES;
 pub use stack_copy::{Bytes, Spot, StackCopy, holds, nearby};
 pub use stand_ins::{Behind, Captured, InParts, Object, Open, Parts};
-pub(crate) use stand_ins::{Concrete, steps};
+pub(crate) use stand_ins::{Concrete, Unknown, steps};
 pub use values::Described;
 
 use offload_kernels_gen::types::{MAX_RANK, Shape, Ty};

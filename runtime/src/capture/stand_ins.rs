@@ -325,6 +325,13 @@ impl<T: ?Sized, X: Capture + ?Sized> StandIn<T, X> {
         X::shape()
     }
 
+    /// The type of an `X` that is pushed to a vector.
+    pub fn element(self) -> offload_kernels_gen::ir::Fact {
+        let value =
+            if let Shape::Value(ty) = X::shape() { ty } else { Ty::opaque(type_name::<T>()) };
+        offload_kernels_gen::ir::Fact::Type(value)
+    }
+
     /// Adds the leaves of a place.
     ///
     /// # Safety

@@ -12,6 +12,7 @@ mod versions;
 mod views;
 mod workers;
 
+pub(crate) use heads::Pairs;
 pub use heads::{Indexed, Skippable, mapped, pairs};
 pub use lanes::{Interleaved, Tiles, keep, next_batch, room_for_lanes};
 pub use launched::Launched;
@@ -43,6 +44,8 @@ pub struct Part<I> {
     /// How the terms of its floats lie, and how many of their iterations come before it.
     terms: Option<TermLayout>,
     first_term: u64,
+    /// How many items of the outermost loop come before its own.
+    skipped: usize,
     /// Whether it is the whole loop.
     is_alone: bool,
 }
@@ -81,6 +84,12 @@ impl<I> Part<I> {
     #[inline(always)]
     pub fn items(&mut self) -> Items<I> {
         self.items.take().expect("a part has one outermost loop")
+    }
+
+    /// How many items of the outermost loop come before its own.
+    #[inline(always)]
+    pub fn skipped(&self) -> usize {
+        self.skipped
     }
 
     /// Its share of the second loop.
@@ -191,6 +200,7 @@ unsafe fn in_parts<I: Iterator, R>(
             in_lanes,
             terms,
             first_term,
+            skipped: first(run),
             is_alone: runs * shares == 1,
         };
         // SAFETY: the caller's promise.

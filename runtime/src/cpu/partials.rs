@@ -7,15 +7,11 @@
 
 use super::{
     Part,
-    shares::{Byte, Reducible, bytes_of},
+    shares::{Byte, Reducible, bytes_of, bytes_of_mut},
 };
 use crate::combine::{BATCH, Combiner};
 use offload_kernels_gen::{ir::Reduce, types::Scalar};
-use std::{
-    any::{Any, TypeId},
-    mem::transmute_copy,
-    ptr, slice,
-};
+use std::{any::TypeId, mem::transmute_copy, ptr, slice};
 
 const MAX_BATCHED_BYTES: usize = 64;
 
@@ -137,6 +133,7 @@ pub unsafe fn terms_of<T: Reducible + ?Sized, I>(
     let end = layout.map_or(0, |_| part.first_term / u64::from(run));
     let (has_batches, offset) = (layout.is_some() || is_float, (end % room as u64) as usize);
     Terms {
+        elements: T::elements,
         combiner,
         start,
         batch: Vec::with_capacity(if has_batches { room * size } else { 0 }),
@@ -153,15 +150,15 @@ pub unsafe fn terms_of<T: Reducible + ?Sized, I>(
 }
 
 #[inline(always)]
-fn is_float<T: Any>() -> bool {
-    [TypeId::of::<f32>(), TypeId::of::<f64>()].contains(&TypeId::of::<T>())
+fn is_float<T>() -> bool {
+    [TypeId::of::<f32>(), TypeId::of::<f64>()].contains(&typeid::of::<T>())
 }
 
 /// Whether a `T` surely holds no float. The optimiser then drops all that has to do with terms.
 #[inline(always)]
-fn is_integer<T: Any>() -> bool {
+fn is_integer<T>() -> bool {
     macro_rules! is_any {
-        ($($integer:ty)*) => { $(TypeId::of::<T>() == TypeId::of::<$integer>())||* };
+        ($($integer:ty)*) => { $(typeid::of::<T>() == TypeId::of::<$integer>())||* };
     }
     is_any!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize)
 }
@@ -170,6 +167,8 @@ fn is_integer<T: Any>() -> bool {
 ///
 /// Each of its methods must be given that share, whose type is the one that it was made for.
 pub struct Terms {
+    /// Finds the numbers of a share that owns them.
+    elements: unsafe fn(*mut ()) -> *mut [Byte],
     combiner: Combiner,
     /// What a term starts from.
     start: Vec<Byte>,
@@ -197,6 +196,19 @@ pub struct Slots {
 }
 
 impl Terms {
+    /// The numbers of the share, whose type generic code may have no bound for.
+    #[inline(always)]
+    unsafe fn bytes<'a, T>(&self, share: &'a mut T) -> &'a mut [Byte] {
+        // SAFETY: it is the share that this was made for, and only an array's owns anything.
+        unsafe {
+            if std::mem::needs_drop::<T>() {
+                &mut *(self.elements)(ptr::from_mut(share).cast())
+            } else {
+                bytes_of_mut(share)
+            }
+        }
+    }
+
     /// Moves the filled slots into the tree, each time the longest run that is a whole branch.
     #[inline(never)]
     fn flush(&mut self) {
@@ -225,11 +237,11 @@ impl Terms {
 
     /// Takes the term that the share holds, if it holds one, and starts the share afresh.
     #[inline(always)]
-    unsafe fn close<T: Reducible>(&mut self, share: &mut T) {
+    unsafe fn close<T>(&mut self, share: &mut T) {
         if std::mem::replace(&mut self.is_open, !self.is_ordered) {
             // SAFETY: a slot is free, as a full batch is flushed, and the caller promises the type.
             unsafe {
-                let share = share.bytes_mut();
+                let share = self.bytes(share);
                 let slot = self.batch.as_mut_ptr().add(self.next * share.len());
                 slot.copy_from_nonoverlapping(share.as_ptr(), share.len());
                 share.as_mut_ptr().copy_from_nonoverlapping(self.start.as_ptr(), share.len());
@@ -244,12 +256,7 @@ impl Terms {
     ///
     /// `share` must be the one that it was made for.
     #[inline(always)]
-    pub unsafe fn begin<T: Reducible + Any>(
-        &mut self,
-        share: &mut T,
-        level: u8,
-        is_innermost: bool,
-    ) {
+    pub unsafe fn begin<T>(&mut self, share: &mut T, level: u8, is_innermost: bool) {
         if is_integer::<T>()
             || !self.is_ordered
             || !(level == self.level || is_innermost && level < self.level)
@@ -266,13 +273,13 @@ impl Terms {
 
     /// Whether the share is a float whose terms can fill slots side by side, in the innermost loop at `level`.
     #[inline(always)]
-    pub fn has_slots<T: Any>(&self, _share: &T, level: u8) -> bool {
+    pub fn has_slots<T>(&self, _share: &T, level: u8) -> bool {
         is_float::<T>() && self.level >= level && self.run == 1
     }
 
     /// Whether it keeps the other reductions of its loop from filling slots.
     #[inline(always)]
-    pub fn hinders<T: Any>(&self, share: &T, level: u8) -> bool {
+    pub fn hinders<T>(&self, share: &T, level: u8) -> bool {
         is_float::<T>() && !self.has_slots(share, level)
     }
 
@@ -283,7 +290,7 @@ impl Terms {
     /// As for [`begin`](Self::begin), and it must not [hinder](Self::hinders). A part that
     /// fills slots must do so for all its iterations.
     #[inline(always)]
-    pub unsafe fn slots<T: Any>(&mut self, _share: &T, wanted: &mut usize) -> Slots {
+    pub unsafe fn slots<T>(&mut self, _share: &T, wanted: &mut usize) -> Slots {
         let mut slots = Slots { first: ptr::null_mut(), start: [0; 8] };
         if is_float::<T>() {
             // SAFETY: the caller's promise, a float has at most 8 bytes, and `next` is within the batch.
@@ -302,7 +309,7 @@ impl Terms {
     ///
     /// As for [`slots`](Self::slots), which has given them.
     #[inline(always)]
-    pub unsafe fn enter<T: Reducible + Any>(&mut self, share: &mut T, slots: Slots, level: u8) {
+    pub unsafe fn enter<T>(&mut self, share: &mut T, slots: Slots, level: u8) {
         // SAFETY: the caller's promise.
         unsafe {
             if is_float::<T>() {
@@ -319,7 +326,7 @@ impl Terms {
     ///
     /// As for [`enter`](Self::enter), and the slot must be one of those that are free.
     #[inline(always)]
-    pub unsafe fn leave<T: Any>(share: &mut T, slots: Slots, slot: usize) {
+    pub unsafe fn leave<T>(share: &mut T, slots: Slots, slot: usize) {
         if is_float::<T>() {
             // SAFETY: the caller's promise.
             unsafe {
@@ -338,7 +345,7 @@ impl Terms {
     ///
     /// They must have.
     #[inline(always)]
-    pub unsafe fn filled<T: Any>(&mut self, _share: &T, count: usize) {
+    pub unsafe fn filled<T>(&mut self, _share: &T, count: usize) {
         if is_float::<T>() {
             self.fill(count);
         }
@@ -350,7 +357,7 @@ impl Terms {
     ///
     /// As for [`begin`](Self::begin).
     #[inline(always)]
-    pub unsafe fn finish<T: Reducible + Any>(mut self, share: &mut T) -> Partial {
+    pub unsafe fn finish<T>(mut self, share: &mut T) -> Partial {
         if is_integer::<T>() {
             // A copy, as a share whose address escapes would not stay in a register.
             // SAFETY: an integer can be copied.
@@ -360,7 +367,8 @@ impl Terms {
             unsafe { self.close(share) };
             self.flush();
         } else {
-            self.done.values.extend_from_slice(share.bytes());
+            // SAFETY: the caller's promise.
+            self.done.values.extend_from_slice(unsafe { self.bytes(share) });
             self.done.heights.push(0);
         }
         self.done

@@ -1,8 +1,8 @@
 //! What a reduction can end in, and the type of one thread's share of it.
 
-use crate::capture::{Capture, DeviceCopy, value_ty};
+use crate::capture::{Capture, DeviceCopy, Unknown, value_ty};
 use offload_kernels_gen::types::Ty;
-use std::{any::Any, mem::MaybeUninit, ptr, slice};
+use std::{mem::MaybeUninit, ptr, slice};
 
 pub(super) type Byte = MaybeUninit<u8>;
 
@@ -13,7 +13,7 @@ pub(super) type Byte = MaybeUninit<u8>;
 )]
 pub trait Reducible: Capture {
     /// What the body updates in its place.
-    type Share: Reducible + Any;
+    type Share;
 
     /// The type that its bytes have.
     fn ty(&self) -> Ty;
@@ -34,6 +34,15 @@ pub trait Reducible: Capture {
     ///
     /// `bytes` must be a value of its type.
     unsafe fn share(&self, bytes: &[Byte]) -> Self::Share;
+
+    /// The numbers of a share.
+    ///
+    /// # Safety
+    ///
+    /// `share` must point to a live one.
+    unsafe fn elements(share: *mut ()) -> *mut [Byte] {
+        ptr::slice_from_raw_parts_mut(share.cast(), size_of::<Self::Share>())
+    }
 }
 
 /// Builds only for what a reduction can end in.
@@ -52,36 +61,47 @@ pub(super) fn bytes_of<T: ?Sized>(value: &T) -> &[Byte] {
 ///
 /// The bytes must be left as a valid `T`.
 #[inline(always)]
-unsafe fn bytes_of_mut<T: ?Sized>(value: &mut T) -> &mut [Byte] {
+pub(super) unsafe fn bytes_of_mut<T: ?Sized>(value: &mut T) -> &mut [Byte] {
     let size = size_of_val(value);
     // SAFETY: the caller's promise.
     unsafe { slice::from_raw_parts_mut(ptr::from_mut(value).cast(), size) }
 }
 
-#[diagnostic::do_not_recommend]
-impl<T: DeviceCopy> Reducible for T {
-    type Share = T;
+/// Implements it for values, given the type that the body knows each by.
+macro_rules! values {
+    ($([$($generics:tt)*] $ty:ty => $share:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> Reducible for $ty {
+            type Share = $share;
 
-    fn ty(&self) -> Ty {
-        value_ty::<T>()
-    }
+            fn ty(&self) -> Ty {
+                value_ty::<Self>()
+            }
 
-    #[inline(always)]
-    fn bytes(&self) -> &[Byte] {
-        bytes_of(self)
-    }
+            #[inline(always)]
+            fn bytes(&self) -> &[Byte] {
+                bytes_of(self)
+            }
 
-    #[inline(always)]
-    unsafe fn bytes_mut(&mut self) -> &mut [Byte] {
-        // SAFETY: the caller's promise.
-        unsafe { bytes_of_mut(self) }
-    }
+            #[inline(always)]
+            unsafe fn bytes_mut(&mut self) -> &mut [Byte] {
+                // SAFETY: the caller's promise.
+                unsafe { bytes_of_mut(self) }
+            }
 
-    #[inline(always)]
-    unsafe fn share(&self, bytes: &[Byte]) -> T {
-        // SAFETY: the caller's promise.
-        unsafe { bytes.as_ptr().cast::<T>().read_unaligned() }
-    }
+            #[inline(always)]
+            unsafe fn share(&self, bytes: &[Byte]) -> $share {
+                // SAFETY: the caller's promise, and both types have one layout.
+                unsafe { bytes.as_ptr().cast::<$share>().read_unaligned() }
+            }
+        }
+    )*};
+}
+
+values! {
+    [T: DeviceCopy] T => T;
+    [T] Unknown<T> => T;
+    [T, const N: usize] [Unknown<T>; N] => [T; N];
 }
 
 /// Implements it for arrays, given their elements as a slice, the same to be written, and a copy.
@@ -114,6 +134,11 @@ macro_rules! arrays {
                 // SAFETY: the caller's promise.
                 unsafe { share.bytes_mut().copy_from_slice(bytes) };
                 share
+            }
+
+            unsafe fn elements(share: *mut ()) -> *mut [Byte] {
+                // SAFETY: the caller's promise.
+                unsafe { (*share.cast::<$share>()).bytes_mut() }
             }
         }
     )+)*};

@@ -11,7 +11,7 @@ use super::{
 };
 use std::{
     marker::PhantomData,
-    ops::{Add, Deref, Mul, Range, RangeInclusive},
+    ops::{self, Add, Deref, Mul, Range, RangeInclusive},
 };
 
 /// A type that has the built-in methods of `Owner`.
@@ -34,7 +34,7 @@ owners! {
     Option: [T] Option<T>;
     Result: [T, E] Result<T, E>;
     Ordering: [] std::cmp::Ordering;
-    Range: [T] Range<T>, [T] RangeInclusive<T>;
+    Range: [T] Range<T>, [T] RangeInclusive<T>, [T] ops::RangeFrom<T>, [T] ops::RangeTo<T>, [T] ops::RangeToInclusive<T>;
     RangeInclusive: [T] RangeInclusive<T>;
     Vec: [T] Vec<T>;
     FixedArray: [T, const N: usize] [T; N];

@@ -22,6 +22,7 @@ pub use constants::{Evaluated, constant, shown};
 pub use methods::{Decoy, decoys, probes, unrivalled};
 #[cfg(feature = "ndarray")]
 pub(crate) use methods::{Is, owner};
+pub(crate) use operators::Tried;
 pub use operators::{Derived, Operands, Operator, attempt, conversion, impls, impls_of, op};
 pub use receivers::Receiver;
 
@@ -127,6 +128,26 @@ impl<T> Slot<T> {
     /// Gives the slot the type of `value`.
     pub fn tie(self, value: T) -> T {
         value
+    }
+
+    /// Refuses a head that owns memory, of which no copy can be kept.
+    pub fn owning_nothing(self) -> Fact {
+        match std::mem::needs_drop::<T>() {
+            false => Fact::Primitive,
+            true => Fact::Refused("its result is an item of an iterator that owns memory; borrow the array, and give it a fixed rank".into()),
+        }
+    }
+
+    /// Refuses a type that is neither rayon's nor `ndarray`'s. What a macro of theirs gives is `()`.
+    pub fn known_library(self) -> Fact {
+        match type_name::<T>() {
+            name if ["rayon::", "ndarray::", "()"].iter().any(|it| name.starts_with(it)) => {
+                Fact::Primitive
+            }
+            name => Fact::Refused(format!(
+                "its chain is over a `{name}`, which is neither rayon's nor `ndarray`'s"
+            )),
+        }
     }
 }
 

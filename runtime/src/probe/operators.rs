@@ -3,7 +3,7 @@
 use super::{Slot, never};
 use crate::capture::{known_ty, steps};
 use offload_kernels_gen::ir::{Fact, Impl, Implementation, Trait};
-use std::{any::type_name, marker::PhantomData, ops::Deref};
+use std::{any::type_name, convert::Infallible, marker::PhantomData, ops::Deref};
 
 /// A function of a trait that types can list for generic code.
 pub trait Listed {
@@ -288,16 +288,55 @@ pub trait Tried {
     type Value;
     /// What it leaves with.
     type Error;
+    /// The same kind of value, which can only be the failure.
+    type Failure;
+
+    /// Tells the two apart.
+    fn split(self) -> Result<Self::Value, Self::Error>;
+
+    /// The success with this value.
+    fn success(value: Self::Value) -> Self;
+
+    /// The failure with this error.
+    fn failure(error: Self::Error) -> Self::Failure;
 }
 
 impl<T> Tried for Option<T> {
     type Value = T;
     type Error = ();
+    type Failure = Option<Infallible>;
+
+    #[inline(always)]
+    fn split(self) -> Result<T, ()> {
+        self.ok_or(())
+    }
+
+    fn success(value: T) -> Self {
+        Some(value)
+    }
+
+    fn failure((): ()) -> Self::Failure {
+        None
+    }
 }
 
 impl<T, E> Tried for Result<T, E> {
     type Value = T;
     type Error = E;
+    type Failure = Result<Infallible, E>;
+
+    #[inline(always)]
+    fn split(self) -> Self {
+        self
+    }
+
+    fn success(value: T) -> Self {
+        Ok(value)
+    }
+
+    fn failure(error: E) -> Self::Failure {
+        Err(error)
+    }
 }
 
 /// The type of `value?` in a function that returns an `R`.

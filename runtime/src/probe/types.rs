@@ -1,7 +1,7 @@
 //! The type of an expression, also where generic code has no bound that would tell it.
 
 use super::Slot;
-use crate::capture::{Concrete, Described, DeviceCopy, known_ty, steps, ty_or_opaque, value_ty};
+use crate::capture::{Captured, Concrete, Described, known_ty, steps, ty_or_opaque};
 use offload_kernels_gen::{ir::Fact, types::Ty};
 use std::{marker::PhantomData, sync::Arc};
 
@@ -15,13 +15,9 @@ impl<T> Slot<T> {
         Fact::Type(T::ty())
     }
 
-    /// The type of a value that crosses to the host, with its layout there.
-    #[inline(never)]
-    pub fn element(self) -> Fact
-    where
-        T: DeviceCopy,
-    {
-        Fact::Type(value_ty::<T>())
+    /// Asks for the type of a value that crosses to the host, with its layout there.
+    pub fn captured(self) -> Captured<T> {
+        Captured::NEW
     }
 
     /// Asks for the type of a struct or variant that the loop makes.

@@ -3,8 +3,8 @@
 use std::{fs, path::Path};
 
 /// Each module of the runtime may name only those before it.
-const LAYERS: &str = "site env fork capture clauses combine probe driver transfer profile queue memory \
-                      context data field cpu check launch tools comparison halo";
+const LAYERS: &str = "site env fork capture choices clauses combine probe driver transfer profile queue memory \
+                      context data field cpu chains check launch tools comparison halo";
 
 /// The public items at the root, which stand for the modules that they come from.
 fn module_of(item: &str) -> &str {

@@ -62,7 +62,12 @@ impl Lowering<'_> {
     pub(super) fn statements(&mut self, statements: &mut [Stmt]) -> Vec<ir::Expr> {
         let mut lowered = Vec::new();
         let mut has_value = false;
-        for statement in statements {
+        for at in 0..statements.len() {
+            if let Some(exit) = self.exit_statements(&mut statements[at..]) {
+                lowered.push(exit);
+                return lowered;
+            }
+            let statement = &mut statements[at];
             if let Stmt::Macro(call) = statement {
                 let expr = syn::ExprMacro {
                     attrs: std::mem::take(&mut call.attrs),
@@ -144,6 +149,12 @@ impl Lowering<'_> {
     pub(super) fn loop_pattern(&mut self, pattern: &mut syn::Pat, head: &ir::Expr) -> Pat {
         let pattern = self.pattern(pattern, false);
         if let (Pat::Bind(local, ..), Kind::Range { .. }) = (&pattern, &head.kind) {
+            self.numbers.insert(*local);
+        }
+        if let (Pat::Items(None, parts, None), Some((Method::Enumerate, _))) =
+            (&pattern, head.as_call())
+            && let Some(Pat::Bind(local, ir::Passing::Value, _)) = parts.first()
+        {
             self.numbers.insert(*local);
         }
         pattern
@@ -338,12 +349,11 @@ impl Lowering<'_> {
             return None;
         }
         if self.returns.is_none() {
-            let problem =
-                format!("{jump} cannot leave an offloaded loop, whose iterations run at once");
+            let problem = format!("{jump} can leave only the innermost body of an offloaded loop");
             self.errors.between(
                 (span, span),
                 problem,
-                "use `continue`, and report what was found through a `reduction`",
+                "move it into that body, or out of the offloaded code",
             );
         }
         self.returns.clone()
@@ -364,9 +374,10 @@ impl Lowering<'_> {
         });
         if allowed.is_none() {
             let jump = if breaks { "`break`" } else { "this `continue`" };
-            let problem =
-                format!("{jump} cannot leave a parallel loop, whose iterations run at once");
-            let help = "use a plain `continue`, and report what was found through a `reduction`";
+            let problem = format!(
+                "{jump} cannot leave a part of a parallel nest, whose iterations run at once"
+            );
+            let help = "use a plain `continue`, or let this loop run in order: lower `collapse`, or remove `vector`";
             self.errors.between((span, span), problem, help);
         }
         allowed.map(|at| self.exits[at].label)

@@ -36,7 +36,7 @@ pub(super) fn extent(expr: &Expr) -> (Span, Span) {
 }
 
 /// The operator, and whether it assigns.
-pub(super) fn operator(op: &BinOp) -> Option<(Binary, bool)> {
+pub(in crate::syntax) fn operator(op: &BinOp) -> Option<(Binary, bool)> {
     use BinOp::*;
     Some(match op {
         Add(_) => (Binary::Add, false),
@@ -148,6 +148,9 @@ impl Lowering<'_> {
         if signed_literal(expr).is_some() {
             return self.literal(expr, hint, span);
         }
+        if let Some(exit) = self.exit_expression(expr) {
+            return exit;
+        }
         match expr {
             Expr::Path(_) => self.path(expr, span),
             Expr::Field(_) => self.field(expr),
@@ -194,7 +197,7 @@ impl Lowering<'_> {
                 self.construct(expr, &path, fields, rest)
             }
             Expr::Const(_) => self.constant(expr, "constant", span, false),
-            Expr::Call(_) => self.call(expr, span),
+            Expr::Call(call) => self.own_zip(call).unwrap_or_else(|| self.call(expr, span)),
             Expr::MethodCall(_) => self.method(expr, span),
             Expr::Macro(_) => self.macro_call(expr, span),
             _ => self.control(expr, span),

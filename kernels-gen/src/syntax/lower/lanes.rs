@@ -53,8 +53,10 @@ impl Lowering<'_> {
     ) {
         let Kind::For { body, .. } = kind else { return };
         let reductions = self.unit.clauses.reductions.iter().enumerate();
-        let with_floats =
-            reductions.filter(|(_, it)| !matches!(it.op, Reduce::And | Reduce::Or | Reduce::Xor));
+        let with_floats = reductions.filter(|&(at, it)| {
+            !matches!(it.op, Reduce::And | Reduce::Or | Reduce::Xor)
+                && !self.unit.clauses.is_selected(at)
+        });
         let [partials, terms, slots] = ["partial", "terms", "slots"].map(|name| {
             Vec::from_iter(
                 with_floats

@@ -5,7 +5,9 @@
 //! the walk that numbers the facts and resolves the names, so the three cannot disagree.
 
 mod calls;
+mod choices;
 mod control;
+mod exits;
 mod expressions;
 mod guards;
 mod heads;
@@ -20,7 +22,12 @@ mod stretches;
 mod updates;
 mod variants;
 
+pub use choices::{Choice, Outcome};
+pub(super) use exits::is_failure;
+pub use exits::part_label;
+pub(super) use expressions::operator;
 pub use heads::host_parts;
+pub(super) use heads::{hoist, is_iterator, is_zip, lift};
 pub use nest::{LoweredLoop, lower_loop};
 
 use super::{Errors, FieldPath, blamed, hidden, path::Name, rules::Source};
@@ -120,6 +127,7 @@ struct Lowering<'a> {
     returns: Option<TokenStream>,
     captures: Vec<Capture>,
     roles: updates::Roles,
+    choices: choices::Choices,
 }
 
 impl<'a> Lowering<'a> {
@@ -148,6 +156,7 @@ impl<'a> Lowering<'a> {
             returns: None,
             captures: Vec::new(),
             roles: updates::Roles::default(),
+            choices: choices::Choices::default(),
         }
     }
 

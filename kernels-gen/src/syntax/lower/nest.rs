@@ -1,13 +1,16 @@
 //! The outer loops of an offloaded nest, and the clauses of its directive.
 
 use super::{
-    Capture, Edition, ExitKind, Lowering, Questions, Surroundings, heads::hoist, updates::Roles,
+    Capture, Edition, ExitKind, Lowering, Questions, Surroundings,
+    choices::{self, Choice},
+    heads::{hoist, hoist_inner},
+    updates::Roles,
 };
 use crate::{
     builtins::Effect,
     ir::{self, Kind, Reduce, Reduction, Role},
     syntax::{
-        Directive, Errors, FieldPath, Motion, WithoutDirectives, hidden,
+        Chain, Directive, Errors, FieldPath, Motion, WithoutDirectives, chains, extremes, hidden,
         path::{bare, bare_mut, root_of, spelled},
         rules,
     },
@@ -27,8 +30,16 @@ pub struct LoweredLoop {
     pub questions: Questions,
     /// Evaluates the parts of the outermost head that are host code.
     pub hoisted: TokenStream,
-    /// The loop as written, but for `hoisted` and the directives inside it.
+    /// The loop or chain as written, but for `hoisted` and the directives inside it.
     pub serial: Expr,
+    /// The directive, with the clauses that a chain implies and without those that have become choices.
+    pub directive: Directive,
+    /// The code that the host runs for one iteration, and the slots that this needs.
+    pub choices: (Vec<Choice>, TokenStream),
+    /// Whether host code after the loop uses its head, as the hidden name `head`.
+    pub keeps_head: bool,
+    /// The label and the pattern of the outermost loop.
+    pub outermost: Option<(Option<syn::Label>, syn::Pat)>,
     /// The places that it captures, and whether each is subscripted directly.
     pub captures: Vec<(Expr, bool)>,
     /// The head of the outermost loop, and the loop over one part of it.
@@ -51,7 +62,7 @@ impl Lowering<'_> {
         ) {
             self.errors.at(
                 &written,
-                "the head of a parallel loop cannot filter, chain or flatten", "skip iterations with `continue`, and join loops with `collapse`",
+                "the iterations of this head cannot be counted beforehand", "skip iterations with `continue`, and join loops with `collapse`",
             );
         }
         let part = hidden("part", nest.for_token.span);
@@ -65,7 +76,12 @@ impl Lowering<'_> {
         let innermost = level + 1 == collapse.0;
         let kind =
             self.with_exit(nest.label.as_ref(), ExitKind::Parallel { innermost }, |this, label| {
+                let first = this.unit.locals.len();
                 let pattern = this.loop_pattern(&mut nest.pat, &head);
+                if level == 0 {
+                    (this.choices.is_in_loop, this.choices.item) =
+                        (true, first..this.unit.locals.len());
+                }
                 let body = if innermost {
                     this.block(&mut nest.body, None)
                 } else {
@@ -75,6 +91,12 @@ impl Lowering<'_> {
             });
         if level > 0 {
             self.bound_by_guard(nest, &kind, level == 1);
+        } else if !self.choices.all.is_empty() && self.edition == Edition::Cores {
+            let position = choices::position();
+            nest.body.stmts.insert(
+                0,
+                Stmt::Expr(Expr::Verbatim(quote!(#position += 1)), Some(Default::default())),
+            );
         }
         if collapse.0 == 1 {
             self.add_lanes(nest, &kind);
@@ -139,6 +161,13 @@ impl Lowering<'_> {
         self.node(Kind::Block(None, statements), collapse.1)
     }
 
+    /// Adds the fact that the slot's method `test` gives about the type of `expr`.
+    fn claim(&mut self, mut expr: Expr, test: &str) -> ir::Slot {
+        let slot = self.tie(&mut expr, Span::call_site(), test);
+        self.questions.typed.extend(quote!(#expr;));
+        slot
+    }
+
     /// Lowers the whole nest with its clauses, and edits `copy`.
     fn nest(&mut self, copy: &mut Expr, directive: &Directive) {
         let paths =
@@ -165,8 +194,11 @@ impl Lowering<'_> {
         }
         for vector in &directive.append {
             let span = vector.span();
-            let (slot, name) =
-                self.slot(span, quote!(Slot), |slot| quote_spanned!(span=> #slot.element()));
+            let (slot, name) = self.slot(
+                span,
+                quote!(Slot),
+                |slot| quote_spanned!(span=> #slot.captured().capture().element()),
+            );
             self.questions
                 .typed
                 .extend(quote_spanned!(span=> let _ = #name.tie((#vector).remove(0));));
@@ -184,22 +216,53 @@ impl Lowering<'_> {
     }
 }
 
-/// Lowers a `for` loop or a `serial` block, or reports why it cannot run on a device.
+/// Lowers a `for` loop, a `serial` block or the `chain` that `written` is, or reports why it cannot run on a device.
 pub fn lower_loop(
-    written: &Expr,
+    (written, chain): (&Expr, Option<&Chain>),
     directive: &Directive,
     name: String,
     around: &Surroundings,
     errors: &mut Errors,
 ) -> Option<LoweredLoop> {
-    let (mut serial, mut hoisted) = (written.clone(), Vec::new());
-    if let Expr::ForLoop(nest) = &mut serial {
-        hoist(&mut nest.expr, &mut hoisted);
-    }
-    let clean = errors.count();
+    let (mut serial, mut hoisted, mut directive) = (written.clone(), Vec::new(), directive.clone());
+    let mut device = match (chain, &mut serial) {
+        (Some(chain), _) => {
+            (serial, hoisted) = (chain.written.clone(), chain.hoisted.clone());
+            directive.reductions.extend(chain.reductions.iter().cloned());
+            directive.append.extend(chain.appended.clone());
+            chain.nest.clone()
+        }
+        (None, Expr::ForLoop(nest)) => {
+            hoist(&mut nest.expr, &mut hoisted);
+            let mut nest = match directive.collapse {
+                None | Some((1, _)) => {
+                    chains::with_filters_inside(nest, &around.runtime).unwrap_or(nest.clone())
+                }
+                _ => nest.clone(),
+            };
+            hoist_inner(&mut nest, directive.collapse.map_or(0, |it| it.0 - 1), &mut hoisted);
+            Expr::ForLoop(nest)
+        }
+        _ => serial.clone(),
+    };
+    extremes::as_choices(&mut device, &mut directive.reductions);
+    let (clean, directive) = (errors.count(), &directive);
     let mut typed = Lowering::new(around, errors, Edition::Typed);
-    typed.nest(&mut serial.clone(), directive);
-    let (questions, found) = (typed.questions, typed.captures);
+    typed.nest(&mut device.clone(), directive);
+    let mut claims: Vec<_> = chain
+        .iter()
+        .flat_map(|it| &it.claimed)
+        .map(|it| typed.claim(it.clone(), "known_library"))
+        .collect();
+    let keeps_head = typed.choices.all.iter().flat_map(|it| &it.outcomes).any(|it| it.needs_item)
+        || chain.is_some_and(|it| it.needs_head);
+    if let (true, Expr::ForLoop(ExprForLoop { expr, .. })) = (keeps_head, &device) {
+        claims.push(typed.claim(
+            syn::parse_quote!(::core::iter::IntoIterator::into_iter(#expr)),
+            "owning_nothing",
+        ));
+    }
+    let (questions, found, choices) = (typed.questions, typed.captures, typed.choices);
 
     // A place inside another capture is reached through that one.
     let inside = |capture: &Capture| {
@@ -208,13 +271,14 @@ pub fn lower_loop(
     let mut repeated = Errors::default();
     let mut cores = Lowering::new(around, &mut repeated, Edition::Cores);
     cores.captures = found.iter().filter(|capture| !inside(capture)).cloned().collect();
-    let mut copy = serial.clone();
+    let mut copy = device.clone();
     cores.nest(&mut copy, directive);
 
     let (mut unit, captures) = (cores.unit, cores.captures);
     unit.name = name;
     let clauses = &mut unit.clauses;
     clauses.captures = captures.iter().map(|capture| capture.path.to_string()).collect();
+    clauses.claims = claims;
     clauses.default_present = directive.default_present;
     clauses.fast_math = directive.fast_math;
     clauses.independent = directive
@@ -252,7 +316,15 @@ pub fn lower_loop(
         unit,
         questions,
         hoisted: quote!(#(#[allow(unused_mut)] let mut #names = #values;)*),
-        cores: match &serial {
+        directive: directive.clone(),
+        keeps_head,
+        choices: (choices.all, choices.slots),
+        outermost: if let Expr::ForLoop(nest) = &device {
+            Some((nest.label.clone(), (*nest.pat).clone()))
+        } else {
+            None
+        },
+        cores: match &device {
             Expr::ForLoop(nest) if directive.scan.is_none() => Some(((*nest.expr).clone(), copy)),
             _ => None,
         },

@@ -27,7 +27,7 @@ pub(super) fn check(review: &mut Review) {
     for (at, reduction) in unit.clauses.reductions.iter().enumerate() {
         if reduction.scan {
             scan(review, at);
-        } else {
+        } else if !unit.clauses.is_selected(at) {
             only_updated(review, &unit.body, Variable::Accumulator(at), reduction.op);
         }
     }
@@ -170,7 +170,14 @@ fn only_updated(review: &mut Review, expr: &Expr, variable: Variable, op: Reduce
                 "this is not an update by the operator of its reduction",
                 "change the clause or the update",
             ),
-            None => ("it has no value until its reduction ends", "for a running total, use `scan`"),
+            None if matches!(op, Reduce::Min | Reduce::Max) => (
+                "it has no value until its reduction ends",
+                "to keep its place too, write one `if x < least { least = x; place = i; }`, and use neither elsewhere in the loop",
+            ),
+            None if op == Reduce::Sum => {
+                ("it has no value until its reduction ends", "for a running total, use `scan`")
+            }
+            None => ("it has no value until its reduction ends", "read it after the loop"),
         };
         return review.report(
             place,

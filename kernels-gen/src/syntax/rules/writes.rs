@@ -24,9 +24,27 @@ struct Within<'a> {
 pub(super) fn check(review: &mut Review) {
     let unit = review.unit;
     walk(review, &unit.body, &Within::default());
+    if unit.clauses.searches {
+        no_effects(review, &unit.body);
+    }
     let mut updated = Vec::new();
     atomic_places(review, &unit.body, &mut updated);
     plain_reads(review, &unit.body, &updated);
+}
+
+/// Reports the first effect of a loop that can end early without an error.
+fn no_effects(review: &mut Review, expr: &Expr) -> Option<()> {
+    let is_shared = |place: &Expr| match place.root().kind {
+        Kind::Accumulator(at) => !review.unit.clauses.is_selected(at),
+        ref other => matches!(other, Kind::Capture(_)),
+    };
+    let has_effect = matches!(expr.kind, Kind::Atomic { .. } | Kind::Push(..) | Kind::Choice(..))
+        || assigned(expr).into_iter().any(is_shared);
+    if has_effect {
+        review.report(expr, crate::ir::EFFECT_IN_SEARCH.0, crate::ir::EFFECT_IN_SEARCH.1);
+        return None;
+    }
+    expr.children().into_iter().try_for_each(|child| no_effects(review, child))
 }
 
 /// The first local that `expr` declares.

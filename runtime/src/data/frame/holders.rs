@@ -76,8 +76,14 @@ impl<'a> Holders<'a> {
     /// Hands all that the directive mentions over to the host, where its loop is about to run.
     #[inline]
     pub(crate) fn hand_over(&self, site: &Site) {
+        self.hand_over_at(site.line);
+    }
+
+    /// The same, for host code at `line` that follows a launch.
+    #[inline]
+    pub fn hand_over_at(&self, line: u32) {
         if let Some(frame) = self.frame.filter(|_| !host::is_all_home()) {
-            self.names.iter().for_each(|&(_, place)| frame.apply(place, Use::WRITE, site.line));
+            self.names.iter().for_each(|&(_, place)| frame.apply(place, Use::WRITE, line));
         }
     }
 

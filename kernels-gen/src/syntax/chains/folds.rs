@@ -1,0 +1,372 @@
+//! `fold` and `reduce`. The closure becomes updates of variables, which the rules then hold to be reductions.
+
+use super::{
+    Builder, Built,
+    items::{Items, as_closure, leaves, untyped},
+    refusal,
+};
+use crate::{
+    ir::{Binary, Reduce},
+    syntax::{
+        FieldPath,
+        lower::operator,
+        path::{Name, bare, renamed, same},
+    },
+};
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::{
+    BinOp, Expr, ExprClosure, ExprMethodCall, Pat, Stmt, parse_quote, parse_quote_spanned,
+    spanned::Spanned, visit::Visit,
+};
+
+/// Whether the first argument makes a starting value, as in rayon, instead of being one.
+pub(super) fn takes_identity(call: &ExprMethodCall) -> bool {
+    let is_function = |first: &Expr| match bare(first) {
+        Expr::Closure(closure) => closure.inputs.is_empty(),
+        Expr::Path(it) => {
+            it.path.segments.len() > 1
+                && it
+                    .path
+                    .segments
+                    .last()
+                    .is_some_and(|last| last.ident.to_string().starts_with(char::is_lowercase))
+        }
+        _ => false,
+    };
+    call.method != "fold" || call.args.first().is_some_and(is_function)
+}
+
+/// The comparison that holds wherever `relation` does not, if neither side is NaN.
+fn opposite(relation: &BinOp) -> Option<BinOp> {
+    let span = relation.span();
+    Some(match relation {
+        BinOp::Lt(_) => parse_quote_spanned!(span=> >=),
+        BinOp::Le(_) => parse_quote_spanned!(span=> >),
+        BinOp::Gt(_) => parse_quote_spanned!(span=> <=),
+        BinOp::Ge(_) => parse_quote_spanned!(span=> <),
+        _ => return None,
+    })
+}
+
+/// The variables of a fold's running value.
+struct Running(Vec<Ident>);
+
+impl Running {
+    fn holds(&self, expr: &Expr) -> bool {
+        FieldPath::of_place(expr)
+            .is_some_and(|path| self.0.iter().any(|it| Name::of(it) == path.root))
+    }
+
+    fn block(&self, place: &Expr, block: &syn::Block) -> TokenStream {
+        match block.stmts.split_last() {
+            Some((Stmt::Expr(last, None), before)) => {
+                let last = self.assign(place, last);
+                quote!(#(#before)* #last)
+            }
+            _ => quote!(#block),
+        }
+    }
+
+    /// Statements that do what `place = value` does, with one for each part that changes.
+    fn assign(&self, place: &Expr, value: &Expr) -> TokenStream {
+        let span = value.span();
+        let part = |at: usize| match (place, syn::Index::from(at)) {
+            (Expr::Tuple(places), _) if at < places.elems.len() => places.elems[at].clone(),
+            (_, at) => parse_quote_spanned!(span=> #place.#at),
+        };
+        match bare(value) {
+            _ if same(place, value) => quote!(),
+            Expr::Block(it) if it.label.is_none() => self.block(place, &it.block),
+            Expr::Tuple(it) => it
+                .elems
+                .iter()
+                .enumerate()
+                .map(|(at, value)| self.assign(&part(at), value))
+                .collect(),
+            Expr::Array(it) => {
+                let each = it.elems.iter().zip((0..).map(syn::Index::from));
+                each.map(|(value, at)| {
+                    self.assign(&parse_quote_spanned!(span=> #place[#at]), value)
+                })
+                .collect()
+            }
+            Expr::Struct(it) if it.rest.as_ref().is_none_or(|rest| same(rest, place)) => {
+                let each = it.fields.iter().map(|syn::FieldValue { member, expr, .. }| {
+                    self.assign(&parse_quote_spanned!(span=> #place.#member), expr)
+                });
+                each.collect()
+            }
+            Expr::If(it) if let Some((_, otherwise)) = &it.else_branch => {
+                let (condition, then, otherwise) =
+                    (&it.cond, self.block(place, &it.then_branch), self.assign(place, otherwise));
+                match bare(condition) {
+                    _ if otherwise.is_empty() => quote_spanned!(span=> if #condition { #then }),
+                    Expr::Binary(test)
+                        if then.is_empty()
+                            && let Some(relation) = opposite(&test.op)
+                            && self.holds(&test.left) != self.holds(&test.right) =>
+                    {
+                        let (left, right) = (&test.left, &test.right);
+                        let is_number =
+                            super::searches::is_no_nan(if self.holds(left) { right } else { left });
+                        quote_spanned!(span=> #is_number if #left #relation #right { #otherwise })
+                    }
+                    _ => quote_spanned!(span=> if #condition { #then } else { #otherwise }),
+                }
+            }
+            Expr::Match(it) => {
+                let (scrutinee, arms) = (
+                    &it.expr,
+                    it.arms.iter().map(|syn::Arm { pat, guard, body, .. }| {
+                        let (guard, body) =
+                            (guard.iter().map(|(_, guard)| guard), self.assign(place, body));
+                        quote!(#pat #(if #guard)* => { #body })
+                    }),
+                );
+                quote_spanned!(span=> match #scrutinee { #(#arms)* })
+            }
+            _ => quote_spanned!(span=> #place = #value;),
+        }
+    }
+
+    /// The operator by which `value` builds on the running value.
+    fn operator(&self, value: &Expr) -> Option<Reduce> {
+        let is_built_on = |operand: &Expr| self.holds(operand) || self.operator(operand).is_some();
+        let (name, operands): (String, Vec<&Expr>) = match bare(value) {
+            Expr::Binary(it) => (operator(&it.op)?.0.symbol().into(), vec![&it.left, &it.right]),
+            Expr::MethodCall(it) => {
+                (it.method.to_string(), [&*it.receiver].into_iter().chain(&it.args).collect())
+            }
+            Expr::Call(it) if let Expr::Path(path) = bare(&it.func) => {
+                (path.path.segments.last()?.ident.to_string(), it.args.iter().collect())
+            }
+            _ => return None,
+        };
+        operands.into_iter().any(is_built_on).then_some(())?;
+        Some(match name.as_str() {
+            "+" | "-" | "wrapping_add" | "wrapping_sub" => Reduce::Sum,
+            "*" | "wrapping_mul" => Reduce::Product,
+            "min" => Reduce::Min,
+            "max" => Reduce::Max,
+            "&" | "&&" => Reduce::And,
+            "|" | "||" => Reduce::Or,
+            "^" => Reduce::Xor,
+            _ => return None,
+        })
+    }
+}
+
+/// Finds the reductions that statements make of the running value.
+struct Updates<'a> {
+    running: &'a Running,
+    found: Vec<(Reduce, Expr)>,
+    /// Whether any of them is a comparison and a store.
+    compares: bool,
+    /// The first store that is no update.
+    stray: Option<Expr>,
+    is_under_comparison: bool,
+}
+
+impl Updates<'_> {
+    fn add(&mut self, op: Reduce, place: &Expr) {
+        let mut whole = bare(place);
+        while FieldPath::exactly(whole).is_none()
+            && let Expr::Index(syn::ExprIndex { expr: inner, .. })
+            | Expr::Field(syn::ExprField { base: inner, .. }) = whole
+        {
+            whole = bare(inner);
+        }
+        if !self.found.iter().any(|(_, known)| same(known, whole)) {
+            self.found.push((op, whole.clone()));
+        }
+    }
+}
+
+impl Visit<'_> for Updates<'_> {
+    fn visit_expr(&mut self, expr: &Expr) {
+        let (running, outer) = (self.running, self.is_under_comparison);
+        match expr {
+            Expr::If(it)
+                if let Expr::Binary(test) = crate::syntax::extremes::last_condition(&it.cond).1
+                    && running.holds(&test.left) != running.holds(&test.right) =>
+            {
+                let is_less = matches!(operator(&test.op), Some((Binary::Lt | Binary::Le, _)));
+                let held = if running.holds(&test.left) { &test.left } else { &test.right };
+                self.add(
+                    if is_less == running.holds(&test.right) { Reduce::Min } else { Reduce::Max },
+                    held,
+                );
+                (self.compares, self.is_under_comparison) = (true, true);
+            }
+            Expr::Binary(it)
+                if operator(&it.op).is_some_and(|(_, assigns)| assigns)
+                    && running.holds(&it.left) =>
+            {
+                match running.operator(expr) {
+                    Some(op) => self.add(op, &it.left),
+                    None => _ = self.stray.get_or_insert(expr.clone()),
+                }
+            }
+            Expr::Assign(it)
+                if !outer && (running.holds(&it.left) || matches!(*it.left, Expr::Tuple(_))) =>
+            {
+                match running.operator(&it.right) {
+                    Some(op) => self.add(op, &it.left),
+                    None => _ = self.stray.get_or_insert((*it.right).clone()),
+                }
+            }
+            _ => {}
+        }
+        syn::visit::visit_expr(self, expr);
+        self.is_under_comparison = outer;
+    }
+}
+
+/// A fold's closure as statements.
+struct Folded {
+    /// The pattern that declares the variables of the running value, and that value.
+    pattern: TokenStream,
+    value: Expr,
+    statements: TokenStream,
+    compares: bool,
+}
+
+impl Builder<'_> {
+    /// `function` as a closure of two parameters or more.
+    fn combining(&mut self, function: &Expr) -> Built<ExprClosure> {
+        let [total, item] = ["total", "item"].map(|name| self.variable(name));
+        match bare(function) {
+            Expr::Closure(closure) if closure.inputs.len() > 1 && !leaves(&closure.body) => {
+                Ok(closure.clone())
+            }
+            Expr::Path(path) if let Some(last) = path.path.segments.last() => {
+                Ok(match last.ident.to_string().as_str() {
+                    "add" | "mul"
+                        if path
+                            .path
+                            .segments
+                            .iter()
+                            .any(|it| it.ident == "Add" || it.ident == "Mul") =>
+                    {
+                        let op = if last.ident == "add" { quote!(+) } else { quote!(*) };
+                        parse_quote_spanned!(path.span()=> |#total, #item| #total #op #item)
+                    }
+                    _ => parse_quote_spanned!(path.span()=> |#total, #item| #path(#total, #item)),
+                })
+            }
+            _ => refusal(
+                function,
+                "a fold that is offloaded cannot call this",
+                "write a closure here, without `return` or `?`",
+            ),
+        }
+    }
+
+    fn folded(&mut self, items: &Items, function: &Expr) -> Built<Folded> {
+        let closure = self.combining(function)?;
+        let (first, mut body, mut running) = (&closure.inputs[0], quote!(), Running(Vec::new()));
+        body.extend(quote::ToTokens::to_token_stream(&closure.body));
+        let mut variable = |pattern: &Pat| match pattern {
+            Pat::Ident(it) if it.by_ref.is_none() && it.subpat.is_none() => {
+                let own = self.variable(&syn::ext::IdentExt::unraw(&it.ident).to_string());
+                body = renamed(std::mem::take(&mut body), &it.ident, &own);
+                running.0.push(own.clone());
+                Ok(own)
+            }
+            _ => refusal(
+                pattern,
+                "a fold that is offloaded cannot take its running value apart in this way",
+                "name it, or each part of its tuple",
+            ),
+        };
+        let (mut pattern, value): (TokenStream, Expr) = match untyped(first) {
+            Pat::Tuple(parts) => {
+                let names = parts.elems.iter().map(&mut variable).collect::<Built<Vec<_>>>()?;
+                (quote!((#(mut #names,)*)), parse_quote!((#(#names),*)))
+            }
+            whole => variable(whole).map(|name| (quote!(mut #name), parse_quote!(#name)))?,
+        };
+        if let Pat::Type(syn::PatType { ty, .. }) = first {
+            pattern.extend(quote!(: #ty));
+        }
+        let (item, parameter, updates) = (
+            &items.value,
+            Self::parameter(items, closure.inputs.iter().skip(1)),
+            running.assign(&value, &syn::parse2(body)?),
+        );
+        let block: syn::Block =
+            syn::parse2(quote_spanned!(self.span=> { let #parameter = #item; #updates }))?;
+        let mut updates = Updates {
+            running: &running,
+            found: Vec::new(),
+            compares: false,
+            stray: None,
+            is_under_comparison: false,
+        };
+        updates.visit_block(&block);
+        if let Some(stray) = updates.stray {
+            let help = "combine the running value by `+`, `*`, `min`, `max`, `&`, `|` or `^`, or choose it by one comparison";
+            return refusal(
+                stray,
+                "this fold depends on the order of its items, so they cannot run at once",
+                help,
+            );
+        }
+        self.reductions.extend(updates.found);
+        let statements = &block.stmts;
+        Ok(Folded {
+            pattern,
+            value,
+            statements: quote!(#(#statements)*),
+            compares: updates.compares,
+        })
+    }
+
+    /// The loop of a `fold`, or of a `reduce` with an identity, and its running value.
+    pub(super) fn fold(
+        &mut self,
+        items: Items,
+        call: &mut ExprMethodCall,
+    ) -> Built<(TokenStream, TokenStream)> {
+        let (Folded { pattern, value, statements, .. }, is_made) =
+            (self.folded(&items, &call.args[1])?, takes_identity(call));
+        let first = &mut call.args[0];
+        let start = if is_made { quote!((#first)()) } else { quote!(#first) };
+        self.prelude.extend(quote!(let #pattern = #start;));
+        if !is_made {
+            *first = value.clone();
+        }
+        Ok((self.nest(&items, statements), quote!(#value)))
+    }
+
+    /// A `reduce` that starts from its first item.
+    pub(super) fn reduce(
+        &mut self,
+        items: Items,
+        call: &ExprMethodCall,
+    ) -> Built<(TokenStream, TokenStream)> {
+        if let Some(choice) =
+            as_closure(&call.args[0]).and_then(super::searches::chosen_by_comparison)
+        {
+            return self.chosen(items, choice);
+        }
+        let Folded { pattern, value, statements, compares } = self.folded(&items, &call.args[0])?;
+        let (runtime, any, item) = (self.runtime, self.variable("any"), &items.value);
+        let op = match &self.reductions[..] {
+            [(op, whole)] if !compares && same(whole, &value) => format_ident!("{op:?}"),
+            _ => {
+                return refusal(
+                    &call.args[0],
+                    "this `reduce` has no value to start from",
+                    "write it as a `fold`, which has one",
+                );
+            }
+        };
+        self.prelude.extend(quote_spanned!(self.span=> let #pattern = #runtime::chains::neutral(#runtime::Reduce::#op); let mut #any = false;));
+        self.reductions.push((Reduce::Or, parse_quote!(#any)));
+        let body =
+            quote_spanned!(self.span=> __offload_value!(#item, #value); #any = true; #statements);
+        Ok((self.nest(&items, body), quote!(#any.then_some(#value))))
+    }
+}

@@ -1,0 +1,324 @@
+//! Brings the closures that a function defines with `let` into the loops that call them.
+//!
+//! A closure borrows what it uses, so a copy of it in a loop does the same, if its names still mean the same there.
+
+use crate::host::attributes;
+use offload_kernels_gen::syntax::{Directive, Errors, Name, Target, hidden, mentions};
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::{
+    Attribute, Block, Expr, ExprClosure, Local, Pat, Signature, Stmt, parse_quote,
+    parse_quote_spanned,
+    visit::Visit,
+    visit_mut::{self, VisitMut},
+};
+
+struct Variable {
+    ident: Ident,
+    is_mutable: bool,
+    closure: Option<Closure>,
+    /// The closures whose definitions use it, and `None` for other host code.
+    users: Vec<Option<usize>>,
+    /// Whether a loop has a copy of it, and whether its own definition has then been removed.
+    is_copied: bool,
+    is_removed: bool,
+}
+
+#[derive(Clone)]
+struct Closure {
+    written: ExprClosure,
+    /// The names that it takes from around it, each with the variable that it means.
+    free: Vec<(Ident, Option<usize>)>,
+}
+
+struct Inliner<'a> {
+    variables: Vec<Variable>,
+    /// The numbers of those in scope.
+    scope: Vec<usize>,
+    /// Each name that has been used, with the variable that it meant.
+    uses: Vec<(Ident, Option<usize>)>,
+    /// In offloaded code, the number of its first variable.
+    offloaded: Option<usize>,
+    /// Whether the code at hand is within a body that has been given its copies.
+    is_in_body: bool,
+    errors: &'a mut Errors,
+}
+
+fn is_offloaded(attributes: &[Attribute]) -> bool {
+    let targets = attributes
+        .iter()
+        .filter(|it| Directive::is(it))
+        .map(|it| Directive::of(it, &mut Errors::default()).target);
+    targets.into_iter().any(|it| matches!(it, Target::Loop | Target::Serial))
+}
+
+impl Inliner<'_> {
+    fn lookup(&self, ident: &Ident) -> Option<usize> {
+        let is_it = |at: &usize| {
+            self.variables[*at].ident == *ident
+                && Name::of(&self.variables[*at].ident) == Name::of(ident)
+        };
+        self.scope.iter().copied().rfind(is_it)
+    }
+
+    fn bind(&mut self, pattern: &Pat) {
+        struct Bindings(Vec<(Ident, bool)>);
+        impl Visit<'_> for Bindings {
+            fn visit_pat_ident(&mut self, it: &syn::PatIdent) {
+                self.0.push((it.ident.clone(), it.mutability.is_some()));
+                syn::visit::visit_pat_ident(self, it);
+            }
+        }
+        let mut bindings = Bindings(Vec::new());
+        bindings.visit_pat(pattern);
+        for (ident, is_mutable) in bindings.0 {
+            self.scope.push(self.variables.len());
+            self.variables.push(Variable {
+                ident,
+                is_mutable,
+                closure: None,
+                users: Vec::new(),
+                is_copied: false,
+                is_removed: false,
+            });
+        }
+    }
+
+    fn scoped(&mut self, visit: impl FnOnce(&mut Self)) {
+        let outer = self.scope.len();
+        visit(self);
+        self.scope.truncate(outer);
+    }
+
+    fn used(&mut self, ident: &Ident) {
+        let meant = self.lookup(ident);
+        self.uses.push((ident.clone(), meant));
+        meant.into_iter().for_each(|at| self.variables[at].users.push(None));
+    }
+
+    /// Adds the closure `at` to `wanted`, with those that it calls.
+    fn want(&mut self, at: usize, wanted: &mut Vec<usize>) {
+        let Some(Closure { written, free }) =
+            self.variables[at].closure.clone().filter(|_| !wanted.contains(&at))
+        else {
+            return;
+        };
+        wanted.push(at);
+        let name = self.variables[at].ident.clone();
+        for (ident, meant) in free {
+            if self.lookup(&ident) != meant {
+                let problem = format!(
+                    "the closure `{name}` uses this `{ident}`, which another of that name hides where it is offloaded"
+                );
+                self.errors.at(&ident, problem, "rename one of them");
+            } else if written.capture.is_some()
+                && meant.is_some_and(|it| self.variables[it].is_mutable)
+            {
+                let problem = format!(
+                    "the closure `{name}` has its own copy of `{ident}`, which a kernel cannot reach"
+                );
+                self.errors.at(
+                    &ident,
+                    problem,
+                    "remove `move`, or bind the value with a `let` that is not `mut`",
+                );
+            }
+            meant.into_iter().for_each(|it| self.want(it, wanted));
+        }
+    }
+
+    /// The `let`s of the closures from outside the offloaded code that `body` uses.
+    fn copies(&mut self, body: TokenStream) -> Vec<Stmt> {
+        let (first, mut wanted) = (self.offloaded.unwrap_or_default(), Vec::new());
+        for at in self.scope.clone().into_iter().filter(|&at| at < first) {
+            let Variable { ident, closure, .. } = &self.variables[at];
+            if closure.is_some()
+                && mentions(body.clone(), &|it| it == ident && self.lookup(it) == Some(at))
+            {
+                self.want(at, &mut wanted);
+            }
+        }
+        wanted.sort_unstable();
+        let each = wanted.into_iter().filter_map(|at| {
+            self.variables[at].is_copied = true;
+            let Variable { ident, closure, .. } = &self.variables[at];
+            let closure = ExprClosure { capture: None, ..closure.as_ref()?.written.clone() };
+            Some(parse_quote!(#[allow(unused_variables)] let #ident = #closure;))
+        });
+        each.collect()
+    }
+
+    /// Gives its copies to the outermost body of offloaded code, and visits it.
+    fn body(&mut self, block: &mut Block) {
+        let is_outermost =
+            self.offloaded.is_some() && !std::mem::replace(&mut self.is_in_body, true);
+        if is_outermost {
+            let copies = self.copies(block.to_token_stream());
+            block.stmts.splice(..0, copies);
+        }
+        self.visit_block_mut(block);
+        self.is_in_body &= !is_outermost;
+    }
+
+    fn closure(&mut self, closure: &mut ExprClosure) {
+        closure.inputs.iter().for_each(|input| self.bind(input));
+        if self.offloaded.is_none() || self.is_in_body {
+            return self.visit_expr_mut(&mut closure.body);
+        }
+        let (copies, body) = (self.copies(closure.body.to_token_stream()), &closure.body);
+        if !copies.is_empty() {
+            *closure.body = parse_quote!({ #(#copies)* #body });
+        }
+        self.is_in_body = true;
+        self.visit_expr_mut(&mut closure.body);
+        self.is_in_body = false;
+    }
+
+    fn maybe_offloaded(&mut self, is_offloaded: bool, visit: impl FnOnce(&mut Self)) {
+        let outer = self.offloaded;
+        self.offloaded = outer.or(is_offloaded.then_some(self.variables.len()));
+        visit(self);
+        self.offloaded = outer;
+    }
+
+    /// In a chain, a closure that is named as an argument becomes one that calls it.
+    fn spell_out(&self, argument: &mut Expr) {
+        let Expr::Path(path) = &*argument else { return };
+        let named =
+            path.path.get_ident().and_then(|it| self.variables[self.lookup(it)?].closure.as_ref());
+        if let (Some(closure), Some(name)) = (named, path.path.get_ident()) {
+            let names: Vec<_> = (0..closure.written.inputs.len())
+                .map(|at| hidden(format_args!("argument{at}"), name.span()))
+                .collect();
+            *argument = parse_quote_spanned!(name.span()=> |#(#names),*| #name(#(#names),*));
+        }
+    }
+
+    fn tokens(&mut self, tokens: TokenStream) {
+        for token in tokens {
+            match token {
+                TokenTree::Ident(ident) if self.lookup(&ident).is_some() => self.used(&ident),
+                TokenTree::Group(group) => self.tokens(group.stream()),
+                _ => {}
+            }
+        }
+    }
+}
+
+impl VisitMut for Inliner<'_> {
+    fn visit_item_mut(&mut self, item: &mut syn::Item) {
+        if let syn::Item::Macro(it) = item {
+            self.tokens(it.mac.tokens.clone());
+        }
+    }
+
+    fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
+        self.tokens(call.tokens.clone());
+    }
+
+    fn visit_block_mut(&mut self, block: &mut Block) {
+        let mut defined = Vec::new();
+        self.scoped(|this| {
+            for (at, statement) in block.stmts.iter_mut().enumerate() {
+                this.visit_stmt_mut(statement);
+                let is_closure = matches!(statement, Stmt::Local(Local { pat: Pat::Ident(_), .. }));
+                defined.extend(
+                    this.scope.last().filter(|_| is_closure).map(|&variable| (at, variable)),
+                );
+            }
+        });
+        // Where only copies are called, the definition could not even infer its types.
+        for (at, variable) in defined.into_iter().rev() {
+            let Variable { is_copied, users, .. } = &self.variables[variable];
+            if *is_copied
+                && users.iter().all(|user| user.is_some_and(|it| self.variables[it].is_removed))
+            {
+                self.variables[variable].is_removed = true;
+                block.stmts.remove(at);
+            }
+        }
+    }
+
+    fn visit_local_mut(&mut self, local: &mut Local) {
+        let (first_use, first_own) = (self.uses.len(), self.variables.len());
+        if let Some(init) = &mut local.init {
+            self.maybe_offloaded(is_offloaded(&local.attrs), |this| {
+                this.visit_local_init_mut(init)
+            });
+        }
+        self.bind(&local.pat);
+        if let (Pat::Ident(name), Some(Expr::Closure(written))) =
+            (&local.pat, local.init.as_ref().map(|it| &*it.expr))
+            && name.mutability.is_none()
+            && !crate::host::holds_directive(quote!(#written))
+        {
+            let own = self.variables.len() - 1;
+            let free: Vec<_> = self.uses[first_use..]
+                .iter()
+                .filter(|it| it.1.is_none_or(|at| at < first_own))
+                .cloned()
+                .collect();
+            for meant in free.iter().filter_map(|it| it.1) {
+                let users = &mut self.variables[meant].users;
+                users
+                    .iter_mut()
+                    .rfind(|it| it.is_none())
+                    .into_iter()
+                    .for_each(|user| *user = Some(own));
+            }
+            self.variables[own].closure = Some(Closure { written: written.clone(), free });
+        }
+    }
+
+    fn visit_arm_mut(&mut self, arm: &mut syn::Arm) {
+        self.scoped(|this| {
+            this.bind(&arm.pat);
+            visit_mut::visit_arm_mut(this, arm);
+        });
+    }
+
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        let is_marked = attributes(expr).is_some_and(|it| is_offloaded(it));
+        self.maybe_offloaded(is_marked, |this| match expr {
+            Expr::Path(it) => it.path.get_ident().into_iter().for_each(|ident| this.used(ident)),
+            Expr::Let(it) => {
+                this.visit_expr_mut(&mut it.expr);
+                this.bind(&it.pat);
+            }
+            Expr::If(it) => {
+                this.scoped(|this| {
+                    this.visit_expr_mut(&mut it.cond);
+                    this.visit_block_mut(&mut it.then_branch);
+                });
+                it.else_branch.iter_mut().for_each(|(_, otherwise)| this.visit_expr_mut(otherwise));
+            }
+            Expr::While(_) => this.scoped(|this| visit_mut::visit_expr_mut(this, expr)),
+            Expr::ForLoop(it) => this.scoped(|this| {
+                this.visit_expr_mut(&mut it.expr);
+                this.bind(&it.pat);
+                this.body(&mut it.body);
+            }),
+            Expr::Block(it) if is_marked => this.body(&mut it.block),
+            Expr::Closure(it) => this.scoped(|this| this.closure(it)),
+            Expr::MethodCall(it) if this.offloaded.is_some() && !this.is_in_body => {
+                it.args.iter_mut().for_each(|argument| this.spell_out(argument));
+                visit_mut::visit_expr_method_call_mut(this, it);
+            }
+            _ => visit_mut::visit_expr_mut(this, expr),
+        });
+    }
+}
+
+/// Copies each closure of the function into the offloaded code that uses it.
+pub(crate) fn inline(signature: &Signature, body: &mut Block, errors: &mut Errors) {
+    let (variables, scope, uses) = Default::default();
+    let mut inliner =
+        Inliner { variables, scope, uses, offloaded: None, is_in_body: false, errors };
+    for input in &signature.inputs {
+        match input {
+            syn::FnArg::Typed(parameter) => inliner.bind(&parameter.pat),
+            syn::FnArg::Receiver(_) => {}
+        }
+    }
+    inliner.visit_block_mut(body);
+}

@@ -1,0 +1,177 @@
+//! What the loop that stands for an iterator chain calls, and what the host calls around it.
+
+use crate::{
+    capture::{DeviceCopy, specimen, value_ty},
+    combine::Combiner,
+    cpu::{Pairs, pairs},
+    probe::{Slot, Tried},
+};
+use offload_kernels_gen::{ir::Reduce, types::Scalar};
+use std::iter::{Product, Sum, empty};
+
+#[cfg(feature = "ndarray")]
+pub use shaped::*;
+
+/// The sum of no items.
+pub fn empty_sum<S: Sum>() -> S {
+    empty().sum()
+}
+
+/// The product of no items.
+pub fn empty_product<P: Product>() -> P {
+    empty().product()
+}
+
+/// The value that `op` leaves any other as it is with.
+pub fn neutral<T: DeviceCopy>(op: Reduce) -> T {
+    let (mut value, ty) = (specimen::<T>(), value_ty::<T>());
+    let bytes = (&raw mut value).cast::<u8>();
+    let bits = match (op, ty.scalar()) {
+        // `min` and `max` pass over a NaN.
+        (Reduce::Min | Reduce::Max, Some(Scalar::F32)) => f32::NAN.to_bits().into(),
+        (Reduce::Min | Reduce::Max, Some(Scalar::F64)) => f64::NAN.to_bits().into(),
+        (Reduce::And | Reduce::Min, Some(Scalar::Bool)) => 1,
+        (Reduce::Min, Some(scalar)) => scalar.range().1,
+        (Reduce::Max, Some(scalar)) => scalar.range().0,
+        (Reduce::And, Some(_)) => -1,
+        _ => {
+            assert!(
+                !op.is_idempotent() || ty.scalar().is_some(),
+                "offload: a `reduce` of `{ty}` has no value to start from; write it as a `fold`"
+            );
+            // SAFETY: it is a value of that type.
+            unsafe { Combiner::new(op, &ty).restart(bytes) };
+            return value;
+        }
+    };
+    // SAFETY: these are the bytes of a scalar of that type.
+    unsafe { bytes.copy_from(bits.to_le_bytes().as_ptr(), size_of::<T>()) };
+    value
+}
+
+/// Gives `value` the type of `_total`.
+pub fn like<T>(_total: &T, value: T) -> T {
+    value
+}
+
+/// The last step of a parallel fold whose work was one piece.
+pub fn joined<T>(identity: impl Fn() -> T, total: T, join: impl Fn(T, T) -> T) -> T {
+    join(identity(), total)
+}
+
+/// Rayon's `collect_into_vec`.
+pub fn replace_all<T>(target: &mut Vec<T>, items: Vec<T>) {
+    *target = items;
+}
+
+/// `Ok(value)` or `Some(value)`.
+pub fn success<R: Tried>(value: R::Value) -> R {
+    R::success(value)
+}
+
+/// Runs host code whose `return` and `?` give a chain's value.
+#[inline(always)]
+pub fn attempt<R>(code: impl FnOnce() -> R) -> R {
+    code()
+}
+
+/// What `?` finds in `value`.
+#[inline(always)]
+pub fn split<V: Tried>(value: V) -> Result<V::Value, V::Error> {
+    value.split()
+}
+
+/// The failure that a `V` with this error is.
+pub fn failure<V: Tried>(_: Slot<V>, error: V::Error) -> V::Failure {
+    V::failure(error)
+}
+
+/// Rayon's `zip_eq`.
+#[inline(always)]
+pub fn __offload_zip_eq<A: IntoIterator, B: IntoIterator>(
+    first: A,
+    second: B,
+) -> Pairs<A::IntoIter, B::IntoIter> {
+    let (first, second) = (first.into_iter(), second.into_iter());
+    let lengths = (first.size_hint().0, second.size_hint().0);
+    assert!(
+        lengths.0 == lengths.1,
+        "the iterators of this zip must have one shape, but have the lengths {} and {}",
+        lengths.0,
+        lengths.1
+    );
+    pairs(first, second)
+}
+
+#[cfg(feature = "ndarray")]
+mod shaped {
+    use crate::cpu::{Pairs, pairs};
+    pub use ndarray::Zip;
+    use ndarray::{Array, Dimension, IntoNdProducer, NdProducer, iter::IndicesIter};
+
+    /// The items of a `Zip` with the extents `D`, in the order of their indices.
+    pub struct Shaped<I, D>(I, D);
+
+    type Items<P> = <<P as IntoNdProducer>::Output as IntoIterator>::IntoIter;
+
+    impl<I: Iterator, D> Iterator for Shaped<I, D> {
+        type Item = I::Item;
+
+        #[inline(always)]
+        fn next(&mut self) -> Option<I::Item> {
+            self.0.next()
+        }
+
+        #[inline(always)]
+        fn nth(&mut self, skipped: usize) -> Option<I::Item> {
+            self.0.nth(skipped)
+        }
+
+        #[inline(always)]
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            self.0.size_hint()
+        }
+    }
+
+    impl<I, D: Dimension> Shaped<I, D> {
+        /// The array of its shape with these elements.
+        pub fn shaped<T>(&self, elements: Vec<T>) -> Array<T, D> {
+            Array::from_shape_vec(self.1.clone(), elements)
+                .expect("each iteration gives one element")
+        }
+    }
+
+    /// `Zip::from`.
+    #[inline(always)]
+    pub fn __offload_zip_from<P: IntoNdProducer<Output: IntoIterator>>(
+        producer: P,
+    ) -> Shaped<Items<P>, P::Dim> {
+        let producer = producer.into_producer();
+        let extents = producer.raw_dim();
+        Shaped(producer.into_iter(), extents)
+    }
+
+    /// `Zip::indexed`.
+    #[inline(always)]
+    pub fn __offload_zip_indexed<P: IntoNdProducer<Output: IntoIterator>>(
+        producer: P,
+    ) -> Shaped<Pairs<IndicesIter<P::Dim>, Items<P>>, P::Dim> {
+        let Shaped(items, extents) = __offload_zip_from(producer);
+        Shaped(pairs(ndarray::indices(extents.clone()), items), extents)
+    }
+
+    /// `Zip::and`.
+    #[inline(always)]
+    pub fn __offload_zip_and<I: Iterator, P: IntoNdProducer<Output: IntoIterator>>(
+        before: Shaped<I, P::Dim>,
+        producer: P,
+    ) -> Shaped<Pairs<I, Items<P>>, P::Dim> {
+        let Shaped(items, extents) = __offload_zip_from(producer);
+        assert!(
+            before.1 == extents,
+            "the iterators of this zip must have one shape, but have {:?} and {extents:?}",
+            before.1
+        );
+        Shaped(pairs(before.0, items), extents)
+    }
+}
