@@ -12,6 +12,7 @@ mod launch;
 mod probes;
 mod profile;
 mod region;
+mod remote;
 mod routine;
 
 use offload_kernels_gen::syntax::{Directive, Errors, Target};
@@ -115,6 +116,14 @@ pub fn device_copy(input: TokenStream) -> TokenStream {
 pub fn device_data(input: TokenStream) -> TokenStream {
     derive::device_data(parse_macro_input!(input as DeriveInput))
         .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
+}
+
+#[allow(missing_docs)]
+#[proc_macro]
+pub fn remote(items: TokenStream) -> TokenStream {
+    syn::parse2(grouping::kept(items.into()))
+        .map_or_else(syn::Error::into_compile_error, remote::expand)
         .into()
 }
 

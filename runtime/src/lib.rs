@@ -35,6 +35,7 @@
 //! |---|---|
 //! | mark loops, data regions and the functions that loops call | [`macro@offload`] |
 //! | use your own types in loops | [`macro@DeviceCopy`], [`macro@DeviceData`] |
+//! | use other crates' types in loops | the features `glam`, `nalgebra`, `half` and `libm`; [`remote!`] |
 //! | move and assign arrays | `Field`, [`update_host`], [`update_device`], [`fill`], [`copy`] |
 //! | call cuBLAS, cuFFT or MPI | [`host_data`] |
 //! | choose where loops run | [`with_device`], [`device()`], [`try_device`], [`system_report`] |
@@ -63,6 +64,7 @@ mod driver;
 mod env;
 #[cfg(feature = "ndarray")]
 mod field;
+mod foreign;
 mod fork;
 #[cfg(feature = "ndarray")]
 pub mod halo;
@@ -183,3 +185,40 @@ pub use offload_macros::DeviceCopy;
 /// assert_eq!(patches[0].cells, [2.0; 3]);
 /// ```
 pub use offload_macros::DeviceData;
+
+/// Describes structs, methods, operators and functions of another crate, so that loops can use them.
+///
+/// The items look like the crate's own, and name what is in scope. Kernels run these bodies and the
+/// host runs the crate's, so both must compute the same. A loop in another module needs a `use` of
+/// this one with `*`.
+///
+/// ```
+/// use std::num::Wrapping;
+/// use std::ops::Mul;
+///
+/// offload::remote! {
+///     struct Wrapping<T>(T);
+///
+///     impl Mul for Wrapping<u32> {
+///         type Output = Self;
+///         fn mul(self, other: Self) -> Self {
+///             Wrapping(self.0.wrapping_mul(other.0))
+///         }
+///     }
+/// }
+///
+/// #[offload::offload]
+/// fn scramble(keys: &mut [Wrapping<u32>]) {
+///     #[offload]
+///     for key in keys.iter_mut() {
+///         *key *= Wrapping(1 << 31);
+///     }
+/// }
+///
+/// let mut keys = [Wrapping(3)];
+/// scramble(&mut keys);
+/// assert_eq!(keys, [Wrapping(1 << 31)]);
+/// ```
+///
+/// The repository's `docs/crates.md` has the rules.
+pub use offload_macros::remote;

@@ -3,9 +3,10 @@
 pub use crate::{
     capture::{
         Behind, Bytes, Capture, Captured, Collect, Collector, Described, Held, HostOnlyField,
-        InParts, Object, Open, Parts, Place, Pointer, Registered, Spot, StackCopy, VariantLayout,
-        collect_absent, data_shape, derived, enum_ty, field_ty, holds, nearby, plain_enum_ty,
-        record_ty, register, same_type, specimen, value_ty, within,
+        InParts, Object, Open, Parts, Place, Pointer, Registered, Remote, Spot, StackCopy,
+        VariantLayout, array_ty, collect_absent, data_shape, derived, enum_ty, holds, nearby,
+        plain_enum_ty, record_like_c, record_ty, register, same_type, specimen, ty_or_opaque,
+        value_ty, within,
     },
     check::Checking,
     choices::{Carry, Chosen, Spare},
@@ -18,13 +19,15 @@ pub use crate::{
     },
     data::{Clause, Holders, MapKind, Region},
     driver::{NvrtcError, compile_with_nvrtc, compile_with_oldest_and_newest},
+    foreign::crates,
     launch::{Loop, Options, choose_variant, launch, with_schedule},
     probe::{
         ByReference, ByValue, Callee, Decoy, Derived, Evaluated, MarkedIndex, MarkedIndexMut,
-        Operands, Operator, Probed, Receiver, Slot, Struct, add_fact, any, attempt, built_in,
-        companions, constant, conversion, decoys, describer, giving, hides, impls, impls_of,
-        is_built_in, is_hidden, macros, method, never, only_arrays_are_written, op, pointer,
-        primitive, probes, same_item, shown, standard, unrivalled,
+        Operands, Operator, Probed, Receiver, RemoteOperator, Slot, Struct, Unmarked, add_fact,
+        any, attempt, built_in, companions, constant, conversion, decoys, describer, first_field,
+        giving, hides, impls, impls_of, is_built_in, is_hidden, macros, method, never,
+        only_arrays_are_written, op, pointer, primitive, probes, remote_impls_of, same_item, shown,
+        standard, type_of, unrivalled, with_numbers,
     },
     site::Site,
 };
@@ -59,7 +62,10 @@ macro_rules! __offload_place {
     ($name:tt = $pointer:expr) => {
         match ($pointer, &mut { $crate::__private::StackCopy::EMPTY }) {
             // SAFETY: the place is live for the statement.
-            ($name, room) => unsafe { $crate::__private::StackCopy::place($name, room) },
+            ($name, room) => unsafe {
+                let $name = $crate::__private::Captured::at($name).clause().cast($name);
+                $crate::__private::StackCopy::place($name, room)
+            },
         }
     };
 }

@@ -1,7 +1,10 @@
 //! What rustc answers about one instance of a unit, and about the types that it uses.
 
 use super::{Binary, Passing, Unary};
-use crate::types::{Scalar, Ty};
+use crate::{
+    builtins::Intrinsic,
+    types::{Scalar, Ty},
+};
 
 /// What rustc answered to one question about a unit.
 pub enum Fact {
@@ -37,6 +40,14 @@ pub enum Fact {
         /// Whether the copy for all cores has a form of `read` that goes through raw pointers.
         is_raw: bool,
     },
+    /// A call that makes this struct of its arguments.
+    FromFields(Ty),
+    /// A call that gives the first field of its receiver, or a reference to that.
+    FirstField {
+        lends: bool,
+    },
+    /// A call of a function of C's library on one float.
+    Library(Intrinsic),
     /// A call that no kernel can make, and why.
     Refused(String),
 }
@@ -83,6 +94,15 @@ pub enum Trait {
     Sum(Passing),
     Product(Passing),
     Next,
+    /// `Index` or `IndexMut` of a remote struct, by a `usize` or by a pair of them.
+    Index {
+        pair: bool,
+        mutable: bool,
+    },
+    /// No trait: it marks a struct of another crate.
+    Remote,
+    /// A field that the `Deref` of a remote struct leads to.
+    Field(&'static str),
     /// A method of a trait that is marked as a routine.
     Method(&'static str),
 }
@@ -93,6 +113,8 @@ pub enum Implementation {
     /// As `std`'s derive does.
     Derived,
     Routine(Describe),
+    /// As the number that has this position in the struct.
+    Number(usize),
     /// In a way that no kernel can follow.
     Unmarked,
 }

@@ -105,6 +105,9 @@ impl<'a> Linker<'a> {
                 self.inline(*describe, args)
             }
             (Some(Fact::Dynamic(name)), _) => self.dynamic_call(name, args),
+            (Some(Fact::FromFields(ty)), _) => self.struct_of(name, ty, args),
+            (Some(Fact::FirstField { lends }), _) => self.first_field(*lends, args),
+            (Some(Fact::Library(function)), _) => self.library_call(*function, args),
             (Some(Fact::Refused(reason)), _) => self.refuse(format!("`{name}` {reason}")),
             (Some(Fact::Constant(..)), _) if let Some(slot) = callee => {
                 self.constant(name, slot).map(Value::Data)

@@ -29,6 +29,7 @@ mod owned;
 mod patterns;
 mod places;
 mod regrouping;
+mod remote;
 mod results;
 mod selections;
 mod sequences;

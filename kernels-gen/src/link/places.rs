@@ -83,6 +83,7 @@ impl<'a> Linker<'a> {
             base = base.dereferenced();
             match self.member(&base, name) {
                 Ok(field) => break self.held(field)?,
+                Err(_) if let Some(number) = base.named_number(name) => break number,
                 Err(stop) => base = self.own_deref(&base, written)?.ok_or(stop)?,
             }
         };
@@ -93,7 +94,7 @@ impl<'a> Linker<'a> {
     }
 
     /// Evaluates a subscript of the type `ty`, which its literals take.
-    fn typed_subscript(&mut self, subscript: &'a ir::Expr, ty: &Ty) -> Linked {
+    pub(super) fn typed_subscript(&mut self, subscript: &'a ir::Expr, ty: &Ty) -> Linked {
         if let (Kind::Tuple(items), Ty::Tuple(tuple)) = (&subscript.kind, ty) {
             let each = items.iter().zip(&tuple.items).map(|(item, ty)| {
                 let item = self.typed_subscript(item, ty)?;
@@ -119,6 +120,7 @@ impl<'a> Linker<'a> {
             }
             // rustc derefs what has no `Index` of its own. One that has is no array, and is refused.
             while base.as_view().is_none()
+                && !base.has_remote_index()
                 && !matches!(fact, Some(Fact::Refused(_)))
                 && let Some(target) = self.own_deref(&base, written)?
             {
@@ -131,6 +133,9 @@ impl<'a> Linker<'a> {
             }
             if written {
                 self.require_stored(&base)?;
+            }
+            if base.has_remote_index() {
+                return self.remote_index(base, subscript, written);
             }
             let view = self.view(base)?;
             let subscript = self.typed_subscript(subscript, &Ty::USIZE)?;

@@ -88,6 +88,8 @@ impl Shares {
             (Share::Nothing, running) => Some(running),
             // This way round, a NaN would replace the running value.
             (running, Share::Nothing) if !choice.scalar().is_float() => Some(running),
+            // The `min` of glam's vectors is like that, and promises nothing for a NaN.
+            (running, Share::Nothing) if super::remote::is_remote(&self.whole.ty) => Some(running),
             _ => None,
         }
     }

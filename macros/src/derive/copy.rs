@@ -4,12 +4,11 @@ use super::{bounded, described, impls, instances_of_floats, siblings::derived_op
 use crate::{quiet, runtime, runtime_crate};
 use offload_kernels_gen::{syntax::hidden, types::Scalar};
 use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
-use syn::{Data, DataEnum, DeriveInput, Fields, ext::IdentExt, parse_quote, spanned::Spanned};
+use quote::quote;
+use syn::{Data, DataEnum, DeriveInput, Fields, ext::IdentExt, parse_quote};
 
 fn field_ty(ty: &syn::Type) -> TokenStream {
-    let runtime = runtime();
-    quote_spanned!(ty.span()=> #runtime::field_ty::<#ty>())
+    crate::remote::structs::field_ty(ty, &[])
 }
 
 fn representation(input: &DeriveInput) -> Vec<String> {

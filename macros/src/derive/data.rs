@@ -16,7 +16,7 @@ fn is_recursive(input: &DeriveInput, ty: &Type) -> bool {
 fn stand_in(input: &DeriveInput, ty: &Type) -> TokenStream {
     let (runtime, method) =
         (runtime(), if is_recursive(input, ty) { quote!(host_only) } else { quote!(field) });
-    quote!(#runtime::Captured::<#ty>::NEW.#method())
+    quote!(#runtime::Captured::<#ty>::of().#method())
 }
 
 /// The functions `shape` and `collect`.

@@ -13,7 +13,7 @@ use quote::{ToTokens, quote};
 use syn::{DeriveInput, Fields, GenericParam, Generics, Member, TypeParamBound, ext::IdentExt};
 
 /// Bounds on a type parameter that both floats meet.
-const MET_BY_FLOATS: [&str; 10] = [
+const MET_BY_FLOATS: [&str; 11] = [
     "Clone",
     "Copy",
     "Debug",
@@ -22,12 +22,13 @@ const MET_BY_FLOATS: [&str; 10] = [
     "Float",
     "Num",
     "PartialEq",
+    "Scalar",
     "Send",
     "Sync",
 ];
 
 /// The type with each float as its one type parameter, if its bounds show that it can be.
-fn instances_of_floats(input: &DeriveInput) -> Vec<TokenStream> {
+pub(crate) fn instances_of_floats(input: &DeriveInput) -> Vec<TokenStream> {
     let (ident, generics) = (&input.ident, &input.generics);
     let is_met = |bound: &TypeParamBound| matches!(bound, TypeParamBound::Trait(it) if it.path.segments.last().is_some_and(|last| MET_BY_FLOATS.iter().any(|name| last.ident == name)));
     let takes_floats = generics.where_clause.is_none()
@@ -62,7 +63,10 @@ fn member_name(member: &Member) -> String {
 }
 
 /// The name of each field beside what `describe` makes of its type.
-fn described(fields: &Fields, describe: impl Fn(&syn::Type) -> TokenStream) -> TokenStream {
+pub(crate) fn described(
+    fields: &Fields,
+    describe: impl Fn(&syn::Type) -> TokenStream,
+) -> TokenStream {
     let each = fields.members().zip(fields).map(|(member, field)| {
         let (name, description) = (member_name(&member), describe(&field.ty));
         quote!((#name, #description))

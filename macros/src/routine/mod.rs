@@ -6,7 +6,9 @@ mod signatures;
 mod subscripts;
 mod traits;
 
-pub(crate) use signatures::mentions;
+pub(crate) use operators::BINARY;
+pub(crate) use signatures::{mentions, of_method, result, with_named_types};
+pub(crate) use traits::unique;
 
 use crate::{conditions, host::holds_directive, profile, quiet, runtime, runtime_crate};
 use offload_kernels_gen::{
@@ -17,7 +19,7 @@ use offload_kernels_gen::{
 };
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, quote};
-use signatures::{has_built_in_name, of_method, result, with_named_types};
+use signatures::has_built_in_name;
 use syn::{
     Attribute, Block, FnArg, ImplItem, Item, Signature, Visibility, ext::IdentExt, parse_quote,
     visit_mut::VisitMut,
@@ -57,7 +59,7 @@ pub(crate) fn typed_copy(questions: &Questions) -> TokenStream {
 }
 
 /// A closure that captures nothing and describes the routine. It takes the directives out of `body`.
-fn describer(
+pub(crate) fn describer(
     signature: &Signature,
     body: &mut Block,
     is_hidden: &TokenStream,
@@ -81,17 +83,19 @@ fn describer(
 }
 
 /// What a sibling answers.
-enum Answer {
+pub(crate) enum Answer {
     /// Nothing yet: it is declared in a trait.
     Open,
     /// A routine, with its describer.
     Routine(TokenStream),
     /// A method of a trait object.
     Dynamic,
+    /// Whatever this code gives.
+    Given(TokenStream),
 }
 
 /// The sibling of a method or associated function. If it `declares` that, it stands in a trait.
-fn sibling(
+pub(crate) fn sibling(
     signature: &Signature,
     visibility: &Visibility,
     answer: Answer,
@@ -129,6 +133,7 @@ fn sibling(
     let mut body = match answer {
         Answer::Open => None,
         Answer::Routine(describer) => Some(quote!(#runtime::Probed::routine(#describer) #giving)),
+        Answer::Given(code) => Some(code),
         Answer::Dynamic => Some(quote!(#runtime::Probed::dynamic(|| #name))),
     };
     // A name that a built-in has too is probed without arguments, beside the real call.
@@ -179,7 +184,13 @@ pub(crate) fn of_member(function: &mut syn::ImplItemFn, errors: &mut Errors) -> 
 }
 
 /// A free function's companion: a type of the same name, so that one `use` imports both.
-fn companion(function: &mut syn::ItemFn, errors: &mut Errors) -> TokenStream {
+///
+/// `identity` is a `PhantomData` of a type that has the path of the function.
+pub(crate) fn companion(
+    function: &mut syn::ItemFn,
+    identity: TokenStream,
+    errors: &mut Errors,
+) -> TokenStream {
     let (runtime, quiet, signature) = (runtime(), quiet(), with_named_types(&function.sig));
     let describer = describer(&signature, &mut function.block, &quote!(false), errors);
     let (name, visibility, result) = (&signature.ident, &function.vis, result(&signature));
@@ -209,7 +220,7 @@ fn companion(function: &mut syn::ItemFn, errors: &mut Errors) -> TokenStream {
             #visibility fn #sibling #generics(#called: #function, #(_: #types),*)
                 -> #runtime::Probed<#result, impl #runtime::Callee> #bounds
             {
-                #runtime::Probed::function(::core::marker::PhantomData::<Self>, &#called, #describer)
+                #runtime::Probed::function(#identity, &#called, #describer)
             }
         }
     }
@@ -281,7 +292,9 @@ pub(crate) fn expand(item: &mut Item, errors: &mut Errors) -> TokenStream {
             let describer = describer(&signature, &mut function.block, &quote!(false), errors);
             return sibling(&signature, &function.vis, Answer::Routine(describer), false);
         }
-        Item::Fn(function) => return companion(function, errors),
+        Item::Fn(function) => {
+            return companion(function, quote!(::core::marker::PhantomData::<Self>), errors);
+        }
         Item::Impl(block) if operators::is_standard(block) => {
             return operators::expand(block, errors);
         }

@@ -9,7 +9,7 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::{FnArg, GenericArgument, ImplItem, ItemImpl, PathArguments, Type, parse_quote};
 
-const BINARY: [&str; 10] =
+pub(crate) const BINARY: [&str; 10] =
     ["Add", "Sub", "Mul", "Div", "Rem", "BitAnd", "BitOr", "BitXor", "Shl", "Shr"];
 
 /// The module of the trait `name`.

@@ -15,7 +15,7 @@ pub(super) fn has_built_in_name(name: &Ident) -> bool {
 }
 
 /// The signature with each `impl Trait` parameter given a name, so that a `let` can have its type.
-pub(super) fn with_named_types(signature: &Signature) -> Signature {
+pub(crate) fn with_named_types(signature: &Signature) -> Signature {
     struct Namer(Vec<GenericParam>);
     impl VisitMut for Namer {
         fn visit_type_mut(&mut self, ty: &mut Type) {
@@ -74,14 +74,14 @@ fn without_closure_types(signature: &Signature) -> Signature {
 }
 
 /// The signature from which a method's sibling and typed copy are made.
-pub(super) fn of_method(signature: &Signature) -> Signature {
+pub(crate) fn of_method(signature: &Signature) -> Signature {
     match has_built_in_name(&signature.ident) {
         true => without_closure_types(signature),
         false => with_named_types(signature),
     }
 }
 
-pub(super) fn result(signature: &Signature) -> TokenStream {
+pub(crate) fn result(signature: &Signature) -> TokenStream {
     match &signature.output {
         ReturnType::Default => quote!(()),
         ReturnType::Type(_, ty) => ty.to_token_stream(),

@@ -24,7 +24,7 @@ fn mark() -> Ident {
 }
 
 /// A name that only the item with these `tokens` at `span` gets.
-fn unique(kind: &str, span: Span, tokens: &impl ToTokens) -> Ident {
+pub(crate) fn unique(kind: &str, span: Span, tokens: &impl ToTokens) -> Ident {
     let at = span.unwrap();
     let place = (at.file(), at.line(), at.column(), tokens.to_token_stream().to_string());
     format_ident!(
@@ -195,7 +195,7 @@ pub(super) fn implement(block: &mut ItemImpl, errors: &mut Errors) -> TokenStrea
     let behind = is_sized.then(|| quote! {
         #quiet
         fn __offload_behind(&self) -> #runtime::Behind {
-            #runtime::Captured::<Self>::NEW.field().behind(self, <Self as #path>::__offload_methods)
+            #runtime::Captured::<Self>::of().field().behind(self, <Self as #path>::__offload_methods)
         }
     });
     let mut is_hidden =

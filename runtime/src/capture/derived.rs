@@ -1,6 +1,6 @@
 //! The descriptions that the derive macros put together.
 
-use super::{Bytes, Capture, Collector, DeviceCopy, HostArray, Leaf, value_ty};
+use super::{Bytes, Capture, Collector, HostArray, Leaf};
 use offload_kernels_gen::{
     ir::{Fact, Impl, Impls},
     types::{Layout, Rank, Record, Shape, Ty},
@@ -11,11 +11,6 @@ use std::{
     ptr::NonNull,
     sync::{Arc, Mutex, PoisonError},
 };
-
-/// The type of a field of a `DeviceCopy` type.
-pub fn field_ty<T: DeviceCopy>() -> Ty {
-    value_ty::<T>()
-}
 
 /// The struct `T`.
 pub fn record_ty<T>(

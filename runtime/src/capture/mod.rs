@@ -8,20 +8,22 @@ mod launch_key;
 mod ndarrays;
 mod ranges;
 mod registry;
+mod remote;
 mod stack_copy;
 mod stand_ins;
 mod values;
 
 pub use containers::Pointer;
 pub use derived::{
-    Held, HostOnlyField, collect_absent, data_shape, derived, field_ty, record_ty, same_type,
-    within,
+    Held, HostOnlyField, collect_absent, data_shape, derived, record_ty, same_type, within,
 };
 pub(crate) use enums::with_specimen;
 pub use enums::{VariantLayout, enum_ty, plain_enum_ty, specimen};
 pub(crate) use launch_key::{KeyWords, LaunchKey};
-pub use registry::{Registered, register};
-pub(crate) use registry::{known_ty, scalars, ty_or_opaque};
+pub use registry::{Registered, register, ty_or_opaque};
+pub(crate) use registry::{known_ty, scalars};
+pub(crate) use remote::Foreign;
+pub use remote::{Remote, array_ty, record_like_c};
 pub(crate) use stack_copy::MAX_NEARBY_BYTES;
 pub use stack_copy::{Bytes, Spot, StackCopy, holds, nearby};
 pub use stand_ins::{Behind, Captured, InParts, Object, Open, Parts};
@@ -43,7 +45,8 @@ use std::{any::TypeId, fmt::Write, ptr};
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be copied to a device",
-    note = "add `#[derive(Clone, Copy, offload::DeviceCopy)]` to it, or bound it by `offload::DeviceCopy`"
+    note = "add `#[derive(Clone, Copy, offload::DeviceCopy)]` to a type of your own, or bound a parameter by `offload::DeviceCopy`",
+    note = "a type of another crate needs the feature `glam`, `nalgebra` or `half` of `offload-rs`, or a description by `offload::remote!`"
 )]
 pub trait DeviceCopy: Copy + Send + Sync + 'static + Capture + Described {}
 
@@ -65,7 +68,8 @@ pub trait DeviceData: Capture {}
 /// `shape` and `collect` must describe the type's memory truly, and agree with each other.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used in an offloaded loop or a data clause",
-    note = "derive `offload::DeviceCopy` for a `Copy` struct or enum, or `offload::DeviceData` for a struct that holds arrays",
+    note = "on a type of your own, derive `offload::DeviceCopy` if it is `Copy`, or `offload::DeviceData` if it holds arrays",
+    note = "a type of another crate needs the feature `glam`, `nalgebra` or `half` of `offload-rs`, or a description by `offload::remote!`",
     note = "arrays are slices, `Vec`, `Box<[T]>`, fixed arrays, `ndarray` arrays and views, and `offload::Field`"
 )]
 pub unsafe trait Capture {

@@ -27,6 +27,11 @@ impl Registered {
     pub const fn of<T: super::DeviceCopy>() -> Self {
         Self { id: TypeId::of::<T>, ty: super::value_ty::<T> }
     }
+
+    /// The entry of a struct of another crate.
+    pub const fn remote<T: super::Remote<M>, M>() -> Self {
+        Self { id: TypeId::of::<T>, ty: T::ty }
+    }
 }
 
 inventory::collect!(Registered);
@@ -91,6 +96,6 @@ pub(crate) fn known_ty<T: ?Sized>() -> Option<Ty> {
 }
 
 /// The same, or else what makes a loop that uses a `T` run as written.
-pub(crate) fn ty_or_opaque<T: ?Sized>() -> Ty {
+pub fn ty_or_opaque<T: ?Sized>() -> Ty {
     known_ty::<T>().unwrap_or_else(|| Ty::opaque(type_name::<T>()))
 }

@@ -3,7 +3,10 @@
 //! Generic code need not bound its types by ours. Its `&[T]` is then handed over as a
 //! `&[Unknown<T>]`, which has the same layout, and looks `T` up at the first launch.
 
-use super::{Bytes, Capture, Collector, Leaves, holds, registry, ty_or_opaque};
+use super::{
+    Bytes, Capture, Collector, DeviceCopy, Leaves, Remote, holds, registry, remote::HoldsRemote,
+    ty_or_opaque, value_ty,
+};
 use offload_kernels_gen::{
     ir::{Impl, Impls},
     types::{Shape, Ty},
@@ -245,25 +248,30 @@ unsafe impl<T: Object + ?Sized> Capture for Dynamic<T> {
 }
 
 /// The type `T` of a capture or a field, at one step of the search for its stand-in.
-pub struct Captured<T: ?Sized, const STEP: u8 = 0>(PhantomData<fn(&T)>);
+///
+/// The step that is taken settles `M`, which only for a remote struct is more than `()`.
+pub struct Captured<T: ?Sized, M = (), const STEP: u8 = 0>(PhantomData<fn(&T, M)>);
 
-steps!(Captured<T: ?Sized>: 0 1 2 3 4 5 6 7);
+steps!(Captured<T: ?Sized, M>: 0 1 2 3 4 5 6 7 8);
 
 impl<T: ?Sized> Captured<T> {
     /// The first step.
-    pub const NEW: Self = Self(PhantomData);
+    #[inline(always)]
+    pub fn of<M>() -> Captured<T, M> {
+        Captured(PhantomData)
+    }
 
     /// The same, for the type of `place`.
     #[inline(always)]
-    pub fn at(_place: *const T) -> Self {
-        Self::NEW
+    pub fn at<M>(_place: *const T) -> Captured<T, M> {
+        Self::of()
     }
 }
 
 macro_rules! found {
-    ($($step:literal [$($bounds:tt)*] $($method:ident)+ => $stand_in:ty;)*) => {$(
+    ($($step:literal $marker:ty: [$($bounds:tt)*] $($method:ident)+ => $stand_in:ty;)*) => {$(
         #[allow(missing_docs)]
-        impl<$($bounds)*> Captured<T, $step> {$(
+        impl<$($bounds)*> Captured<T, $marker, $step> {$(
             #[inline(always)]
             pub fn $method(&self) -> StandIn<T, $stand_in> {
                 StandIn(PhantomData)
@@ -273,18 +281,51 @@ macro_rules! found {
 }
 
 found! {
-    0 [T: Capture + ?Sized] capture field => T;
-    0 [T: ?Sized] host_only => HostOnly<T>;
-    1 [T: Object + ?Sized] capture => Dynamic<T>;
-    2 [T: Open<3> + ?Sized] capture field => T::As;
-    3 [T: Concrete + ?Sized] field => HostOnly<T>;
-    4 [T: Open<2> + ?Sized] capture field => T::As;
-    5 [T: Open<1> + ?Sized] capture field => T::As;
-    6 [T: Open<0> + ?Sized] capture field => T::As;
-    7 [T] capture field => Unknown<T>;
+    0 (): [T: Capture + ?Sized] capture field clause => T;
+    0 (): [T: ?Sized] host_only => HostOnly<T>;
+    1 M: [T: HoldsRemote<M> + ?Sized, M] capture field clause => T::As;
+    2 (): [T: Object + ?Sized] capture => Dynamic<T>;
+    3 (): [T: Open<3> + ?Sized] capture field => T::As;
+    4 (): [T: Concrete + ?Sized] field => HostOnly<T>;
+    5 (): [T: Open<2> + ?Sized] capture field => T::As;
+    6 (): [T: Open<1> + ?Sized] capture field => T::As;
+    7 (): [T: Open<0> + ?Sized] capture field => T::As;
+    8 (): [T] capture field => Unknown<T>;
 }
 
-impl<T: Concrete + ?Sized> Captured<T, 3> {
+impl<T: DeviceCopy> Captured<T> {
+    /// The type of a field of a value.
+    pub fn value(&self) -> Ty {
+        value_ty::<T>()
+    }
+}
+
+impl<T: Remote<M>, M> Captured<T, M, 1> {
+    /// The same for a remote struct.
+    pub fn value(&self) -> Ty {
+        T::ty()
+    }
+}
+
+/// For any other type, the bounds make these build errors.
+#[allow(missing_docs)]
+impl<T: ?Sized> Captured<T, (), 2> {
+    pub fn value(&self) -> Ty
+    where
+        T: DeviceCopy,
+    {
+        value_ty::<T>()
+    }
+
+    pub fn clause(&self) -> StandIn<T, T>
+    where
+        T: Capture,
+    {
+        StandIn(PhantomData)
+    }
+}
+
+impl<T: Concrete + ?Sized> Captured<T, (), 4> {
     /// A type that no instance could make fit a kernel, which the bound makes a build error.
     pub fn capture(&self) -> StandIn<T, T>
     where
@@ -318,6 +359,12 @@ impl<T: ?Sized, X: Capture + ?Sized> StandIn<T, X> {
     pub fn back(self, place: *mut X) -> *mut T {
         // SAFETY: as for `cast`.
         unsafe { transmute_copy(&place) }
+    }
+
+    /// The same for a reference.
+    pub fn view(self, value: &T) -> &X {
+        // SAFETY: both types have one layout.
+        unsafe { &*self.cast(value) }
     }
 
     /// The shape of an `X`.

@@ -147,7 +147,7 @@ impl<T: Struct + ?Sized> Base<T, 2> {
 impl<T> Struct for num_complex::Complex<T> {}
 
 /// The name of `T` without its path and its arguments.
-fn short_name<T: ?Sized>() -> &'static str {
+pub(super) fn short_name<T: ?Sized>() -> &'static str {
     let path = type_name::<T>().split('<').next().unwrap_or_default();
     path.rsplit("::").next().unwrap_or_default()
 }

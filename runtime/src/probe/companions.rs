@@ -1,7 +1,9 @@
-//! Companions for the functions of the standard library that `use` can bring in by a bare name.
+//! Companions for the functions of other crates that `use` can bring in by a bare name.
 #![allow(missing_docs, non_camel_case_types, clippy::unused_unit)]
 
 use super::{Callee, Probed, never};
+#[allow(unused_imports, unreachable_pub, reason = "it is empty without the features")]
+pub use crate::foreign::functions::*;
 use offload_kernels_gen::ir::Fact;
 use std::any::type_name;
 

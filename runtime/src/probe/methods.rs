@@ -15,7 +15,21 @@ use std::{
 };
 
 /// A type that has the built-in methods of `Owner`.
+#[diagnostic::on_unimplemented(
+    message = "this method of `{Self}` is neither built in nor a routine",
+    note = "put `#[offload(routine)]` on a method of your own, or on its `impl`",
+    note = "describe a method of another crate with `offload::remote!`; the features `glam`, `nalgebra` and `half` of `offload-rs` have the usual ones"
+)]
 pub trait Is<Owner> {}
+
+/// No type has this. A sibling that is bounded by it gives rustc these words where it finds no other.
+#[diagnostic::on_unimplemented(
+    message = "this method of `{Self}` is neither built in nor a routine",
+    label = "a kernel cannot call it",
+    note = "put `#[offload(routine)]` on a method of your own, or on its `impl`",
+    note = "describe a method of another crate with `offload::remote!`; the features `glam`, `nalgebra` and `half` of `offload-rs` have the usual ones"
+)]
+pub trait Unmarked {}
 
 offload_macros::probe_traits!();
 
@@ -194,7 +208,11 @@ mod first_rival {
 pub mod probes {
     pub use super::siblings::*;
     use super::{Probed, Receiver, Sure, never};
-    pub use crate::probe::{bases::UnmarkedIndex as _, receivers::OffloadReceiver as _};
+    #[allow(unused_imports, unreachable_pub, reason = "it is empty without the features")]
+    pub use crate::foreign::methods::*;
+    pub use crate::probe::{
+        bases::UnmarkedIndex as _, receivers::OffloadReceiver as _, remote::steps::*,
+    };
 
     /// What needs no proof: a routine, or a number of a generic type.
     pub trait OffloadSure {

@@ -12,19 +12,22 @@ mod constants;
 mod methods;
 mod operators;
 mod receivers;
+mod remote;
 mod types;
 
 pub use bases::{MarkedIndex, MarkedIndexMut, Struct};
+pub(crate) use callees::BuiltIn;
 pub use callees::{
     ByReference, ByValue, Callee, Probed, built_in, giving, hides, is_built_in, is_hidden, method,
 };
 pub use constants::{Evaluated, constant, shown};
-pub use methods::{Decoy, decoys, probes, unrivalled};
+pub use methods::{Decoy, Unmarked, decoys, probes, unrivalled};
 #[cfg(feature = "ndarray")]
 pub(crate) use methods::{Is, owner};
 pub(crate) use operators::Tried;
 pub use operators::{Derived, Operands, Operator, attempt, conversion, impls, impls_of, op};
 pub use receivers::Receiver;
+pub use remote::{RemoteOperator, first_field, remote_impls_of, type_of, with_numbers};
 
 use crate::capture::{DeviceData, Pointer, conjure};
 use offload_kernels_gen::ir::{Describe, Description, Fact, Passing};

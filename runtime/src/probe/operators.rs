@@ -53,6 +53,10 @@ pub mod op {
         Product = Trait::Product(Passing::Value);
         ProductOfReferences = Trait::Product(Passing::Shared);
         Next = Trait::Next;
+        Index = Trait::Index { pair: false, mutable: false };
+        IndexMut = Trait::Index { pair: false, mutable: true };
+        PairIndex = Trait::Index { pair: true, mutable: false };
+        PairIndexMut = Trait::Index { pair: true, mutable: true };
     }
 
     /// `!=`, which is `OwnNe` or else the negation of `Eq`.
@@ -154,8 +158,8 @@ impl<Op, L: ?Sized, R: ?Sized> Operands<Op, L, R> {
 }
 
 impl<Op, L> Operands<Op, L, ()> {
-    /// Ties the operand of a unary operator.
-    pub fn only(self, operand: L) -> L {
+    /// Ties the operand of a unary operator. By value, it would be coerced to the type of the result.
+    pub fn only(self, operand: &L) -> &L {
         operand
     }
 }
@@ -176,14 +180,19 @@ impl<Op, L: Operator<Op, R> + ?Sized, R: ?Sized> Operands<Op, L, R> {
     where
         Op: Listed,
     {
-        let by = match L::fact() {
-            Fact::Routine(describe) => Implementation::Routine(describe),
-            Fact::ByType => Implementation::Derived,
-            _ => Implementation::Unmarked,
-        };
-        let sides = [known_ty::<L>(), known_ty::<R>()].map(|ty| ty?.scalar());
-        Some(Impl { of: Op::TRAIT, sides, by })
+        Some(listed::<Op, L, R>(L::fact()))
     }
+}
+
+/// The entry among a type's impls for an operator that resolves to `fact`.
+pub(super) fn listed<Op: Listed, L: ?Sized, R: ?Sized>(fact: Fact) -> Impl {
+    let by = match fact {
+        Fact::Routine(describe) => Implementation::Routine(describe),
+        Fact::ByType => Implementation::Derived,
+        _ => Implementation::Unmarked,
+    };
+    let sides = [known_ty::<L>(), known_ty::<R>()].map(|ty| ty?.scalar());
+    Impl { of: Op::TRAIT, sides, by }
 }
 
 /// The answer for a conversion: its marked `From` if it has one.

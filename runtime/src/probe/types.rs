@@ -16,8 +16,8 @@ impl<T> Slot<T> {
     }
 
     /// Asks for the type of a value that crosses to the host, with its layout there.
-    pub fn captured(self) -> Captured<T> {
-        Captured::NEW
+    pub fn captured<M>(self) -> Captured<T, M> {
+        Captured::of()
     }
 
     /// Asks for the type of a struct or variant that the loop makes.

@@ -62,6 +62,26 @@ fn standard(name: &str) -> Option<Method> {
     })
 }
 
+/// The crate that a path through `module` leads to, if a feature of the runtime describes its functions.
+fn described_crate(module: &str) -> Option<&str> {
+    match module {
+        "glam" | "libm" | "nalgebra" => Some(module),
+        "na" => Some("nalgebra"),
+        _ => None,
+    }
+}
+
+/// Whether the runtime may have a companion for a function that `use` has brought in as `name`.
+fn may_be_imported(name: &str) -> bool {
+    const OF_LIBM: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc \
+        exp exp10 exp2 expm1 fabs floor fma fmax fmin fmod hypot lgamma log log10 log1p log2 pow rint \
+        round sin sincos sinh sqrt tan tanh tgamma trunc";
+    const OTHERS: &str = "min max swap replace center distance distance_squared vec2 vec3 vec3a vec4 \
+        dvec2 dvec3 dvec4 ivec2 ivec3 uvec2 uvec3";
+    OF_LIBM.split(' ').any(|it| matches!(name.strip_prefix(it), Some("" | "f")))
+        || OTHERS.split(' ').any(|it| it == name)
+}
+
 impl Lowering<'_> {
     pub(super) fn callee_slot(&mut self, span: Span) -> (Slot, Ident) {
         self.slot(span, quote!(Slot), |slot| quote_spanned!(span=> #slot.callee()))
@@ -151,7 +171,12 @@ impl Lowering<'_> {
             }
         }
         let associated = path.qself.is_some()
-            || owner.is_some_and(|owner| is_capitalised(owner) || Scalar::named(owner).is_some());
+            || owner.is_some_and(|owner| {
+                is_capitalised(owner)
+                    || Scalar::named(owner).is_some()
+                    || owner == "f16"
+                    || owner == "bf16"
+            });
         let nullary = call.args.is_empty() && associated;
         match (owner, name.as_str()) {
             (None | Some("mem"), "size_of" | "align_of") | (Some("num_traits"), "zero" | "one")
@@ -209,8 +234,12 @@ impl Lowering<'_> {
                     (Ident::new(&builtins::sibling("call"), span), call.args.clone());
                 let mut function = quote_spanned!(span=> #companion::#sibling #generics);
                 // The module's own routine of this name hides the companion of the standard function.
-                if before.is_empty() && ["min", "max", "swap", "replace"].contains(&name.as_str()) {
-                    let runtime = self.runtime(span);
+                let runtime = self.runtime(span);
+                if let Some(home) = owner.and_then(described_crate) {
+                    let (home, name) = (Ident::new(home, span), Ident::new(name, span));
+                    function =
+                        quote_spanned!(span=> #runtime::crates::#home::#name::#sibling #generics);
+                } else if before.is_empty() && may_be_imported(name) {
                     function = quote_spanned!(span=> ({ use #runtime::companions::*; { use self::*; #function } }));
                 }
                 self.edit(
@@ -256,6 +285,9 @@ impl Lowering<'_> {
         let mut renamed = path.clone();
         let Some(last) = renamed.path.segments.last_mut() else { return Kind::Unit };
         last.ident = sibling(&last.ident);
+        if method.is_none() {
+            self.explain_if_unmarked(&last.ident);
+        }
         let (sibling, runtime) = (last.ident.clone(), self.runtime(span));
         let callee = if method.is_none() {
             self.edit(Edition::Typed, bare_mut(&mut call.func), |_| quote!(#renamed));

@@ -304,7 +304,11 @@ impl Lowering<'_> {
         let operand = self.hinted(&mut unary.expr, hint);
         let slot = (!self.is_number(&operand) && !matches!(hint, Hint::Subscript)).then(|| {
             let (slot, name) = self.operands(&format!("{op:?}"), span);
-            self.edit(Edition::Typed, &mut unary.expr, |it| quote_spanned!(span=> #name.only(#it)));
+            self.edit(
+                Edition::Typed,
+                &mut unary.expr,
+                |it| quote_spanned!(span=> (*#name.only(&(#it)))),
+            );
             slot
         });
         Kind::Unary(op, Box::new(operand), slot)

@@ -116,6 +116,7 @@ impl Lowering<'_> {
                     (call.method.clone(), self.declare_slot(span, quote!(Receiver)));
                 if self.edition == Edition::Typed {
                     call.method = sibling(&call.method);
+                    self.explain_if_unmarked(&call.method);
                 }
                 self.edit(
                     Edition::Typed,

@@ -182,7 +182,7 @@ impl Lowering<'_> {
             slot
         } else {
             // A `static mut` could change after the kernel has taken its value.
-            self.fact(quote_spanned!(span=> { #[deny(static_mut_refs)] let constant = &#expr; #runtime::constant(constant) }))
+            self.fact(quote_spanned!(span=> { #[deny(static_mut_refs)] let constant = &#expr; #runtime::constant(#runtime::Captured::at(constant).clause().view(constant)) }))
         };
         Kind::Constant(name.into(), slot)
     }

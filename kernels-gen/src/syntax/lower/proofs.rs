@@ -5,13 +5,26 @@
 use super::Lowering;
 use crate::types::Scalar;
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::quote_spanned;
+use quote::{quote, quote_spanned};
 use syn::{Expr, Type, spanned::Spanned};
 
 impl Lowering<'_> {
     fn prove(&mut self, name: String, proof: TokenStream) {
         if !self.items.is_empty() || self.proved.insert(name) {
             self.questions.typed.extend(self.among_items(proof));
+        }
+    }
+
+    /// Declares a `sibling` that fits no type. If rustc finds no other, its error then says what to do.
+    pub(super) fn explain_if_unmarked(&mut self, sibling: &Ident) {
+        let runtime = &self.around.runtime;
+        let [name, sibling] = [format!("Offload_{sibling}"), sibling.to_string()]
+            .map(|it| Ident::new(&it, Span::call_site()));
+        if self.proved.insert(name.to_string()) {
+            self.questions.typed.extend(quote! {
+                trait #name { fn #sibling(&self) {} }
+                impl<T: #runtime::Unmarked + ?Sized> #name for T {}
+            });
         }
     }
 

@@ -188,6 +188,7 @@ __emu_unary(exp) __emu_unary(exp2) __emu_unary(expm1)
 __emu_unary(log) __emu_unary(log2) __emu_unary(log10) __emu_unary(log1p)
 __emu_unary(sin) __emu_unary(cos) __emu_unary(tan) __emu_unary(asin) __emu_unary(acos) __emu_unary(atan)
 __emu_unary(sinh) __emu_unary(cosh) __emu_unary(tanh) __emu_unary(asinh) __emu_unary(acosh) __emu_unary(atanh)
+__emu_unary(erf) __emu_unary(erfc) __emu_unary(tgamma) __emu_unary(lgamma)
 __emu_binary(fmod) __emu_binary(fmin) __emu_binary(fmax) __emu_binary(copysign)
 __emu_binary(pow) __emu_binary(hypot) __emu_binary(atan2)
 
