@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times a cold release build of the README's example, and 200 loops with and without directives."""
+"""Times a cold release build of the README's example without rayon, and 200 loops with and without directives."""
 
 import argparse
 import os
@@ -60,7 +60,7 @@ def main() -> None:
     parser.add_argument("--target", type=Path, help="an empty folder, to keep cargo's --timings in")
     target = parser.parse_args().target
     os.environ["CARGO_INCREMENTAL"] = "0"
-    example = first_block("README.md", "rust")
+    example = re.sub(r"use rayon.*\n", "", first_block("README.md", "rust")).replace("par_iter", "iter")
     annotated = program(200)
     plain = re.sub(r"#\[offload.*\n|use offload::offload;\n", "", annotated)
     with tempfile.TemporaryDirectory() as temporary:

@@ -14,6 +14,7 @@ import tutorial
 from crates import ROOT, Crate, cargo, first_block
 
 TOUR = (Path(__file__).parent / "tour.rs").read_text()
+RAYON = 'rayon = "1"\n'
 PACKAGES = ["offload-kernels-gen", "offload-macros", "offload-rs"]
 
 
@@ -35,7 +36,7 @@ def run_readme(crate: Crate) -> None:
     crate.build(first_block("README.md", "rust"))
     for device in ["cpu", "emulated"]:
         printed = crate.run(OFFLOAD_DEVICE=device, OFFLOAD_DUMP=str(crate.folder)).stdout
-        assert printed == f"y[0] = 5 on {device}\n", printed
+        assert printed == f"norm = 500 on {device}\n", printed
         kernel = (crate.folder / "axpy.cu").read_text()
         assert kernel.endswith(first_block("README.md", "cuda")), f"the README's kernel is now\n{kernel}"
 
@@ -49,10 +50,10 @@ def run_tour(crate: Crate, source: str) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        run_readme(Crate(folder / "by_git", f"offload-rs = {{ git = '{ROOT.as_uri()}' }}"))
+        run_readme(Crate(folder / "by_git", f"offload-rs = {{ git = '{ROOT.as_uri()}' }}\n{RAYON}"))
 
         patches = packaged(folder)
-        crate = Crate(folder / "by_package", f'offload-rs = "*"\n{patches}')
+        crate = Crate(folder / "by_package", f'offload-rs = "*"\n{RAYON}{patches}')
         run_readme(crate)
         run_tour(crate, TOUR)
         cargo(crate.folder, "clippy")

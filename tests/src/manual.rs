@@ -10,4 +10,4 @@ macro_rules! pages {
 #[doc = include_str!("../../README.md")]
 mod readme {}
 
-pages!(checking data directives halo profiling rust safety);
+pages!(chains checking data directives halo profiling rust safety);

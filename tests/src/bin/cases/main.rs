@@ -39,12 +39,31 @@ cases! {
     data_interleaved_views
     data_reallocate
     data_transfer_counts
+    exact_assign_order
+    exact_cfg_statement
+    exact_effect_count
+    exact_field_named_as_type
+    exact_frozen_default
     exact_gpu_choice_after_store
     exact_gpu_negate_i16
     exact_gpu_negated_max
     exact_gpu_saturating_abs
     exact_gpu_vector_reload
+    exact_hidden_method
     exact_inverse_hyperbolics
+    exact_macro_label
+    exact_macro_operand
+    exact_move_closure
+    exact_open_range
+    exact_or_pattern_guard
+    exact_own_clone
+    exact_reduce_own_max
+    exact_renamed_variant
+    exact_scoped_const
+    exact_short_circuit
+    exact_signed_index
+    exact_variant_none
+    fast_argmin_rows
     fast_band
     lang_append
     lang_atomics
@@ -93,11 +112,28 @@ cases! {
     sched_random_sequences
     sched_streaks
     sched_tallies
+    wild_argmax
+    wild_assignment
+    wild_bound
+    wild_chains
+    wild_choices
+    wild_closure
+    wild_dyn
+    wild_enum_of_arrays
+    wild_errors
     wild_field_slices
+    wild_for_each
+    wild_globals
+    wild_host_only_field
     wild_index_list
+    wild_inner_bound
     wild_ndarray
     wild_own_grid
+    wild_repr
     wild_sized_sum
+    wild_unsafe
+    wild_value
+    wild_zip
 }
 
 /// The text of the panic that `run` raises, with its location.
@@ -109,6 +145,23 @@ fn failure(run: impl FnOnce()) -> String {
     let payload = outcome.expect_err("the loop did not panic");
     let seen = std::mem::take(&mut *SEEN.lock().unwrap());
     seen + payload.downcast_ref::<String>().map_or("", |s| s)
+}
+
+/// Runs a program that only `serial` can run. Elsewhere its launch must be refused with this text.
+fn refused_at_launch(text: &str, run: impl FnOnce()) {
+    if offload::device() == offload::Device::Serial {
+        return run();
+    }
+    let message = failure(run);
+    assert!(message.contains(text), "{message}");
+}
+
+/// Runs `work`, which must launch a kernel on a device that has kernels.
+fn launched(work: impl FnOnce()) {
+    let launches = offload::profile(work).launches();
+    assert!(
+        launches > 0 || matches!(offload::device(), offload::Device::Serial | offload::Device::Cpu)
+    );
 }
 
 fn main() -> ExitCode {
