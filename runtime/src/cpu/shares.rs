@@ -148,7 +148,7 @@ macro_rules! arrays {
 
 arrays! {
     [T: DeviceCopy] [T], [T: DeviceCopy] Vec<T>, [T: DeviceCopy] Box<[T]>
-        => Box<[T]>, |it| it, it, Box::<[T]>::from(&it[..]);
+        => Box<[T]>, |it| it, it, it.to_vec().into_boxed_slice();
 }
 
 #[cfg(feature = "ndarray")]
