@@ -45,11 +45,13 @@ mod nalgebra;
 /// The traits that hold the siblings of their methods.
 pub(crate) mod methods {
     #[cfg(feature = "glam")]
-    pub use super::glam::{floats::*, integers::*, masks::*, matrices::*, rotations::*};
+    pub use super::glam::{
+        aligned::*, floats::*, integers::*, masks::*, matrices::*, rotations::*,
+    };
     #[cfg(feature = "half")]
     pub use super::half::floats::*;
     #[cfg(feature = "nalgebra")]
-    pub use super::nalgebra::{matrices::*, points::*, real_fields::*, sized::*};
+    pub use super::nalgebra::{matrices::*, points::*, real_fields::*, rotations::*, sized::*};
 }
 
 /// The companions of their free functions, by crate.

@@ -61,6 +61,8 @@ pub fn pointer<P: Pointer>(_: &P) {}
 
 /// The macros that kernels have.
 pub mod macros {
+    #[cfg(feature = "nalgebra")]
+    pub use nalgebra::{Point, SVector, point, vector};
     #[cfg(feature = "ndarray")]
     pub use ndarray::s;
     pub use std::{

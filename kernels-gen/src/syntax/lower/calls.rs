@@ -76,7 +76,7 @@ fn may_be_imported(name: &str) -> bool {
     const OF_LIBM: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc \
         exp exp10 exp2 expm1 fabs floor fma fmax fmin fmod hypot lgamma log log10 log1p log2 pow rint \
         round sin sincos sinh sqrt tan tanh tgamma trunc";
-    const OTHERS: &str = "min max swap replace center distance distance_squared vec2 vec3 vec3a vec4 \
+    const OTHERS: &str = "min max swap replace center clamp distance distance_squared vec2 vec3 vec3a vec4 \
         dvec2 dvec3 dvec4 ivec2 ivec3 uvec2 uvec3";
     OF_LIBM.split(' ').any(|it| matches!(name.strip_prefix(it), Some("" | "f")))
         || OTHERS.split(' ').any(|it| it == name)

@@ -40,6 +40,7 @@ impl Lowering<'_> {
         let arguments = match name.trim_start_matches("debug_") {
             "cfg" => Some(quote!(all())),
             "vec" => Some(quote!(0; 0)),
+            "vector" | "point" => Some(quote!(0)),
             "matches" => Some(quote!(0, _)),
             "assert" => Some(quote!(true)),
             "assert_eq" | "assert_ne" => Some(quote!(0, 0)),
@@ -58,6 +59,13 @@ impl Lowering<'_> {
                 }
                 *expr = Expr::Verbatim(quote_spanned!(span=> ::std::vec![#value; #len]));
                 Ok(Kind::Scratch(parts))
+            }),
+            // Those of `nalgebra`.
+            "vector" | "point" => call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).map(|parts| {
+                let (runtime, len) = (self.runtime(span), parts.len());
+                let ty = Ident::new(if name == "vector" { "SVector" } else { "Point" }, span);
+                *expr = parse_quote_spanned!(span=> #runtime::macros::#ty::<_, #len>::from([#parts]));
+                self.expr(expr).kind
             }),
             "matches" => call.parse_body_with(|input: ParseStream| {
                 let (value, _): (Expr, Token![,]) = (input.parse()?, input.parse()?);

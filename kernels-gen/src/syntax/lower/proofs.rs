@@ -42,7 +42,7 @@ impl Lowering<'_> {
         Some(scalar)
     }
 
-    /// Proves that `path` names a macro of the standard library, or the `s!` of `ndarray`.
+    /// Proves that `path` names a macro of the standard library, of `ndarray` or of `nalgebra`.
     ///
     /// rustc calls a macro's name ambiguous if an inner `use` with `*` and an outer scope differ on it.
     pub(super) fn prove_macro(&mut self, path: &syn::Path, arguments: TokenStream) {
@@ -54,7 +54,9 @@ impl Lowering<'_> {
                 let proof = quote_spanned!(span=> { use #runtime::macros::*; let _ = || { #path!(#arguments); }; });
                 self.prove(format!("{name}!"), proof);
             }
-            [home, _] if ["std", "core", "alloc", "ndarray"].contains(&home.as_str()) => {}
+            [home, _]
+                if ["std", "core", "alloc", "ndarray", "nalgebra", "na"]
+                    .contains(&home.as_str()) => {}
             _ => {
                 _ = self.refuse(path, "a macro of another crate", "write what it does in a routine")
             }

@@ -48,6 +48,10 @@ macro_rules! float {
                     if square >= 0.0 { self * ratio - normal * (cosine * ratio + square.sqrt()) } else { Self::ZERO }
                 }
                 fn lerp(self, end: Self, share: $number) -> Self { self * (1.0 - share) + end * share }
+                fn move_towards(&self, goal: Self, step: $number) -> Self {
+                    let (gap, len) = (goal - *self, goal.distance(*self));
+                    if len <= step || len <= 1e-4 { goal } else { *self + gap / len * step }
+                }
                 fn midpoint(self, other: Self) -> Self { (self + other) * 0.5 }
                 fn abs_diff_eq(self, other: Self, most: $number) -> bool {
                     $((self.$part - other.$part).abs() <= most)&&+
@@ -128,6 +132,12 @@ macro_rules! three {
 
         crate::remote! {
             impl $vector {
+                fn angle_between(self, other: Self) -> $number {
+                    (self.dot(other) / (self.dot(self) * other.dot(other)).sqrt()).clamp(-1.0, 1.0).acos()
+                }
+                fn any_orthogonal_vector(&self) -> Self {
+                    if self.x.abs() > self.y.abs() { Self::new(-self.z, 0.0, self.x) } else { Self::new(0.0, self.z, -self.y) }
+                }
                 fn any_orthonormal_vector(&self) -> Self { self.any_orthonormal_pair().1 }
                 /// The basis of Duff and others, "Building an Orthonormal Basis, Revisited".
                 fn any_orthonormal_pair(&self) -> (Self, Self) {
@@ -157,6 +167,9 @@ macro_rules! precision {
                 fn perp_dot(self, other: Self) -> $number { self.x * other.y - self.y * other.x }
                 fn rotate(self, other: Self) -> Self { other * self.x + other.perp() * self.y }
                 fn from_angle(angle: $number) -> Self { Self::new(angle.cos(), angle.sin()) }
+                fn angle_to(self, other: Self) -> $number {
+                    self.extend(0.0).angle_between(other.extend(0.0)) * self.perp_dot(other).signum()
+                }
                 fn to_angle(self) -> $number { self.y.atan2(self.x) }
             }
 

@@ -5,7 +5,7 @@ use std::{iter::Sum, ops::*};
 
 /// Describes `$matrix`, whose `$axis` is the `$column` with the number `$at`, and is scaled by `$part`.
 macro_rules! matrix {
-    ($(#[$layout:meta])? $matrix:ident[$column:ident; $number:ident] $times:ident $product:ident { $($axis:ident $part:ident $at:tt)+ }) => {
+    ($(#[$layout:meta])? $matrix:ident[$column:ident; $number:ident] $diagonal:ident $times:ident $product:ident { $($axis:ident $part:ident $at:tt)+ }) => {
         device_copy!([] $matrix;);
 
         crate::remote! {
@@ -15,7 +15,7 @@ macro_rules! matrix {
 
             impl $matrix {
                 fn from_cols($($axis: $column),+) -> Self;
-                fn from_diagonal(diagonal: $column) -> Self {
+                fn from_diagonal(diagonal: $diagonal) -> Self {
                     let mut matrix = Self::ZERO;
                     $(matrix.$axis.$part = diagonal.$part;)+
                     matrix
@@ -92,9 +92,9 @@ macro_rules! matrix {
 macro_rules! precision {
     ($number:ident: $two:ident $three:ident $four:ident, $vec2:ident $vec3:ident $vec4:ident, $quat:ident) => {
         // It is a register of four floats, or a `repr(C)` struct of its columns.
-        matrix!(#[unsafe(repr(C))] $two[$vec2; $number] mul_vec2 mul_mat2 { x_axis x 0 y_axis y 1 });
-        matrix!($three[$vec3; $number] mul_vec3 mul_mat3 { x_axis x 0 y_axis y 1 z_axis z 2 });
-        matrix!($four[$vec4; $number] mul_vec4 mul_mat4 { x_axis x 0 y_axis y 1 z_axis z 2 w_axis w 3 });
+        matrix!(#[unsafe(repr(C))] $two[$vec2; $number] $vec2 mul_vec2 mul_mat2 { x_axis x 0 y_axis y 1 });
+        matrix!($three[$vec3; $number] $vec3 mul_vec3 mul_mat3 { x_axis x 0 y_axis y 1 z_axis z 2 });
+        matrix!($four[$vec4; $number] $vec4 mul_vec4 mul_mat4 { x_axis x 0 y_axis y 1 z_axis z 2 w_axis w 3 });
 
         crate::remote! {
             impl $two {
@@ -188,3 +188,5 @@ crate::remote! {
         fn mul(self, vector: Vec3A) -> Vec3A { (self * vector.to_vec3()).to_vec3a() }
     }
 }
+
+matrix!(Mat3A[Vec3A; f32] Vec3 mul_vec3a mul_mat3 { x_axis x 0 y_axis y 1 z_axis z 2 });

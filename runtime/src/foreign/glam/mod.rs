@@ -4,6 +4,7 @@
 #[macro_use]
 mod vectors;
 
+pub(super) mod aligned;
 pub(super) mod floats;
 pub(super) mod integers;
 pub(super) mod masks;

@@ -3,6 +3,8 @@
 use super::{Entry, Number, Real};
 use crate::offload;
 use nalgebra::{ArrayStorage, SMatrix, SVector};
+use num_traits::AsPrimitive;
+use simba::scalar::SupersetOf;
 use std::array::from_fn;
 
 /// Adds the products of two columns to `sum`. Eight running sums share the whole blocks of eight.
@@ -76,6 +78,15 @@ crate::remote! {
         ) -> SMatrix<V, R, C> {
             SMatrix::<V, R, C>::from_fn(|row, column| join(self.data.0[column][row], other.data.0[column][row]))
         }
+        fn cast<U: Entry + SupersetOf<T>>(self) -> SMatrix<U, R, C> where T: AsPrimitive<U> { self.map(|it| it.as_()) }
+        fn set_column(&mut self, at: usize, column: &SVector<T, R>) { self.data.0[at] = column.data.0[0]; }
+        fn apply(&mut self, mut change: impl FnMut(&mut T)) {
+            for column in 0..C {
+                for row in 0..R {
+                    change(&mut self.data.0[column][row]);
+                }
+            }
+        }
         fn fold<A>(&self, start: A, mut step: impl FnMut(A, T) -> A) -> A {
             let mut all = start;
             for column in 0..C {
@@ -103,6 +114,8 @@ crate::remote! {
         fn component_mul(&self, other: &Self) -> Self { self.zip_map(other, |a, b| a * b) }
         fn component_div(&self, other: &Self) -> Self { self.zip_map(other, |a, b| a / b) }
         fn component_mul_assign(&mut self, other: &Self) { *self = self.component_mul(other); }
+        fn component_div_assign(&mut self, other: &Self) { *self = self.component_div(other); }
+        fn add_scalar_mut(&mut self, term: T) { *self = self.add_scalar(term); }
         fn sum(&self) -> T { self.fold(T::zero(), |sum, it| sum + it) }
         fn product(&self) -> T { self.fold(T::one(), |product, it| product * it) }
         fn dot(&self, other: &Self) -> T {
@@ -166,6 +179,8 @@ crate::remote! {
     }
 
     impl<T: Number, const N: usize> SVector<T, N> {
+        fn imin(&self) -> usize { (1..N).fold(0, |best, at| if self[at] < self[best] { at } else { best }) }
+        fn imax(&self) -> usize { (1..N).fold(0, |best, at| if self[at] > self[best] { at } else { best }) }
         fn lerp(&self, end: &Self, share: T) -> Self {
             let rest = T::one() - share;
             self.zip_map(end, |from, to| if rest == T::zero() { share * to } else { share * to + rest * from })

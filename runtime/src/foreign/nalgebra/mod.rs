@@ -6,6 +6,7 @@ pub(super) mod matrices;
 mod operators;
 pub(super) mod points;
 pub(super) mod real_fields;
+pub(super) mod rotations;
 pub(super) mod sized;
 mod views;
 
@@ -112,11 +113,15 @@ registered!(2 3);
 /// The companions of the functions on points.
 pub mod functions {
     use super::Real;
-    use nalgebra::{Point, center, distance, distance_squared};
+    use nalgebra::{Point, center, clamp, distance, distance_squared};
 
     crate::remote! {
         fn center<T: Real, const N: usize>(from: &Point<T, N>, to: &Point<T, N>) -> Point<T, N> {
             Point { coords: (from.coords + to.coords) * (T::one() / (T::one() + T::one())) }
+        }
+
+        fn clamp<T: PartialOrd + Copy>(value: T, low: T, high: T) -> T {
+            if value > low && value < high { value } else if value > low { high } else { low }
         }
 
         fn distance<T: Real, const N: usize>(from: &Point<T, N>, to: &Point<T, N>) -> T {

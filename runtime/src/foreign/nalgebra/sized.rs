@@ -46,12 +46,17 @@ crate::remote! {
         fn yz(&self) -> Vector2<T> { Vector2::new(self.y, self.z) }
     }
 
+    impl<T: Entry> Vector6<T> {
+        fn new(x: T, y: T, z: T, w: T, a: T, b: T) -> Self { Self::from_array_storage(ArrayStorage([[x, y, z, w, a, b]])) }
+    }
+
     impl<T: Entry> Vector4<T> {
         fn xyz(&self) -> Vector3<T> { Vector3::new(self.x, self.y, self.z) }
     }
 
     impl<T: Number> Point3<T> {
         fn to_homogeneous(&self) -> Vector4<T> { self.coords.push(T::one()) }
+        fn xy(&self) -> Point2<T> { Point2::new(self.x, self.y) }
     }
 
     impl<T: Entry> Matrix2<T> {

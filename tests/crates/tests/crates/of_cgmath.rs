@@ -88,8 +88,15 @@ fn gather(speeds: &[Vector3<f32>], wind: Vector3<f32>) -> (Vector3<f32>, Vec<Vec
     (total, bins)
 }
 
+#[offload]
+fn doubled(speeds: &[Vector3<f32>]) -> Vec<Vector3<f32>> {
+    #[offload]
+    let fast = speeds.iter().filter(|it| it.x > 0.0).map(|it| it * 2.0).collect();
+    fast
+}
+
 #[test]
 fn it_serves_in_clauses_reductions_and_atomics() {
     let speeds: Vec<_> = segments(f32::round).iter().map(|it| it.speed).collect();
-    agree(|| gather(&speeds, UP));
+    agree(|| (gather(&speeds, UP), doubled(&speeds)));
 }

@@ -20,7 +20,7 @@ macro_rules! floats {
                 a.normalize(), a.normalize_or_zero(), a.normalize_and_length().0,
                 a.clamp_length(1.0, 2.0), a.clamp_length_min(1.5), a.project_onto(b), a.reject_from(b),
                 a.project_onto_normalized(b), a.reject_from_normalized(b), a.reflect(b), a.refract(b, s),
-                a.lerp(b, s), a.midpoint(b), a.mul_add(b, c), a.div_euclid(b), a.rem_euclid(b),
+                a.lerp(b, s), a.move_towards(b, s), a.midpoint(b), a.mul_add(b, c), a.div_euclid(b), a.rem_euclid(b),
                 a.with_x(s).with_y(b.x), a.map(|it| it * s), $vector::from(b.to_array()),
                 $vector::default() + $vector::X, [a, b, c].iter().sum::<$vector>(),
                 [a, b].into_iter().product::<$vector>(),
@@ -56,7 +56,7 @@ macro_rules! geometry {
                 (a, b, p, q, two, three, $mat4::from_cols_array(&from_fn(&mut next)), next(0))
             });
             check!(exact, all, |(a, b, p, q, two, three, four, s)| -> $vec3 [
-                a.cross(b), a.yzx() + b.zxy(), a.with_z(s), a.any_orthonormal_pair().0, a.any_orthonormal_vector(),
+                a.cross(b), a.yzx() + b.zxy(), a.with_z(s), a.any_orthogonal_vector(), a.any_orthonormal_pair().0, a.any_orthonormal_vector(),
                 $vec3::select(a.cmplt(b) | a.cmpeq(b) & !b.cmpge(a), a, b), $vec3 { x: s, ..a },
                 if a.cmpgt(b).any() && !a.cmple(b).all() { a } else { b },
                 a.xy().perp().extend(a.xz().perp_dot(b.yz())), a.truncate().rotate(b.xy()).extend(s),
@@ -71,7 +71,7 @@ macro_rules! geometry {
                 (a * 3.0).as_ivec3().as_dvec3().as_vec3().to_array().map(|it| it as $number).into(),
             ]);
             check!(close, all, |(a, b, p, q, two, three, four, s)| -> $vec3 [
-                a.exp(), a.abs().ln(), a.abs().powf(s), $vec2::from_angle(s).extend(a.xy().to_angle()),
+                $vec3::new(a.angle_between(b), a.xy().angle_to(b.xy()), 0.0), a.exp(), a.abs().ln(), a.abs().powf(s), $vec2::from_angle(s).extend(a.xy().to_angle()),
                 $quat::from_axis_angle(a, s).xyz(), $quat::from_scaled_axis(a) * b,
                 $quat::from_rotation_x(s) * $quat::from_rotation_y(a.x) * $quat::from_rotation_z(a.y) * b,
                 $mat3::from_rotation_x(s) * $mat3::from_rotation_y(a.x) * $mat3::from_rotation_z(a.y) * b,
@@ -98,5 +98,20 @@ fn integers_are_exact() {
         ivec3(a.dot(b), a.element_sum(), a.max_element()), glam::ivec2(a.element_product(), a.min_element()).extend(1),
         at.floor().as_ivec3(), (at.as_uvec3() + b.as_uvec3() % 3).min(UVec3::splat(4)).as_ivec3(),
         (a.as_vec3a().cross(Vec3A::from(at)) + vec3a(1.0, 2.0, 3.0)).as_ivec3(),
+    ]);
+}
+
+#[test]
+fn aligned_masks_and_transforms_are_exact() {
+    type Input = (Vec3A, Vec3A, Affine3A, BVec3A);
+    let all: Vec<Input> = inputs(|random| {
+        let mut next = |_| number(random) as f32;
+        let [a, b] = [(); 2].map(|()| Vec3A::from_array(from_fn(&mut next)));
+        (a, b, Affine3A::from_cols_array(&from_fn(&mut next)), a.cmplt(Vec3A::ZERO))
+    });
+    check!(exact, all, |(a, b, motion, mask)| -> Vec3A [
+        Vec3A::select(a.cmplt(b) & mask | a.cmpeq(b), a, b), if a.cmpge(b).all() || !a.cmpgt(b).any() { a } else { b },
+        motion.transform_point3a(a), motion.transform_vector3a(a), (motion * motion).transform_point3(a.into()).into(),
+        motion.matrix3.transpose() * a, motion.transform_vector3(b.into()).into(),
     ]);
 }

@@ -53,3 +53,42 @@ macro_rules! halves {
 }
 
 halves!(ieee: f16; brain: bf16;);
+
+#[offload]
+fn total(terms: &[f16]) -> f16 {
+    let mut sum = f16::ZERO;
+    #[offload(reduction(+: sum))]
+    for &term in terms {
+        sum += term;
+    }
+    sum
+}
+
+#[offload]
+fn largest(terms: &[f16]) -> f16 {
+    let mut most = f16::MIN;
+    #[offload(reduction(max: most))]
+    for &term in terms {
+        most = most.max(term);
+    }
+    most
+}
+
+#[offload]
+fn tally(terms: &[f16]) -> f16 {
+    let mut bins = vec![f16::ZERO; 2];
+    #[offload(atomic(bins))]
+    for &term in terms {
+        bins[0] += term;
+    }
+    bins[0]
+}
+
+#[test]
+fn updates_that_would_combine_the_bits_are_refused() {
+    for update in [total, largest, tally] {
+        let run = || offload::with_device(offload::Device::Cpu, || update(&[f16::ONE; 9]));
+        let problem = std::panic::catch_unwind(run).unwrap_err().downcast::<String>().unwrap();
+        assert!(problem.contains("cannot share") || problem.contains("atomically"), "{problem}");
+    }
+}

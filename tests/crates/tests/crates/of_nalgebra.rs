@@ -19,7 +19,9 @@ macro_rules! vectors {
                 a.map(|it| it * it), m.diagonal(), [a, b].iter().sum::<V>(), V::default() + V::zeros(),
                 V::repeat(a.dot(&b)), V::repeat(a.norm()), V::repeat(m.norm()), V::repeat(m.dot(&m)),
                 V::repeat(a.metric_distance(&b)), V::repeat(a.sum() + a.product()), V::repeat(m.trace()),
-                V::repeat(a.min() + a.max()), V::repeat(a.amin() + a.amax()),
+                V::repeat(a.min() + a.max()), V::repeat(b[a.imin()] - b[a.imax()]), a.cast::<f32>().cast::<$number>(),
+                { let (mut n, mut v) = (m, a); v.apply(|it| *it *= s); n.set_column(1, &v); n * b },
+                V::repeat(a.amin() + a.amax()),
                 V::from_element(a.iter().zip(b.iter()).map(|(x, y)| x * y).sum()),
                 if a == b { a } else { b },
             ]);
@@ -55,10 +57,28 @@ fn geometry_is_exact() {
         Vector3::x() * three.determinant(), Matrix3::new(a.x, a.y, a.z, p.x, p.y, p.z, s, 1.0, 2.0) * a,
         Matrix3::from_columns(&[a, p.coords, q.coords]) * a, (four * a.to_homogeneous()).xyz(),
         four.transform_point(&p).coords, four.transform_vector(&a), Vector3::from([s, a[0], q[2]]),
-        Point3::from(a) - p, Unit::new_normalize(a).into_inner(), *Vector3::z_axis() * s,
+        vector![s, 1.0, na::clamp(s, -1.0, 1.0)] + (na::point![a.x, 2.0, s] - p), Point3::from(a) - p, Unit::new_normalize(a).into_inner(), *Vector3::z_axis() * s,
         { let n = Unit::new_normalize(a); n.cross(&p.coords) * a.dot(&n) + n.as_ref() * n.y + *-n * n[2] },
         Unit::try_new(a, 1.0).map_or(a, |it| *it), a.map(|it| it as i32).map(|it| it as f64),
         { let mut v = a; let norm = v.normalize_mut(); for it in v.iter_mut() { *it += norm; } v },
     ]);
     check!(close, all, |(a, p, q, two, three, four, s)| -> f64 [a.angle(&(p - q))]);
+}
+
+#[test]
+fn rotations_are_exact() {
+    type Input = (Vector3<f32>, Quaternion<f32>, Isometry3<f32>, Rotation3<f32>);
+    let all: Vec<Input> = inputs(|random| {
+        let [a, b, c] = [(); 3].map(|()| Vector3::from_fn(|_, _| number(random) as f32));
+        (a, Quaternion::from_parts(c.x, b), Isometry3::new(b, c), Rotation3::new(c))
+    });
+    check!(exact, all, |(a, q, motion, turn)| -> Vector3<f32> [
+        (q * q.conjugate() * Quaternion::from_imag(a) + q * 0.5).imag(), Vector3::new(q.i, motion.rotation.w, motion.translation.y),
+        UnitQuaternion::from_quaternion(q) * a, (motion.rotation * motion.rotation.inverse()) * a, motion * a,
+        (motion * Point3::from(a)).coords, motion.inverse_transform_point(&a.into()).coords,
+        *(motion.rotation * Vector3::y_axis()), turn * turn.inverse() * a, turn.matrix() * a,
+    ]);
+    check!(close, all, |(a, q, motion, turn)| -> Vector3<f32> [
+        UnitQuaternion::from_axis_angle(&Vector3::x_axis(), q.w) * a, (Rotation2::new(q.w) * a.xy()).push(0.0),
+    ]);
 }

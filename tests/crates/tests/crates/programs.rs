@@ -45,8 +45,22 @@ fn nalgebra_totals(points: &[Vector3<f64>]) -> impl std::fmt::Debug + use<> {
     (sum, inertia, wide, cells, heights)
 }
 
+#[offload]
+fn chains(speeds: &[DVec3], forces: &[Vector3<f64>]) -> impl std::fmt::Debug + use<> {
+    #[offload]
+    let momentum: DVec3 = speeds.iter().map(|it| *it * 2.0).sum();
+    #[offload]
+    let force = forces.iter().sum::<Vector3<f64>>();
+    #[offload]
+    let total = forces.iter().fold(Vector3::zeros(), |sum, it| sum + it);
+    #[offload]
+    let lengths: Vec<f64> = forces.iter().map(|it| it.norm()).collect();
+    (momentum, force, total, lengths)
+}
+
 #[test]
 fn reductions_and_atomics() {
+    agree(|| chains(&whole(DVec3::from), &whole(Vector3::from)));
     agree(|| glam_totals(&whole(|it| DVec3::from(it).as_vec3())));
     agree(|| nalgebra_totals(&whole(Vector3::from)));
 }
