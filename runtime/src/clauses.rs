@@ -81,11 +81,14 @@ pub trait Appended {
     /// Removes the elements from `start` on, and returns their number and their bytes.
     fn __offload_split_off(&mut self, start: usize) -> (usize, Vec<u8>);
 
+    /// Makes room for `count` more elements, and gives the address of the first.
+    fn __offload_reserve(&mut self, count: usize) -> *mut u8;
+
     /// Adds `count` elements, for which `write` gets the address of the first.
     ///
     /// # Safety
     ///
-    /// It must write a valid element to each place, and nothing else.
+    /// Each place must then hold a valid element, and it must write nothing else.
     unsafe fn __offload_extend(&mut self, count: usize, write: &dyn Fn(*mut u8));
 }
 
@@ -107,9 +110,13 @@ impl<T> Appended for Vec<T> {
         (count, bytes)
     }
 
-    unsafe fn __offload_extend(&mut self, count: usize, write: &dyn Fn(*mut u8)) {
+    fn __offload_reserve(&mut self, count: usize) -> *mut u8 {
         self.reserve(count);
-        write(self.spare_capacity_mut().as_mut_ptr().cast());
+        self.spare_capacity_mut().as_mut_ptr().cast()
+    }
+
+    unsafe fn __offload_extend(&mut self, count: usize, write: &dyn Fn(*mut u8)) {
+        write(self.__offload_reserve(count));
         // SAFETY: the caller's promise.
         unsafe { self.set_len(self.len() + count) };
     }

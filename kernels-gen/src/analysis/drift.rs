@@ -18,7 +18,7 @@ const ALIGNED: i128 = 32;
 
 /// The values that the integer in one word of a launch may take.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Drift {
+pub struct ParamRange {
     pub word: usize,
     pub low: u64,
     pub high: u64,
@@ -26,7 +26,7 @@ pub struct Drift {
 
 /// Offsets that are reached in an array: from `low` to `high`, plus each drift times its slope.
 #[derive(Clone, Debug)]
-pub struct Trail {
+pub struct ParamFootprint {
     pub array: ArrayId,
     pub writes: bool,
     pub low: i64,
@@ -36,9 +36,9 @@ pub struct Trail {
 
 impl Walk<'_> {
     /// Makes symbols of the drifting parameters. They come before every counter, so all iterations share them.
-    pub(super) fn drift(&mut self, drifts: &[Drift]) {
+    pub(super) fn drift(&mut self, drifts: &[ParamRange]) {
         self.findings.drifts = drifts.into();
-        for &Drift { word, low, high } in drifts {
+        for &ParamRange { word, low, high } in drifts {
             let symbol = self.space.free((low.into(), high.into()), false);
             let value = if low == high { i128::from(low).into() } else { Form::of(symbol) };
             let vars = self.program.vars.iter().zip(&mut self.vars);
@@ -80,7 +80,7 @@ impl Walk<'_> {
             .find(|it| (it.array, it.writes, &it.slopes) == (array, writes, &slopes))
         {
             Some(known) => (known.low, known.high) = (known.low.min(low), known.high.max(high)),
-            None => trails.push(Trail { array, writes, low, high, slopes }),
+            None => trails.push(ParamFootprint { array, writes, low, high, slopes }),
         }
     }
 }
@@ -157,7 +157,7 @@ impl Analysis {
         program: &Program,
         words: &[u64],
         exact: &Findings,
-        drifts: &mut [Drift],
+        drifts: &mut [ParamRange],
         loosely: bool,
     ) -> (Option<Findings>, usize) {
         let (mut best, mut runs, breadth) =
@@ -166,8 +166,8 @@ impl Analysis {
             let from = drifts[at];
             let limit = Self::drift_limit(program, from.word).unwrap_or(from.high);
             let moved = |by: u64| match upwards {
-                true => Drift { high: from.high + by, ..from },
-                false => Drift { low: from.low - by, ..from },
+                true => ParamRange { high: from.high + by, ..from },
+                false => ParamRange { low: from.low - by, ..from },
             };
             let room = if upwards { limit.saturating_sub(from.high) } else { from.low };
             let by = furthest(room, &mut |by| {

@@ -22,7 +22,7 @@ mod space;
 mod values;
 mod walk;
 
-pub use drift::{Drift, Trail};
+pub use drift::{ParamFootprint, ParamRange};
 pub use index_lists::IndexList;
 pub use initialisation::is_large_array;
 
@@ -39,7 +39,7 @@ pub const MANY_ITERATIONS: u64 = 1 << 19;
 #[derive(Clone, Debug)]
 pub struct Findings {
     /// The ranges of scalars for which they hold.
-    pub drifts: Vec<Drift>,
+    pub drifts: Vec<ParamRange>,
     /// For each check, whether the kernel must make it.
     pub unproved: Vec<bool>,
     /// For each parallel loop, the most iterations that do anything, if the host can know.
@@ -52,7 +52,7 @@ pub struct Findings {
     /// For each array, what is reached of it.
     pub reach: Vec<Reach>,
     /// The same, as it follows the drifts.
-    pub trails: Vec<Trail>,
+    pub trails: Vec<ParamFootprint>,
     /// For each private `vec!`, by its array, the greatest length, if the host can know.
     pub scratch: Vec<Option<u64>>,
     /// Private arrays whose initial value is never read.
@@ -268,7 +268,7 @@ impl Analysis {
         &self,
         program: &Program,
         words: &[u64],
-        drifts: &[Drift],
+        drifts: &[ParamRange],
     ) -> Result<Findings, String> {
         let bytes = bytes_of(words);
         let mut walk = self.walk(program, &bytes, drifts, Vec::new());
@@ -292,7 +292,7 @@ impl Analysis {
         &'a self,
         program: &'a Program,
         bytes: &[u8],
-        drifts: &[Drift],
+        drifts: &[ParamRange],
         lists: Vec<IndexList>,
     ) -> walk::Walk<'a> {
         let mut walk = walk::Walk::new(program, &self.relevant, bytes);

@@ -333,12 +333,12 @@ impl Emitter<'_> {
     fn binary(&mut self, op: Binary, args: &[Expr]) -> (String, Binds) {
         use Binary::*;
         let (scalar, native) = (args[0].scalar(), Self::is_native(op, args));
+        // Only then can it show which of two equal floats is taken.
+        let may_be_zeros = scalar.is_float()
+            && !self.program.fast_math
+            && !args.iter().any(|it| it.float().is_some_and(|it| it != 0.0));
         match op {
-            Min | Max
-                if scalar.is_float()
-                    && !self.program.fast_math
-                    && !args.iter().any(|it| it.float().is_some_and(|it| it != 0.0)) =>
-            {
+            Min | Max if may_be_zeros => {
                 return self.prelude(&format!("float_{}", op.symbol()), args);
             }
             Min | Max | Rem if scalar.is_float() => {
@@ -359,6 +359,11 @@ impl Emitter<'_> {
                     format!("rs::unfused({})", self.prelude(op.symbol(), args).0),
                     Binds::Postfix,
                 );
+            }
+            Lt | Le | Gt | Ge if may_be_zeros => {
+                let (first, second) =
+                    (self.operand(&args[0], Binds::Sum, false), self.expr(&args[1]));
+                return (format!("{first} {} rs::compared({second})", op.symbol()), Binds::Compare);
             }
             Div if scalar.is_float() && !native => return self.prelude("complex_div", args),
             Min | Max | Add | Sub | Mul | Shl | Shr if !native => {

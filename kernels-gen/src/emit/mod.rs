@@ -17,7 +17,7 @@ use crate::{
     types::Ty,
 };
 use names::Names;
-pub use prelude::assigning_kernel;
+pub use prelude::{assigning_kernel, compacting_kernel};
 
 /// The words of a launch that one parameter takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,5 +1,7 @@
 //! The part of the prelude that a kernel uses.
 
+use crate::schedule::{SCAN_CELLS, SCAN_THREADS};
+
 const PRELUDE: [&str; 4] = [
     include_str!("cuda/workarounds.cuh"),
     include_str!("cuda/arithmetic.cuh"),
@@ -31,6 +33,13 @@ pub fn assigning_kernel(name: &str) -> String {
     let kernel = format!(
         "extern \"C\" __global__ void {name}(const rs::Assignment a) {{ rs::assign(a); }}\n"
     );
+    needed_by(&kernel) + &kernel
+}
+
+/// The source of a kernel called `name` that carries out the prelude's `Compaction`, a tile of a scan in each block.
+pub fn compacting_kernel(name: &str) -> String {
+    let head = format!("extern \"C\" __global__ void __launch_bounds__({SCAN_THREADS}) {name}");
+    let kernel = format!("{head}(const rs::Compaction c) {{ rs::compact<{SCAN_CELLS}>(c); }}\n");
     needed_by(&kernel) + &kernel
 }
 

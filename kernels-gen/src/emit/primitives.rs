@@ -46,7 +46,6 @@ impl Emitter<'_> {
             NextTile => ("rs::next_tile".into(), true),
             Scan => ("rs::scan".into(), true),
             RowOf => ("rs::row_of".into(), false),
-            Push => ("rs::push".into(), false),
             Fail => ("rs::fail".into(), false),
         };
         self.cooperative |= meets;

@@ -1,6 +1,7 @@
 //! What a failed check and a push do, for the passes that lower them.
 
 use crate::{
+    ir::Binary,
     program::{Expr, Label, Primitive, Program, Stmt, flow::expand},
     schedule::{ImplicitArg, Variant},
 };
@@ -34,7 +35,7 @@ pub(super) fn silence_checks(block: &mut Vec<Stmt>, label: Label) {
     });
 }
 
-/// Has each push of a block record its value with its place in the serial order. The iteration is at `position`.
+/// Has each push of a block fill and mark the slot for its place in the serial order. The iteration is at `position`.
 pub(super) fn lower_pushes(
     program: &Program,
     variant: &Variant,
@@ -43,11 +44,24 @@ pub(super) fn lower_pushes(
 ) {
     expand(block, &mut |stmt, out| {
         let Stmt::Push(vector, nth, value) = stmt else { return out.push(stmt) };
-        let [records, counter] = [ImplicitArg::Records, ImplicitArg::Pushed]
-            .map(|arg| variant.arg(program, arg(vector)));
-        let order = position
-            .times_by(program.appends[vector].pushes as u32)
-            .plus(&position.constant_like(nth as u32));
-        out.push(Primitive::Push.run([records, counter, order, value]));
+        let first = position.times_by(program.appends[vector].pushes as u32);
+        let slot = first.plus(&position.constant_like(nth as u32));
+        let element =
+            |arg: ImplicitArg, at: &Expr| program.element_at(&variant.arg(program, arg), at);
+        let (mark, count) = (
+            element(ImplicitArg::Marks(vector), &slot),
+            element(ImplicitArg::Pushed(vector), &Expr::u32(0)),
+        );
+        out.extend(
+            (value.ty.size() > 0)
+                .then(|| Stmt::Assign(element(ImplicitArg::Slots(vector), &slot), value)),
+        );
+        out.push(Stmt::set(&mark, mark.constant_like(1)));
+        out.push(Stmt::Atomic {
+            op: Binary::Add,
+            value: count.constant_like(1),
+            place: count,
+            old: None,
+        });
     });
 }

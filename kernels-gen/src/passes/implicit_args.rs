@@ -41,7 +41,12 @@ fn declaration(program: &Program, arg: ImplicitArg) -> (String, Option<Ty>) {
             let array = &program.arrays[array];
             return (format!("{}_pool", array.name), Some(array.element.clone()));
         }
-        Records(at) => return (program.appends[at].name.clone(), words),
+        Slots(at) => {
+            return (program.appends[at].name.clone(), Some(program.appends[at].element.clone()));
+        }
+        Marks(at) => {
+            return (format!("{}_marks", program.appends[at].name), Some(Ty::Scalar(Scalar::U8)));
+        }
         Pushed(at) => return (format!("{}_pushed", program.appends[at].name), words),
         Fault => ("fault", words),
         Tiles => ("tiles", words),

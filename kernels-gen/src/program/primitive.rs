@@ -72,8 +72,6 @@ pub enum Primitive {
     Scan,
     /// `(first cells, rows, cell)`: the row of a ragged nest that holds a cell.
     RowOf,
-    /// `(records, counter, position, value)`.
-    Push,
     /// `(record, ticket, check, values...)`: reports a failed check.
     Fail,
 }

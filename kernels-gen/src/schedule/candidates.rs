@@ -143,7 +143,8 @@ fn forms(
     forms
 }
 
-/// The ways to run a launch that has iterations. With `all`, also those that only a larger launch would take.
+/// The ways to run a launch that has iterations. With `all`, also those that only a larger launch would
+/// take. The last of them has the parallel loops that the directive names.
 pub fn candidates<'a>(
     program: &Program,
     findings: &Findings,
@@ -182,7 +183,11 @@ pub fn candidates<'a>(
             );
         }
         if all && plain.sharing.is_none() {
-            priced.push((at, Choice { is_eager: true, ..plain.clone() }, f64::INFINITY));
+            priced.push((
+                at,
+                Choice { is_eager: true, ..plain.clone() },
+                f64::MAX / (at + 1) as f64,
+            ));
         }
         priced.push((at, plain, alone * if at > 0 { MARGIN } else { 1.0 }));
     }

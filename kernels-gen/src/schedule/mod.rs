@@ -30,8 +30,8 @@ use crate::{
 };
 
 /// The threads of a block that scans, and the cells of each.
-pub(crate) const SCAN_THREADS: u32 = 512;
-pub(crate) const SCAN_CELLS: u32 = 16;
+pub const SCAN_THREADS: u32 = 512;
+pub const SCAN_CELLS: u32 = 16;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Variant {

@@ -36,8 +36,9 @@ pub enum ImplicitArg {
     /// Where the host looks for that number, without waiting for it.
     Hint,
     Scratch(ArrayId),
-    /// The records of an append, and their counter.
-    Records(usize),
+    /// For an append: a slot for each push that can be made, a zeroed byte that marks each, and their count.
+    Slots(usize),
+    Marks(usize),
     Pushed(usize),
 }
 

@@ -7,7 +7,7 @@ use crate::{
 };
 use fastrand::Rng;
 use offload_kernels_gen::{
-    analysis::{Analysis, Drift, Findings},
+    analysis::{Analysis, Findings, ParamRange},
     program::Program,
 };
 use std::collections::{BTreeMap, HashSet};
@@ -139,7 +139,7 @@ fn judge(linked: &Linked, sizes: &Sizes, trace: &Trace) -> Result<Verdict, Strin
     // Findings for a range of each scalar, made at one end of it, hold for this launch too.
     let drifting = (0..words.len()).filter(|&word| Analysis::drift_limit(program, word).is_some());
     let drifts: Vec<_> = drifting
-        .map(|word| Drift { word, low: words[word] / 2, high: words[word] + word as u64 % 3 })
+        .map(|word| ParamRange { word, low: words[word] / 2, high: words[word] + word as u64 % 3 })
         .collect();
     let mut other = words.clone();
     drifts.iter().for_each(|drift| other[drift.word] = drift.low);

@@ -1,7 +1,7 @@
 //! The proofs of one loop on one device, and how a launch finds its own.
 
 use super::{Lists, instance::Instance, kernel::Kernels, proof::Proof, with_deep_stack};
-use offload_kernels_gen::analysis::{Analysis, Drift};
+use offload_kernels_gen::analysis::{Analysis, ParamRange};
 use rustc_hash::FxHashMap;
 
 /// The most proofs for one set of sizes, and for a range of them.
@@ -93,7 +93,7 @@ impl Memo {
         }
         let drifts = self.drifting.iter().filter_map(|&at| {
             let (word, value) = (analysis.key[at].0, key[at]);
-            (value <= Analysis::drift_limit(program, word)?).then_some(Drift {
+            (value <= Analysis::drift_limit(program, word)?).then_some(ParamRange {
                 word,
                 low: value,
                 high: value,

@@ -91,6 +91,7 @@ struct Launches {
     descriptors: descriptors::Descriptors,
     /// Where the blocks of a reduction leave their shares.
     partials: Option<Buffer>,
+    compact: Option<&'static pushes::Compact>,
     /// Idle pinned memory for results.
     inboxes: Vec<Pinned>,
 }
@@ -330,12 +331,14 @@ impl LaunchRequest<'_> {
     #[inline(never)]
     unsafe fn on_device(&self, lists: &mut Lists, appends: &mut [&mut dyn Appended]) -> Launched {
         lists.leaves.0.iter().filter_map(field_of).for_each(|field| field.approach(self.context));
+        let appends = std::cell::RefCell::new(appends);
         // SAFETY: the caller's promise.
-        let due = self
-            .proved(lists, |arguments, proof, kernels| unsafe { arguments.run(proof, kernels) });
+        let due = self.proved(lists, |arguments, proof, kernels| unsafe {
+            arguments.run(proof, kernels, &mut appends.borrow_mut())
+        });
         match due {
             // SAFETY: the caller's promise.
-            Ok(Some(due)) => unsafe { due.deliver(self, &lists.leaves.0, appends) },
+            Ok(Some(due)) => unsafe { due.deliver(self, &lists.leaves.0, appends.into_inner()) },
             Ok(None) => {}
             Err(message) => panic!("{message}"),
         }

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{driver::Driver, queue::Touch};
 use offload_kernels_gen::{
-    analysis::{Drift, Findings, MANY_ITERATIONS, Trail},
+    analysis::{Findings, MANY_ITERATIONS, ParamFootprint, ParamRange},
     emit::Text,
     program::{Array, Home, Origin, Program, VarId},
     schedule::{Plan, Request},
@@ -171,7 +171,7 @@ impl Proof {
         instance: &Instance,
         findings: Findings,
         words: &[u64],
-        drifts: &[Drift],
+        drifts: &[ParamRange],
     ) -> Self {
         let (program, key) = (&instance.program, &instance.analysis.key);
         let limits = key.iter().map(|&(word, mask)| {
@@ -213,11 +213,12 @@ impl Proof {
             let is_solid = is_solid && !may_fault && drifts.is_empty();
             proof.footprints[id] = Footprint { read, written, overwritten, is_solid };
             let trails = proof.findings.trails.iter().filter(|trail| trail.array == id && len > 0);
-            for trail @ &Trail { low, high, writes, .. } in trails.clone() {
+            for trail @ &ParamFootprint { low, high, writes, .. } in trails.clone() {
                 let width = high.saturating_sub(low).saturating_add(1).clamp(0, most - least + 1);
                 proof.bytes += (width as u64).min(len).min(proof.work) * size as u64;
-                let covers =
-                    |it: &Trail| it.slopes == trail.slopes && it.low <= low && high <= it.high;
+                let covers = |it: &ParamFootprint| {
+                    it.slopes == trail.slopes && it.low <= low && high <= it.high
+                };
                 if !writes && trails.clone().any(|other| other.writes && covers(other)) {
                     continue;
                 }

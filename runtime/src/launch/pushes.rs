@@ -1,105 +1,128 @@
-//! Brings what a kernel has pushed to a vector into the serial order.
+//! Brings what a kernel has pushed to a vector into the serial order, on the device.
+//!
+//! Each push that an iteration can make has a slot. A second kernel closes the gaps between those
+//! that were filled, and the result goes straight into the vector's spare capacity.
 
-use super::LaunchRequest;
-use crate::{clauses::Appended, driver::DevicePtr, memory::Memory};
-use offload_kernels_gen::types::{Layout, Scalar, Ty};
+use super::{Launches, arguments::Arguments};
+use crate::{
+    clauses::Appended,
+    driver::{Command, DevicePtr, Driver, Function, Source},
+    queue::{Kernel, Launch},
+    site::Site,
+};
+use offload_kernels_gen::{
+    emit::compacting_kernel,
+    schedule::{SCAN_CELLS, SCAN_THREADS},
+};
 
-/// With more positions than this for each push, sorting costs less than marking them.
-const MAX_MARKED: u64 = 1024;
-
-/// The pushes to one vector, each behind its position in the serial order.
-pub(super) struct Records {
-    pub size: usize,
-    value_offset: usize,
-    value_size: usize,
-    pub first: DevicePtr,
+/// The pushes to one vector.
+#[derive(Default)]
+pub(super) struct Pushes {
+    /// The number of slots, and the addresses of their values, their marks and the count of those that are filled.
+    pub slots: u64,
+    pub values: DevicePtr,
+    pub marks: DevicePtr,
     pub counter: DevicePtr,
-    bytes: Vec<u8>,
+    /// How many elements wait beyond the end of the vector.
+    fetched: usize,
+    /// Why they could not be fetched. It is no error of the launch, which must not be tried again.
+    pub failure: Option<String>,
 }
 
-/// Calls `place` with the number of each of some distinct positions, and with how many are lower.
-fn rank(
-    positions: impl ExactSizeIterator<Item = u64> + Clone,
-    mut place: impl FnMut(usize, usize),
-) {
-    let (count, last) = (positions.len(), positions.clone().max().unwrap_or(0));
-    if last / MAX_MARKED >= count as u64 {
-        let mut sorted: Vec<_> = positions.zip(0..).collect();
-        sorted.sort_unstable();
-        return sorted.into_iter().enumerate().for_each(|(rank, (_, at))| place(at, rank));
-    }
-    // For each 64 positions: those that are taken, and how many are before them.
-    let mut words = vec![(0u64, 0); last as usize / 64 + 1];
-    positions.clone().for_each(|it| words[it as usize / 64].0 |= 1 << (it % 64));
-    let mut total = 0;
-    for (taken, before) in &mut words {
-        (*before, total) = (total, total + taken.count_ones() as usize);
-    }
-    assert_eq!(total, count, "no two pushes have one position");
-    for (at, position) in positions.enumerate() {
-        let (taken, before) = words[position as usize / 64];
-        place(at, before + (taken & !(u64::MAX << (position % 64))).count_ones() as usize);
+/// The kernel whose words are the prelude's `Compaction`.
+pub(super) struct Compact(Function);
+
+fn tiles(slots: u64) -> u64 {
+    slots.div_ceil((SCAN_THREADS * SCAN_CELLS).into())
+}
+
+impl Compact {
+    fn new(driver: &dyn Driver) -> &'static Self {
+        let name = "offload_compact";
+        let text = &compacting_kernel(name);
+        let source = Source {
+            name,
+            text,
+            parameters: &[0],
+            fast_math: false,
+            cooperative: true,
+            shared_bytes: 0,
+        };
+        let function = driver.compile(&source).unwrap_or_else(|log| {
+            panic!("offload: the kernel for `append` does not compile:\n{log}")
+        });
+        Box::leak(Box::new(Self(function)))
     }
 }
 
-impl Records {
-    pub(super) fn of(element: &Ty) -> Self {
-        let layout = Layout::of_c([&Ty::Scalar(Scalar::U64), element]);
-        // In C++ even an empty value has a byte.
-        let (size, value_offset) = (layout.size.max(16), layout.offsets[1]);
-        Self {
-            size,
-            value_offset,
-            value_size: element.size(),
-            first: 0,
-            counter: 0,
-            bytes: Vec::new(),
-        }
+impl Kernel for Compact {
+    fn site(&self) -> &'static Site {
+        &Site { file: "", line: 0, name: "append" }
     }
 
-    pub(super) fn download(&mut self, memory: &mut Memory, request: &LaunchRequest) {
-        let (mut count, site) = ([0; 8], request.instance.site);
-        // SAFETY: the launch's temporaries hold the counter, and as many records as it says.
-        unsafe {
-            memory.download_bytes(&mut count, self.counter, site, request.queue);
-            self.bytes = vec![0; u64::from_le_bytes(count) as usize * self.size];
-            memory.download_bytes(&mut self.bytes, self.first, site, request.queue);
-        }
+    fn capacity(&self) -> usize {
+        1
     }
 
+    fn commands(&self, words: &[u64], _count: usize, issue: &mut dyn FnMut(&Command)) {
+        let (grid, block) = ([tiles(words[4]) as u32, 1, 1], [SCAN_THREADS, 1, 1]);
+        issue(&Command { function: self.0, grid, block, words });
+    }
+}
+
+impl Arguments<'_> {
+    /// Waits for the launch, and leaves its pushes of `size` bytes each beyond the end of `vector`.
+    ///
     /// # Safety
     ///
     /// It must be the vector that the kernel pushed to.
-    pub(super) unsafe fn deliver(&self, vector: &mut dyn Appended) {
-        let positions = self.bytes.chunks_exact(self.size).map(|record| {
-            u64::from_le_bytes(*record.first_chunk().expect("a record starts with its position"))
-        });
-        let write = |room: *mut u8| {
-            rank(positions.clone(), |at, rank| {
-                let value = &self.bytes[at * self.size + self.value_offset..][..self.value_size];
-                // SAFETY: there is room for an element of each rank.
-                unsafe {
-                    room.add(rank * value.len())
-                        .copy_from_nonoverlapping(value.as_ptr(), value.len())
-                }
-            })
+    pub(super) unsafe fn fetch(
+        &mut self,
+        pushes: &mut Pushes,
+        size: usize,
+        vector: &mut dyn Appended,
+    ) -> Result<(), String> {
+        let (site, queue, mut count) = (self.request.instance.site, self.request.queue, [0; 8]);
+        // SAFETY: the counter is one of the launch's temporaries.
+        unsafe { self.state.memory().download_bytes(&mut count, pushes.counter, site, queue) };
+        pushes.fetched = u64::from_le_bytes(count) as usize;
+        let bytes = pushes.fetched * size;
+        if bytes == 0 {
+            return Ok(());
+        }
+        let packed = self.temporary(bytes as u64, false, "the pushes")?;
+        let sums =
+            self.temporary(8 * (1 + 2 * tiles(pushes.slots)), true, "the tiles of a scan")?;
+        let (launches, memory) = Launches::with_memory(self.state);
+        let kernel = *launches.compact.get_or_insert_with(|| Compact::new(memory.driver));
+        let words = &[pushes.marks, pushes.values, packed, sums, pushes.slots, size as u64];
+        let launch = Launch {
+            kernel,
+            words,
+            touches: &self.lists.touches,
+            hold: false,
+            queue,
+            may_fault: false,
         };
-        // SAFETY: each record holds a value that the kernel pushed, and has a rank of its own.
-        unsafe { vector.__offload_extend(positions.len(), &write) }
+        let room = vector.__offload_reserve(pushes.fetched);
+        // SAFETY: as many slots are marked as the counter says, and both sides have room for that many values.
+        unsafe {
+            self.state.submit(launch);
+            self.state.memory().download_to(room, bytes, packed, site, queue);
+        }
+        Ok(())
     }
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn ranks_sort_dense_and_sparse_positions() {
-        let mut random = fastrand::Rng::with_seed(1);
-        for (count, apart) in [(0, 1), (1, 1), (500, 1), (500, 63), (500, 1 << 40)] {
-            let mut positions: Vec<u64> = (0..count).map(|at| at * apart).collect();
-            random.shuffle(&mut positions);
-            let mut sorted = vec![u64::MAX; positions.len()];
-            super::rank(positions.iter().copied(), |at, rank| sorted[rank] = positions[at]);
-            assert!(sorted.into_iter().eq((0..count).map(|at| at * apart)), "{apart} apart");
+impl Pushes {
+    /// # Safety
+    ///
+    /// They must have been fetched for this vector, which has not changed since.
+    pub(super) unsafe fn deliver(&self, vector: &mut dyn Appended) {
+        if let Some(message) = &self.failure {
+            panic!("{message}");
         }
+        // SAFETY: the values are in place already, and each is one that the kernel pushed.
+        unsafe { vector.__offload_extend(self.fetched, &|_| {}) }
     }
 }

@@ -7,11 +7,13 @@ use super::{
     descriptors::Hint,
     kernel::{Kernels, geometry},
     proof::{Proof, Step},
-    pushes::Records,
+    pushes::Pushes,
     results::{Due, inbox_places},
     text,
 };
-use crate::{context::fault::next_ticket, driver::DevicePtr, profile, queue::Launch};
+use crate::{
+    clauses::Appended, context::fault::next_ticket, driver::DevicePtr, profile, queue::Launch,
+};
 use offload_kernels_gen::{
     schedule::{ImplicitArg, PARTIALS_OFFSET},
     types::Ty,
@@ -36,6 +38,7 @@ impl Arguments<'_> {
         &mut self,
         proof: &mut Proof,
         kernels: &mut Kernels,
+        appends: &mut [&mut dyn Appended],
     ) -> Result<Option<Box<Due>>, String> {
         if proof.is_empty() {
             return Ok(None);
@@ -59,10 +62,10 @@ impl Arguments<'_> {
         } else if let Some(outcome) = outcome {
             self.keep(proof, outcome);
         }
-        if let Some(due) = &mut due {
-            due.records
-                .iter_mut()
-                .for_each(|records| records.download(self.state.memory(), request));
+        let pushes = due.iter_mut().flat_map(|due| &mut due.pushes).zip(&instance.program.appends);
+        for ((pushes, append), vector) in pushes.zip(appends) {
+            // SAFETY: the vectors come in the order of the clauses.
+            pushes.failure = unsafe { self.fetch(pushes, append.element.size(), *vector) }.err();
         }
         Ok(due)
     }
@@ -114,7 +117,12 @@ impl Arguments<'_> {
     }
 
     /// Memory that lasts for this launch.
-    fn temporary(&mut self, bytes: u64, zeroed: bool, what: &str) -> Result<DevicePtr, String> {
+    pub(super) fn temporary(
+        &mut self,
+        bytes: u64,
+        zeroed: bool,
+        what: &str,
+    ) -> Result<DevicePtr, String> {
         let (site, bytes) = (self.request.instance.site, bytes as usize);
         let buffer = self
             .state
@@ -163,18 +171,18 @@ impl Arguments<'_> {
                 let array = &program.arrays[array];
                 self.temporary(value * threads * array.element.size() as u64, false, &array.name)
             }
-            ImplicitArg::Records(at) => {
-                let (append, cells) = (&program.appends[at], self.cells(step, rows));
-                let mut records = Records::of(&append.element);
-                let bytes = cells.saturating_mul((append.pushes * records.size) as u64);
-                records.first = self.temporary(bytes, false, &append.name)?;
-                Ok(due.get_or_insert_default().records.push_mut(records).first)
+            ImplicitArg::Slots(at) => {
+                let append = &program.appends[at];
+                let mut pushes = Pushes::default();
+                pushes.slots = self.cells(step, rows).saturating_mul(append.pushes as u64);
+                let bytes = pushes.slots.saturating_mul(append.element.size() as u64);
+                pushes.values = self.temporary(bytes, false, &append.name)?;
+                pushes.marks = self.temporary(pushes.slots, true, &append.name)?;
+                pushes.counter = self.temporary(8, true, "a counter")?;
+                Ok(due.get_or_insert_default().pushes.push_mut(pushes).values)
             }
-            ImplicitArg::Pushed(at) => {
-                let counter = self.temporary(8, true, "a counter")?;
-                due.get_or_insert_default().records[at].counter = counter;
-                Ok(counter)
-            }
+            ImplicitArg::Marks(at) => Ok(due.get_or_insert_default().pushes[at].marks),
+            ImplicitArg::Pushed(at) => Ok(due.get_or_insert_default().pushes[at].counter),
             _ => unreachable!("{arg:?} is no memory"),
         }
     }

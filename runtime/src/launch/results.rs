@@ -1,6 +1,6 @@
 //! What the host waits for after a launch: reductions, scans, appends and implicit copies.
 
-use super::{LaunchRequest, Launches, pushes::Records};
+use super::{LaunchRequest, Launches, pushes::Pushes};
 use crate::{
     capture::Leaf, clauses::Appended, combine::Combiner, driver::Driver, transfer::Pinned,
 };
@@ -12,7 +12,7 @@ pub(super) struct Due {
     /// Where the kernel leaves the results of reductions.
     pub inbox: Option<Pinned>,
     /// One for each append.
-    pub records: Vec<Records>,
+    pub pushes: Vec<Pushes>,
 }
 
 /// The bytes of the inbox that take the result of each reduction.
@@ -71,9 +71,9 @@ impl Due {
             Launches::of(&mut context.lock()).0.inboxes.push(inbox);
         }
         context.raise();
-        for (records, vector) in self.records.iter().zip(appends) {
+        for (pushes, vector) in self.pushes.iter().zip(appends) {
             // SAFETY: they are the launch's, in the order of its clauses.
-            unsafe { records.deliver(*vector) };
+            unsafe { pushes.deliver(*vector) };
         }
     }
 }

@@ -143,8 +143,25 @@ impl Memory {
         site: &Site,
         queue: Option<i64>,
     ) {
-        let to = HostArray::of_slice(to.as_mut_ptr(), to.len());
         // SAFETY: the slice is ours to write, any byte is a `u8`, and the caller promises the rest.
+        unsafe { self.download_to(to.as_mut_ptr(), to.len(), from, site, queue) }
+    }
+
+    /// The same into memory that need not be initialised.
+    ///
+    /// # Safety
+    ///
+    /// Both sides must have so many bytes, and the host's must be the caller's to write.
+    pub(crate) unsafe fn download_to(
+        &mut self,
+        to: *mut u8,
+        bytes: usize,
+        from: DevicePtr,
+        site: &Site,
+        queue: Option<i64>,
+    ) {
+        let to = HostArray::of_slice(to, bytes);
+        // SAFETY: the caller's promise.
         unsafe { self.download(&[(to, DeviceArray::unlisted(from, to.strides))], site, queue) }
     }
 

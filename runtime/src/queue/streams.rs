@@ -25,7 +25,7 @@ pub(super) fn lane_of(queue: Option<i64>) -> usize {
 }
 
 /// Consecutive work of one lane, which ends at an event.
-struct Stretch {
+struct FissionGroup {
     accesses: Accesses,
     end: Event,
     /// The lanes that already wait for it.
@@ -35,7 +35,7 @@ struct Stretch {
 struct Lane {
     stream: Stream,
     /// Work that may still be running, oldest first.
-    closed: VecDeque<Stretch>,
+    closed: VecDeque<FissionGroup>,
     /// The work after the last of `closed`.
     open: Accesses,
     /// How often work was added.
@@ -128,7 +128,7 @@ impl Streams {
         let end = self.spare_events.pop().unwrap_or_else(|| self.driver.create_event(false));
         let Some(Lane { stream, closed, open, .. }) = &mut self.lanes[lane] else { return };
         self.driver.record(end, *stream);
-        closed.push_back(Stretch { accesses: mem::take(open), end, awaited_by: 0 });
+        closed.push_back(FissionGroup { accesses: mem::take(open), end, awaited_by: 0 });
         if closed.len() > STRETCHES
             && let Some(oldest) = closed.pop_front()
         {

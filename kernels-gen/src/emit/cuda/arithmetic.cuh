@@ -235,9 +235,9 @@ template <class T> __device__ T min(T a, T b) { return b < a ? b : a; }
 template <class T> __device__ T max(T a, T b) { return b < a ? a : b; }
 //# float_min
 // Of two zeros Rust gives the first, and `fmin` the negative one.
-template <class T> __device__ T float_min(T a, T b) { return b < a || a != a ? b : a; }
+template <class T> __device__ T float_min(T a, T b) { return b < rs::compared(a) || a != a ? b : a; }
 //# float_max
-template <class T> __device__ T float_max(T a, T b) { return b > a || a != a ? b : a; }
+template <class T> __device__ T float_max(T a, T b) { return b > rs::compared(a) || a != a ? b : a; }
 //# count
 template <class T> __device__ usize count(T start, T end) { return start < end ? usize(end) - usize(start) : 0; }
 //# count_through

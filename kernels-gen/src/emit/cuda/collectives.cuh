@@ -317,12 +317,6 @@ template <u32 Threads, class T> __device__ void store_together(T& element, const
 #endif
   element = value;
 }
-//# push
-// Records one push, with its position in the serial order.
-template <class T> __device__ void push(u64* records, u64* count, u64 order, T value) {
-  struct Record { u64 order; T value; };
-  ((Record*)records)[atomicAdd(count, 1ull)] = {order, value};
-}
 //# row_of
 // The last row whose first cell is not after `cell`.
 template <class T> __device__ T row_of(const u64* __restrict__ first, T rows, u64 cell) {
@@ -404,4 +398,37 @@ template <class T, usize N> __device__ void scan(rs::Array<T, N>& cells, u64* ti
   __syncthreads();
 #pragma unroll
   for (T& cell : cells.items) cell = rs::Sum::of(warps[warp], cell);
+}
+//# Compaction
+// The values in the marked slots are copied to follow each other. `tiles` is zeroed, as for a scan.
+struct Compaction {
+  const u8* marks;
+  const u8* from;
+  u8* to;
+  u64* tiles;
+  u64 slots, size;
+};
+//# compact
+template <usize Cells> __device__ void compact(const rs::Compaction c) {
+  __shared__ u64 total;
+  const u64 tile = rs::next_tile(c.tiles), first = (tile * blockDim.x + threadIdx.x / 32 * 32) * Cells + threadIdx.x % 32;
+  rs::Array<u64, Cells> ranks;
+  u32 marked = 0;
+#pragma unroll
+  for (u32 step = 0; step < Cells; ++step) {
+    ranks[step] = first + 32 * step < c.slots && c.marks[first + 32 * step];
+    marked |= u32(ranks[step]) << step;
+  }
+  rs::scan<u64>(ranks, c.tiles, tile, 0, 0, true, &total);
+#pragma unroll
+  for (u32 step = 0; step < Cells; ++step) {
+    if (!(marked >> step & 1)) continue;
+    const u8* const from = c.from + (first + 32 * step) * c.size;
+    u8* const to = c.to + ranks[step] * c.size;
+#pragma unroll 1
+    for (u64 at = 0; at < c.size; at += c.size % 4 ? 1 : 4) {
+      if (c.size % 4) to[at] = from[at];
+      else *(u32*)(to + at) = *(const u32*)(from + at);
+    }
+  }
 }

@@ -28,6 +28,16 @@ template <class T> __device__ T unfused(T extreme) {
   return extreme;
 #endif
 }
+//# compared
+// NVRTC 13.0 makes a minimum of `x < 0.0 ? x : 0.0`, which gives the other zero. One operand of a
+// comparison of floats goes through here, so that it is not what a choice gives.
+template <class T> __device__ T compared(T x) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(T) == 4) asm("" : "+f"(x));
+  else asm("" : "+d"(x));
+#endif
+  return x;
+}
 //# fresh
 // NVRTC 13.0 and 13.5 merge loads on two paths into one from a chosen address, and take that for
 // read-only if either array is. What a load from a written array gives goes through here, so it has

@@ -78,7 +78,7 @@ impl Chooser<'_> {
             Mapping::Tree { is_open_ended } => self.tree(fixed, is_open_ended),
             _ => needed,
         };
-        order.retain(|&level| level < self.extents.len());
+        order.retain(|&level| level < self.extents.len().min(self.schedule.depth));
         self.add_extents(&order);
         match mapping {
             Mapping::Line | Mapping::Tree { .. } => {}

@@ -278,7 +278,8 @@ impl Chooser<'_> {
                 .filter(|&at| program.reductions[at].input.is_some())
                 .map(Result),
         );
-        addresses.extend((0..program.appends.len()).flat_map(|at| [Records(at), Pushed(at)]));
+        addresses
+            .extend((0..program.appends.len()).flat_map(|at| [Slots(at), Marks(at), Pushed(at)]));
         match self.schedule.mapping {
             Mapping::Scan => addresses.push(Tiles),
             Mapping::Ragged { .. } => addresses.push(First),

@@ -8,7 +8,7 @@
 
 use super::{
     Edition, Lowering,
-    stretches::{Kept, Stretch, count, is_local, kept, repeatable, stretches},
+    stretches::{FissionGroup, Kept, count, is_local, kept, repeatable, stretches},
 };
 use crate::{
     ir::{self, Kind, Pat, Reduce},
@@ -29,7 +29,7 @@ struct Cut<'a> {
     /// The other statements, as written and as lowered.
     source: &'a [Stmt],
     statements: &'a [ir::Expr],
-    stretches: Vec<Stretch>,
+    stretches: Vec<FissionGroup>,
     kept: Vec<Kept>,
 }
 

@@ -22,7 +22,7 @@ pub(super) struct Kept {
 }
 
 /// Some statements of a body, and whether they are a loop that goes outside that over the lanes.
-pub(super) type Stretch = (Range<usize>, bool);
+pub(super) type FissionGroup = (Range<usize>, bool);
 
 pub(super) fn is_local(expr: &ir::Expr, local: Local) -> bool {
     matches!(expr.kind, Kind::Local(own) if own == local)
@@ -133,13 +133,13 @@ pub(super) fn stretches(
     body: &ir::Expr,
     statements: &[ir::Expr],
     counter: Local,
-) -> Option<Vec<Stretch>> {
+) -> Option<Vec<FissionGroup>> {
     let mut across = BTreeSet::from([counter]);
     spread(body, &mut across);
     let is_outer = |it: &ir::Expr| is_uniform_loop(it, counter) && walks_a_column(it, &across);
     let splits =
         statements.iter().filter_map(stored_array).collect::<BTreeSet<_>>().len() > MOST_STORES;
-    let (mut found, mut is_open) = (Vec::<Stretch>::new(), false);
+    let (mut found, mut is_open) = (Vec::<FissionGroup>::new(), false);
     for (at, statement) in statements.iter().enumerate() {
         let outer = is_outer(statement);
         match found.last_mut().filter(|_| is_open && !outer) {
@@ -219,7 +219,7 @@ fn is_kept_in_place(local: Local, value: &ir::Expr, body: &ir::Expr) -> Option<b
 pub(super) fn kept(
     body: &ir::Expr,
     statements: &[ir::Expr],
-    stretches: &[Stretch],
+    stretches: &[FissionGroup],
 ) -> Option<Vec<Kept>> {
     let mut kept = Vec::new();
     for (stretch, (own, _)) in stretches.iter().enumerate() {

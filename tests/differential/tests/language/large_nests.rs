@@ -1,22 +1,28 @@
-//! Nests so large that a thread takes several points, or several steps of an inner loop.
+//! The schedules of large nests, in which a thread takes several points or several steps of an inner
+//! loop. They are forced, so that the nests can be small.
 //!
 //! No extent is a multiple of a thread's points, and the sums round, so their order shows.
 
 use crate::inputs::{integers, scrambled};
 use num_complex::Complex32;
-use offload::{Device, offload, with_device};
+use offload::{__private::with_schedule, Device, offload, with_device};
 use offload_differential::on_each_device;
 use std::fmt::Debug;
 
-const PATCH: &str = "const usize own_";
+const REGISTER_TILE: &str = "const usize own_";
 
 pub(crate) fn thirds(len: usize) -> Vec<f32> {
     (0..len).map(|at| scrambled(at) as f32 / 3.0 - 160.0).collect()
 }
 
-/// Checks the result of `program` on every device, and whether its kernel holds `text`.
+/// Checks the result of `program` on every device under the schedule of a large launch, and whether its kernel holds `text`.
 #[track_caller]
 pub(crate) fn check<T: PartialEq + Debug>(text: &str, holds: bool, program: impl Fn() -> Vec<T>) {
+    check_as_it_is(text, holds, || with_schedule(usize::MAX, &program).0)
+}
+
+#[track_caller]
+fn check_as_it_is<T: PartialEq + Debug>(text: &str, holds: bool, program: impl Fn() -> Vec<T>) {
     on_each_device(&program, |device, expected, found| {
         let wrong = expected.iter().zip(found).enumerate().find(|(_, (a, b))| a != b);
         assert_eq!(wrong, None, "on {device:?}");
@@ -28,8 +34,8 @@ pub(crate) fn check<T: PartialEq + Debug>(text: &str, holds: bool, program: impl
 
 #[test]
 #[offload]
-fn products_of_every_patch_shape() {
-    let shapes = [(1451, 1449, 64), (1031, 1021, 32), (733, 727, 16), (14_003, 39, 16)];
+fn products_of_every_tile_shape() {
+    let shapes = [(19, 149, 64), (11, 261, 32), (13, 77, 16), (103, 39, 16)];
     for (rows, columns, depth) in shapes {
         let (a, b) = (thirds(rows * depth), thirds(depth * columns));
         check(&format!("point < {};", depth / 2), true, || {
@@ -49,9 +55,9 @@ fn products_of_every_patch_shape() {
 #[test]
 #[offload]
 fn a_batch_of_products_that_update_their_elements() {
-    let (batch, n, depth) = (37, 123, 16);
+    let (batch, n, depth) = (3, 43, 16);
     let a: Vec<_> = thirds(batch * n * depth).iter().map(|&x| Complex32::new(x, 0.1)).collect();
-    check(PATCH, true, || {
+    check(REGISTER_TILE, true, || {
         let mut c = vec![Complex32::new(1.0, 2.0); batch * n * n];
         #[offload(collapse = 3)]
         for m in 0..batch {
@@ -73,9 +79,9 @@ fn a_batch_of_products_that_update_their_elements() {
 #[test]
 #[offload]
 fn variables_that_live_across_nested_and_following_loops() {
-    let n = 731;
+    let n = 71;
     let (a, b) = (thirds(n * 16), thirds(16 * n + 5));
-    check(PATCH, true, || {
+    check(REGISTER_TILE, true, || {
         let mut nearest = vec![(0.0, 0); n * n];
         #[offload(collapse = 2)]
         for i in 0..n {
@@ -105,9 +111,9 @@ fn variables_that_live_across_nested_and_following_loops() {
 #[test]
 #[offload]
 fn inner_loops_that_points_cannot_share() {
-    let n = 1027;
+    let n = 67;
     let (a, b) = (thirds(n * 16), thirds(16 * n));
-    check(PATCH, false, || {
+    check(REGISTER_TILE, false, || {
         let mut c = vec![0.0; n * n];
         #[offload(collapse = 2)]
         for i in 0..n {
@@ -117,10 +123,10 @@ fn inner_loops_that_points_cannot_share() {
         }
         c
     });
-    check(PATCH, false, || {
-        let mut c = vec![0.0; 515 * n];
+    check(REGISTER_TILE, false, || {
+        let mut c = vec![0.0; 15 * n];
         #[offload(collapse = 2)]
-        for i in 0..515 {
+        for i in 0..15 {
             for j in 0..n {
                 for k in 0..16 {
                     if c[i * n + j] < a[i * 16 + k] {
@@ -131,10 +137,10 @@ fn inner_loops_that_points_cannot_share() {
         }
         c
     });
-    check(PATCH, false, || {
-        let mut c = vec![0.0; 515 * n];
+    check(REGISTER_TILE, false, || {
+        let mut c = vec![0.0; 15 * n];
         #[offload(collapse = 2)]
-        for i in 0..515 {
+        for i in 0..15 {
             for j in 0..n {
                 let mut own = 0.5;
                 for k in 0..16 {
@@ -148,10 +154,10 @@ fn inner_loops_that_points_cannot_share() {
         }
         c
     });
-    check(PATCH, false, || {
-        let mut c = vec![0.0; 515 * n];
+    check(REGISTER_TILE, false, || {
+        let mut c = vec![0.0; 15 * n];
         #[offload(collapse = 2)]
-        for i in 0..515 {
+        for i in 0..15 {
             for j in 0..n {
                 if b[j] > 0.0 {
                     c[i * n + j] = (0..16).map(|k| a[i * 16 + k] * b[k * n + j]).sum();
@@ -165,7 +171,7 @@ fn inner_loops_that_points_cannot_share() {
 #[test]
 #[offload]
 fn windows_of_a_size_that_only_the_launch_knows() {
-    let (rows, columns) = (741, 739);
+    let (rows, columns) = (41, 139);
     let image = thirds(rows * columns);
     for reach in [1, 2] {
         check(&format!("#pragma unroll {}", 2 * reach + 1), true, || {
@@ -190,7 +196,7 @@ fn windows_of_a_size_that_only_the_launch_knows() {
 #[test]
 #[offload]
 fn a_window_with_a_reduction_and_one_that_shrinks_at_the_edges() {
-    let n = 739;
+    let n = 79;
     let image = integers(n * n);
     check("#pragma unroll 3", true, || {
         let (mut peaks, mut highest) = (vec![0; n * n], i32::MIN);
@@ -228,7 +234,7 @@ fn a_window_with_a_reduction_and_one_that_shrinks_at_the_edges() {
 #[test]
 #[offload]
 fn transpositions_with_and_without_aligned_rows() {
-    for (rows, columns, packed) in [(733, 736, true), (736, 733, false)] {
+    for (rows, columns, packed) in [(73, 136, true), (76, 133, false)] {
         let a = thirds(rows * columns);
         check("rs::load_pack<8>", packed, || {
             let mut turned = vec![1.0; (columns - 3) * rows];
@@ -248,7 +254,7 @@ fn transpositions_with_and_without_aligned_rows() {
 fn few_threads_with_long_loops() {
     let (rows, columns) = (1013, 601);
     let a = thirds(rows * columns);
-    check("#pragma unroll 32", true, || {
+    check_as_it_is("#pragma unroll 32", true, || {
         let mut sums = vec![0.0; rows * columns];
         #[offload]
         for i in 0..columns {

@@ -4,12 +4,12 @@ use crate::{
     inputs::scrambled,
     large_nests::{check, thirds},
 };
-use offload::{DeviceCopy, offload};
+use offload::{__private::with_schedule, DeviceCopy, offload};
 use offload_differential::{agree, on_each_device};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-/// Enough for several points a thread, and a few over.
-const LEN: usize = (1 << 19) + 3;
+/// Whole groups of points, and a few over.
+const LEN: usize = (1 << 13) + 3;
 const CHECKS_FIRST: &str = "if (inside == 0)";
 
 fn places() -> Vec<u32> {
@@ -67,9 +67,12 @@ fn a_bad_subscript_is_reported_at_any_point_of_a_thread() {
             }));
             *ran.unwrap_err().downcast::<String>().unwrap()
         };
-        on_each_device(program, |device, expected, found| {
-            assert!(found.contains(expected), "on {device:?}: {found}");
-        });
+        on_each_device(
+            || with_schedule(usize::MAX, program).0,
+            |device, expected, found| {
+                assert!(found.contains(expected), "on {device:?}: {found}");
+            },
+        );
     }
 }
 

@@ -48,6 +48,7 @@ cases! {
     exact_gpu_negate_i16
     exact_gpu_negated_max
     exact_gpu_saturating_abs
+    exact_gpu_signed_zeros
     exact_gpu_vector_reload
     exact_hidden_method
     exact_inverse_hyperbolics
