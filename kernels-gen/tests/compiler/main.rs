@@ -3,6 +3,7 @@
 mod clauses;
 mod enumeration;
 mod growth;
+mod layers;
 mod nests;
 mod passes;
 mod pipeline;
