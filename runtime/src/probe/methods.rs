@@ -23,13 +23,14 @@ use std::{
 pub trait Is<Owner> {}
 
 /// No type has this. A sibling that is bounded by it gives rustc these words where it finds no other.
+/// For a reference, rustc only quotes its name.
 #[diagnostic::on_unimplemented(
     message = "this method of `{Self}` is neither built in nor a routine",
     label = "a kernel cannot call it",
     note = "put `#[offload(routine)]` on a method of your own, or on its `impl`",
     note = "describe a method of another crate with `offload::remote!`; the features `glam`, `nalgebra` and `half` of `offload-rs` have the usual ones"
 )]
-pub trait Unmarked {}
+pub trait MarkedAsRoutineOrDescribedByRemote {}
 
 offload_macros::probe_traits!();
 

@@ -21,7 +21,7 @@ pub use callees::{
     ByReference, ByValue, Callee, Probed, built_in, giving, hides, is_built_in, is_hidden, method,
 };
 pub use constants::{Evaluated, constant, shown};
-pub use methods::{Decoy, Unmarked, decoys, probes, unrivalled};
+pub use methods::{Decoy, MarkedAsRoutineOrDescribedByRemote, decoys, probes, unrivalled};
 #[cfg(feature = "ndarray")]
 pub(crate) use methods::{Is, owner};
 pub(crate) use operators::Tried;

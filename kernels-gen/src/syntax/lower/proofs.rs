@@ -23,7 +23,7 @@ impl Lowering<'_> {
         if self.proved.insert(name.to_string()) {
             self.questions.typed.extend(quote! {
                 trait #name { fn #sibling(&self) {} }
-                impl<T: #runtime::Unmarked + ?Sized> #name for T {}
+                impl<T: #runtime::MarkedAsRoutineOrDescribedByRemote + ?Sized> #name for T {}
             });
         }
     }
