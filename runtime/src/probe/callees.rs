@@ -106,6 +106,7 @@ pub fn is_hidden(methods: &[(&str, bool)], name: &str) -> bool {
 }
 
 /// A call that gives an `R`, and resolves to `C`. A routine that is a method takes `self` as `S` says.
+#[allow(clippy::type_complexity)]
 pub struct Probed<R, C, S = ()>(PhantomData<fn() -> (R, C, S)>);
 
 /// A method of `T` that takes `self` by value.

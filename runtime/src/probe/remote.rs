@@ -234,6 +234,7 @@ pub(super) mod steps {
     }
 
     /// Only its result tells which `Vector3` is meant in `Vector3::from(array)`.
+    #[allow(clippy::wrong_self_convention)]
     pub trait OffloadFrom<M>: Sized {
         fn from_as_an_offload_routine(&self) -> Probed<Self, BuiltIn<Self, false>> {
             never()
