@@ -187,10 +187,14 @@ impl Hooks {
         let (before, named) =
             (self.context().cursor, (is_item && !self.is_flat).then(|| self.sinks.open(&[])));
         named.into_iter().for_each(|sink| self.context().cursor = sink);
-        let is_new = last_name(&written).is_some_and(|name| name == "new" || name == "pin");
-        let was_boxed = std::mem::replace(&mut self.is_boxed, is_new);
+        let keepers = call.args.iter().filter_map(|it| match bare(it) {
+            Expr::Reference(it) if it.mutability.is_some() => Some(&*it.expr),
+            _ => None,
+        });
+        let is_kept = self.may_keep_closure(&last_name(&written).unwrap_or_default(), keepers);
+        let was_kept = std::mem::replace(&mut self.may_be_kept, is_kept);
         let (arguments, is_certain) = self.arguments(&mut call.args, true);
-        self.is_boxed = was_boxed;
+        self.may_be_kept = was_kept;
         let has_any = arguments.iter().any(|it| *it != Argument::Other);
         self.log.lends += usize::from(has_any);
         if let Some(place) = through {
@@ -294,6 +298,7 @@ impl Hooks {
             && !name.contains("_mut");
         let mode =
             Mode::Receiver(if only_reads { Effect::Numeric } else { methods::on_element(&name) });
+        let is_kept = self.may_be_kept || self.may_keep_closure(&name, [&*call.receiver]);
         let is_local = name_of(&call.receiver).is_some_and(|it| self.is_number(it));
         let receiver = match is_place(&call.receiver) && !self.has_attributes(&mut call.receiver) {
             true => self.place(&mut call.receiver, mode),
@@ -302,8 +307,10 @@ impl Hooks {
         if only_reads && receiver.is_some() {
             self.log.mentions.last_mut().into_iter().for_each(|it| it.is_unique = false);
         }
+        let was_kept = std::mem::replace(&mut self.may_be_kept, is_kept);
         let (mut arguments, is_certain) =
             self.arguments(&mut call.args, !methods::is_consumer(&name) && !is_local);
+        self.may_be_kept = was_kept;
         let is_candidate = !methods::is_known(&name);
         self.log.lends += usize::from(receiver.is_some() && is_candidate);
         let Some(receiver) = receiver else {

@@ -136,7 +136,7 @@ impl Hooks {
             && (lends || is_useful)
             && closure.capture.is_none()
             && !may_escape
-            && !self.is_boxed;
+            && !self.may_be_kept;
         let takes_all =
             closure.inputs.iter().all(|it| is_name(it) || Survey::of(it).bindings.is_empty());
         self.sinks.merge(trial, (start, (!is_attached).then_some(cursor)));
@@ -151,6 +151,31 @@ impl Hooks {
             return false;
         }
         takes_all && !closure.inputs.is_empty()
+    }
+
+    /// Whether a callee of this name may keep a closure beyond the body at hand, by itself or in one of
+    /// these places. The closure then cannot borrow that body's frame.
+    pub(super) fn may_keep_closure<'e>(
+        &self,
+        callee: &str,
+        places: impl IntoIterator<Item = &'e Expr>,
+    ) -> bool {
+        let outlives_body = |place| {
+            let variable = name_of(root_of(place)).and_then(|name| self.variable(name));
+            variable.map(|it| &self.table.variables[it]).is_some_and(|it| {
+                it.body != self.body().number
+                    || matches!(it.origins.first(), Some(Origin::Parameter(..)))
+            })
+        };
+        match callee {
+            "new" | "pin" => true,
+            "mapped" | "mapped_mut" | "host_data" => false,
+            _ if callee.starts_with("spawn") => true,
+            _ => {
+                (self.names_lifetime || self.is_in_closure())
+                    && places.into_iter().any(outlives_body)
+            }
+        }
     }
 
     fn is_in_closure(&self) -> bool {
@@ -185,7 +210,7 @@ impl Hooks {
         let (parent, outer, binding) =
             (self.body().handle.clone(), self.handle.clone(), self.sinks.open(&[]));
         let state = (mem::replace(&mut self.is_tail, true), mem::take(&mut self.is_discarded));
-        let was_boxed = mem::take(&mut self.is_boxed);
+        let was_kept = mem::take(&mut self.may_be_kept);
         let (takes, mut start) = (self.table.takes.len(), binding);
         let is_host_only = self.hoisting(|this| {
             this.bodies.push(Body { number, handle: handle.clone(), may_return_closure: true });
@@ -204,7 +229,7 @@ impl Hooks {
                 .collect()
         });
         self.scope.truncate(scope);
-        self.is_boxed = was_boxed;
+        self.may_be_kept = was_kept;
         (self.is_tail, self.is_discarded, self.handle) = (state.0, state.1, outer.clone());
         self.log.host_only.push(is_host_only.clone());
         let (number, function, kinds) = (short(number), frame::function(), frame::kinds());

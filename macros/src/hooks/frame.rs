@@ -78,7 +78,8 @@ impl Hooks {
             is_operand: false,
             is_tail: true,
             is_discarded: false,
-            is_boxed: false,
+            may_be_kept: false,
+            names_lifetime: false,
             handles: Vec::new(),
             macro_names: Vec::new(),
             statement_names: Vec::new(),
@@ -263,9 +264,10 @@ pub(crate) fn add_hooks(signature: &Signature, body: &mut Block, position: Posit
         && result.is_some_and(is_view_type);
     let may_return_closure = result
         .is_some_and(|it| has_word(it, &["impl", "dyn"]) || quote!(#it).to_string().contains('\''));
-    let name = signature.ident.unraw().to_string();
+    let (name, inputs) = (signature.ident.unraw().to_string(), &signature.inputs);
     let mut hooks =
         Hooks::new(Table { name, returns_view, ..Table::default() }, may_return_closure);
+    hooks.names_lifetime = quote!(#inputs).to_string().replace("'_", "").contains('\'');
     let parameters: Vec<_> = signature
         .inputs
         .iter()

@@ -110,8 +110,10 @@ struct Hooks {
     /// Whether a value made here may be the result of its body, and whether it surely is not.
     is_tail: bool,
     is_discarded: bool,
-    /// Whether the closure at hand is put in a box, in which it may outlive its function.
-    is_boxed: bool,
+    /// Whether the closure at hand is given to something in which it may outlive the body around it.
+    may_be_kept: bool,
+    /// Whether the function's parameters name a lifetime, through which one can keep a borrow of another.
+    names_lifetime: bool,
     /// The handle that was at hand where each variable was bound.
     handles: Vec<Ident>,
     /// The names that the function's own `macro_rules` may use.

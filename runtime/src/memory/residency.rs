@@ -128,6 +128,8 @@ impl Memory {
         blank: Option<Blank>,
         borrower: &Borrower,
     ) -> Result<DeviceArray, String> {
+        // An array with gaps can lie only in a copy that is fresh already.
+        let blank = blank.filter(|_| layout::is_dense(array));
         let mut whole = blank.as_ref().map_or(*array, |blank| blank.host);
         let mut parts = self.overlapping(&whole);
         if parts.iter().any(|&part| self.residents[part].pins > 0) {
