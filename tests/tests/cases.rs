@@ -5,11 +5,12 @@ use std::process::Command;
 const CASES: &str = env!("CARGO_BIN_EXE_cases");
 
 /// These take many seconds under the check, unless the runtime is optimised.
-const LONG: [&str; 10] = [
+const LONG: [&str; 11] = [
     "core_thin_grids",
     "core_triangles",
     "data_transfer_counts",
     "lang_reduce_bits",
+    "port_new_sizes",
     "real_",
     "safe_limits",
     "safe_panic_kinds",

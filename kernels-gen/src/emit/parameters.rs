@@ -10,6 +10,8 @@ pub(super) struct Declared {
     ty: String,
     name: String,
     is_restricted: bool,
+    /// Whether its type needs more alignment than a word has.
+    is_overaligned: bool,
 }
 
 impl Declared {
@@ -67,6 +69,7 @@ impl<'a> Emitter<'a> {
                     ty: self.variable_type(id),
                     name,
                     is_restricted,
+                    is_overaligned: var.ty.align() > 8,
                 });
             }
         }
@@ -85,8 +88,16 @@ impl<'a> Emitter<'a> {
         let (mut fields, mut lines) = (String::new(), Vec::new());
         for it in declared.extract_if(.., |declared| varying.contains(&declared.parameter)) {
             let Declared { ty, name, .. } = &it;
-            fields += &format!("  alignas(8) {ty} {name};\n");
-            lines.push(format!("{ty}{} {name} = {batch}[blockIdx.y].{name};", it.restriction()));
+            let own = format!("{batch}[blockIdx.y].{name}");
+            // The host packs an entry word by word, so it must have no gaps.
+            if it.is_overaligned {
+                fields += &format!("  u64 {name}[{}];\n", it.parameter.words);
+                lines.push(format!("{ty} {name};"));
+                lines.push(format!("memcpy(&{name}, {own}, sizeof({name}));"));
+            } else {
+                fields += &format!("  alignas(8) {ty} {name};\n");
+                lines.push(format!("{ty}{} {name} = {own};", it.restriction()));
+            }
         }
         self.definitions.push(format!("// What differs between the launches that are merged.\nstruct {launch_type} {{\n{fields}}};\n"));
         let parameter = Parameter {
@@ -94,7 +105,13 @@ impl<'a> Emitter<'a> {
             words: capacity * varying.iter().map(|it| it.words).sum::<usize>(),
         };
         let ty = format!("rs::Array<{launch_type}, {capacity}>");
-        declared.push(Declared { parameter, ty, name: batch, is_restricted: false });
+        declared.push(Declared {
+            parameter,
+            ty,
+            name: batch,
+            is_restricted: false,
+            is_overaligned: false,
+        });
         lines
     }
 }

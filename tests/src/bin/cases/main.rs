@@ -81,6 +81,7 @@ cases! {
     lang_vector
     order_product
     order_same_bits
+    port_aligned_values
     port_big_array_sum
     port_infinity
     port_names
