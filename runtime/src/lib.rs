@@ -7,18 +7,15 @@
 //! #[offload]
 //! fn norm_after_decay(u: &mut [f64], steps: usize) -> f64 {
 //!     let mut sum = 0.0;
-//!     #[offload(data, copy(u))]
-//!     {
-//!         for _ in 0..steps {
-//!             #[offload]
-//!             for i in 0..u.len() {
-//!                 u[i] *= 0.5;
-//!             }
+//!     for _ in 0..steps {
+//!         #[offload]
+//!         for i in 0..u.len() {
+//!             u[i] *= 0.5;
 //!         }
-//!         #[offload(reduction(+: sum))]
-//!         for x in u.iter() {
-//!             sum += x * x;
-//!         }
+//!     }
+//!     #[offload(reduction(+: sum))]
+//!     for x in u.iter() {
+//!         sum += x * x;
 //!     }
 //!     f64::sqrt(sum)
 //! }
@@ -28,8 +25,9 @@
 //!
 //! Delete every directive and the program is serial Rust. With them it gives the same result on
 //! every [`Device`], or a clear error. The exceptions are the order of floating-point reductions and
-//! atomics, NaN payloads, the last bits of functions such as `exp`, and data clauses or `unsafe`
-//! claims that are wrong, which a run with `OFFLOAD_CHECK=1` reports.
+//! atomics, NaN payloads, the last bits of functions such as `exp`, and `unsafe` claims that are
+//! wrong, which a run with `OFFLOAD_CHECK=1` reports. Arrays stay on the device until host code
+//! needs them or they leave marked code.
 //!
 //! | To | Use |
 //! |---|---|
@@ -119,7 +117,8 @@ pub use tools::{profile, system_report};
 /// | Directive | On | Means |
 /// |---|---|---|
 /// | `#[offload]`, `#[offload(clauses)]` | a `for` | its iterations run in parallel |
-/// | `#[offload(data, clauses)]` | any statement | it is host code, and its arrays stay on the device |
+/// | `#[offload(data)]` | a `fn`, `impl`, `trait` or inline `mod` | it has no loop, but arrays stay on the device in it |
+/// | `#[offload(data, clauses)]` | any statement | it is host code, and the clauses say when arrays move |
 /// | `#[offload(serial)]` | a block | it runs once on the device |
 /// | `#[offload(vector)]` | a `for` in an offloaded loop | a group of threads shares it |
 /// | `#[offload(routine)]` | a `fn`, `impl` or `trait` | loops and routines can call it |

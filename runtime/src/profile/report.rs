@@ -55,6 +55,8 @@ fn cells(name: String, line: String, runs: u64, counts: &Counts) -> [String; 8] 
 
 /// The advice that a row's copies earn.
 fn copy_advice(row: &Row) -> Option<String> {
+    const REMEDY: &str = "unless the host changes them in between, mark the function that repeats \
+                          it with `#[offload(data)]`, and each function on the way, or use a `Field`";
     let runs = row.runs();
     let hot = || row.copies.iter().filter(|(_, copies)| copies.calls >= HOT_CALLS.max(runs / 2));
     let calls = hot().map(|(_, copies)| copies.calls).max()?;
@@ -63,14 +65,10 @@ fn copy_advice(row: &Row) -> Option<String> {
     Some(if row.calls == 0 {
         format!(
             "this data region copies {names} at {calls} of its {runs} entries, {bytes} in all; \
-             unless the host needs that, move it outside the loop that repeats it"
+             {REMEDY}"
         )
     } else {
-        format!(
-            "this loop copies {names} at {calls} of its {runs} calls, {bytes} in all; unless the \
-             host changes them in between, mark the function that repeats it with \
-             `#[offload(data)]`, and each function on the way, or use a `Field`"
-        )
+        format!("this loop copies {names} at {calls} of its {runs} calls, {bytes} in all; {REMEDY}")
     })
 }
 

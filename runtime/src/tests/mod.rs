@@ -7,6 +7,7 @@ mod mock;
 mod order;
 mod profile;
 mod regions;
+mod residency;
 
 use crate::{
     capture::{Capture, HostArray, Leaves},

@@ -28,56 +28,43 @@ fn count_up(cells: &mut [u64]) {
     }
 }
 
+fn unmarked(work: fn(&mut [u64]), cells: &mut [u64], count: usize) {
+    (0..count).for_each(|_| work(cells));
+}
+
+#[offload(data)]
+fn marked(work: fn(&mut [u64]), cells: &mut [u64], count: usize) {
+    (0..count).for_each(|_| work(cells));
+}
+
 #[test]
-#[offload]
+#[offload(data)]
 fn an_array_copied_at_every_call() {
-    let mut cells = vec![0; 64];
-    let steps = |cells: &mut [u64], count| (0..count).for_each(|_| count_up(cells));
-    advises("(count_up): this loop copies `cells` at 20 of its 20 calls, 20.0 KiB", || {
-        steps(&mut cells, 20)
+    let mut cells = vec![1; 64];
+    advises("(count_up): this loop copies `cells` at 20 of its 20 calls", || {
+        unmarked(count_up, &mut cells, 20)
     });
-    is_content(|| steps(&mut cells, 3));
-    is_content(|| {
-        #[offload(data, copy(cells))]
-        steps(&mut cells, 20);
-    });
+    is_content(|| unmarked(count_up, &mut cells, 3));
+    is_content(|| marked(count_up, &mut cells, 20));
     let mut field = Field::from(cells);
     is_content(|| {
         (0..20).for_each(|_| field.mapped_mut(|mut it| count_up(it.as_slice_mut().unwrap())))
     });
 }
 
-#[test]
 #[offload]
-fn a_clause_that_copies_at_every_call() {
-    let mut cells = [0; 64];
-    advises("this loop copies `cells` at 20 of its 20 calls", || {
-        for step in 0..20 {
-            #[offload(copy(cells))]
-            for i in 0..cells.len() {
-                cells[i] += step;
-            }
-        }
-    });
+fn step(cells: &mut [u64]) {
+    #[offload(data, copy(cells), name = "step")]
+    count_up(cells);
 }
 
 #[test]
-#[offload]
 fn a_data_region_inside_a_hot_loop() {
-    let steps = |cells: &mut [u64]| {
-        for _ in 0..20 {
-            #[offload(data, copy(cells), name = "step")]
-            count_up(cells);
-        }
-    };
-    let mut cells = vec![0; 64];
+    let mut cells = vec![1; 64];
     advises("(step): this data region copies `cells` at 20 of its 20 entries", || {
-        steps(&mut cells)
+        unmarked(step, &mut cells, 20)
     });
-    is_content(|| {
-        #[offload(data, copy(cells))]
-        steps(&mut cells);
-    });
+    is_content(|| marked(step, &mut cells, 20));
 }
 
 /// Only the user can know that no two steps of a row meet.

@@ -32,7 +32,7 @@ fn the_profile_has_a_row_for_each_line_under_its_region() {
         rows[at].split("  ").map(str::trim).filter(|cell| !cell.is_empty()).collect()
     };
     let (region, inner) = (cells(1), cells(2));
-    assert_eq!((region[0], &region[6..]), ("main (data)", &["2.7 KiB"; 2][..]), "{table}");
+    assert_eq!((region[0], &region[6..]), ("main (data)", &["2.7 KiB", "-"][..]), "{table}");
     assert!(rows[2].starts_with("  spread") && inner[1].contains("sched_ping_pong.rs:"), "{table}");
     assert_eq!(inner[2..4], ["300", "300"]);
     assert!(inner[4].ends_with('s') && inner[5].parse::<f64>().is_ok(), "{table}");
