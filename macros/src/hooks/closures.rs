@@ -102,8 +102,9 @@ impl Hooks {
                 before: binding,
             };
             for variable in self.bind(pattern, &value, binding, true) {
-                self.table.variables[variable].origins =
-                    vec![Origin::Parameter(position, is_name(pattern))];
+                let variable = &mut self.table.variables[variable];
+                variable.origins = vec![Origin::Parameter(position, is_name(pattern))];
+                variable.borrows_unfollowed = false;
             }
         }
     }
@@ -136,7 +137,8 @@ impl Hooks {
             && (lends || is_useful)
             && closure.capture.is_none()
             && !may_escape
-            && !self.may_be_kept;
+            && !self.may_be_kept
+            && self.named_lifetimes < 2;
         let takes_all =
             closure.inputs.iter().all(|it| is_name(it) || Survey::of(it).bindings.is_empty());
         self.sinks.merge(trial, (start, (!is_attached).then_some(cursor)));
@@ -172,7 +174,7 @@ impl Hooks {
             "mapped" | "mapped_mut" | "host_data" => false,
             _ if callee.starts_with("spawn") => true,
             _ => {
-                (self.names_lifetime || self.is_in_closure())
+                (self.named_lifetimes > 0 || self.is_in_closure())
                     && places.into_iter().any(outlives_body)
             }
         }

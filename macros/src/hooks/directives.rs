@@ -123,6 +123,12 @@ impl Hooks {
         let (rewrites, line, mut copies) = (self.sinks.rewrites, line_of(offloaded), parts.clone());
         let (trial, ()) = self.in_context(line, |this| {
             for (name, part) in &mut copies {
+                // The hooks inside a branch or a closure would be lost with the copy.
+                let text = part.to_token_stream().to_string();
+                if text.contains(['{', '|']) || text.contains("&&") {
+                    this.flatly(part, Self::value);
+                    continue;
+                }
                 let sequel = if super::calls::is_view_chain(part) {
                     Sequel::Followed
                 } else {

@@ -4,7 +4,7 @@ use super::{
     Body, Hooks, Log, line_of,
     methods::Sequel,
     own_name,
-    patterns::{Survey, is_name},
+    patterns::{Survey, capitals, is_name},
     places::Name,
     runtime,
     sinks::{self, Sink, Sinks, take, verbatim},
@@ -79,7 +79,8 @@ impl Hooks {
             is_tail: true,
             is_discarded: false,
             may_be_kept: false,
-            names_lifetime: false,
+            named_lifetimes: 0,
+            capitals: Vec::new(),
             handles: Vec::new(),
             macro_names: Vec::new(),
             statement_names: Vec::new(),
@@ -267,7 +268,9 @@ pub(crate) fn add_hooks(signature: &Signature, body: &mut Block, position: Posit
     let (name, inputs) = (signature.ident.unraw().to_string(), &signature.inputs);
     let mut hooks =
         Hooks::new(Table { name, returns_view, ..Table::default() }, may_return_closure);
-    hooks.names_lifetime = quote!(#inputs).to_string().replace("'_", "").contains('\'');
+    let names_lifetime = |it: &&FnArg| quote!(#it).to_string().replace("'_", "").contains('\'');
+    hooks.named_lifetimes = inputs.iter().filter(names_lifetime).count();
+    hooks.capitals = capitals(signature, body);
     let parameters: Vec<_> = signature
         .inputs
         .iter()
@@ -358,6 +361,7 @@ pub(super) fn add_closure_hooks(closure: &mut ExprClosure, outer: &Hooks) {
         true,
     );
     hooks.macro_names.clone_from(&outer.macro_names);
+    hooks.capitals.clone_from(&outer.capitals);
     for (Name(name), variable) in &outer.scope {
         let own = variable.map(|_| hooks.add_variable(name, CAPTURED));
         if let Some(own) = own.map(|own| &mut hooks.table.variables[own]) {

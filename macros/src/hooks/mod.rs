@@ -88,6 +88,8 @@ struct Log {
     mentions: Vec<Mention>,
     /// How many places have been given to calls that may be of marked functions.
     lends: usize,
+    /// Whether the statement at hand may have borrowed from a name that is not followed.
+    borrows_unfollowed: bool,
 }
 
 /// Adds the hooks to one function.
@@ -112,8 +114,10 @@ struct Hooks {
     is_discarded: bool,
     /// Whether the closure at hand is given to something in which it may outlive the body around it.
     may_be_kept: bool,
-    /// Whether the function's parameters name a lifetime, through which one can keep a borrow of another.
-    names_lifetime: bool,
+    /// How many parameters name a lifetime, through which one can keep a borrow of another.
+    named_lifetimes: usize,
+    /// The names in patterns that start with a capital. Each may be a constant or a variable.
+    capitals: Vec<Ident>,
     /// The handle that was at hand where each variable was bound.
     handles: Vec<Ident>,
     /// The names that the function's own `macro_rules` may use.

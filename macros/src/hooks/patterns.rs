@@ -120,6 +120,23 @@ impl Visit<'_> for Survey {
     fn visit_expr(&mut self, _: &Expr) {}
 }
 
+/// The names in a function's patterns that a [`Survey`] takes for constants.
+pub(super) fn capitals(signature: &syn::Signature, body: &syn::Block) -> Vec<Ident> {
+    struct Capitals(Vec<Ident>);
+    impl Visit<'_> for Capitals {
+        fn visit_pat_ident(&mut self, it: &syn::PatIdent) {
+            if it.ident != "None" && it.ident.to_string().starts_with(char::is_uppercase) {
+                self.0.push(it.ident.clone());
+            }
+            syn::visit::visit_pat_ident(self, it);
+        }
+    }
+    let mut found = Capitals(Vec::new());
+    found.visit_signature(signature);
+    found.visit_block(body);
+    found.0
+}
+
 /// A pattern without its type and parentheses, and that type.
 pub(super) fn untyped(pattern: &Pat) -> (&Pat, Option<&Type>) {
     match pattern {
@@ -211,6 +228,7 @@ impl Hooks {
 
     /// Notes that a variable may hold a borrow of these.
     pub(super) fn add_sources(&mut self, variable: VariableId, sources: &[Mention]) {
+        self.table.variables[variable].borrows_unfollowed |= self.log.borrows_unfollowed;
         for &Mention { place, .. } in sources {
             if !self.table.variables[variable].sources.contains(&place) {
                 self.table.variables[variable].sources.push(place);

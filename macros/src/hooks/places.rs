@@ -224,6 +224,7 @@ impl Hooks {
     /// Visits a place expression. It gives the place, unless that is in no variable that is followed, or
     /// its hook has been added already.
     pub(super) fn place(&mut self, expr: &mut Expr, mode: Mode) -> Option<PlaceId> {
+        self.note_owner(expr, mode);
         let place = self.step(expr, mode, true)?;
         let is_copy = mode == Mode::Value && self.table.prefix(place) != place;
         self.mention(
@@ -231,6 +232,26 @@ impl Hooks {
             !matches!(mode, Mode::Shared | Mode::Receiver(Effect::Read)) && !is_copy,
         );
         Some(place)
+    }
+
+    /// Notes what a borrow that is made of a place in this way may point into.
+    fn note_owner(&mut self, place: &Expr, mode: Mode) {
+        let Expr::Path(_) = root_of(place) else { return };
+        let (name, is_borrowed) = (name_of(root_of(place)), mode != Mode::Value);
+        let known = name.and_then(|name| self.scope.iter().rfind(|(known, _)| known.is(name)));
+        let may_be_reference = |name: &Ident| {
+            self.capitals.contains(name) || !name.to_string().starts_with(char::is_uppercase)
+        };
+        match known {
+            Some(&(_, Some(variable))) => self.table.variables[variable].is_borrowed |= is_borrowed,
+            Some(_) => {
+                self.log.borrows_unfollowed |=
+                    !self.is_flat && matches!(mode, Mode::Shared | Mode::Unique)
+            }
+            None => {
+                self.log.borrows_unfollowed |= is_borrowed || name.is_some_and(may_be_reference)
+            }
+        }
     }
 
     pub(super) fn mention(&mut self, place: PlaceId, is_unique: bool) {

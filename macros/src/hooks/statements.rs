@@ -135,6 +135,7 @@ impl Hooks {
         let (outer_names, first) =
             (mem::replace(&mut self.statement_names, names), self.log.mentions.len());
         let (cfgs, mut hidden) = (attributes.clone(), Vec::new());
+        let outer_borrows = mem::take(&mut self.log.borrows_unfollowed);
         let mut visit = |this: &mut Self| match statement {
             Stmt::Local(local) => {
                 let binding = *after.insert(this.sinks.open(&[]));
@@ -181,6 +182,7 @@ impl Hooks {
             self.rebind(name, binding, &sources);
         }
         self.statement_names = outer_names;
+        self.log.borrows_unfollowed |= outer_borrows;
         match statement {
             Stmt::Local(Local { attrs, .. }) | Stmt::Macro(syn::StmtMacro { attrs, .. }) => {
                 *attrs = attributes

@@ -120,6 +120,10 @@ pub(super) struct Variable {
     pub is_read: bool,
     /// Whether a callee may have made it point elsewhere.
     pub is_reseated: bool,
+    /// Whether the function borrows it, or calls a method on it.
+    pub is_borrowed: bool,
+    /// Whether it may borrow from a name that is not followed.
+    pub borrows_unfollowed: bool,
     /// The variables that it may hold a mutable borrow of.
     pub unique_sources: Vec<VariableId>,
     /// The condition under which its first value is blank.
@@ -214,6 +218,8 @@ impl Table {
             is_held: false,
             is_read: false,
             is_reseated: false,
+            is_borrowed: false,
+            borrows_unfollowed: false,
             unique_sources: Vec::new(),
             blank: None,
         });
@@ -283,7 +289,8 @@ impl Table {
         let variables = self.variables.iter().map(|it| {
             let (place, body, sources) = (short(it.place), short(it.body), it.sources.iter().map(|&it| short(it)));
             let (origins, is_reseated) = (it.origins.iter().map(origin), it.is_reseated);
-            quote!(Variable { place: #place, body: #body, origins: &[#(#origins),*], sources: &[#(#sources),*], is_reseated: #is_reseated })
+            let (is_borrowed, borrows_unfollowed) = (it.is_borrowed, it.borrows_unfollowed);
+            quote!(Variable { place: #place, body: #body, origins: &[#(#origins),*], sources: &[#(#sources),*], is_reseated: #is_reseated, is_borrowed: #is_borrowed, borrows_unfollowed: #borrows_unfollowed })
         });
         let places = self.places.iter().map(|place| match &place.step {
             &Step::Variable(variable) => tuple("Step::Variable", &[variable]),

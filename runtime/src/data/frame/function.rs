@@ -67,6 +67,18 @@ pub struct Variable {
     pub sources: &'static [u16],
     /// Whether a callee may have made it point to anything that it is linked with.
     pub is_reseated: bool,
+    /// Whether the function borrows it, or calls a method on it.
+    pub is_borrowed: bool,
+    /// Whether it may borrow from a name that is not followed, such as a `static`.
+    pub borrows_unfollowed: bool,
+}
+
+impl Variable {
+    /// One of a function of this crate.
+    pub(crate) const fn of_library(place: u16, origins: &'static [Origin]) -> Self {
+        let (is_reseated, is_borrowed, borrows_unfollowed) = (false, false, false);
+        Self { place, body: 0, origins, sources: &[], is_reseated, is_borrowed, borrows_unfollowed }
+    }
 }
 
 /// Where a variable gets a value.

@@ -216,9 +216,12 @@ impl<'a> Frame<'a> {
     }
 
     /// All that may hold the arrays in a part of a place: what it stands for, and what that borrows.
+    /// There is none if the arrays may belong to something whose uses have no hooks.
     pub(super) fn holders(&self, place: u16, part: Part) -> Vec<Holder> {
         let (mut holders, mut searched) = (Vec::new(), Vec::new());
-        self.add_holders(place, part, &mut holders, &mut searched);
+        if self.add_holders(place, part, &mut holders, &mut searched).is_none() {
+            return Vec::new();
+        }
         if holders.iter().all(|holder| holder.is_weak) {
             holders.iter_mut().for_each(|holder| holder.is_weak = false);
         }
@@ -231,7 +234,7 @@ impl<'a> Frame<'a> {
         part: Part,
         holders: &mut Vec<Holder>,
         searched: &mut Vec<(usize, u16)>,
-    ) {
+    ) -> Option<()> {
         let (first, mut frames) = (holders.len(), Vec::new());
         self.targets(place, part, &mut |frame, holder| {
             frame.tagged.fetch_or(super::bit(holder.variable), Relaxed);
@@ -249,9 +252,10 @@ impl<'a> Frame<'a> {
             if !searched.contains(&(frame.addr(), variable)) {
                 searched.push((frame.addr(), variable));
                 // SAFETY: it is this frame, or one of a caller.
-                unsafe { &*frame }.add_sources(variable, holders, searched);
+                unsafe { &*frame }.add_sources(variable, holders, searched)?;
             }
         }
+        Some(())
     }
 
     fn add_sources(
@@ -259,14 +263,26 @@ impl<'a> Frame<'a> {
         variable: u16,
         holders: &mut Vec<Holder>,
         searched: &mut Vec<(usize, u16)>,
-    ) {
+    ) -> Option<()> {
         let (function, described) = (self.function, &self.function.variables[variable as usize]);
         let (kind, mut is_own) = (self.kind(described.place), false);
         let can_hold_borrow = kind.can_hold_borrow();
-        if !can_hold_borrow {
-            self.targets(described.place, Part::default(), &mut |frame, holder| {
-                is_own |= ptr::addr_eq(frame, self) && holder.variable == variable;
-            });
+        self.targets(described.place, Part::default(), &mut |frame, holder| {
+            is_own |= ptr::addr_eq(frame, self) && holder.variable == variable;
+        });
+        // A number, a small struct or a `Field` has no hooks, and yet a slice can lie in it.
+        let is_plain_owner = |&source: &u16| {
+            let is_borrowed = function.variables[function.variable_of(source) as usize].is_borrowed;
+            function
+                .chain(source)
+                .map(|place| self.kind(place))
+                .any(|it| it.class == Class::Plain && (is_borrowed || it.is_borrow))
+        };
+        if is_own
+            && (can_hold_borrow || kind.is_borrow)
+            && (described.borrows_unfollowed || described.sources.iter().any(is_plain_owner))
+        {
+            return None;
         }
         let sources =
             described.sources.iter().filter(|_| can_hold_borrow || kind.is_borrow && is_own);
@@ -287,7 +303,8 @@ impl<'a> Frame<'a> {
                 Part { path: FieldPath::OPEN, is_inline: true },
                 holders,
                 searched,
-            );
+            )?;
         }
+        Some(())
     }
 }

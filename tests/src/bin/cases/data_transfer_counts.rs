@@ -35,8 +35,9 @@ fn moves(up: usize, down: usize, run: impl FnOnce()) {
 #[offload]
 pub(crate) fn main() {
     let input = vec![1.5; N * N];
-    let (mut total, mut work) = (vec![1.0; N * N], vec![0.0; N * N]);
+    let mut total = vec![1.0; N * N];
     moves(2, 1, || {
+        let mut work = vec![0.0; N * N];
         #[offload(data, copy(total), copyin(input), create(work))]
         for _ in 0..300 {
             step(&mut total, &mut work, &input);

@@ -25,6 +25,7 @@ cases! {
     coherent_overlapping_inputs
     coherent_scalar_reference
     coherent_temporaries
+    coherent_unfollowed_owners
     coherent_whole_arrays
     core_early_exit
     core_no_contraction

@@ -1,4 +1,4 @@
-//! A region that ends badly leaves nothing mapped, and says what happened.
+//! A region that ends in a panic, or whose array has moved, leaves nothing mapped.
 use crate::failure;
 use offload::{Device, offload};
 
@@ -49,9 +49,7 @@ pub(crate) fn main() {
     };
     assert!(failure(|| interrupted(&mut cells)).contains("the host gives up"));
     is_unmapped(&mut cells);
-    if offload::device() != Device::Serial {
-        let text = failure(|| grown(&mut cells));
-        assert!(text.contains("`cells` has moved or changed length"), "{text}");
-        is_unmapped(&mut cells);
-    }
+    grown(&mut cells);
+    assert_eq!((cells[99], cells[100]), (9, 0));
+    is_unmapped(&mut cells);
 }

@@ -77,6 +77,7 @@ fn parts(random: &mut Rng) -> [Range<usize>; 2] {
 }
 
 /// `plan` chooses the steps and `values` their scalars, so that a graph can meet its own steps again.
+#[offload(data)]
 fn steps(all: &mut [u32], seen: &mut Vec<u32>, mut plan: Rng, values: &mut Rng, fails: bool) {
     let kinds = [8, 12, 16][plan.usize(..3)];
     let (mut kind, mut queue) = (0, 0);
@@ -87,7 +88,13 @@ fn steps(all: &mut [u32], seen: &mut Vec<u32>, mut plan: Rng, values: &mut Rng, 
         }
         let ([own, other], value) = (parts(&mut plan), values.u32(..));
         let first = own.start;
-        let [to, from] = all.get_disjoint_mut([own, other]).unwrap();
+        let middle = first.max(other.start);
+        let (low, high) = all.split_at_mut(middle);
+        let (to, from) = if first < middle {
+            (&mut low[own.start..own.end], &mut high[..other.len()])
+        } else {
+            (&mut high[..own.len()], &mut low[other.start..other.end])
+        };
         LOOPS.set(LOOPS.get() + u64::from(kind < 13));
         match kind {
             0..2 => stir(to, value),

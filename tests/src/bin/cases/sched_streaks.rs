@@ -45,6 +45,7 @@ fn agrees(work: impl Fn(&mut [u32], &mut [u32])) {
     assert!((rows, source) == want);
 }
 
+#[offload(data)]
 fn sweep(rows: &mut [u32], source: &[u32], pitch: usize, which: impl Iterator<Item = usize>) {
     which.zip(0..).for_each(|(row, step)| stir(rows, source, row, pitch, [step, 7, !step]));
 }
