@@ -1,9 +1,10 @@
 //! Brings the closures that a function defines with `let` into the loops that call them.
 //!
-//! A closure borrows what it uses, so a copy of it in a loop does the same, if its names still mean the same there.
+//! A closure borrows what it uses, so a copy of it in a loop does the same, if its names still mean the
+//! same there. Lowering ties the copy's types to the closure's, and the loop as written keeps no copy.
 
 use crate::host::attributes;
-use offload_kernels_gen::syntax::{Directive, Errors, Name, Target, hidden, mentions};
+use offload_kernels_gen::syntax::{Directive, Errors, Name, Target, copy_mark, hidden, mentions};
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{
@@ -19,9 +20,9 @@ struct Variable {
     closure: Option<Closure>,
     /// The closures whose definitions use it, and `None` for other host code.
     users: Vec<Option<usize>>,
-    /// Whether a loop has a copy of it, and whether its own definition has then been removed.
+    /// Whether a loop has a copy of it, and whether only loops call it.
     is_copied: bool,
-    is_removed: bool,
+    is_for_loops: bool,
 }
 
 #[derive(Clone)]
@@ -35,6 +36,8 @@ struct Inliner<'a> {
     variables: Vec<Variable>,
     /// The numbers of those in scope.
     scope: Vec<usize>,
+    /// The items of the open blocks, each with the number of its block's first variable.
+    items: Vec<(usize, TokenStream)>,
     /// Each name that has been used, with the variable that it meant.
     uses: Vec<(Ident, Option<usize>)>,
     /// In offloaded code, the number of its first variable.
@@ -79,9 +82,30 @@ impl Inliner<'_> {
                 closure: None,
                 users: Vec::new(),
                 is_copied: false,
-                is_removed: false,
+                is_for_loops: false,
             });
         }
+    }
+
+    /// Notes what the items of `block` declare, and returns how many were known before.
+    fn enter_items(&mut self, block: &Block) -> usize {
+        use syn::Item::*;
+        let outer = self.items.len();
+        let declared = block.stmts.iter().filter_map(|statement| match statement {
+            Stmt::Item(Use(it)) => Some(it.tree.to_token_stream()),
+            Stmt::Item(Fn(it)) => Some(it.sig.ident.to_token_stream()),
+            Stmt::Item(
+                Const(syn::ItemConst { ident, .. })
+                | Static(syn::ItemStatic { ident, .. })
+                | Type(syn::ItemType { ident, .. })
+                | Struct(syn::ItemStruct { ident, .. })
+                | Enum(syn::ItemEnum { ident, .. })
+                | Mod(syn::ItemMod { ident, .. }),
+            ) => Some(ident.to_token_stream()),
+            _ => None,
+        });
+        self.items.extend(declared.map(|names| (self.variables.len(), names)));
+        outer
     }
 
     fn scoped(&mut self, visit: impl FnOnce(&mut Self)) {
@@ -105,6 +129,18 @@ impl Inliner<'_> {
         };
         wanted.push(at);
         let name = self.variables[at].ident.clone();
+        let may_hide = |names: &TokenStream| {
+            names.to_string().contains('*')
+                || mentions(names.clone(), &|name| mentions(quote!(#written), &|it| it == name))
+        };
+        if let Some((_, names)) =
+            self.items.iter().find(|(first, names)| at < *first && may_hide(names))
+        {
+            let problem = format!(
+                "this item could change what a name in the closure `{name}` means where that is offloaded"
+            );
+            self.errors.at(names, problem, "declare it before the closure, or rename it");
+        }
         for (ident, meant) in free {
             if self.lookup(&ident) != meant {
                 let problem = format!(
@@ -143,7 +179,8 @@ impl Inliner<'_> {
             self.variables[at].is_copied = true;
             let Variable { ident, closure, .. } = &self.variables[at];
             let closure = ExprClosure { capture: None, ..closure.as_ref()?.written.clone() };
-            Some(parse_quote!(#[allow(unused_variables)] let #ident = #closure;))
+            let mark = copy_mark();
+            Some(parse_quote!(#mark let #ident = #closure;))
         });
         each.collect()
     }
@@ -153,7 +190,9 @@ impl Inliner<'_> {
         let is_outermost =
             self.offloaded.is_some() && !std::mem::replace(&mut self.is_in_body, true);
         if is_outermost {
+            let outer = self.enter_items(block);
             let copies = self.copies(block.to_token_stream());
+            self.items.truncate(outer);
             block.stmts.splice(..0, copies);
         }
         self.visit_block_mut(block);
@@ -216,8 +255,34 @@ impl VisitMut for Inliner<'_> {
         self.tokens(call.tokens.clone());
     }
 
+    /// A macro that is given only names may declare them anew.
+    fn visit_stmt_macro_mut(&mut self, call: &mut syn::StmtMacro) {
+        self.maybe_offloaded(is_offloaded(&call.attrs), |this| {
+            this.tokens(call.mac.tokens.clone())
+        });
+        let tokens = || call.mac.tokens.clone().into_iter();
+        let is_standard = call
+            .mac
+            .path
+            .get_ident()
+            .is_some_and(|it| it == "dbg" || it.to_string().contains("assert"));
+        if !is_standard
+            && !tokens()
+                .any(|it| matches!(it, TokenTree::Literal(it) if it.to_string().ends_with('"')))
+        {
+            for token in tokens() {
+                if let TokenTree::Ident(name) = token
+                    && name != "self"
+                    && self.lookup(&name).is_some()
+                {
+                    self.bind(&parse_quote!(#name));
+                }
+            }
+        }
+    }
+
     fn visit_block_mut(&mut self, block: &mut Block) {
-        let mut defined = Vec::new();
+        let (mut defined, outer) = (Vec::new(), self.enter_items(block));
         self.scoped(|this| {
             for (at, statement) in block.stmts.iter_mut().enumerate() {
                 this.visit_stmt_mut(statement);
@@ -227,14 +292,16 @@ impl VisitMut for Inliner<'_> {
                 );
             }
         });
-        // Where only copies are called, the definition could not even infer its types.
+        self.items.truncate(outer);
+        // The loop must reach what a `move` closure has taken. If only loops call it, it can borrow that instead.
         for (at, variable) in defined.into_iter().rev() {
             let Variable { is_copied, users, .. } = &self.variables[variable];
             if *is_copied
-                && users.iter().all(|user| user.is_some_and(|it| self.variables[it].is_removed))
+                && users.iter().all(|user| user.is_some_and(|it| self.variables[it].is_for_loops))
+                && let Stmt::Local(Local { init: Some(init), .. }) = &mut block.stmts[at]
+                && let Expr::Closure(closure) = &mut *init.expr
             {
-                self.variables[variable].is_removed = true;
-                block.stmts.remove(at);
+                (self.variables[variable].is_for_loops, closure.capture) = (true, None);
             }
         }
     }
@@ -311,13 +378,22 @@ impl VisitMut for Inliner<'_> {
 
 /// Copies each closure of the function into the offloaded code that uses it.
 pub(crate) fn inline(signature: &Signature, body: &mut Block, errors: &mut Errors) {
-    let (variables, scope, uses) = Default::default();
+    let (variables, scope, items, uses) = Default::default();
     let mut inliner =
-        Inliner { variables, scope, uses, offloaded: None, is_in_body: false, errors };
+        Inliner { variables, scope, items, uses, offloaded: None, is_in_body: false, errors };
     for input in &signature.inputs {
         match input {
             syn::FnArg::Typed(parameter) => inliner.bind(&parameter.pat),
-            syn::FnArg::Receiver(_) => {}
+            syn::FnArg::Receiver(receiver) => {
+                let mutability = receiver.mutability.filter(|_| receiver.reference.is_none());
+                inliner.bind(&Pat::Ident(syn::PatIdent {
+                    attrs: Vec::new(),
+                    by_ref: None,
+                    mutability,
+                    ident: receiver.self_token.into(),
+                    subpat: None,
+                }))
+            }
         }
     }
     inliner.visit_block_mut(body);

@@ -4,110 +4,23 @@ use crate::{
     closures,
     hooks::{self, Position},
     launch, region, routine, runtime,
+    survey::Survey,
 };
 use offload_kernels_gen::syntax::{
-    Directive, Errors, Surroundings, Target, WithoutDirectives, hidden, is_chain, shares_an_array,
+    Directive, Errors, Surroundings, Target, WithoutDirectives, expect_type, hidden, is_chain,
+    shares_an_array,
 };
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use std::collections::HashSet;
 use syn::{
     Attribute, Block, Expr, ImplItem, Item, Pat, Signature, Stmt, Token, TraitItem,
     ext::IdentExt,
     parse_quote,
     punctuated::Punctuated,
     spanned::Spanned,
-    visit::{self, Visit},
+    visit::Visit,
     visit_mut::{self, VisitMut},
 };
-
-/// What a function holds, counted before anything is rewritten.
-#[derive(Default)]
-struct Survey {
-    variables: HashSet<String>,
-    first_for: Option<Span>,
-    directives: usize,
-    kernels: usize,
-}
-
-impl Survey {
-    fn bind(&mut self, pattern: &Pat) {
-        struct Names<'a>(&'a mut HashSet<String>);
-        impl Visit<'_> for Names<'_> {
-            fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
-                self.0.insert(binding.ident.unraw().to_string());
-            }
-        }
-        Names(&mut self.variables).visit_pat(pattern);
-    }
-
-    fn count(&mut self, attributes: &[Attribute]) {
-        let mut targets = attributes
-            .iter()
-            .filter(|it| Directive::is(it))
-            .map(|it| Directive::of(it, &mut Errors::default()).target);
-        self.kernels +=
-            usize::from(targets.any(|target| matches!(target, Target::Loop | Target::Serial)));
-    }
-}
-
-impl Visit<'_> for Survey {
-    fn visit_expr_method_call(&mut self, call: &syn::ExprMethodCall) {
-        self.count(&call.attrs);
-        visit::visit_expr_method_call(self, call);
-    }
-
-    fn visit_stmt_macro(&mut self, call: &syn::StmtMacro) {
-        self.count(&call.attrs);
-        visit::visit_stmt_macro(self, call);
-    }
-
-    fn visit_attribute(&mut self, attribute: &Attribute) {
-        self.directives += usize::from(Directive::is(attribute));
-    }
-
-    fn visit_macro(&mut self, call: &syn::Macro) {
-        self.directives += usize::from(holds_directive(call.tokens.clone()));
-    }
-
-    fn visit_pat_type(&mut self, parameter: &syn::PatType) {
-        self.bind(&parameter.pat);
-    }
-
-    fn visit_local(&mut self, local: &syn::Local) {
-        match (&local.pat, &local.init) {
-            (Pat::Ident(name), Some(init)) if matches!(*init.expr, Expr::Closure(_)) => {
-                _ = self.variables.insert(format!("{}()", name.ident))
-            }
-            (_, Some(init)) if init.diverge.is_some() => {}
-            (pattern, _) => self.bind(pattern),
-        }
-        self.count(&local.attrs);
-        visit::visit_local(self, local);
-    }
-
-    fn visit_item(&mut self, item: &Item) {
-        if let Item::Fn(function) = item
-            && !function.attrs.iter().any(Directive::is)
-        {
-            self.variables.insert(format!("{}()", function.sig.ident));
-        }
-    }
-
-    fn visit_expr(&mut self, expr: &Expr) {
-        match expr {
-            Expr::ForLoop(nest) => {
-                self.first_for.get_or_insert(nest.for_token.span);
-                self.bind(&nest.pat);
-                self.count(&nest.attrs);
-            }
-            Expr::Block(block) => self.count(&block.attrs),
-            Expr::Closure(closure) => closure.inputs.iter().for_each(|input| self.bind(input)),
-            _ => {}
-        }
-        visit::visit_expr(self, expr);
-    }
-}
 
 pub(crate) fn holds_directive(tokens: TokenStream) -> bool {
     let mut after_hash = false;
@@ -293,9 +206,12 @@ impl VisitMut for Expander<'_> {
                 self.visit_expr_mut(&mut expr);
                 *statement = Stmt::Expr(expr, call.semi_token);
             }
-            Stmt::Local(syn::Local { attrs, init: Some(init), .. })
+            Stmt::Local(syn::Local { attrs, pat, init: Some(init), .. })
                 if attrs.iter().any(Directive::is) =>
             {
+                if let Pat::Type(typed) = pat {
+                    expect_type(&mut init.expr, &typed.ty);
+                }
                 let directives = self.take_directives(attrs);
                 self.expand(&mut init.expr, directives);
             }
@@ -334,6 +250,13 @@ fn expand_function(
     let around =
         Surroundings { runtime: runtime(), variables: std::mem::take(&mut survey.variables) };
     let function = signature.ident.unraw().to_string();
+    if let (Some(Stmt::Expr(Expr::MethodCall(last), None)), syn::ReturnType::Type(_, ty)) =
+        (body.stmts.last(), &signature.output)
+        && last.attrs.iter().any(Directive::is)
+        && let Some(Stmt::Expr(last, None)) = body.stmts.last_mut()
+    {
+        expect_type(last, ty);
+    }
     closures::inline(signature, body, errors);
     hooks::add_hooks(signature, body, position);
     Expander { function, around, kernels: (survey.kernels, 0), errors }.visit_block_mut(body);

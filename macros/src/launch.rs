@@ -88,7 +88,7 @@ fn launch(
         let (stand_in, pointer) = (numbered("stand_in", at), in_place_of(&name, place.span()));
         let cast = quote_spanned!(place.span()=> let #stand_in = #runtime::Captured::at(#pointer).capture(); let #name = #stand_in.cast(#pointer););
         if is_chosen(place) {
-            quote!(let #name = #place.__offload_exclusive(); #cast)
+            quote!(let #name = #place.__offload_exclusive(); let #stand_in = #runtime::Captured::at(#name).chosen().written(); let #name = #stand_in.cast(#name);)
         } else if names(directive, place) {
             quote_spanned!(place.span()=> let #name = { use #runtime::Exclusive as _; (#place).__offload_exclusive() }; #cast let #name = #runtime::reducible(#pointer);)
         } else {

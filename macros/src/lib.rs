@@ -14,6 +14,7 @@ mod profile;
 mod region;
 mod remote;
 mod routine;
+mod survey;
 
 use offload_kernels_gen::syntax::{Directive, Errors, Target};
 use proc_macro::TokenStream;

@@ -107,10 +107,12 @@ pub fn __offload_zip_eq<A: IntoIterator, B: IntoIterator>(
 mod shaped {
     use crate::cpu::{Pairs, pairs};
     pub use ndarray::Zip;
-    use ndarray::{Array, Dimension, IntoNdProducer, NdProducer, iter::IndicesIter};
+    use ndarray::{
+        Array, Dimension, IntoNdProducer, Layout, NdProducer, ShapeBuilder, iter::IndicesIter,
+    };
 
-    /// The items of a `Zip` with the extents `D`, in the order of their indices.
-    pub struct Shaped<I, D>(I, D);
+    /// The items of a `Zip` with the extents `D`, in the order of their indices, and its producers' layouts.
+    pub struct Shaped<I, D>(I, D, [Option<Layout>; 6]);
 
     type Items<P> = <<P as IntoNdProducer>::Output as IntoIterator>::IntoIter;
 
@@ -134,10 +136,29 @@ mod shaped {
     }
 
     impl<I, D: Dimension> Shaped<I, D> {
+        /// Whether `Zip` would make a column-major array. Only a layout's text tells its kinds.
+        fn prefers_columns(&self) -> bool {
+            let kinds: Vec<_> =
+                self.2.iter().flatten().map(|it| format!("{it:?}").replace("Custom", "")).collect();
+            let count = |letter| {
+                kinds
+                    .iter()
+                    .filter(|it| it.split(' ').next().is_some_and(|it| it.contains(letter)))
+                    .count()
+            };
+            count('C') < kinds.len()
+                && (count('F') == kinds.len() || count('C') + count('c') < count('F') + count('f'))
+        }
+
         /// The array of its shape with these elements.
         pub fn shaped<T>(&self, elements: Vec<T>) -> Array<T, D> {
-            Array::from_shape_vec(self.1.clone(), elements)
-                .expect("each iteration gives one element")
+            const WHOLE: &str = "each iteration gives one element";
+            if !self.prefers_columns() {
+                return Array::from_shape_vec(self.1.clone(), elements).expect(WHOLE);
+            }
+            let rows = Array::from_shape_vec(self.1.clone(), elements).expect(WHOLE);
+            Array::from_shape_vec(self.1.clone().f(), rows.reversed_axes().into_iter().collect())
+                .expect(WHOLE)
         }
     }
 
@@ -147,8 +168,8 @@ mod shaped {
         producer: P,
     ) -> Shaped<Items<P>, P::Dim> {
         let producer = producer.into_producer();
-        let extents = producer.raw_dim();
-        Shaped(producer.into_iter(), extents)
+        let (extents, layout) = (producer.raw_dim(), producer.layout());
+        Shaped(producer.into_iter(), extents, [Some(layout), None, None, None, None, None])
     }
 
     /// `Zip::indexed`.
@@ -156,8 +177,10 @@ mod shaped {
     pub fn __offload_zip_indexed<P: IntoNdProducer<Output: IntoIterator>>(
         producer: P,
     ) -> Shaped<Pairs<IndicesIter<P::Dim>, Items<P>>, P::Dim> {
-        let Shaped(items, extents) = __offload_zip_from(producer);
-        Shaped(pairs(ndarray::indices(extents.clone()), items), extents)
+        let Shaped(items, extents, layouts) = __offload_zip_from(producer);
+        let indices = ndarray::indices(extents.clone());
+
+        Shaped(pairs(indices, items), extents, layouts)
     }
 
     /// `Zip::and`.
@@ -166,12 +189,15 @@ mod shaped {
         before: Shaped<I, P::Dim>,
         producer: P,
     ) -> Shaped<Pairs<I, Items<P>>, P::Dim> {
-        let Shaped(items, extents) = __offload_zip_from(producer);
+        let (Shaped(items, extents, [layout, ..]), mut layouts) =
+            (__offload_zip_from(producer), before.2);
+        layouts.rotate_right(1);
+        layouts[0] = layout;
         assert!(
             before.1 == extents,
             "the iterators of this zip must have one shape, but have {:?} and {extents:?}",
             before.1
         );
-        Shaped(pairs(before.0, items), extents)
+        Shaped(pairs(before.0, items), extents, layouts)
     }
 }

@@ -3,8 +3,10 @@
 //! It is stored in the user's binary. Whatever needs a type refers to a [`Fact`] by number.
 #![allow(missing_docs)]
 
+mod clauses;
 mod facts;
 
+pub use clauses::{Clauses, EFFECT_IN_SEARCH, Reduce, Reduction, Selection, covers};
 pub use facts::{Describe, Description, Fact, Impl, Implementation, Impls, Profile, Trait};
 
 use crate::{builtins::Method, types::Scalar};
@@ -44,81 +46,6 @@ pub enum Passing {
     Value,
     Shared,
     Mutable,
-}
-
-/// What a loop's directive says. Arrays are named by their field path, without subscripts.
-#[derive(Debug, Default, SerBin, DeBin)]
-pub struct Clauses {
-    pub captures: Vec<String>,
-    pub present: Vec<String>,
-    pub default_present: bool,
-    pub independent: Vec<String>,
-    pub atomic: Vec<String>,
-    pub reductions: Vec<Reduction>,
-    /// The vectors of `append`, each with the fact that gives its element type.
-    pub appends: Vec<(String, Slot)>,
-    pub fast_math: bool,
-    pub selections: Vec<Selection>,
-    /// Whether an iteration can end the loop without an error, so that no other may have an effect.
-    pub searches: bool,
-    /// The facts that refuse the loop unless a name in its chain is the library's that it was taken for.
-    pub claims: Vec<Slot>,
-}
-
-/// Hidden reductions in which the winner of a choice, or the earliest iteration that exits, leaves its values.
-#[derive(Debug, SerBin, DeBin)]
-pub struct Selection {
-    /// The numbers of the reductions: for a `u32` that is 0 while none has won, for the position in
-    /// the outermost loop from 1, for the key if there is one, and for the rest.
-    pub members: Vec<usize>,
-    /// `Min` or `Max`, if it has a key.
-    pub op: Option<Reduce>,
-    pub last_wins: bool,
-}
-
-/// The problem with a store in a loop that [searches](Clauses::searches), and the way out.
-pub const EFFECT_IN_SEARCH: (&str, &str) = (
-    "a loop that can stop early must write nothing, as the iterations after that point run too",
-    "find where it stops in one loop and do the work up to there in another, or leave with `return Err(..)`",
-);
-
-impl Clauses {
-    /// Whether the reduction with this number is a member of a selection.
-    pub fn is_selected(&self, reduction: usize) -> bool {
-        self.selections.iter().any(|it| it.members.contains(&reduction))
-    }
-}
-
-/// Whether the field path `name` is `outer` or lies within it.
-pub fn covers(outer: &str, name: &str) -> bool {
-    name.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-}
-
-#[derive(Debug, SerBin, DeBin)]
-pub struct Reduction {
-    pub name: String,
-    pub op: Reduce,
-    pub scan: bool,
-    /// The variable or array element that receives the result.
-    pub target: Expr,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, SerBin, DeBin)]
-pub enum Reduce {
-    Sum,
-    Product,
-    Min,
-    Max,
-    And,
-    Or,
-    Xor,
-}
-
-impl Reduce {
-    /// Whether counting a value twice changes nothing, so that every thread can start from it.
-    pub fn is_idempotent(self) -> bool {
-        matches!(self, Self::Min | Self::Max | Self::And | Self::Or)
-    }
 }
 
 #[derive(Debug, Default, SerBin, DeBin)]
@@ -196,8 +123,8 @@ pub enum Kind {
     Try(Box<Expr>, [Slot; 2]),
     /// `value?` in a loop: the value, and the exit that is taken with its error in the local.
     Attempt(Box<[Expr; 2]>, Local),
-    /// What its operand is or refers to.
-    Value(Box<Expr>),
+    /// What its operand is or refers to. With an operator, it is a term of a chain's `sum` or `product`.
+    Value(Box<Expr>, Option<Reduce>),
     /// Code that takes part in a selection, and may have no other effect.
     Choice(usize, Box<Expr>),
     /// Whether this iteration, with this key, is now the best of a selection.
@@ -356,7 +283,7 @@ impl Expr {
             | Deref(one)
             | Field(one, _)
             | Moved(one)
-            | Value(one)
+            | Value(one, _)
             | Choice(_, one)
             | Compete(_, one)
             | Try(one, _)

@@ -224,7 +224,7 @@ impl<'a> Linker<'a> {
                 return self.call(name, *method, *callee, args);
             }
             Kind::Closure(parameters, body) => return Ok(self.closure(parameters, body)),
-            Kind::Value(operand) => self.eval_data(operand)?,
+            Kind::Value(operand, op) => self.term(operand, *op)?,
             Kind::Attempt(parts, error) => return self.attempt(parts, *error),
             Kind::Choice(of, code) => return self.choice(*of, code),
             Kind::Compete(of, key) => return self.compete(*of, key),

@@ -52,13 +52,15 @@ pub(super) enum Walk {
     /// The flag says whether a short last chunk is left out.
     Chunks(Expr, bool),
     Windows(Expr),
+    /// The windows of an `ndarray`, with these extents.
+    Boxes(Vec<Expr>),
 }
 
 /// What a loop does with an item. It can leave the loop by the label.
 pub(super) type Visit<'v, L> = &'v mut dyn FnMut(&mut L, Value, Label) -> Linked<()>;
 
 /// The number of integers from `start` up to `end`, or through it.
-fn distance(start: &Expr, end: &Expr, inclusive: bool) -> Expr {
+pub(super) fn distance(start: &Expr, end: &Expr, inclusive: bool) -> Expr {
     let narrow = start.scalar().size() < 8;
     match (start.constant(), end.constant()) {
         (Some(start), Some(end)) => Expr::integer(
@@ -93,7 +95,9 @@ impl Iter {
             Self::From(_) => Expr::usize(usize::MAX),
             Self::Over(view, Walk::Elements | Walk::Indexed, _) => view.len(),
             Self::Over(view, Walk::Outer, _) => view.axes[0].1.clone(),
-            Self::Over(view, Walk::Lanes, _) => view.row_starts().len(),
+            Self::Over(_, Walk::Lanes | Walk::Boxes(_), _) => {
+                self.extents()?.iter().fold(Expr::usize(1), |all, it| all.times(it))
+            }
             Self::Over(view, Walk::Chunks(size, true), _) => view.len().binary(Binary::Div, size),
             Self::Over(view, Walk::Chunks(size, false), _) => steps(&view.len(), size),
             Self::Over(view, Walk::Windows(size), _) => distance(size, &view.len(), true),
@@ -209,11 +213,10 @@ impl<'a> Linker<'a> {
                 self.item_at(view, walk, subscripts, *mutable)?
             }
             Iter::Over(view, Walk::Outer, _) => Value::View(view.without_axis(0, at)),
-            Iter::Over(view, Walk::Lanes, _) => {
-                let subscripts = self.unravel(&view.row_starts(), at);
-                Value::View(
-                    subscripts.iter().fold(view.clone(), |rest, at| rest.without_axis(0, at)),
-                )
+            Iter::Over(view, Walk::Lanes | Walk::Boxes(_), _) => {
+                let axes = iter.extents().unwrap_or_default().into_iter().enumerate().collect();
+                let subscripts = self.unravel(&View { axes, ..view.clone() }, at);
+                self.item_in_shape(iter, &subscripts)?
             }
             Iter::Over(view, Walk::Windows(size), _) => Value::View(view.part(at, size.clone())),
             Iter::Over(view, Walk::Chunks(size, exact), _) => {

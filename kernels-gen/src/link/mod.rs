@@ -6,6 +6,7 @@
 
 mod atomics;
 mod calls;
+mod checks;
 mod closures;
 mod complex;
 mod consumers;
@@ -35,6 +36,7 @@ mod selections;
 mod sequences;
 mod sized_sums;
 mod streams;
+mod totals;
 mod values;
 mod views;
 mod witnesses;
@@ -44,7 +46,7 @@ pub use sized_sums::{ReducedArray, reduced_arrays};
 
 use crate::{
     ir::{self, Describe, Description, Fact},
-    program::{Check, Expr, Label, Op, Origin, Program, Stmt, VarId},
+    program::{Expr, Label, Op, Origin, Program, Stmt, VarId},
     types::{Scalar, Shape, Ty},
 };
 use joins::Join;
@@ -296,11 +298,7 @@ impl<'a> Linker<'a> {
 
     fn holdable(&self, ty: &Ty) -> Linked<()> {
         let Some(path) = ty.opaque_part() else { return Ok(()) };
-        let help = if path.contains("{{closure}}") {
-            "make it a routine, or define it with `let` in the function that holds the loop"
-        } else {
-            "if the type is yours, derive `offload::DeviceCopy` for it"
-        };
+        let help = "if the type is yours, derive `offload::DeviceCopy` for it; in generic code, that bound admits more types";
         Err(self.as_written(&format!("no kernel can hold a `{path}`; {help}")))
     }
 
@@ -380,26 +378,6 @@ impl<'a> Linker<'a> {
     /// `value` in a form that can be repeated before the next store.
     fn share(&mut self, name: &str, value: Expr) -> Expr {
         if value.size <= 24 { value } else { self.declare(name, value, false) }
-    }
-
-    /// Panics with `message` unless `holds`. Each `{}` in it stands for one of `values`.
-    fn check(&mut self, holds: Expr, message: &str, values: &[&Expr]) {
-        let pieces = message.split("{}").map(String::from).collect();
-        self.check_with(holds, pieces, values.iter().map(|&value| value.clone()).collect());
-    }
-
-    fn check_with(&mut self, holds: Expr, pieces: Vec<String>, values: Vec<Expr>) {
-        if holds.constant() != Some(1) {
-            let check = self.add_check(pieces, &values);
-            self.emit(Stmt::Check(check, holds, values));
-        }
-    }
-
-    fn add_check(&mut self, pieces: Vec<String>, values: &[Expr]) -> usize {
-        let (file, line) = (self.current().description.file, self.line);
-        let values = values.iter().map(Expr::scalar).collect();
-        self.program.checks.push(Check { file, line, pieces, values });
-        self.program.checks.len() - 1
     }
 
     /// `result`, which no check keeps from wrapping.

@@ -119,6 +119,7 @@ impl<'a> Linker<'a> {
         let program = &mut self.program;
         (program.name, program.fast_math, program.default_present) =
             (unit.name.clone(), unit.clauses.fast_math, unit.clauses.default_present);
+        self.program.searches = unit.clauses.searches;
         self.program.debug = self.checks_overflow();
         for &claim in &unit.clauses.claims {
             if let ir::Fact::Refused(reason) = self.fact(claim) {
@@ -141,7 +142,7 @@ impl<'a> Linker<'a> {
         if let Some(obstacle) = super::regrouping::obstacle(&self.program) {
             return self.refuse(obstacle);
         }
-        self.require_plain_search()?;
+        self.review_host_code()?;
         self.narrow_copies();
         self.add_witnesses();
         self.peel_guard();

@@ -70,6 +70,9 @@ impl Linker<'_> {
             M::Cloned => self.only_if(present, |this| Ok(this.cloned(payload)?.some())),
             M::OkOr | M::OkOrElse => self.either_result(present, |_| Ok(payload.clone()), fallback),
             M::AsRef | M::AsMut => Ok(Value::Maybe(present, Box::new(payload))),
+            M::AsDeref | M::AsDerefMut if matches!(payload, Value::View(_)) => {
+                Ok(Value::Maybe(present, Box::new(payload)))
+            }
             M::Unwrap | M::Expect => {
                 self.check(present, "called `Option::unwrap()` on a `None` value", &[]);
                 Ok(payload)

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     ir::{self, Binary, Reduce, Trait},
-    program::{Expr, Reduction, Selection, Stmt, VarId},
+    program::{Expr, Home, Reduction, Selection, Stmt, VarId},
     types::Ty,
 };
 
@@ -26,7 +26,7 @@ impl<'a> Linker<'a> {
             ty @ (Ty::Tuple(_) | Ty::Array(_, ..=16) | Ty::Record(_)) if is_derived(ty, Trait::PartialCmp) => {
                 Ok(parts(key).iter().map(|part| self.numbers_of(part)).collect::<Linked<Vec<_>>>()?.concat())
             }
-            ty => self.refuse(format!("threads cannot share the search for the least or greatest `{ty}`; compare a number, or a tuple of numbers")),
+            ty => Err(self.as_written(&format!("threads cannot share the search for the least or greatest `{ty}`; compare a number, or a tuple of numbers"))),
         }
     }
 
@@ -139,17 +139,41 @@ impl<'a> Linker<'a> {
         Ok(payload)
     }
 
-    /// Refuses a loop that can stop early without an error, if it has an effect.
-    pub(super) fn require_plain_search(&self) -> Linked<()> {
-        let writes = self
-            .program
-            .arrays
-            .iter()
-            .any(|it| it.written && !matches!(it.home, crate::program::Home::Scratch(_)));
-        if writes && self.current().unit.clauses.searches {
+    /// Refuses a loop that can stop early without an error if it has an effect, and gives up one
+    /// whose host code would see the work of later iterations.
+    pub(super) fn review_host_code(&mut self) -> Linked<()> {
+        let (program, clauses) = (&self.program, &self.current().unit.clauses);
+        let arrays =
+            program.arrays.iter().filter(|it| it.written && !matches!(it.home, Home::Scratch(_)));
+        let writes = arrays.clone().next().is_some();
+        if writes && clauses.searches {
             let (problem, help) = ir::EFFECT_IN_SEARCH;
             return self.refuse(format!("{problem}; {help}"));
         }
+        let reduced = || {
+            program
+                .reductions
+                .iter()
+                .enumerate()
+                .filter(|it| !program.is_selected(it.0))
+                .map(|it| it.1)
+        };
+        let mut written = arrays
+            .map(|it| &it.name)
+            .chain(reduced().map(|it| &it.name))
+            .chain(program.appends.iter().map(|it| &it.name));
+        let is_read = |name: &&String| {
+            let name = name.split('[').next().unwrap_or_default();
+            clauses.host_reads.iter().any(|read| ir::covers(read, name) || ir::covers(name, read))
+        };
+        if let Some(name) = written.find(is_read) {
+            return Err(self.as_written(&format!("the code that leaves it uses `{name}`, which later iterations write; take what it needs with a `let` before the `if`")));
+        }
+        let is_lazy = |it: &Reduction| clauses.is_fold && matches!(it.op, Reduce::And | Reduce::Or);
+        let speculates = !program.selections.is_empty() || program.reductions.iter().any(is_lazy);
+        let is_repeatable =
+            !writes && program.appends.is_empty() && reduced().all(|it| it.input.is_some());
+        self.program.may_retry = speculates && is_repeatable;
         Ok(())
     }
 }

@@ -123,6 +123,17 @@ impl Linker<'_> {
             M::Iter => return over(Walk::Elements),
             M::IndexedIter => return over(Walk::Indexed),
             M::OuterIter => return over(Walk::Outer),
+            M::Windows if self.is_strided(&view) => {
+                let sizes = self.subscripts(&view, &args[0])?;
+                sizes.iter().for_each(|it| {
+                    self.check(
+                        it.binary(Binary::Ne, &Expr::usize(0)),
+                        "window size must be non-zero",
+                        &[],
+                    )
+                });
+                return over(Walk::Boxes(sizes));
+            }
             kind @ (M::Chunks | M::ChunksExact | M::Windows) if !self.is_strided(&view) => {
                 let size = self.keep("size", self.data(&args[0])?);
                 let what = if kind == M::Windows { "window" } else { "chunk" };

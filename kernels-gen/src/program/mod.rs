@@ -287,6 +287,10 @@ pub struct Program {
     pub subscripted_by_routines: Vec<ArrayId>,
     /// Why the host's copy for all cores would not do what the loop does, if that is so.
     pub as_written: Option<&'static str>,
+    /// Whether it only looks for an iteration at which to stop. A fault may then lie beyond that one.
+    pub searches: bool,
+    /// Whether it writes nothing, and runs code that the serial loop may skip. After a fault it can run as written.
+    pub may_retry: bool,
     /// Whether it has atomic updates that the host's copy of the loop would not make atomic.
     pub indirect_atomics: bool,
     /// Whether the host's copy uses the parallel loops' indices only in linear subscripts.

@@ -92,15 +92,6 @@ pub struct Directive {
     keywords: Vec<Ident>,
 }
 
-/// Takes the directives out of the syntax that it visits.
-pub struct WithoutDirectives;
-
-impl syn::visit_mut::VisitMut for WithoutDirectives {
-    fn visit_attributes_mut(&mut self, attributes: &mut Vec<Attribute>) {
-        attributes.retain(|attribute| !Directive::is(attribute));
-    }
-}
-
 fn error(at: impl quote::ToTokens, problem: &str, help: &str) -> syn::Error {
     syn::Error::new_spanned(at, format!("{problem}\n= help: {help}"))
 }

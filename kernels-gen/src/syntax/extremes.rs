@@ -118,6 +118,7 @@ fn part(value: &Expr, fields: &[String]) -> Option<Expr> {
 struct Finder<'a> {
     names: Names,
     reductions: &'a mut Vec<(Reduce, Expr)>,
+    is_chain: bool,
     lifted: usize,
 }
 
@@ -202,7 +203,10 @@ impl Finder<'_> {
         let (held, key) =
             if held_is_left { (&last.left, &last.right) } else { (&last.right, &last.left) };
         let ((at, path), (relation, _)) = (holder(held)?, operator(&last.op)?);
-        let is_number = places == [path.clone()] && lets.is_empty() && !self.is_tuple(key);
+        // Of two zeros, a plain reduction would keep the first.
+        let keeps_last = self.is_chain && matches!(relation, Binary::Le | Binary::Ge);
+        let is_number =
+            places == [path.clone()] && lets.is_empty() && !self.is_tuple(key) && !keeps_last;
         let stored = part(&stores[at].1, &path.fields[places[at].fields.len()..])?;
         (!is_number
             && same(&stored, key)
@@ -260,9 +264,15 @@ impl Finder<'_> {
         self.claim(op, &path, std::slice::from_ref(&path), 2)?;
         let (span, own) =
             (name.span(), Ident::new("key", Span::mixed_site().located_at(name.span())));
+        // Only one function has the type of both.
+        let proof = if let Expr::Call(syn::ExprCall { func, .. }) = bare(&store.right) {
+            quote_spanned!(span=> let mut _standard = ::core::cmp::#name::<u8>; _standard = #func;)
+        } else {
+            quote!()
+        };
         let body = quote_spanned!(span=>
             let #own = #key;
-            if __offload_compete!(#own) { __offload_record!({ #held = ::core::cmp::#name(#held, #own); }); }
+            if __offload_compete!(#own) { __offload_record!({ #proof #held = ::core::cmp::#name(#held, #own); }); }
         );
         let choice = choice(op == Reduce::Max, false, body, span);
         Some(quote!({ #choice }))
@@ -318,10 +328,10 @@ impl VisitMut for Finder<'_> {
 }
 
 /// Rewrites each such search in `nest` as a choice, and takes its variables out of `reductions`.
-pub(super) fn as_choices(nest: &mut Expr, reductions: &mut Vec<(Reduce, Expr)>) {
+pub(super) fn as_choices(nest: &mut Expr, reductions: &mut Vec<(Reduce, Expr)>, is_chain: bool) {
     let mut names = Names::default();
     names.visit_expr(nest);
     if let Expr::ForLoop(nest) = nest {
-        Finder { names, reductions, lifted: 0 }.visit_block_mut(&mut nest.body);
+        Finder { names, reductions, is_chain, lifted: 0 }.visit_block_mut(&mut nest.body);
     }
 }

@@ -4,15 +4,17 @@ mod chains;
 mod directive;
 mod extremes;
 mod lower;
+mod marks;
 mod path;
 mod rules;
 
-pub use chains::{Chain, as_loop, is_chain, shares_an_array};
-pub use directive::{Directive, Motion, Target, WithoutDirectives};
+pub use chains::{Chain, as_loop, expect_type, is_chain, shares_an_array};
+pub use directive::{Directive, Motion, Target};
 pub use lower::{
     Choice, LoweredLoop, Outcome, Questions, Surroundings, host_parts, lower_loop, lower_routine,
     part_label,
 };
+pub use marks::{WithoutDirectives, copy_mark};
 use path::mentioned_names;
 pub use path::{FieldPath, Name, mentions, spelled};
 

@@ -121,7 +121,9 @@ pub(super) fn derived_operators(input: &DeriveInput) -> TokenStream {
         let conditions = found.iter().filter(|it| it.0 == name).map(|it| &it.1);
         let right = if name.starts_with("Partial") { quote!(Self) } else { quote!(()) };
         let (name, op, mut generics) = (format_ident!("{name}"), format_ident!("{op}"), input.generics.clone());
-        generics.make_where_clause().predicates.push(parse_quote!(Self: ::core::prelude::v1::#name));
+        // Generic code that lists a type's impls knows only that it is `Clone`.
+        let method = if input.generics.params.is_empty() || name == "Clone" { method } else { "" };
+        generics.make_where_clause().predicates.extend((name == "Clone").then(|| -> syn::WherePredicate { parse_quote!(Self: ::core::clone::Clone) }));
         let is_hidden = match method {
             "" => false.into_token_stream(),
             _ => hiding::hides_standard(&parse_quote!(#ident #arguments), &input.generics, method),

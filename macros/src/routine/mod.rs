@@ -90,8 +90,27 @@ pub(crate) enum Answer {
     Routine(TokenStream),
     /// A method of a trait object.
     Dynamic,
+    /// A method that only the host can call.
+    ForHost,
     /// Whatever this code gives.
     Given(TokenStream),
+}
+
+/// The answer for a method with a body. One that takes or gives text is left to the host, so that
+/// a trait or an `impl` can be marked whole.
+fn answer(
+    signature: &Signature,
+    body: &mut Block,
+    is_hidden: &TokenStream,
+    errors: &mut Errors,
+) -> Answer {
+    let (inputs, output) = (&signature.inputs, &signature.output);
+    if mentions(quote!(#inputs #output), &|it| it == "String" || it == "str" || it == "Formatter")
+        && !mentions(quote!(#output), &|it| it == "impl")
+    {
+        return Answer::ForHost;
+    }
+    Answer::Routine(describer(signature, body, is_hidden, errors))
 }
 
 /// The sibling of a method or associated function. If it `declares` that, it stands in a trait.
@@ -132,6 +151,7 @@ pub(crate) fn sibling(
     let giving = (is_opaque && !is_built_in).then(|| quote!(.giving(Self::#real(#(#arguments),*))));
     let mut body = match answer {
         Answer::Open => None,
+        Answer::ForHost => Some(quote!(#runtime::Probed::for_host())),
         Answer::Routine(describer) => Some(quote!(#runtime::Probed::routine(#describer) #giving)),
         Answer::Given(code) => Some(code),
         Answer::Dynamic => Some(quote!(#runtime::Probed::dynamic(|| #name))),
@@ -172,9 +192,9 @@ fn member(
 ) -> TokenStream {
     function.attrs.retain(|attribute| !Directive::is(attribute));
     let signature = of_method(&function.sig);
-    let describer = describer(&signature, &mut function.block, is_hidden, errors);
+    let answer = answer(&signature, &mut function.block, is_hidden, errors);
     let conditions = function.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
-    let sibling = sibling(&signature, &function.vis, Answer::Routine(describer), false);
+    let sibling = sibling(&signature, &function.vis, answer, false);
     quote!(#(#conditions)* #sibling)
 }
 

@@ -1,7 +1,7 @@
 //! A trait of the user's that is a routine, its impls, and its trait objects.
 
 use super::{
-    Answer, describer, hiding, member, sibling,
+    Answer, answer, hiding, member, sibling,
     signatures::{has_built_in_name, mentions, of_method, result},
 };
 use crate::{quiet, runtime};
@@ -148,14 +148,9 @@ pub(super) fn declare(declaration: &mut ItemTrait, errors: &mut Errors) -> Token
         let TraitItem::Fn(function) = item else { return None };
         let (signature, name) = (of_method(&function.sig), function.sig.ident.unraw().to_string());
         let is_hidden = quote!(<Self as #own #arguments>::#mark(#name));
-        let describer =
-            function.default.as_mut().map(|body| describer(&signature, body, &is_hidden, errors));
-        Some(sibling(
-            &signature,
-            &Visibility::Inherited,
-            describer.map_or(Answer::Open, Answer::Routine),
-            true,
-        ))
+        let answer =
+            function.default.as_mut().map(|body| answer(&signature, body, &is_hidden, errors));
+        Some(sibling(&signature, &Visibility::Inherited, answer.unwrap_or(Answer::Open), true))
     });
     let siblings: TokenStream = siblings.collect();
     let methods = object_methods(&written);

@@ -83,11 +83,13 @@ static KNOWN: LazyLock<FxHashMap<TypeId, fn() -> Ty>> = LazyLock::new(|| {
     known
 });
 
-/// Whether [`known_ty`] knows `T`. For a float that is decided when the code is compiled.
+/// Whether [`known_ty`] knows `T`, and its layout on the host. For a float that is decided when the code is compiled.
 #[inline(always)]
 pub(crate) fn is_known<T: ?Sized>() -> bool {
     let id = typeid::of::<T>();
-    id == TypeId::of::<f32>() || id == TypeId::of::<f64>() || KNOWN.contains_key(&id)
+    id == TypeId::of::<f32>()
+        || id == TypeId::of::<f64>()
+        || KNOWN.contains_key(&id) && !type_name::<T>().starts_with("core::option::")
 }
 
 /// The type `T` in a kernel, if it is a built-in or derives `DeviceCopy`.

@@ -55,7 +55,11 @@ unsafe impl<T> Capture for Unknown<T> {
     holds!(Bytes::Values);
 
     fn shape() -> Shape {
-        Shape::Value(ty_or_opaque::<T>())
+        if registry::is_known::<T>() {
+            Shape::Value(ty_or_opaque::<T>())
+        } else {
+            HostOnly::<T>::shape()
+        }
     }
 
     #[inline]
@@ -84,6 +88,35 @@ unsafe impl<T: ?Sized> Capture for HostOnly<T> {
     unsafe fn collect(_: *const Self, leaves: &mut impl Collector) {
         // SAFETY: it is a reference.
         unsafe { leaves.value(&()) }
+    }
+}
+
+/// An `X` that a kernel writes, so that anything but a plain value is opaque.
+#[repr(transparent)]
+pub struct Written<X>(X);
+
+// SAFETY: it is described as an `X`, or as having no bytes.
+unsafe impl<X: Capture> Capture for Written<X> {
+    fn shape() -> Shape {
+        if X::VALUE { X::shape() } else { HostOnly::<X>::shape() }
+    }
+
+    #[inline]
+    unsafe fn collect(this: *const Self, leaves: &mut impl Collector) {
+        // SAFETY: the caller's promise.
+        unsafe { if X::VALUE { X::collect(this.cast(), leaves) } else { leaves.value(&()) } }
+    }
+}
+
+impl<T, X: Capture> StandIn<T, X> {
+    /// The same for a value that a kernel leaves for the host.
+    pub fn written(self) -> StandIn<T, Written<X>> {
+        StandIn(PhantomData)
+    }
+
+    /// The type of one that is pushed to a vector.
+    pub fn element(self) -> offload_kernels_gen::ir::Fact {
+        offload_kernels_gen::ir::Fact::Type(value_ty::<Written<X>>())
     }
 }
 
@@ -281,16 +314,16 @@ macro_rules! found {
 }
 
 found! {
-    0 (): [T: Capture + ?Sized] capture field clause => T;
+    0 (): [T: Capture + ?Sized] capture field clause chosen => T;
     0 (): [T: ?Sized] host_only => HostOnly<T>;
-    1 M: [T: HoldsRemote<M> + ?Sized, M] capture field clause => T::As;
+    1 M: [T: HoldsRemote<M> + ?Sized, M] capture field clause chosen => T::As;
     2 (): [T: Object + ?Sized] capture => Dynamic<T>;
     3 (): [T: Open<3> + ?Sized] capture field => T::As;
     4 (): [T: Concrete + ?Sized] field => HostOnly<T>;
     5 (): [T: Open<2> + ?Sized] capture field => T::As;
     6 (): [T: Open<1> + ?Sized] capture field => T::As;
     7 (): [T: Open<0> + ?Sized] capture field => T::As;
-    8 (): [T] capture field => Unknown<T>;
+    8 (): [T] capture field chosen => Unknown<T>;
 }
 
 impl<T: DeviceCopy> Captured<T> {
@@ -370,13 +403,6 @@ impl<T: ?Sized, X: Capture + ?Sized> StandIn<T, X> {
     /// The shape of an `X`.
     pub fn shape(self) -> Shape {
         X::shape()
-    }
-
-    /// The type of an `X` that is pushed to a vector.
-    pub fn element(self) -> offload_kernels_gen::ir::Fact {
-        let value =
-            if let Shape::Value(ty) = X::shape() { ty } else { Ty::opaque(type_name::<T>()) };
-        offload_kernels_gen::ir::Fact::Type(value)
     }
 
     /// Adds the leaves of a place.

@@ -235,7 +235,7 @@ impl State {
 }
 
 impl Context {
-    fn take_fault(&self) -> Option<String> {
+    pub(super) fn take_fault(&self) -> Option<String> {
         let record = THREAD.with(|thread| thread.records[self.index].get())?;
         let message = record.is_raised().then(|| self.lock().read_fault(record))??;
         finished(self.index, u64::MAX);

@@ -19,6 +19,12 @@ impl Context {
         self.synchronize(1 << route_of(queue).lane);
         self.raise();
     }
+
+    /// Waits as `finish` does, and says whether a kernel has faulted, in place of a panic.
+    pub(crate) fn has_faulted(&self, queue: Option<i64>) -> bool {
+        self.synchronize(1 << route_of(queue).lane);
+        self.take_fault().is_some()
+    }
 }
 
 /// Waits for all queued work.

@@ -210,6 +210,9 @@ fn hindrance(instance: &Instance, proof: &Proof) -> Option<&'static str> {
     if cpu_traits.in_order.is_some() {
         return cpu_traits.in_order;
     }
+    if instance.program.searches && proof.may_fault {
+        return Some("an iteration after the one that ends it might panic");
+    }
     let is_contended = |&array: &ArrayId| {
         proof.footprints[array].written.is_some_and(|(start, end)| end - start < CONTENDED.0)
             || rayon_core::current_num_threads() < ATOMIC_COST

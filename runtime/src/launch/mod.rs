@@ -331,11 +331,21 @@ impl LaunchRequest<'_> {
     #[inline(never)]
     unsafe fn on_device(&self, lists: &mut Lists, appends: &mut [&mut dyn Appended]) -> Launched {
         lists.leaves.0.iter().filter_map(field_of).for_each(|field| field.approach(self.context));
+        let (searches, may_retry) =
+            (self.instance.program.searches, self.instance.program.may_retry);
+        if may_retry {
+            self.context.finish(self.queue);
+        }
         let appends = std::cell::RefCell::new(appends);
         // SAFETY: the caller's promise.
         let due = self.proved(lists, |arguments, proof, kernels| unsafe {
             arguments.run(proof, kernels, &mut appends.borrow_mut())
         });
+        // The serial loop may never meet what has failed.
+        if searches && due.is_err() || may_retry && self.context.has_faulted(self.queue) {
+            self.call.options.holders.hand_over(self.instance.site);
+            return Launched::leaving(Rest::AsWritten, self.instance.site);
+        }
         match due {
             // SAFETY: the caller's promise.
             Ok(Some(due)) => unsafe { due.deliver(self, &lists.leaves.0, appends.into_inner()) },

@@ -197,6 +197,22 @@ impl<R, S> Probed<R, Ambiguous, S> {
     }
 }
 
+/// A method of a marked trait whose signature holds text.
+pub struct ForHost;
+
+impl Callee for ForHost {
+    fn fact<R>() -> Fact {
+        Fact::Refused("works with text, which no kernel has; call it before the loop".into())
+    }
+}
+
+impl<R, S> Probed<R, ForHost, S> {
+    /// The answer of such a method.
+    pub fn for_host() -> Self {
+        never()
+    }
+}
+
 /// The entry for the method `name` among the impls behind a trait object.
 pub fn method(name: &'static str, callee: Fact) -> Impl {
     let by = if let Fact::Routine(it) = callee {

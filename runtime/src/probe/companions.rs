@@ -8,13 +8,17 @@ use offload_kernels_gen::ir::Fact;
 use std::any::type_name;
 
 /// A function `F` that has the name of a standard one, and no companion of its own.
-pub struct Standard<F>(F);
+pub struct Standard<F, Companion>(F, Companion);
 
-impl<F> Callee for Standard<F> {
+impl<F, Companion> Callee for Standard<F, Companion> {
     fn fact<R>() -> Fact {
-        match ["core::cmp::", "core::mem::"].iter().any(|home| type_name::<F>().starts_with(home)) {
-            true => Fact::BuiltIn { result: None, owner: None },
-            false => {
+        let path = type_name::<F>().split('<').next().unwrap_or_default();
+        match path.strip_prefix("core::cmp::").or(path.strip_prefix("core::mem::")) {
+            Some(name) if type_name::<Companion>().rsplit("::").next() == Some(name) => {
+                Fact::BuiltIn { result: None, owner: None }
+            }
+            Some(_) => Fact::Refused(format!("is `{path}` here; call that by its own name")),
+            None => {
                 Fact::Refused("is no routine of this module; mark it `#[offload(routine)]`".into())
             }
         }
@@ -30,7 +34,7 @@ macro_rules! companions {
                 _: F,
                 _: $first,
                 _: $second,
-            ) -> Probed<$result, Standard<F>> {
+            ) -> Probed<$result, Standard<F, Self>> {
                 never()
             }
         }

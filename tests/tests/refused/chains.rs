@@ -4,13 +4,20 @@ use offload::offload;
 #[offload]
 fn chains(x: &[f64], out: &mut [f64]) {
     #[offload]
-    let _ = x.iter().fold(0.0, |sum, v| (sum / 2.0).sin() + v); //~ depends on the order
+    let _ = x.iter().fold(0.0, |sum, v| (sum / 2.0).sin() + v); //~ any grouping
     #[offload]
     let _ = x.iter().filter(|v| **v > 0.0).enumerate().count(); //~ after a filter
     #[offload]
     let _ = x.iter().scan(0.0, |_, v| Some(*v)).sum::<f64>(); //~ a chain with `scan`
     #[offload]
     let _ = x.iter().max_by(|a, b| (*a - *b).total_cmp(&0.5)); //~ comparator
+    #[offload]
+    let _ = x.iter().copied().reduce(|a, b| a + b * b); //~ no value to start from
+    #[offload]
+    let _ = x.iter().fold(0.0, |sum, v| {
+        let sum = sum + v; //~ hides the running value
+        sum
+    });
     #[offload] //~ no iterator chain
     let _ = x.iter().last();
     #[offload]

@@ -61,46 +61,78 @@ pub(super) fn is_consumer(call: &ExprMethodCall) -> bool {
     consumer(call).is_some()
 }
 
-/// Whether `expr` is `Ok(())` or `Some(())`.
-fn is_success(expr: &Expr) -> bool {
-    let Expr::Call(call) = bare(expr) else { return false };
-    let name = spelled(&call.func);
-    ["Ok", "Some"].contains(&name.split("::").next().unwrap_or_default())
-        && spelled(&call.args) == "()"
+/// What to do with the value of a closure's `Ok` or `Some`, as a statement.
+type OnSuccess<'a> = &'a dyn Fn(TokenStream) -> TokenStream;
+
+/// The value that `expr` wraps in `Ok` or `Some`.
+fn success(expr: &Expr) -> Option<&Expr> {
+    let Expr::Call(call) = bare(expr) else { return None };
+    call.args.first().filter(|_| {
+        ["Ok", "Some"].contains(&spelled(&call.func).split("::").next().unwrap_or_default())
+    })
 }
 
-/// Makes the result of a `try_for_each` closure a statement that leaves unless it is a success.
-fn attempted(result: &mut Expr) {
-    fn last(block: &mut syn::Block) {
+/// Makes the result of a closure that can fail a statement, which leaves unless it is a success.
+fn attempted(result: &mut Expr, then: OnSuccess) {
+    let last = |block: &mut syn::Block| {
         if let Some(Stmt::Expr(result, None)) = block.stmts.last_mut() {
-            attempted(result);
+            attempted(result, then);
         }
-    }
+    };
     let span = syn::spanned::Spanned::span(result);
-    match bare_mut(result) {
-        success if is_success(success) => *result = parse_quote!({}),
-        Expr::Block(it) if it.label.is_none() => last(&mut it.block),
+    let statement = match bare_mut(result) {
+        Expr::Block(it) if it.label.is_none() => return last(&mut it.block),
         Expr::If(it) => {
             last(&mut it.then_branch);
-            it.else_branch.iter_mut().for_each(|(_, otherwise)| attempted(otherwise));
+            return it.else_branch.iter_mut().for_each(|(_, otherwise)| attempted(otherwise, then));
         }
-        Expr::Match(it) => it.arms.iter_mut().for_each(|arm| attempted(&mut arm.body)),
-        Expr::Return(_) | Expr::Continue(_) => {}
+        Expr::Match(it) => {
+            return it.arms.iter_mut().for_each(|arm| attempted(&mut arm.body, then));
+        }
+        Expr::Return(_) | Expr::Continue(_) => return,
         failure if crate::syntax::lower::is_failure(failure) => {
-            *result = parse_quote_spanned!(span=> { return #failure; })
+            quote_spanned!(span=> return #failure;)
         }
-        other => *result = parse_quote_spanned!(span=> { (#other)?; }),
+        other => {
+            then(success(other).map_or(quote_spanned!(span=> (#other)?), |value| quote!(#value)))
+        }
+    };
+    *result = parse_quote_spanned!(span=> { #statement });
+}
+
+/// Whether `call` is written as giving a `Result` or an `Option`.
+fn is_fallible(call: &ExprMethodCall) -> bool {
+    call.turbofish
+        .iter()
+        .flat_map(|it| &it.args)
+        .any(|argument| matches!(argument, syn::GenericArgument::Type(ty) if can_fail(ty)))
+}
+
+/// Whether `ty` is written as a `Result` or an `Option`.
+fn can_fail(ty: &syn::Type) -> bool {
+    matches!(ty, syn::Type::Path(it) if it.path.segments.last().is_some_and(|last| last.ident == "Result" || last.ident == "Option"))
+}
+
+/// Writes into the last call of a chain that its value has the type `ty`, if that decides what the chain does.
+pub fn expect_type(expr: &mut Expr, ty: &syn::Type) {
+    if let Expr::MethodCall(call) = expr
+        && call.turbofish.is_none()
+        && can_fail(ty)
+        && matches!(consumer(call), Some(Consumer::Total(_))) | (call.method == "collect")
+    {
+        let is_opaque = crate::syntax::mentions(quote!(#ty), &|it| it == "impl");
+        call.turbofish = (!is_opaque).then(|| parse_quote!(::<#ty>));
     }
 }
 
 /// Turns each `return` of a closure's body into the end of an iteration.
-struct Returns {
+struct Returns<'a> {
     label: syn::Lifetime,
-    is_fallible: bool,
+    then: Option<OnSuccess<'a>>,
     is_used: bool,
 }
 
-impl VisitMut for Returns {
+impl VisitMut for Returns<'_> {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         match expr {
             Expr::Closure(_) => {}
@@ -108,7 +140,7 @@ impl VisitMut for Returns {
                 if !it.expr.as_deref().is_some_and(crate::syntax::lower::is_failure) =>
             {
                 let (label, mut value) = (&self.label, it.expr.take());
-                value.iter_mut().filter(|_| self.is_fallible).for_each(|value| attempted(value));
+                value.iter_mut().zip(self.then).for_each(|(value, then)| attempted(value, then));
                 let value = value.into_iter();
                 *expr =
                     parse_quote_spanned!(it.return_token.span=> { #(#value;)* continue #label });
@@ -123,24 +155,48 @@ impl Builder<'_> {
     /// The loop and the value of the chain that `call` ends.
     pub(super) fn consume(
         &mut self,
-        items: Items,
         call: &mut ExprMethodCall,
     ) -> Built<(TokenStream, TokenStream)> {
-        let (runtime, span, item) = (self.runtime, self.span, items.value.clone());
-        let total = self.variable("total");
+        let (runtime, span, total) = (self.runtime, self.span, self.variable("total"));
         let Some(consumer) = consumer(call) else { unreachable!("`is_chain` has accepted it") };
+        self.is_fallible = consumer == Consumer::TryForEach
+            || call.method != "unzip"
+                && matches!(consumer, Consumer::Total(_) | Consumer::Collect)
+                && is_fallible(call);
+        // The errors of the last `map` are then exits, so that the host can build them.
+        let (items, last_map) = match bare_mut(&mut call.receiver) {
+            Expr::MethodCall(map)
+                if map.method == "map"
+                    && self.is_fallible
+                    && consumer != Consumer::TryForEach
+                    && super::is_open(&map.receiver) =>
+            {
+                (self.items(&mut map.receiver)?, map.args.first().cloned())
+            }
+            other => (self.items(other)?, None),
+        };
+        let each = |this: &mut Self, items: Items, then: OnSuccess, value: TokenStream| {
+            let item = &items.value;
+            Ok(match (&last_map, this.is_fallible) {
+                (_, false) => (this.nest(&items, then(quote!(#item))), value),
+                (None, _) => (
+                    this.nest(&items, then(quote_spanned!(span=> (#item)?))),
+                    quote!(#runtime::chains::success(#value)),
+                ),
+                (Some(function), _) => (
+                    this.for_each(items, function, Some(then))?,
+                    quote!(#runtime::chains::success(#value)),
+                ),
+            })
+        };
         match consumer {
-            Consumer::ForEach | Consumer::TryForEach => {
-                self.is_fallible = consumer == Consumer::TryForEach;
-                let value = if self.is_fallible {
-                    quote!(#runtime::chains::success(()))
-                } else {
-                    quote!(())
-                };
-                Ok((self.for_each(items, &call.args[0])?, value))
+            Consumer::ForEach => Ok((self.for_each(items, &call.args[0], None)?, quote!(()))),
+            Consumer::TryForEach => {
+                let nest = self.for_each(items, &call.args[0], Some(&|value| quote!(#value;)))?;
+                Ok((nest, quote!(#runtime::chains::success(()))))
             }
             Consumer::Total(op) => {
-                let (start, op_token) = if op == Reduce::Sum {
+                let (start, symbol) = if op == Reduce::Sum {
                     (quote!(empty_sum), quote_spanned!(span=> +))
                 } else {
                     (quote!(empty_product), quote_spanned!(span=> *))
@@ -148,9 +204,9 @@ impl Builder<'_> {
                 self.prelude
                     .extend(quote_spanned!(span=> let mut #total = #runtime::chains::#start();));
                 self.reductions.push((op, parse_quote!(#total)));
-                let term = self.variable("term");
-                let body = quote_spanned!(span=> let #term = __offload_value!(#item, #total); #total = #total #op_token #term;);
-                Ok((self.nest(&items, body), quote!(#total)))
+                let (term, name) = (self.variable("term"), quote::format_ident!("{op:?}"));
+                let add = |item| quote_spanned!(span=> let #term = __offload_value!(#item, #total, #name); #total = #total #symbol #term;);
+                each(self, items, &add, quote!(#total))
             }
             Consumer::Count => {
                 self.prelude.extend(quote!(let mut #total = 0usize;));
@@ -172,28 +228,49 @@ impl Builder<'_> {
             Consumer::Reduce => self.reduce(items, call),
             Consumer::Extreme => self.extreme(items, call),
             Consumer::Search => self.search(items, call),
-            Consumer::Collect => self.collect(items, call),
+            // The items go to a vector in their order, of which the host makes what is wanted.
+            Consumer::Collect => {
+                let (all, mut items) = (self.variable("collected"), items);
+                self.prelude.extend(quote!(let mut #all = ::std::vec::Vec::new();));
+                self.appended = Some(parse_quote!(#all));
+                let value = match (call.method.to_string().as_str(), call.args.first()) {
+                    ("unzip", _) => {
+                        quote_spanned!(span=> ::core::iter::Iterator::unzip(#all.into_iter()))
+                    }
+                    ("collect_into_vec", Some(target)) => {
+                        quote_spanned!(span=> #runtime::chains::replace_all(#target, #all))
+                    }
+                    (_, Some(function)) => {
+                        (items.value, self.needs_head) =
+                            (self.applied(&items, function, items.value.clone())?, true);
+                        let head = crate::syntax::hidden("head", span);
+                        quote_spanned!(span=> #head.shaped(#all))
+                    }
+                    _ => quote_spanned!(span=> ::core::iter::FromIterator::from_iter(#all)),
+                };
+                each(self, items, &|item| quote_spanned!(span=> #all.push(#item);), value)
+            }
         }
     }
 
-    fn for_each(&mut self, mut items: Items, function: &Expr) -> Built<TokenStream> {
+    /// The loop that calls `function`. If that can fail, `then` takes each of its successes.
+    fn for_each(
+        &mut self,
+        mut items: Items,
+        function: &Expr,
+        then: Option<OnSuccess>,
+    ) -> Built<TokenStream> {
         let item = items.value.clone();
         let Some(closure) = as_closure(function) else {
             let mut call = syn::parse2(self.applied(&items, function, item)?)?;
-            if self.is_fallible {
-                attempted(&mut call);
-            }
+            then.into_iter().for_each(|then| attempted(&mut call, then));
             return Ok(self.nest(&items, quote!(#call;)));
         };
         let label = syn::Lifetime::new("'each", self.variable("each").span());
-        let (mut body, mut returns) = (
-            (*closure.body).clone(),
-            Returns { label, is_fallible: self.is_fallible, is_used: false },
-        );
+        let (mut body, mut returns) =
+            ((*closure.body).clone(), Returns { label, then, is_used: false });
         returns.visit_expr_mut(&mut body);
-        if self.is_fallible {
-            attempted(&mut body);
-        }
+        then.into_iter().for_each(|then| attempted(&mut body, then));
         if returns.is_used && items.is_nested() {
             return refusal(
                 function,
@@ -220,50 +297,5 @@ impl Builder<'_> {
             returns.is_used.then_some(returns.label).into_iter(),
         );
         Ok(quote!(#(#label:)* #nest))
-    }
-
-    /// The items go to a vector in their order, of which the host makes what is wanted.
-    fn collect(
-        &mut self,
-        items: Items,
-        call: &ExprMethodCall,
-    ) -> Built<(TokenStream, TokenStream)> {
-        let (runtime, span, all) = (self.runtime, self.span, self.variable("collected"));
-        self.prelude.extend(quote!(let mut #all = ::std::vec::Vec::new();));
-        self.appended = Some(parse_quote!(#all));
-        let (mut item, mut value) = (
-            items.value.clone(),
-            quote_spanned!(span=> ::core::iter::FromIterator::from_iter(#all)),
-        );
-        let wanted =
-            call.turbofish.iter().flat_map(|it| &it.args).find_map(|argument| match argument {
-                syn::GenericArgument::Type(syn::Type::Path(it)) => {
-                    it.path.segments.last().map(|last| last.ident.to_string())
-                }
-                _ => None,
-            });
-        match (call.method.to_string().as_str(), call.args.first()) {
-            ("unzip", _) => {
-                value = quote_spanned!(span=> ::core::iter::Iterator::unzip(#all.into_iter()))
-            }
-            ("collect_into_vec", Some(target)) => {
-                value = quote_spanned!(span=> #runtime::chains::replace_all(#target, #all))
-            }
-            (_, Some(function)) => {
-                item = self.applied(&items, function, item)?;
-                self.needs_head = true;
-                let shape = crate::syntax::hidden("head", span);
-                value = quote_spanned!(span=> #shape.shaped(#all));
-            }
-            _ if wanted.is_some_and(|it| it == "Result" || it == "Option") => {
-                self.is_fallible = true;
-                (item, value) = (
-                    quote_spanned!(span=> (#item)?),
-                    quote_spanned!(span=> #runtime::chains::success(#value)),
-                );
-            }
-            _ => {}
-        }
-        Ok((self.nest(&items, quote_spanned!(span=> #all.push(#item);)), value))
     }
 }

@@ -9,7 +9,7 @@ use crate::{
     ir::{Binary, Reduce},
     syntax::{
         FieldPath,
-        lower::operator,
+        lower::{operator, operator_function},
         path::{Name, bare, renamed, same},
     },
 };
@@ -49,8 +49,24 @@ fn opposite(relation: &BinOp) -> Option<BinOp> {
     })
 }
 
-/// The variables of a fold's running value.
-struct Running(Vec<Ident>);
+/// Whether a closure only combines its two parameters, so that the first item can go through it like any other.
+fn treats_both_alike(closure: &ExprClosure) -> bool {
+    let operands: Vec<&Expr> = match super::searches::sole(&closure.body) {
+        Expr::Binary(it) if !matches!(it.op, BinOp::Sub(_)) => vec![&it.left, &it.right],
+        Expr::MethodCall(it) if it.method != "wrapping_sub" => {
+            it.args.iter().chain([&*it.receiver]).collect()
+        }
+        Expr::Call(it) if !crate::syntax::spelled(&it.func).ends_with("wrapping_sub") => {
+            it.args.iter().collect()
+        }
+        _ => return false,
+    };
+    let is_operand = |input: &Pat| matches!(untyped(input), Pat::Ident(name) if operands.iter().any(|it| matches!(bare(it), Expr::Path(it) if it.path.is_ident(&name.ident))));
+    operands.len() == 2 && closure.inputs.iter().all(is_operand)
+}
+
+/// The variables of a fold's running value, and what the host must assert of them in the end.
+struct Running(Vec<Ident>, std::cell::RefCell<TokenStream>);
 
 impl Running {
     fn holds(&self, expr: &Expr) -> bool {
@@ -108,6 +124,9 @@ impl Running {
                             && self.holds(&test.left) != self.holds(&test.right) =>
                     {
                         let (left, right) = (&test.left, &test.right);
+                        self.1.borrow_mut().extend(super::searches::is_no_nan(
+                            if self.holds(left) { left } else { right },
+                        ));
                         let is_number =
                             super::searches::is_no_nan(if self.holds(left) { right } else { left });
                         quote_spanned!(span=> #is_number if #left #relation #right { #otherwise })
@@ -230,6 +249,7 @@ struct Folded {
     value: Expr,
     statements: TokenStream,
     compares: bool,
+    checks: TokenStream,
 }
 
 impl Builder<'_> {
@@ -240,20 +260,21 @@ impl Builder<'_> {
             Expr::Closure(closure) if closure.inputs.len() > 1 && !leaves(&closure.body) => {
                 Ok(closure.clone())
             }
-            Expr::Path(path) if let Some(last) = path.path.segments.last() => {
-                Ok(match last.ident.to_string().as_str() {
-                    "add" | "mul"
-                        if path
-                            .path
-                            .segments
-                            .iter()
-                            .any(|it| it.ident == "Add" || it.ident == "Mul") =>
-                    {
-                        let op = if last.ident == "add" { quote!(+) } else { quote!(*) };
-                        parse_quote_spanned!(path.span()=> |#total, #item| #total #op #item)
-                    }
-                    _ => parse_quote_spanned!(path.span()=> |#total, #item| #path(#total, #item)),
-                })
+            Expr::Path(path) => {
+                let names: Vec<_> =
+                    path.path.segments.iter().map(|it| it.ident.to_string()).collect();
+                let operator = if let [.., owner, name] = &names[..] {
+                    operator_function(path, owner, name)
+                } else {
+                    None
+                };
+                let Some((symbol, proof)) = operator else {
+                    return Ok(
+                        parse_quote_spanned!(path.span()=> |#total, #item| #path(#total, #item)),
+                    );
+                };
+                self.prelude.extend(proof);
+                Ok(parse_quote_spanned!(path.span()=> |#total, #item| #total #symbol #item))
             }
             _ => refusal(
                 function,
@@ -265,7 +286,18 @@ impl Builder<'_> {
 
     fn folded(&mut self, items: &Items, function: &Expr) -> Built<Folded> {
         let closure = self.combining(function)?;
-        let (first, mut body, mut running) = (&closure.inputs[0], quote!(), Running(Vec::new()));
+        let own = super::searches::bindings(&closure.inputs[0]);
+        let mut inner = super::searches::Bindings::default();
+        inner.visit_expr(&closure.body);
+        if let Some(again) = inner.0.iter().find(|it| own.contains(it)) {
+            return refusal(
+                again,
+                "this hides the running value of a fold that is offloaded",
+                "give it another name",
+            );
+        }
+        let (first, mut body, mut running) =
+            (&closure.inputs[0], quote!(), Running(Vec::new(), Default::default()));
         body.extend(quote::ToTokens::to_token_stream(&closure.body));
         let mut variable = |pattern: &Pat| match pattern {
             Pat::Ident(it) if it.by_ref.is_none() && it.subpat.is_none() => {
@@ -306,20 +338,22 @@ impl Builder<'_> {
         };
         updates.visit_block(&block);
         if let Some(stray) = updates.stray {
-            let help = "combine the running value by `+`, `*`, `min`, `max`, `&`, `|` or `^`, or choose it by one comparison";
+            let help = "write a closure here that combines each part of the running value by `+`, `*`, `min`, `max`, `&`, `|` or `^`, or chooses it by one comparison";
             return refusal(
                 stray,
-                "this fold depends on the order of its items, so they cannot run at once",
+                "this fold cannot be shown to give the same for any grouping of its items",
                 help,
             );
         }
         self.reductions.extend(updates.found);
+        let checks = running.1.take();
         let statements = &block.stmts;
         Ok(Folded {
             pattern,
             value,
             statements: quote!(#(#statements)*),
             compares: updates.compares,
+            checks,
         })
     }
 
@@ -329,7 +363,7 @@ impl Builder<'_> {
         items: Items,
         call: &mut ExprMethodCall,
     ) -> Built<(TokenStream, TokenStream)> {
-        let (Folded { pattern, value, statements, .. }, is_made) =
+        let (Folded { pattern, value, statements, checks, .. }, is_made) =
             (self.folded(&items, &call.args[1])?, takes_identity(call));
         let first = &mut call.args[0];
         let start = if is_made { quote!((#first)()) } else { quote!(#first) };
@@ -337,7 +371,7 @@ impl Builder<'_> {
         if !is_made {
             *first = value.clone();
         }
-        Ok((self.nest(&items, statements), quote!(#value)))
+        Ok((self.nest(&items, statements), quote!(({ #checks #value }))))
     }
 
     /// A `reduce` that starts from its first item.
@@ -351,15 +385,19 @@ impl Builder<'_> {
         {
             return self.chosen(items, choice);
         }
-        let Folded { pattern, value, statements, compares } = self.folded(&items, &call.args[0])?;
+        let is_symmetric = treats_both_alike(&self.combining(&call.args[0])?);
+        let Folded { pattern, value, statements, compares, .. } =
+            self.folded(&items, &call.args[0])?;
         let (runtime, any, item) = (self.runtime, self.variable("any"), &items.value);
         let op = match &self.reductions[..] {
-            [(op, whole)] if !compares && same(whole, &value) => format_ident!("{op:?}"),
+            [(op, whole)] if is_symmetric && !compares && same(whole, &value) => {
+                format_ident!("{op:?}")
+            }
             _ => {
                 return refusal(
                     &call.args[0],
                     "this `reduce` has no value to start from",
-                    "write it as a `fold`, which has one",
+                    "give it one: by `fold(start, ..)`, or in rayon by `reduce(|| start, ..)`",
                 );
             }
         };

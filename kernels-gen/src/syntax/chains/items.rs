@@ -312,7 +312,7 @@ impl Builder<'_> {
                 {
                     return refusal(
                         &method,
-                        "the items that this passes over have side effects",
+                        "the items that this passes over may have side effects",
                         "call it before `map`",
                     );
                 }
@@ -375,7 +375,7 @@ impl Builder<'_> {
     }
 }
 
-/// Whether one of the stages may assign or borrow mutably.
+/// Whether one of the stages may assign, borrow mutably or call a routine.
 fn writes(items: &Items) -> bool {
     let texts = items.stages.iter().map(|(Stage::Statement(it) | Stage::Around(it))| it);
     let block: syn::Result<syn::Block> = syn::parse2(quote!({ #(#texts)* }));
@@ -387,7 +387,9 @@ fn writes(items: &Items) -> bool {
                     crate::syntax::lower::operator(&it.op).is_some_and(|(_, assigns)| assigns)
                 }
                 Expr::Reference(it) => it.mutability.is_some(),
-                other => matches!(other, Expr::Assign(_)),
+                Expr::MethodCall(it) => Method::named(&it.method.to_string())
+                    .is_none_or(|it| it.changes(Effect::ON_ELEMENTS)),
+                other => matches!(other, Expr::Assign(_) | Expr::Call(_)),
             };
             syn::visit::visit_expr(self, expr);
         }

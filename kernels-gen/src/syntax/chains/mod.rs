@@ -14,6 +14,7 @@ use crate::{
     builtins::{Effect, Method},
     ir::Reduce,
 };
+pub use consumers::expect_type;
 use items::Items;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
@@ -148,8 +149,7 @@ impl<'a> Builder<'a> {
             *place = syn::parse_quote!([#total].into_par_iter());
             return Ok((nest, quote!(#rest)));
         }
-        let items = self.items(&mut call.receiver)?;
-        self.consume(items, call)
+        self.consume(call)
     }
 }
 

@@ -40,7 +40,7 @@ pub(super) fn is_no_nan(key: &impl ToTokens) -> TokenStream {
 }
 
 /// The one expression that `expr` is, within any blocks.
-fn sole(expr: &Expr) -> &Expr {
+pub(super) fn sole(expr: &Expr) -> &Expr {
     match bare(expr) {
         Expr::Block(it)
             if it.label.is_none()
@@ -59,14 +59,18 @@ fn without_borrow(expr: &Expr) -> &Expr {
     }
 }
 
-fn bindings(pattern: &Pat) -> Vec<Ident> {
-    struct Names(Vec<Ident>);
-    impl Visit<'_> for Names {
-        fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
-            self.0.push(binding.ident.clone());
-        }
+/// The variables that patterns bind.
+#[derive(Default)]
+pub(super) struct Bindings(pub(super) Vec<Ident>);
+
+impl Visit<'_> for Bindings {
+    fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
+        self.0.push(binding.ident.clone());
     }
-    let mut names = Names(Vec::new());
+}
+
+pub(super) fn bindings(pattern: &Pat) -> Vec<Ident> {
+    let mut names = Bindings::default();
     names.visit_pat(pattern);
     names.0
 }
@@ -181,8 +185,19 @@ impl Builder<'_> {
         match call.args.first() {
             None => {}
             Some(key) if name.ends_with("key") => {
-                ranking.key = self.applied(&items, key, quote!(#own))?
+                let mut key = key.clone();
+                if let Expr::Closure(closure) = &mut key
+                    && let Expr::Call(call) = sole(&closure.body)
+                    && crate::syntax::spelled(&call.func).ends_with("Reverse")
+                    && call.args.len() == 1
+                {
+                    let (function, runtime) = (&call.func, self.runtime);
+                    self.prelude.extend(quote_spanned!(function.span()=> #runtime::same_item(#function, ::core::cmp::Reverse::<u8>);));
+                    (*closure.body, ranking.is_max) = (call.args[0].clone(), !is_max);
+                }
+                ranking.key = self.applied(&items, &key, quote!(#own))?
             }
+
             Some(function) if let Some(order) = function_order(function) => ranking.order = order,
             Some(function) => {
                 let found = as_closure(function).and_then(|closure| {

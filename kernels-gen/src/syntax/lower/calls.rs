@@ -51,6 +51,23 @@ fn parent(path: &ExprPath) -> TokenStream {
     }
 }
 
+/// The operator that a function such as `Add::add` is, and code that builds only if `path` is that function.
+pub(in crate::syntax) fn operator_function(
+    path: &ExprPath,
+    owner: &str,
+    name: &str,
+) -> Option<(TokenStream, TokenStream)> {
+    let symbols = [("Add", quote!(+)), ("Sub", quote!(-)), ("Mul", quote!(*)), ("Div", quote!(/))];
+    let (_, symbol) = symbols
+        .into_iter()
+        .find(|it| it.0 == owner && owner.to_lowercase() == name && path.qself.is_none())?;
+    let [owner, name] = [owner, name].map(|it| Ident::new(it, Span::call_site()));
+    Some((
+        symbol,
+        quote!(let _ = [<u8 as ::core::ops::#owner<u8>>::#name; 0].into_iter().chain([#path]);),
+    ))
+}
+
 /// The free function of the standard library that kernels have by this name.
 fn standard(name: &str) -> Option<Method> {
     Some(match name {
@@ -162,12 +179,15 @@ impl Lowering<'_> {
                 return Kind::CallClosure(local, self.each(&mut call.args));
             }
             if self.around.variables.contains(&format!("{name}()")) {
-                let help = "move the closure into the loop, or make it a `fn` marked `#[offload(routine)]`";
+                let help = "mark a `fn` with `#[offload(routine)]`; define a closure by a `let` without `mut`, or in the loop";
                 return self.refuse(
                     ident,
-                    "a closure or plain function from the code around it",
+                    "a plain function or changing closure from the code around it",
                     help,
                 );
+            }
+            if self.around.variables.contains(&format!("{name}(..)")) {
+                return self.outer_call(name, call);
             }
         }
         let associated = path.qself.is_some()
@@ -179,6 +199,15 @@ impl Lowering<'_> {
             });
         let nullary = call.args.is_empty() && associated;
         match (owner, name.as_str()) {
+            (Some(owner), _)
+                if let Some((symbol, proof)) = operator_function(&path, owner, name)
+                    && call.args.len() == 2 =>
+            {
+                let (first, second) = (&call.args[0], &call.args[1]);
+                self.questions.typed.extend(self.among_items(proof));
+                *expr = syn::parse_quote_spanned!(span=> ((#first) #symbol (#second)));
+                self.expr(expr).kind
+            }
             (None | Some("mem"), "size_of" | "align_of") | (Some("num_traits"), "zero" | "one")
                 if call.args.is_empty() =>
             {

@@ -3,10 +3,10 @@
 //! The iterations compete for it: in a *choice* the best key wins, and among *exits* the earliest.
 //! The winner leaves the variables that the code uses in hidden reductions, which are combined whole.
 
-use super::{Edition, Lowering};
+use super::{Edition, Lowering, host_code::may_use_arrays};
 use crate::{
     ir::{self, Kind, Local, Reduce},
-    syntax::{WithoutDirectives, hidden, mentioned_names},
+    syntax::{WithoutDirectives, hidden, mentioned_names, spelled},
 };
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -30,6 +30,8 @@ pub struct Outcome {
     pub needs_item: bool,
     /// Whether it may use an array.
     pub needs_arrays: bool,
+    /// The names of the loop's variables that it uses.
+    pub(super) locals: Vec<String>,
     /// The user's code.
     pub code: TokenStream,
 }
@@ -120,6 +122,7 @@ impl Lowering<'_> {
                 && !self.numbers.contains(local)
                 && !self.unit.locals[*local].mutable
         };
+        let names = locals.iter().map(|&local| self.unit.locals[local].name.clone()).collect();
         let needs_item = locals.iter().any(is_in_item);
         locals.retain(|local| !is_in_item(local));
         let needs_arrays = needs_item || may_use_arrays(&code);
@@ -155,10 +158,16 @@ impl Lowering<'_> {
             };
             puts.extend(quote!(#variable.put(unsafe { #carry.value(&#name) });));
             bindings.extend(quote!(let mut #name = unsafe { #kind.lend(&#variable) };));
-            stores.push((member, Kind::Value(Box::new(self.node(Kind::Local(local), span)))));
+            stores.push((member, Kind::Value(Box::new(self.node(Kind::Local(local), span)), None)));
         }
         let code = self.among_items(quote!(#code));
-        self.choices.all[of].outcomes.push(Outcome { bindings, needs_item, needs_arrays, code });
+        self.choices.all[of].outcomes.push(Outcome {
+            bindings,
+            needs_item,
+            needs_arrays,
+            locals: names,
+            code,
+        });
         let stores = stores.into_iter().map(|(member, value)| {
             let parts = [Kind::Accumulator(member), value].map(|kind| self.node(kind, span));
             self.node(Kind::Assign(Box::new(parts)), span)
@@ -218,41 +227,13 @@ impl Lowering<'_> {
                 if let (Some(like), Edition::Typed) = (parts.get(1), self.edition) {
                     value = quote_spanned!(span=> #runtime::chains::like(&#like, #value));
                 }
-                (Kind::Value(lowered), quote_spanned!(span=> match &#given { #own => #value }))
+                let op = parts
+                    .get(2)
+                    .map(|it| if spelled(it) == "Sum" { Reduce::Sum } else { Reduce::Product });
+                (Kind::Value(lowered, op), quote_spanned!(span=> match &#given { #own => #value }))
             }
         };
         *expr = Expr::Verbatim(quote!((#code)));
         Ok(kind)
     }
-}
-
-/// Whether `code` does more than put variables and constants together.
-fn may_use_arrays(code: &syn::Block) -> bool {
-    struct Finder(bool);
-    impl syn::visit::Visit<'_> for Finder {
-        fn visit_macro(&mut self, _: &syn::Macro) {
-            self.0 = true;
-        }
-
-        fn visit_expr(&mut self, expr: &Expr) {
-            self.0 |= match expr {
-                Expr::Call(call) => {
-                    !matches!(&*call.func, Expr::Path(it) if it.path.segments.last().is_some_and(|last| last.ident == "min" || last.ident == "max" || super::places::is_capitalised(&last.ident.to_string())))
-                }
-                Expr::Return(_) | Expr::Try(_) => true,
-                other => matches!(
-                    other,
-                    Expr::Index(_)
-                        | Expr::MethodCall(_)
-                        | Expr::Reference(_)
-                        | Expr::ForLoop(_)
-                        | Expr::Closure(_)
-                ),
-            };
-            syn::visit::visit_expr(self, expr);
-        }
-    }
-    let mut finder = Finder(false);
-    syn::visit::Visit::visit_block(&mut finder, code);
-    finder.0
 }

@@ -8,7 +8,7 @@ use crate::{
 };
 use proc_macro2::Span;
 use quote::{quote, quote_spanned};
-use syn::{Expr, Item, Lifetime, Stmt, UseTree, spanned::Spanned};
+use syn::{Expr, Item, Lifetime, Stmt, UseTree};
 
 /// The names that a `const` or `use` item declares.
 fn declared(item: &Stmt) -> Vec<syn::Ident> {
@@ -93,6 +93,9 @@ impl Lowering<'_> {
     fn local(&mut self, local: &mut syn::Local) -> ir::Expr {
         self.refuse_directives(&mut local.attrs);
         let value = local.init.as_mut().map(|init| self.boxed(&mut init.expr));
+        if crate::syntax::marks::is_copy(local) {
+            self.tie_to_original(local);
+        }
         let mut variants = match &mut local.init {
             Some(init) if init.diverge.is_some() => {
                 self.ask_for_variants(&mut init.expr, &[&local.pat])
@@ -381,37 +384,5 @@ impl Lowering<'_> {
             self.errors.between((span, span), problem, help);
         }
         allowed.map(|at| self.exits[at].label)
-    }
-
-    fn closure(&mut self, closure: &mut syn::ExprClosure, span: Span) -> Kind {
-        let outer = self.closure_result.take();
-        let (parameters, body) = self.with_exit(None, ExitKind::Closure, |this, _| {
-            let parameters =
-                closure.inputs.iter_mut().map(|input| this.pattern(input, false)).collect();
-            (parameters, this.boxed(&mut closure.body))
-        });
-        if let Some((_, result)) = std::mem::replace(&mut self.closure_result, outer) {
-            self.edit(
-                Edition::Typed,
-                &mut closure.body,
-                |body| quote_spanned!(span=> #result.tie(#body)),
-            );
-        }
-        if let Some(keyword) = closure.asyncness {
-            self.refuse(keyword, "an `async` closure", "remove `async`");
-        }
-        // A closure is borrow-checked apart from the code around it, unless it is unreachable too.
-        let runtime = self.runtime(closure.body.span());
-        self.edit(
-            Edition::Typed,
-            &mut closure.body,
-            |body| quote_spanned!(span=> { #runtime::never(); #body }),
-        );
-        let lowered = Kind::Closure(parameters, body);
-        if closure.capture.is_some() {
-            Kind::Moved(Box::new(self.node(lowered, span)))
-        } else {
-            lowered
-        }
     }
 }

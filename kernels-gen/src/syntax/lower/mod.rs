@@ -6,11 +6,13 @@
 
 mod calls;
 mod choices;
+mod closures;
 mod control;
 mod exits;
 mod expressions;
 mod guards;
 mod heads;
+mod host_code;
 mod lanes;
 mod macros;
 mod methods;
@@ -22,6 +24,7 @@ mod stretches;
 mod updates;
 mod variants;
 
+pub(super) use calls::operator_function;
 pub use choices::{Choice, Outcome};
 pub(super) use exits::is_failure;
 pub use exits::part_label;

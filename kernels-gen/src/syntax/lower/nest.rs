@@ -245,7 +245,7 @@ pub fn lower_loop(
         }
         _ => serial.clone(),
     };
-    extremes::as_choices(&mut device, &mut directive.reductions);
+    extremes::as_choices(&mut device, &mut directive.reductions, chain.is_some());
     let (clean, directive) = (errors.count(), &directive);
     let mut typed = Lowering::new(around, errors, Edition::Typed);
     typed.nest(&mut device.clone(), directive);
@@ -278,7 +278,9 @@ pub fn lower_loop(
     unit.name = name;
     let clauses = &mut unit.clauses;
     clauses.captures = captures.iter().map(|capture| capture.path.to_string()).collect();
-    clauses.claims = claims;
+    clauses.claims.extend(claims);
+    clauses.host_reads = super::host_code::host_reads(&choices.all, &device);
+    clauses.is_fold = chain.is_some_and(|it| !it.reductions.is_empty());
     clauses.default_present = directive.default_present;
     clauses.fast_math = directive.fast_math;
     clauses.independent = directive

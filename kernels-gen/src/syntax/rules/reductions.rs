@@ -179,6 +179,11 @@ fn only_updated(review: &mut Review, expr: &Expr, variable: Variable, op: Reduce
             }
             None => ("it has no value until its reduction ends", "read it after the loop"),
         };
+        let help = if review.unit.clauses.is_fold {
+            "a fold can run at once only if each part of its value is combined by one operator, and used for nothing else"
+        } else {
+            help
+        };
         return review.report(
             place,
             format!("`{name}` can only be updated, as in `{form}`: {problem}"),

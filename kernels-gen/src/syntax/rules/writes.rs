@@ -104,7 +104,7 @@ fn walk<'a>(review: &mut Review, expr: &'a Expr, within: &Within<'a>) {
                 if is_update(review, expr, place) {
                     format!("combine the values with a clause such as `reduction({op}: {name})`, or declare it with `let` inside the loop")
                 } else {
-                    "declare it with `let` inside the loop, or combine the iterations' values with a `reduction`".into()
+                    "declare it with `let` inside the loop; or, to keep an extreme or its place, add `reduction(max: top)` and write one `if x > top { top = x; place = i; }` without `else`".into()
                 },
             ),
             Kind::Local(local) if local < within.private_from && review.unit.locals[local].mutable => match within.vector {

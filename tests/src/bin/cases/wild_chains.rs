@@ -65,6 +65,10 @@ fn values(x: &[f64], k: &[i32], bodies: &[Body]) {
         (0..x.len()).into_par_iter().map(|i| x[i] + 1.0).collect::<Vec<_>>();
         k.iter().filter_map(|&v| u8::try_from(v).ok()).collect::<Vec<_>>();
         k.iter().map(|&v| if v < 48 { Ok(v) } else { Err(v) }).collect::<Result<Vec<_>, _>>();
+        k.iter().map(|&v| if v < 48 { Ok(v) } else { Err(format!("{v}")) }).collect::<Result<Vec<_>, _>>();
+        k.iter().map(|v| v.checked_mul(1 << 8)).sum::<Option<i32>>();
+        (0..k.len()).max_by_key(|&i| std::cmp::Reverse(k[i]));
+        (0..k.len()).find(|&i| k[i + 1] < k[i]);
         x.par_chunks(7).map(|c| c.iter().sum::<f64>()).enumerate().map(|(i, s)| s * i as f64).sum::<f64>();
         x.windows(2).rev().skip(3).step_by(2).map(|w| w[1] - w[0]).sum::<f64>();
         (0..100usize).flat_map(|i| (0..i).map(move |j| i * j)).sum::<usize>();
@@ -114,6 +118,11 @@ fn zips(a: &Array2<f64>, b: &Array2<f64>) -> (Array2<f64>, Array1<f64>, Array2<f
     let d = Zip::from(a).and(b).par_map_collect(|a, b| a - b);
     #[offload]
     let dot = Zip::from(a).and(b).fold(0.0, |sum, a, b| sum + a * b);
+    #[offload]
+    Zip::from(c.slice_mut(s![1..-1, 1..-1])).and(a.windows((3, 3))).for_each(|c, w| *c += w[[0, 1]] - w[[2, 2]]);
+    #[offload]
+    let columns = Zip::from(b).map_collect(|b| b + 1.0);
+    assert_eq!((columns.strides(), &columns), (b.strides(), &(b + 1.0)));
     (c, sums, d, dot)
 }
 
@@ -127,11 +136,38 @@ fn generic<T: num_traits::Float + std::iter::Sum + Send + Sync>(x: &[T]) -> (T, 
     (squares, doubled, x.iter().fold(T::zero(), |most, &v| most.max(v)))
 }
 
+/// What no kernel can give is found as written.
+#[offload]
+fn as_written(x: &[f64]) {
+    #[offload]
+    let large: Vec<&f64> = x.iter().filter(|v| **v > 99.0).collect();
+    assert!(large.len() > 9 && large.iter().all(|v| **v == 100.0));
+    #[offload]
+    let root = (1u64..).find(|n| n * n > 5000);
+    assert_eq!(root, Some(71));
+}
+
+/// A copy of a closure has the types of the closure, and a parameter is called as written.
+#[offload]
+fn closures(out: &mut [f64], shift: impl Fn(f64) -> f64) -> f32 {
+    let third = || 1.0 / 3.0;
+    #[offload]
+    for x in out.iter_mut() {
+        *x = third() as f64;
+    }
+    #[offload]
+    out.iter_mut().for_each(|x| *x = shift(*x));
+    third()
+}
+
 pub fn main() {
+    let mut out = [0.0; 3];
+    assert_eq!(f64::from(closures(&mut out, |x| x * 2.0)) * 2.0, out[2]);
     let x: Vec<f64> = (0..5000).map(|i| f64::from(i * 37 % 101)).collect();
     let k: Vec<i32> = (0..5000).map(|i| i * 53 % 97 - 48).collect();
     let bodies: Vec<_> = x.iter().zip(0..).map(|(&mass, id)| Body { mass, id }).collect();
     values(&x, &k, &bodies);
+    as_written(&x);
     agrees(|| stores(&x));
     agrees(|| generic(&x));
     let a = Array2::from_shape_fn((19, 31), |(i, j)| (i * 7 + j) as f64);

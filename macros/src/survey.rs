@@ -1,0 +1,102 @@
+//! What a host function holds, counted before anything is rewritten.
+
+use crate::host::holds_directive;
+use offload_kernels_gen::syntax::{Directive, Errors, Target};
+use proc_macro2::Span;
+use std::collections::HashSet;
+use syn::{
+    Attribute, Expr, Item, Pat,
+    ext::IdentExt,
+    visit::{self, Visit},
+};
+
+#[derive(Default)]
+pub(crate) struct Survey {
+    pub(crate) variables: HashSet<String>,
+    pub(crate) first_for: Option<Span>,
+    pub(crate) directives: usize,
+    pub(crate) kernels: usize,
+}
+
+impl Survey {
+    fn bind(&mut self, pattern: &Pat) {
+        struct Names<'a>(&'a mut HashSet<String>);
+        impl Visit<'_> for Names<'_> {
+            fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
+                self.0.insert(binding.ident.unraw().to_string());
+            }
+        }
+        Names(&mut self.variables).visit_pat(pattern);
+    }
+
+    fn count(&mut self, attributes: &[Attribute]) {
+        let mut targets = attributes
+            .iter()
+            .filter(|it| Directive::is(it))
+            .map(|it| Directive::of(it, &mut Errors::default()).target);
+        self.kernels +=
+            usize::from(targets.any(|target| matches!(target, Target::Loop | Target::Serial)));
+    }
+}
+
+impl Visit<'_> for Survey {
+    fn visit_expr_method_call(&mut self, call: &syn::ExprMethodCall) {
+        self.count(&call.attrs);
+        visit::visit_expr_method_call(self, call);
+    }
+
+    fn visit_stmt_macro(&mut self, call: &syn::StmtMacro) {
+        self.count(&call.attrs);
+        visit::visit_stmt_macro(self, call);
+    }
+
+    fn visit_attribute(&mut self, attribute: &Attribute) {
+        self.directives += usize::from(Directive::is(attribute));
+    }
+
+    fn visit_macro(&mut self, call: &syn::Macro) {
+        self.directives += usize::from(holds_directive(call.tokens.clone()));
+    }
+
+    fn visit_pat_type(&mut self, parameter: &syn::PatType) {
+        self.bind(&parameter.pat);
+        // No item can have a parameter's name, so a call of that name is one of the parameter.
+        if let Pat::Ident(name) = &*parameter.pat {
+            self.variables.insert(format!("{}(..)", name.ident));
+        }
+    }
+
+    fn visit_local(&mut self, local: &syn::Local) {
+        match (&local.pat, &local.init) {
+            (Pat::Ident(name), Some(init)) if matches!(*init.expr, Expr::Closure(_)) => {
+                _ = self.variables.insert(format!("{}()", name.ident))
+            }
+            (_, Some(init)) if init.diverge.is_some() => {}
+            (pattern, _) => self.bind(pattern),
+        }
+        self.count(&local.attrs);
+        visit::visit_local(self, local);
+    }
+
+    fn visit_item(&mut self, item: &Item) {
+        if let Item::Fn(function) = item
+            && !function.attrs.iter().any(Directive::is)
+        {
+            self.variables.insert(format!("{}()", function.sig.ident));
+        }
+    }
+
+    fn visit_expr(&mut self, expr: &Expr) {
+        match expr {
+            Expr::ForLoop(nest) => {
+                self.first_for.get_or_insert(nest.for_token.span);
+                self.bind(&nest.pat);
+                self.count(&nest.attrs);
+            }
+            Expr::Block(block) => self.count(&block.attrs),
+            Expr::Closure(closure) => closure.inputs.iter().for_each(|input| self.bind(input)),
+            _ => {}
+        }
+        visit::visit_expr(self, expr);
+    }
+}
