@@ -129,6 +129,8 @@ fn launch(
     let checking = hidden("checking", Span::call_site());
     let variables = lowered.captures.iter().map(|(place, _)| place);
     let variables = variables.filter(|place| names(written, place));
+    // After an exit, what other iterations have written need not be the serial loop's.
+    let exits = chosen.iter().filter(|it| it.key.is_none()).map(|it| &it.variables[0]);
     let own_vectors = &written.append;
     let movable = movable_paths(if let Expr::ForLoop(nest) = serial { &nest.expr } else { serial });
     let moved = lowered.captures.iter().enumerate().filter_map(|(at, (place, _))| {
@@ -182,7 +184,7 @@ fn launch(
             {
                 use #runtime::{Appended as _, Exclusive as _};
                 #(#outlive)*
-                unsafe { #checking.end(&[#((#variables).__offload_exclusive().cast()),*], &mut [#((#own_vectors).__offload_appended()),*]) }
+                if true #(&& #exits.outcome() == 0)* { unsafe { #checking.end(&[#((#variables).__offload_exclusive().cast()),*], &mut [#((#own_vectors).__offload_appended()),*]) } }
             };
             #launched.finish();
             #value

@@ -119,7 +119,8 @@ impl<'a> Linker<'a> {
         let program = &mut self.program;
         (program.name, program.fast_math, program.default_present) =
             (unit.name.clone(), unit.clauses.fast_math, unit.clauses.default_present);
-        self.program.searches = unit.clauses.searches;
+        (self.program.searches, self.program.is_fold) =
+            (unit.clauses.searches, unit.clauses.is_fold);
         self.program.debug = self.checks_overflow();
         for &claim in &unit.clauses.claims {
             if let ir::Fact::Refused(reason) = self.fact(claim) {

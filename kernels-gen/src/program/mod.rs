@@ -291,6 +291,8 @@ pub struct Program {
     pub searches: bool,
     /// Whether it writes nothing, and runs code that the serial loop may skip. After a fault it can run as written.
     pub may_retry: bool,
+    /// Whether its reductions come from a chain, and not from a clause.
+    pub is_fold: bool,
     /// Whether it has atomic updates that the host's copy of the loop would not make atomic.
     pub indirect_atomics: bool,
     /// Whether the host's copy uses the parallel loops' indices only in linear subscripts.

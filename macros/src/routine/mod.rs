@@ -43,7 +43,7 @@ pub(crate) fn description(
             facts: ::std::vec::Vec::new(),
             is_hidden: #is_hidden,
         };
-        #(#runtime::add_fact(&mut #description, #facts);)*
+        { let #description = &mut #description; #(#facts)* }
         #description
     })
 }

@@ -156,6 +156,13 @@ impl<T> Slot<T> {
     }
 }
 
+impl<F: Fn(&mut Description)> Slot<F> {
+    /// Adds the facts of a group of statements.
+    pub fn add_facts(self, description: &mut Description) {
+        conjure::<F>()(description);
+    }
+}
+
 impl<T, const N: usize> Slot<[T; N]> {
     /// The length of a fixed array.
     pub fn length(self) -> Fact {

@@ -61,9 +61,11 @@ impl Lowering<'_> {
     /// Lowers statements. The last expression of the result is their value.
     pub(super) fn statements(&mut self, statements: &mut [Stmt]) -> Vec<ir::Expr> {
         let mut lowered = Vec::new();
-        let mut has_value = false;
+        let (mut has_value, mut group) = (false, None);
         for at in 0..statements.len() {
+            self.regroup(&mut group, statements, at);
             if let Some(exit) = self.exit_statements(&mut statements[at..]) {
+                group.into_iter().for_each(|group| self.close(group, statements));
                 lowered.push(exit);
                 return lowered;
             }

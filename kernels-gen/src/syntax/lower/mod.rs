@@ -10,6 +10,7 @@ mod closures;
 mod control;
 mod exits;
 mod expressions;
+mod groups;
 mod guards;
 mod heads;
 mod host_code;
@@ -58,7 +59,7 @@ pub struct Questions {
     pub slots: TokenStream,
     /// The typed copy, which ties the slots to types.
     pub typed: TokenStream,
-    /// One expression of type `Fact` for each slot number.
+    /// For each slot number, the code that adds its fact to the hidden variable `description`.
     pub facts: Vec<TokenStream>,
 }
 
@@ -191,7 +192,12 @@ impl<'a> Lowering<'a> {
 
     /// Adds a fact that needs no slot.
     fn fact(&mut self, fact: TokenStream) -> Slot {
-        self.questions.facts.push(self.among_items(fact));
+        let (runtime, fact, description) = (
+            &self.around.runtime,
+            self.among_items(fact),
+            hidden("description", Span::call_site()),
+        );
+        self.questions.facts.push(quote!(#runtime::add_fact(#description, #fact);));
         self.questions.facts.len() - 1
     }
 
