@@ -43,8 +43,8 @@ pub(super) struct Form {
 pub struct Candidates<'a> {
     request: Request<'a>,
     forms: Vec<Form>,
-    /// Each with the index of its form.
-    choices: Vec<(usize, Choice)>,
+    /// Each with the index of its form, and its cycles.
+    choices: Vec<(usize, Choice, f64)>,
 }
 
 impl Form {
@@ -192,11 +192,7 @@ pub fn candidates<'a>(
         priced.push((at, plain, alone * if at > 0 { MARGIN } else { 1.0 }));
     }
     priced.sort_by(|a, b| a.2.total_cmp(&b.2));
-    Candidates {
-        request,
-        forms,
-        choices: priced.into_iter().map(|(at, choice, _)| (at, choice)).collect(),
-    }
+    Candidates { request, forms, choices: priced }
 }
 
 impl Candidates<'_> {
@@ -205,9 +201,14 @@ impl Candidates<'_> {
         self.choices.len()
     }
 
+    /// The cycles that the model expects of the one with this rank.
+    pub fn cycles(&self, rank: usize) -> f64 {
+        self.choices[rank].2
+    }
+
     /// The plan with this rank, or the limit that the launch breaks.
     pub fn plan(&self, rank: usize) -> Result<Plan, String> {
-        let (form, choice) = &self.choices[rank];
+        let (form, choice, _) = &self.choices[rank];
         choose(&self.forms[*form], choice, &self.request)
     }
 }

@@ -9,9 +9,18 @@ use std::{
     fmt, fs,
     io::{self, Write},
     path::{Path, PathBuf},
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    time::SystemTime,
 };
 
 const DIGEST: usize = 32;
+
+/// Beyond this many bytes, the entries that have been unused for longest go.
+const MAX_BYTES: u64 = 256 << 20;
+/// The least room that a file takes on a disk.
+const BLOCK_BYTES: u64 = 4096;
+/// A process looks at the cache's size at its first write, and again after so many.
+const WRITES_BETWEEN_TRIMS: usize = 64;
 
 /// The hash of everything that decides a compiler's output.
 pub(super) struct Key([u8; DIGEST]);
@@ -36,6 +45,24 @@ impl Key {
         hash.update(self.0);
         hash.update(code);
         hash.finalize()
+    }
+}
+
+/// The entry that says which of a loop's schedules was the fastest.
+pub(crate) struct Verdict(Key);
+
+impl Verdict {
+    /// `parts` are all that the answer depends on.
+    pub(crate) fn about<'a>(parts: impl IntoIterator<Item = &'a str>) -> Self {
+        Self(Key::of(["verdict"].into_iter().chain(parts)))
+    }
+
+    pub(crate) fn recall(&self) -> Option<usize> {
+        Some(usize::from_le_bytes(Cache::of_user().read(&self.0)?.try_into().ok()?))
+    }
+
+    pub(crate) fn remember(&self, winner: usize) {
+        _ = Cache::of_user().write(&self.0, &winner.to_le_bytes());
     }
 }
 
@@ -79,6 +106,7 @@ impl Cache {
         check_private(&file.metadata().ok()?).ok()?;
         let mut checksum = Vec::new();
         io::copy(&mut file, &mut checksum).ok()?;
+        _ = file.set_modified(SystemTime::now());
         let code = checksum.split_off(DIGEST.min(checksum.len()));
         (checksum == key.checksum(&code)).then_some(code)
     }
@@ -89,6 +117,31 @@ impl Cache {
         file.write_all(&key.checksum(code))?;
         file.write_all(code)?;
         file.persist(folder.join(key.file_name()))?;
+        static WRITES: AtomicUsize = AtomicUsize::new(0);
+        if WRITES.fetch_add(1, Relaxed).is_multiple_of(WRITES_BETWEEN_TRIMS) {
+            self.trim(MAX_BYTES)?;
+        }
+        Ok(())
+    }
+
+    /// Keeps the most recently used entries that fit in `room` bytes. Other files are left alone.
+    fn trim(&self, room: u64) -> io::Result<()> {
+        let entries = fs::read_dir(self.open()?)?.filter_map(|entry| {
+            let entry = entry.ok()?;
+            let (name, metadata) = (entry.file_name().into_string().ok()?, entry.metadata().ok()?);
+            let is_entry =
+                name.len() == 2 * DIGEST && name.bytes().all(|it| it.is_ascii_hexdigit());
+            is_entry.then_some((metadata.modified().ok()?, metadata.len(), entry.path()))
+        });
+        let (mut entries, mut total) = (entries.collect::<Vec<_>>(), 0);
+        entries.sort();
+        for (_, bytes, path) in entries.iter().rev() {
+            total += bytes.next_multiple_of(BLOCK_BYTES);
+            if total > room {
+                // Another process may have been faster.
+                _ = fs::remove_file(path);
+            }
+        }
         Ok(())
     }
 
@@ -175,6 +228,22 @@ mod tests {
         assert!(builds(&Cache::under(root.path()), "b"));
         let mode = fs::metadata(root.path().join("kernels")).unwrap().permissions().mode();
         assert_eq!(mode & 0o777, 0o700);
+    }
+
+    #[test]
+    fn a_full_cache_loses_what_has_been_unused_for_longest() {
+        let root = tempfile::tempdir().unwrap();
+        let (cache, other) = (Cache::under(root.path()), root.path().join("kernels/notes"));
+        for (age, name) in ["a", "b", "c"].into_iter().enumerate() {
+            assert!(builds(&cache, name));
+            let then = SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(age as u64);
+            fs::File::open(entry(root.path(), name)).unwrap().set_modified(then).unwrap();
+        }
+        fs::write(&other, [0; 50_000]).unwrap();
+        assert!(!builds(&cache, "a"));
+        cache.trim(4 * BLOCK_BYTES).unwrap();
+        assert_eq!(["a", "b", "c"].map(|it| entry(root.path(), it).exists()), [true, false, true]);
+        assert!(other.exists());
     }
 
     #[test]

@@ -6,6 +6,7 @@ mod emulated;
 #[cfg(test)]
 pub(crate) mod tests;
 
+pub(crate) use cache::Verdict;
 pub(crate) use cuda::{Displaced, gpu_count, set_default_gpu};
 pub use cuda::{NvrtcError, compile_with_nvrtc, compile_with_oldest_and_newest};
 
@@ -78,7 +79,7 @@ pub(crate) struct Source<'a> {
 const MAX_PARAMETERS: usize = 512;
 
 impl Source<'_> {
-    fn check_limits(&self, device: &Properties) -> Result<(), String> {
+    pub(crate) fn check_limits(&self, device: &Properties) -> Result<(), String> {
         let (name, count, bytes) = (self.name, self.parameters.len(), self.shared_bytes);
         if count > MAX_PARAMETERS {
             return Err(format!("`{name}` has {count} parameters; the limit is {MAX_PARAMETERS}"));

@@ -1,8 +1,11 @@
 //! Compiled kernels, and how a batch of their launches becomes one.
 
-use super::{instance::Instance, text, with_deep_stack};
+use super::{
+    LaunchRequest, compilation::Compilation, instance::Instance, text, tuning, with_deep_stack,
+};
 use crate::{
-    driver::{Command, Driver, Function, Source},
+    context::Device,
+    driver::{Command, Driver, Function},
     queue::Kernel,
     site::Site,
 };
@@ -15,6 +18,9 @@ use std::sync::{Mutex, PoisonError};
 
 /// The most launches that wait for each other. The device idles while the first ones do.
 const BATCH: usize = 512;
+
+/// A kernel with a variable of more bytes may not fit the GPU, which its first launch must say at once.
+const MAX_USUAL_VARIABLE: usize = 4096;
 
 /// The last two words of a launch.
 pub(super) fn geometry(grid: [u32; 3], block: [u32; 3]) -> [u64; 2] {
@@ -35,7 +41,7 @@ pub(super) struct Compiled {
     driver: &'static dyn Driver,
     variant: Variant,
     pub text: Text,
-    pub function: Function,
+    pub compilation: Compilation,
     merged: Mutex<Merged>,
 }
 
@@ -52,31 +58,19 @@ struct Merged {
     words: Vec<u64>,
 }
 
-fn compile(instance: &Instance, driver: &dyn Driver, text: &Text) -> Result<Function, String> {
-    text::dump(text);
-    let parameters: Vec<_> = text.parameters.iter().map(|parameter| parameter.word).collect();
-    let source = Source {
-        name: &text.name,
-        text: &text.source,
-        parameters: &parameters,
-        fast_math: instance.program.fast_math,
-        cooperative: text.cooperative,
-        shared_bytes: text.shared_bytes,
-    };
-    driver.compile(&source).map_err(|log| {
-        format!(
-            "offload: {}: this loop's kernel cannot be used: {log}\n`OFFLOAD_DEVICE=cpu` runs the \
-             loop without it, and `OFFLOAD_DUMP=dir` writes its text",
-            instance.site
-        )
-    })
+fn refusal(instance: &Instance, log: &str) -> String {
+    format!(
+        "offload: {}: this loop's kernel cannot be used: {log}\n`OFFLOAD_DEVICE=cpu` runs the \
+         loop without it, and `OFFLOAD_DUMP=dir` writes its text",
+        instance.site
+    )
 }
 
 impl Kernels {
+    /// The kernel of a variant. On a GPU it may still be compiling.
     pub(super) fn compiled(
         &mut self,
-        instance: &'static Instance,
-        driver: &'static dyn Driver,
+        &LaunchRequest { instance, context, .. }: &LaunchRequest,
         variant: &Variant,
     ) -> Result<&'static Compiled, String> {
         if let Some(known) = self.0.iter().find(|it| it.variant == *variant) {
@@ -89,18 +83,34 @@ impl Kernels {
             .0
             .iter()
             .find(|it| it.text.source == text.source && it.text.parameters == text.parameters);
-        let function =
-            twin.map_or_else(|| compile(instance, driver, &text), |it| Ok(it.function))?;
+        let (program, driver) = (&instance.program, context.driver.expect("a device has a driver"));
+        let in_background = (matches!(context.device, Device::Cuda(_)) || tuning::is_on(context))
+            && program.vars.iter().all(|var| var.ty.size() <= MAX_USUAL_VARIABLE);
+        let compilation = match twin {
+            Some(twin) => Ok(twin.compilation.clone()),
+            None if in_background => Compilation::start(context, driver, &text, program.fast_math),
+            None => Compilation::now(driver, &text, program.fast_math),
+        };
+        let compilation = compilation.map_err(|log| refusal(instance, &log))?;
         let (variant, merged) = (variant.clone(), Mutex::default());
-        let compiled = Compiled { instance, driver, variant, text, function, merged };
+        let compiled = Compiled { instance, driver, variant, text, compilation, merged };
         Ok(self.0.push_mut(Box::leak(Box::new(compiled))))
     }
 }
 
 impl Compiled {
+    #[inline]
+    fn function(&self) -> Function {
+        *self
+            .compilation
+            .wait()
+            .as_ref()
+            .unwrap_or_else(|log| panic!("{}", refusal(self.instance, log)))
+    }
+
     fn single<'a>(&self, words: &'a [u64]) -> Command<'a> {
         let [grid, block] = [2, 1].map(|back| axes(words[words.len() - back]));
-        Command { function: self.function, grid, block, words }
+        Command { function: self.function(), grid, block, words }
     }
 
     /// Makes sure that `merged` can run these launches, each of `each` words.
@@ -122,8 +132,10 @@ impl Compiled {
         if !merged.varying.is_empty() {
             let (program, varying) = (&self.instance.program, &merged.varying);
             let text = with_deep_stack(|| pipeline::compile(program, &self.variant, varying));
-            let function = compile(self.instance, self.driver, &text);
-            merged.function = Some((function.unwrap_or_else(|log| panic!("{log}")), text.capacity));
+            let function = Compilation::now(self.driver, &text, program.fast_math)
+                .and_then(|it| it.wait().clone())
+                .unwrap_or_else(|log| panic!("{}", refusal(self.instance, &log)));
+            merged.function = Some((function, text.capacity));
         }
     }
 }
@@ -135,6 +147,14 @@ impl Kernel for Compiled {
 
     fn capacity(&self) -> usize {
         BATCH
+    }
+
+    fn is_ready(&self) -> bool {
+        matches!(self.compilation.result(), Some(Ok(_)))
+    }
+
+    fn wait_until_ready(&self) {
+        self.function();
     }
 
     fn commands(&self, words: &[u64], count: usize, issue: &mut dyn FnMut(&Command)) {

@@ -7,6 +7,8 @@
 mod arguments;
 mod cached;
 mod checked;
+mod compilation;
+mod contest;
 mod descriptors;
 mod host;
 mod index_lists;
@@ -20,6 +22,7 @@ mod residence;
 mod results;
 mod schedules;
 mod text;
+mod tuning;
 mod variant;
 
 pub use schedules::with_schedule;

@@ -1,12 +1,14 @@
 //! The findings for each set of sizes, and the schedule for each alignment, kept for the next launch.
 
 use super::{
-    Lists,
+    LaunchRequest, Lists,
     instance::Instance,
     kernel::{Compiled, Kernels, geometry},
-    schedules, with_deep_stack,
+    schedules, text,
+    tuning::{self, Tuning},
+    with_deep_stack,
 };
-use crate::{driver::Driver, queue::Touch};
+use crate::{env::is_checked, queue::Touch};
 use offload_kernels_gen::{
     analysis::{Findings, MANY_ITERATIONS, ParamFootprint, ParamRange},
     emit::Text,
@@ -141,12 +143,27 @@ pub(super) struct Step {
     pub has_addresses: bool,
 }
 
+impl Step {
+    pub(super) fn new(
+        request: &LaunchRequest,
+        kernels: &mut Kernels,
+        plan: Plan,
+    ) -> Result<Self, String> {
+        let kernel = kernels.compiled(request, &plan.variant)?;
+        let tail = plan.values.iter().copied().chain(geometry(plan.grid, plan.block)).collect();
+        let has_addresses = plan.variant.implicit.iter().any(|arg| !arg.is_size());
+        Ok(Self { plan, kernel, tail, has_addresses })
+    }
+}
+
 /// How launches with one proof and one alignment run.
 pub(super) struct LaunchPlan {
     signature: Vec<u64>,
     pub main: Step,
     /// The kernel that counts the cells of a ragged nest.
     pub counting: Option<Step>,
+    /// The search for a faster schedule than `main`, if there may be one.
+    pub tuning: Option<Box<Tuning>>,
 }
 
 pub(super) fn word_of(program: &Program, var: VarId) -> Option<usize> {
@@ -164,6 +181,21 @@ fn extent(program: &Program, array: &Array, words: &[u64]) -> (u64, i64, i64) {
             (len * along as u64, low + far.min(0), high + far.max(0))
         },
     )
+}
+
+/// How many offsets some trails reach. Those that drift alike and overlap count what they share once.
+fn distinct_elements<'a>(trails: impl Iterator<Item = &'a ParamFootprint>) -> u64 {
+    let mut trails: Vec<_> = trails.collect();
+    trails.sort_by_key(|trail| (&trail.slopes, trail.low));
+    let each = trails.chunk_by(|a, b| a.slopes == b.slopes).map(|alike| {
+        let (mut count, mut next) = (0, i128::MIN);
+        for trail in alike {
+            let (start, end) = (next.max(trail.low.into()), i128::from(trail.high) + 1);
+            (count, next) = (count + (end - start).max(0), next.max(end));
+        }
+        count
+    });
+    each.sum::<i128>().try_into().unwrap_or(u64::MAX)
 }
 
 impl Proof {
@@ -213,9 +245,11 @@ impl Proof {
             let is_solid = is_solid && !may_fault && drifts.is_empty();
             proof.footprints[id] = Footprint { read, written, overwritten, is_solid };
             let trails = proof.findings.trails.iter().filter(|trail| trail.array == id && len > 0);
+            for writes in [false, true] {
+                let own = trails.clone().filter(|trail| trail.writes == writes);
+                proof.bytes += distinct_elements(own).min(len).min(proof.work) * size as u64;
+            }
             for trail @ &ParamFootprint { low, high, writes, .. } in trails.clone() {
-                let width = high.saturating_sub(low).saturating_add(1).clamp(0, most - least + 1);
-                proof.bytes += (width as u64).min(len).min(proof.work) * size as u64;
                 let covers = |it: &ParamFootprint| {
                     it.slopes == trail.slopes && it.low <= low && high <= it.high
                 };
@@ -240,12 +274,12 @@ impl Proof {
     #[inline]
     pub(super) fn plan(
         &mut self,
-        (instance, driver): (&'static Instance, &'static dyn Driver),
+        launch: &LaunchRequest,
         kernels: &mut Kernels,
         Lists { words, key, .. }: &mut Lists,
-        block: Option<[u32; 3]>,
         span: u64,
-    ) -> Result<&LaunchPlan, String> {
+    ) -> Result<&mut LaunchPlan, String> {
+        let &LaunchRequest { instance, context, block, .. } = launch;
         let span = self.span.max(span);
         let [x, y, z] = block.unwrap_or_default().map(u64::from);
         key.clear();
@@ -253,30 +287,34 @@ impl Proof {
         key.extend(schedules::forced_rank().map(|rank| rank as u64));
         key.extend(self.addresses.0.iter().map(|&word| words[word] & self.addresses.1));
         if let Some(at) = self.plans.iter().position(|plan| plan.signature.iter().eq(key.iter())) {
-            return Ok(&self.plans[at]);
+            return Ok(&mut self.plans[at]);
         }
-        let device = driver.properties();
+        let device = context.driver.expect("a device has a driver").properties();
         let (multiprocessors, shared_bytes) = (device.multiprocessors, device.shared_bytes);
         let request =
             Request { words, block, span, target: Target { multiprocessors, shared_bytes } };
-        let main = self.schedule(instance, request)?;
-        let mut step = |plan: Plan| {
-            let kernel = kernels.compiled(instance, driver, &plan.variant)?;
-            let tail = plan.values.iter().copied().chain(geometry(plan.grid, plan.block)).collect();
-            let has_addresses = plan.variant.implicit.iter().any(|arg| !arg.is_size());
-            Ok::<_, String>(Step { plan, kernel, tail, has_addresses })
-        };
-        let counting = main.counting().map(&mut step).transpose()?;
-        let plan = LaunchPlan { signature: key.clone(), main: step(main)?, counting };
+        let is_tuned = tuning::is_on(context) && !is_checked() && !text::is_dumped();
+        let (main, rivals) = self.schedule(instance, request, is_tuned)?;
+        let counting = main.counting().map(|it| Step::new(launch, kernels, it)).transpose()?;
+        let main = Step::new(launch, kernels, main)?;
+        let tuning = (!rivals.is_empty())
+            .then(|| Box::new(Tuning::new(launch, kernels, &main, rivals, self.work)));
+        let plan = LaunchPlan { signature: key.clone(), main, counting, tuning };
         if self.plans.len() == MAX_PLANS {
             self.plans.clear();
         }
         Ok(self.plans.push_mut(plan))
     }
 
-    pub(super) fn schedule(&self, instance: &Instance, request: Request) -> Result<Plan, String> {
-        let chosen =
-            with_deep_stack(|| schedules::plan(&instance.program, &self.findings, request));
+    pub(super) fn schedule(
+        &self,
+        instance: &Instance,
+        request: Request,
+        is_tuned: bool,
+    ) -> Result<(Plan, Vec<Plan>), String> {
+        let chosen = with_deep_stack(|| {
+            schedules::plan(&instance.program, &self.findings, request, is_tuned)
+        });
         chosen.map_err(|why| format!("offload: {}: {why}", instance.site))
     }
 

@@ -6,13 +6,18 @@ use super::{
     cached::Outcome,
     descriptors::Hint,
     kernel::{Kernels, geometry},
-    proof::{Proof, Step},
+    proof::{LaunchPlan, Proof, Step},
     pushes::Pushes,
     results::{Due, inbox_places},
     text,
+    tuning::Turn,
 };
 use crate::{
-    clauses::Appended, context::fault::next_ticket, driver::DevicePtr, profile, queue::Launch,
+    clauses::Appended,
+    context::fault::next_ticket,
+    driver::DevicePtr,
+    profile,
+    queue::{Lap, Launch},
 };
 use offload_kernels_gen::{
     schedule::{ImplicitArg, PARTIALS_OFFSET},
@@ -44,18 +49,24 @@ impl Arguments<'_> {
             return Ok(None);
         }
         let (request, may_fault) = (self.request, proof.may_fault);
-        let (instance, driver) = (request.instance, self.state.memory().driver);
+        let instance = request.instance;
         self.lists.touches.extend(proof.uses.iter().map(|used| used.touch(&self.lists.words)));
-        let plan = proof.plan((instance, driver), kernels, self.lists, request.block, self.span)?;
+        let LaunchPlan { main, counting, tuning, .. } =
+            proof.plan(request, kernels, self.lists, self.span)?;
+        let Turn { step, lap, is_final, note } = match tuning {
+            Some(tuning) => tuning.turn(request, kernels, main, &mut self.state.memory().queue),
+            None => Turn::of(main),
+        };
         if profile::is_on() {
-            let schedule = &plan.main.plan;
+            note.iter().for_each(|note| profile::note(instance.site, note));
+            let schedule = if is_final { &step.plan } else { &main.plan };
             schedule.notes.iter().for_each(|note| profile::note(instance.site, note));
             schedule.advice.iter().for_each(|advice| profile::advise(instance.site, advice));
         }
         let mut due = None;
-        let rows = plan.counting.as_ref().map(|counting| self.count(counting, may_fault));
-        self.submit(&plan.main, may_fault, rows.transpose()?.unwrap_or_default(), &mut due)?;
-        let outcome = Outcome::of(&plan.main, instance.program.words);
+        let rows = counting.as_ref().map(|counting| self.count(counting, may_fault));
+        self.submit(step, lap, may_fault, rows.transpose()?.unwrap_or_default(), &mut due)?;
+        let outcome = Outcome::of(step, instance.program.words).filter(|_| is_final);
         // SAFETY: the caller's promise, and the launch is queued.
         if unsafe { self.note_results(may_fault) } {
             due.get_or_insert_default();
@@ -74,6 +85,7 @@ impl Arguments<'_> {
     fn submit(
         &mut self,
         step: &Step,
+        lap: Option<Lap>,
         may_fault: bool,
         rows: RaggedRows,
         due: &mut Option<Box<Due>>,
@@ -102,6 +114,7 @@ impl Arguments<'_> {
         if text::is_recorded() {
             text::record(&step.kernel.text);
         }
+        self.state.memory().queue.time_next(lap);
         let launch = Launch {
             kernel: step.kernel,
             words: &self.lists.words,
@@ -230,7 +243,7 @@ impl Arguments<'_> {
     fn counting_key(&mut self, step: &Step, may_fault: bool) -> Option<Vec<u64>> {
         let (program, words) = (&self.request.instance.program, &self.lists.words);
         let mut key =
-            vec![step.kernel.function.0 as u64, self.request.instance.faults.load(Relaxed)];
+            vec![step.kernel.compilation.id(), self.request.instance.faults.load(Relaxed)];
         for parameter in step.kernel.text.parameters.iter().filter(|it| it.word < program.words) {
             key.extend(&words[parameter.word..][..parameter.words]);
         }
@@ -257,7 +270,7 @@ impl Arguments<'_> {
         let first = self.lists.touches.push_mut(buffer.touch(true)).start;
         let hint = descriptors.next_hint(memory);
         let rows = RaggedRows { first, hint: Some(hint) };
-        let submitted = self.submit(step, may_fault, rows, &mut None);
+        let submitted = self.submit(step, None, may_fault, rows, &mut None);
         match key.filter(|_| submitted.is_ok()) {
             Some(key) => Launches::of(self.state).0.descriptors.keep_counting(key, buffer, hint),
             None => self.lists.temporaries.push(buffer),

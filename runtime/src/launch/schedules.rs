@@ -5,9 +5,14 @@ use crate::env::setting;
 use offload_kernels_gen::{
     analysis::Findings,
     program::Program,
-    schedule::{Plan, Request, candidates},
+    schedule::{Candidates, ImplicitArg, Mapping, Plan, Request, candidates},
 };
 use std::{cell::Cell, sync::LazyLock};
+
+/// The most schedules that are timed beside the model's choice.
+const MAX_RIVALS: usize = 3;
+/// None of them is expected to take more than so many times as long as that.
+const MAX_ODDS: f64 = 4.5;
 
 thread_local! {
     /// The rank that `with_schedule` asks for, and the most schedules that a loop has had since.
@@ -51,13 +56,60 @@ pub fn with_schedule<R>(rank: usize, run: impl FnOnce() -> R) -> (R, usize) {
     (result.expect("`kernels` runs its closure"), FORCED.get().map_or(0, |it| it.1))
 }
 
+/// The plan to start with, and if it `is_tuned`, those that may turn out to be faster.
 pub(super) fn plan(
     program: &Program,
     findings: &Findings,
     request: Request,
-) -> Result<Plan, String> {
+    is_tuned: bool,
+) -> Result<(Plan, Vec<Plan>), String> {
     let rank = forced_rank();
     let all = candidates(program, findings, request, rank.is_some());
     FORCED.set(FORCED.get().map(|(rank, most)| (rank, most.max(all.count()))));
-    all.plan(rank.unwrap_or(0).min(all.count() - 1))
+    let own = all.plan(rank.unwrap_or(0).min(all.count() - 1))?;
+    // With `fast_math`, each schedule may round in its own way. So may a `vector` loop.
+    let is_exact = !program.fast_math && !program.nest.has_vector_loop();
+    if !is_tuned || rank.is_some() || !is_exact || !program.appends.is_empty() || !can_race(&own) {
+        return Ok((own, Vec::new()));
+    }
+    let rivals = rivals(program, findings, request, &all, &own);
+    Ok((own, rivals))
+}
+
+/// Whether a plan is one launch that goes out at once, and needs no memory that may be lacking.
+fn can_race(plan: &Plan) -> bool {
+    let Plan { variant, mergeable, .. } = plan;
+    !mergeable
+        && !matches!(
+            variant.schedule.mapping,
+            Mapping::Ragged { .. } | Mapping::Scan | Mapping::Serial
+        )
+        && !variant.implicit.iter().any(|it| matches!(it, ImplicitArg::Scratch(_)))
+}
+
+fn rivals(
+    program: &Program,
+    findings: &Findings,
+    request: Request,
+    all: &Candidates,
+    own: &Plan,
+) -> Vec<Plan> {
+    // Under a `block` clause, no loop loads far ahead and private arrays stay out of shared memory.
+    let schedule = &own.variant.schedule;
+    let is_bold = !schedule.interleaved.is_empty() || schedule.unrolled.iter().any(|it| !it.whole);
+    let plain = (is_bold && request.block.is_none()).then(|| {
+        let request = Request { block: Some([schedule.threads, 1, 1]), ..request };
+        candidates(program, findings, request, false).plan(0)
+    });
+    let near = (1..all.count()).take_while(|&rank| all.cycles(rank) <= MAX_ODDS * all.cycles(0));
+    let mut rivals: Vec<Plan> = Vec::new();
+    for plan in plain.into_iter().chain(near.map(|rank| all.plan(rank))).flatten() {
+        if can_race(&plan) && rivals.iter().chain([own]).all(|it| it.variant != plan.variant) {
+            rivals.push(plan);
+        }
+        if rivals.len() == MAX_RIVALS {
+            break;
+        }
+    }
+    rivals
 }

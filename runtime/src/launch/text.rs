@@ -90,7 +90,12 @@ pub(super) fn is_recorded() -> bool {
 /// Whether a loop that runs on the host should say what its kernel would be.
 #[inline]
 pub(super) fn is_wanted() -> bool {
-    is_recorded() || FOLDER.is_some()
+    is_recorded() || is_dumped()
+}
+
+#[inline]
+pub(super) fn is_dumped() -> bool {
+    FOLDER.is_some()
 }
 
 pub(super) fn record(text: &Text) {
@@ -146,7 +151,7 @@ pub(super) fn offer_nominal(
         let mut words = words.to_vec();
         proof.uses.iter().for_each(|used| words[used.word] = 0);
         let request = Request { words: &words, block, span: proof.span, target: Target::H100 };
-        let Ok(main) = proof.schedule(instance, request) else { return };
+        let Ok((main, _)) = proof.schedule(instance, request, false) else { return };
         let texts = main.counting().into_iter().chain([main]).map(|plan| {
             let text = with_deep_stack(|| pipeline::compile(&instance.program, &plan.variant, &[]));
             dump_passes(&text, &instance.program, &plan.variant);

@@ -2,7 +2,10 @@
 
 use super::{
     Kernel, Touch,
+    backlog::Backlog,
+    cycles::Cycles,
     graph::{Graphs, Tape},
+    laps::{Lap, Laps},
     streams::Streams,
 };
 use crate::{
@@ -27,6 +30,18 @@ impl PartialEq for Route {
     }
 }
 
+/// `count` independent launches of one kernel, whose words lie back to back.
+pub(super) struct Work<'a> {
+    pub kernel: &'static dyn Kernel,
+    pub words: &'a [u64],
+    pub count: usize,
+    pub route: Route,
+    pub scope: Option<&'a Scope>,
+    /// Whether they may be held back, to go out with others.
+    pub is_small: bool,
+    pub lap: Option<Lap>,
+}
+
 /// Whose commands the tape holds.
 struct Recording {
     site: &'static Site,
@@ -40,6 +55,9 @@ pub(super) struct Dispatcher {
     driver: &'static dyn Driver,
     pub streams: Streams,
     pub timer: Timer,
+    pub backlog: Backlog,
+    laps: Laps,
+    cycles: Cycles,
     recording: Option<Recording>,
     tape: Tape,
     graphs: Graphs,
@@ -51,22 +69,23 @@ impl Dispatcher {
             driver,
             streams: Streams::new(driver),
             timer: Timer::new(driver),
+            backlog: Backlog::default(),
+            laps: Laps::default(),
+            cycles: Cycles::default(),
             recording: None,
             tape: Tape::default(),
             graphs: Graphs::default(),
         }
     }
 
-    /// Sends out `count` launches that were submitted, and whose memory is still allocated.
-    pub(super) fn issue(
-        &mut self,
-        kernel: &dyn Kernel,
-        words: &[u64],
-        count: usize,
-        touches: impl Iterator<Item = Touch>,
-        route: Route,
-        scope: Option<&Scope>,
-    ) {
+    /// Sends out launches that were submitted, and whose memory is still allocated.
+    pub(super) fn send(&mut self, work: Work, touches: impl Iterator<Item = Touch>) {
+        let Work { kernel, words, count, route, scope, is_small, lap } = work;
+        // A profile times each launch by itself.
+        let may_cycle = is_small && route.graph.is_none() && scope.is_none();
+        if !may_cycle || self.cycles.lane() != Some(route.lane) {
+            self.cycles.interrupt(self.driver);
+        }
         if let Some(Recording { site, lane, .. }) = self.recording
             && (Route { lane, graph: Some(site) }) != route
         {
@@ -89,13 +108,26 @@ impl Dispatcher {
                 self.replay();
             }
         } else {
+            // The wait for a compiler is no part of a kernel's time.
+            kernel.wait_until_ready();
             let span = scope.map(|scope| self.timer.start(scope, kernel.site(), stream));
-            kernel.commands(words, count, &mut |command| {
-                commands += 1;
-                // SAFETY: `submit` was promised that the words fit, and memory goes back to the
-                // driver only after `Queue::drain`.
-                unsafe { self.driver.launch(command, stream) }
-            });
+            let mut launch = || {
+                kernel.commands(words, count, &mut |command| {
+                    commands += 1;
+                    // SAFETY: `submit` was promised that the words fit, and memory goes back to the
+                    // driver only after `Queue::drain`.
+                    unsafe {
+                        match may_cycle {
+                            true => self.cycles.launch(self.driver, command, (route.lane, stream)),
+                            false => self.driver.launch(command, stream),
+                        }
+                    }
+                })
+            };
+            match lap {
+                Some(lap) => self.laps.time(self.driver, stream, lap, launch),
+                None => launch(),
+            }
             self.timer.stop(span);
         }
         if let Some(scope) = scope {
@@ -106,6 +138,7 @@ impl Dispatcher {
     /// Gives the device what has been recorded.
     #[inline]
     pub(super) fn replay(&mut self) {
+        self.cycles.interrupt(self.driver);
         let Some(Recording { site, stream, scope, .. }) = self.recording.take() else { return };
         let mut tape = mem::take(&mut self.tape);
         let span = scope.map(|scope| self.timer.start(&scope, site, stream));
@@ -114,6 +147,10 @@ impl Dispatcher {
         self.timer.stop(span);
         tape.clear();
         self.tape = tape;
+    }
+
+    pub(super) fn read_laps(&mut self) {
+        self.laps.read(self.driver);
     }
 
     /// Waits for every stream.

@@ -43,7 +43,14 @@ impl Tape {
         self.nodes.len()
     }
 
-    fn commands(&self) -> impl Iterator<Item = Command<'_>> {
+    #[inline]
+    pub(super) fn has_at(&self, at: usize, command: &Command) -> bool {
+        self.nodes.get(at).is_some_and(|&Node { function, grid, block, words: (start, end) }| {
+            *command == Command { function, grid, block, words: &self.words[start..end] }
+        })
+    }
+
+    pub(super) fn commands(&self) -> impl Iterator<Item = Command<'_>> {
         self.nodes.iter().map(|&Node { function, grid, block, words: (start, end) }| Command {
             function,
             grid,

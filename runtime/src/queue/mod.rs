@@ -1,13 +1,17 @@
 //! The launch queue. It holds small launches back to merge them, and keeps the order of any two
 //! pieces of work that conflict. Work that does not conflict may pass other work.
 
+mod backlog;
+mod cycles;
 mod dispatcher;
 mod graph;
+mod laps;
 mod ranges;
 mod streak;
 mod streams;
 
 pub(crate) use dispatcher::Route;
+pub(crate) use laps::Lap;
 pub(crate) use ranges::Touch;
 pub(crate) use streak::Cover;
 pub(crate) use streams::members;
@@ -17,7 +21,7 @@ use crate::{
     profile::{self, Scope, Timer},
     site::Site,
 };
-use dispatcher::Dispatcher;
+use dispatcher::{Dispatcher, Work};
 use ranges::Accesses;
 use std::{cell::Cell, ptr};
 use streams::{Mark, lane_of};
@@ -31,6 +35,14 @@ pub(crate) trait Kernel: Sync {
 
     /// The most launches in one batch.
     fn capacity(&self) -> usize;
+
+    /// Whether it has been compiled.
+    fn is_ready(&self) -> bool {
+        true
+    }
+
+    /// Waits for its compiler, and panics if that fails.
+    fn wait_until_ready(&self) {}
 
     /// Issues the commands that run `count` independent launches, whose words lie back to back and
     /// are all equally many.
@@ -112,15 +124,10 @@ struct Batch {
 impl Batch {
     #[inline]
     fn empty_into(&mut self, dispatcher: &mut Dispatcher) {
-        let (touches, scope) = (self.accesses.touches(), self.scope.as_ref());
-        dispatcher.issue(
-            self.kind.kernel,
-            &self.words,
-            self.count,
-            touches,
-            self.kind.route,
-            scope,
-        );
+        let (Kind { kernel, route, .. }, scope) = (self.kind, self.scope.as_ref());
+        let (words, count) = (&self.words[..], self.count);
+        let work = Work { kernel, words, count, route, scope, is_small: true, lap: None };
+        dispatcher.issue(work, self.accesses.touches());
         self.count = 0;
         self.words.clear();
         self.accesses.clear();
@@ -134,6 +141,8 @@ pub(crate) struct Queue {
     spare: Vec<(Vec<u64>, Accesses)>,
     dispatcher: Dispatcher,
     streak: streak::Streak,
+    /// Where the time of the next launch that is not held goes.
+    lap: Option<Lap>,
     /// That of its context.
     index: usize,
 }
@@ -141,7 +150,7 @@ pub(crate) struct Queue {
 impl Queue {
     pub(crate) fn new(driver: &'static dyn Driver, index: usize) -> Self {
         let (dispatcher, streak) = (Dispatcher::new(driver), streak::Streak::default());
-        Self { open: Vec::new(), spare: Vec::new(), dispatcher, streak, index }
+        Self { open: Vec::new(), spare: Vec::new(), dispatcher, streak, lap: None, index }
     }
 
     /// Holds `count` independent launches, whose words lie back to back.
@@ -180,8 +189,21 @@ impl Queue {
 
     fn send(&mut self, launch: &Launch, route: Route) {
         self.flush_conflicts(launch.touches);
-        let (touches, scope) = (launch.touches.iter().copied(), Scope::current());
-        self.dispatcher.issue(launch.kernel, launch.words, 1, touches, route, scope.as_ref());
+        let (Launch { kernel, words, .. }, scope, lap) =
+            (*launch, Scope::current(), self.lap.take());
+        let work =
+            Work { kernel, words, count: 1, route, scope: scope.as_ref(), is_small: false, lap };
+        self.dispatcher.issue(work, launch.touches.iter().copied());
+    }
+
+    /// Has the next launch timed, which must not be held.
+    pub(crate) fn time_next(&mut self, lap: Option<Lap>) {
+        self.lap = lap;
+    }
+
+    /// Finishes the laps whose launches have run.
+    pub(crate) fn read_laps(&mut self) {
+        self.dispatcher.read_laps();
     }
 
     fn flush_first(&mut self, batches: usize) {
@@ -205,12 +227,14 @@ impl Queue {
     /// Gives the device all work of the set `lanes` that was held or recorded.
     fn flush_lanes(&mut self, lanes: u64) {
         self.flush_through(|batch| lanes & 1 << batch.kind.route.lane != 0);
+        self.dispatcher.catch_up();
         self.dispatcher.replay();
     }
 
     /// Gives the device all work of `graph` regions.
     pub(crate) fn flush_graphs(&mut self) {
         self.flush_through(|batch| batch.kind.route.graph.is_some());
+        self.dispatcher.catch_up();
         self.dispatcher.replay();
     }
 
@@ -248,6 +272,9 @@ impl Queue {
     pub(crate) fn stream_for(&mut self, touches: &[Touch], queue: Option<i64>) -> Stream {
         let lane = route_to(self.index, queue).lane;
         self.flush_conflicts(touches);
+        if self.dispatcher.backlog.conflicts(touches) {
+            self.dispatcher.catch_up();
+        }
         self.dispatcher.replay();
         self.dispatcher.streams.enter(lane, touches.iter().copied())
     }

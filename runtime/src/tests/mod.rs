@@ -8,6 +8,7 @@ mod order;
 mod profile;
 mod regions;
 mod residency;
+mod tuning;
 
 use crate::{
     capture::{Capture, HostArray, Leaves},

@@ -9,6 +9,7 @@ use crate::{
     site::Site,
     wait,
 };
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// A kernel whose one word is the number of its job.
 struct Job {
@@ -190,5 +191,79 @@ fn a_queue_remembers_work_from_before_its_oldest_event() {
         submit(0, 200, &[plane(0, false)], false, Some(3));
         let log = mock.log();
         assert!(log.steps[&0].precedes(&log.steps[&200]) && log.events() < 15);
+    });
+}
+
+#[test]
+fn small_launches_that_repeat_become_a_graph_and_none_is_lost() {
+    on_mock(0, |mock| {
+        let run = |launches: u64, job: fn(u64) -> u64| {
+            let before = mock.log().commands;
+            (0..launches).for_each(|at| submit(0, job(at), &[plane(0, true)], true, None));
+            submit(1, 9999, &[plane(0, true)], false, None);
+            let log = mock.log();
+            assert_eq!((log.commands - before) as u64, launches + 1);
+            assert!(log.steps[&job(launches - 2)].precedes(&log.steps[&job(launches - 1)]));
+            assert!(log.steps[&job(launches - 1)].precedes(&log.steps[&9999]));
+            (log.graphs_built(), log.replays)
+        };
+        assert_eq!(run(2000, |at| at), (0, 0));
+        // A stretch is 66 launches. The first 16 and two stretches go out singly.
+        assert_eq!(run(1000, |at| at % 3), (1, 12));
+        assert_eq!(run(1000, |at| at % 3), (1, 26));
+        assert_eq!(run(101, |at| if at == 100 { 7 } else { at % 3 }), (1, 27));
+    });
+}
+
+/// A kernel that says whether it has been compiled.
+struct Late(AtomicBool);
+
+impl Kernel for Late {
+    fn site(&self) -> &'static Site {
+        &SITE
+    }
+
+    fn capacity(&self) -> usize {
+        1
+    }
+
+    fn is_ready(&self) -> bool {
+        self.0.load(Relaxed)
+    }
+
+    fn commands(&self, words: &[u64], count: usize, issue: &mut dyn FnMut(&Command)) {
+        KERNELS[3].commands(words, count, issue);
+    }
+}
+
+#[test]
+fn launches_wait_in_order_for_a_compiler_and_only_conflicting_transfers_wait_for_them() {
+    static LATE: Late = Late(AtomicBool::new(false));
+    on_mock(0, |mock| {
+        let submit_late = |job| {
+            let (words, touches) = (&[job], &[plane(0, true)]);
+            let launch = Launch {
+                kernel: &LATE,
+                words,
+                touches,
+                hold: false,
+                queue: None,
+                may_fault: false,
+            };
+            // SAFETY: the mock runs nothing.
+            unsafe { Context::current().lock().submit(launch) }
+        };
+        let read = |at| {
+            Context::current().lock().memory().queue.stream_for(&[plane(at, false)], None);
+            mock.log().commands
+        };
+        submit_late(0);
+        submit(0, 1, &[plane(0, true)], false, None);
+        assert_eq!((read(5), read(0)), (0, 2));
+        submit_late(2);
+        LATE.0.store(true, Relaxed);
+        Context::current().lock().memory().queue.resume();
+        let log = mock.log();
+        assert!(log.steps[&0].precedes(&log.steps[&1]) && log.steps[&1].precedes(&log.steps[&2]));
     });
 }
