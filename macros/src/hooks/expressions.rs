@@ -2,7 +2,7 @@
 
 use super::{
     Hooks, directives,
-    methods::Sequel,
+    methods::{self, Sequel},
     patterns::Flows,
     places::{Mode, bare, bare_mut, is_place},
     statements::is_cfg,
@@ -154,7 +154,13 @@ impl Hooks {
                 return (flows, !call.args.iter().all(is_constant));
             }
             Expr::Call(call) => (self.function_call(call), true).1,
-            Expr::MethodCall(call) => return (self.method_call(call, sequel), true),
+            Expr::MethodCall(call) => {
+                let was_discarded = self.is_discarded;
+                self.is_discarded |= methods::ends_chain(&call.method.to_string());
+                let flows = self.method_call(call, sequel);
+                self.is_discarded = was_discarded;
+                return (flows, true);
+            }
             Expr::Try(it) if is_followed && matches!(bare(&it.expr), Expr::MethodCall(_)) => {
                 return (self.flow(&mut it.expr).wrapped(), true);
             }

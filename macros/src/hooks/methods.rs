@@ -118,6 +118,12 @@ pub(super) fn is_adaptor(name: &str) -> bool {
     is_among(ADAPTORS, name)
 }
 
+/// Whether it runs an iterator to its end, so that its result holds none of the chain's closures.
+pub(super) fn ends_chain(name: &str) -> bool {
+    const ENDS: &str = "for_each try_for_each fold try_fold sum product count collect any all last";
+    ENDS.split(' ').any(|it| it == name)
+}
+
 pub(super) fn is_consumer(name: &str) -> bool {
     is_among(CONSUMERS, name)
 }

@@ -62,6 +62,22 @@ fn a_full_device_sends_home_what_is_only_kept() {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
 
+#[offload(data)]
+fn add_in_nested_closures(a: &mut [i64], step: fn(&mut [i64], i64)) {
+    let mut steps = || (0..5).for_each(|_| step(&mut a[1..], 1));
+    steps();
+    steps();
+}
+
+#[test]
+fn closures_and_function_pointers_move_nothing() {
+    emulated(|| {
+        let mut a = numbered();
+        let counted = profile(|| add_in_nested_closures(&mut a, add));
+        assert_eq!((counted.bytes_to_host(), a[7]), (BYTES - 8, 17));
+    });
+}
+
 fn unmarked_step(a: &mut [i64]) {
     add(a, 1);
 }

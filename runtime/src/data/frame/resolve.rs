@@ -25,12 +25,12 @@ impl Part {
 }
 
 /// Aliases can form a circle, as when two references are swapped. This lists the way so far.
-struct ParamFootprint<'a> {
+struct Trail<'a> {
     variable: (usize, u16),
-    before: Option<&'a ParamFootprint<'a>>,
+    before: Option<&'a Trail<'a>>,
 }
 
-impl ParamFootprint<'_> {
+impl Trail<'_> {
     fn holds(trail: Option<&Self>, variable: (usize, u16)) -> bool {
         std::iter::successors(trail, |it| it.before).any(|it| it.variable == variable)
     }
@@ -161,18 +161,12 @@ impl<'a> Frame<'a> {
         self.follow(place, part, None, visit)
     }
 
-    fn follow(
-        &self,
-        place: u16,
-        part: Part,
-        trail: Option<&ParamFootprint>,
-        visit: Visit<'_, 'a>,
-    ) -> bool {
+    fn follow(&self, place: u16, part: Part, trail: Option<&Trail>, visit: Visit<'_, 'a>) -> bool {
         let Some((variable, part)) = self.ascend(place, part) else { return false };
         let (home, described) =
             (self.home_of(variable), &self.function.variables[variable as usize]);
-        let own = ParamFootprint { variable: (home.address(), variable), before: trail };
-        if ParamFootprint::holds(trail, own.variable) {
+        let own = Trail { variable: (home.address(), variable), before: trail };
+        if Trail::holds(trail, own.variable) {
             return true;
         }
         let part_if = |is_whole| if is_whole { part } else { part.opened() };
