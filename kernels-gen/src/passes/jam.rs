@@ -5,7 +5,7 @@
 
 use crate::{
     ir::{Binary, Reduce},
-    program::{Expr, For, Label, Op, Origin, Program, Stmt, VarId, any_stmt, flow, rewrite},
+    program::{Expr, For, Home, Label, Op, Origin, Program, Stmt, VarId, any_stmt, flow, rewrite},
     target::PACK_BYTES,
     types::Ty,
 };
@@ -75,6 +75,55 @@ fn sure_loads(expr: &Expr) -> Vec<&Expr> {
             .take(if is_lazy { 1 } else { usize::MAX })
             .flat_map(sure_loads)
             .collect(),
+    }
+}
+
+/// Moves loads up to the first one after their bounds check, so that they do not wait for the checks of a gather.
+///
+/// In `values[k] * x[columns[k]]`, `values[k]` then arrives together with `columns[k]`.
+fn load_with_subscripts(program: &mut Program, staged: &mut Vec<(Stage, Stmt)>) {
+    let checks = staged.iter().filter_map(|(_, stmt)| {
+        if let Stmt::Check(_, holds, _) = stmt { Some(holds.clone()) } else { None }
+    });
+    for holds in checks.collect::<Vec<_>>() {
+        let is_checked = |load: &&Expr| {
+            let (Op::Load(access), [at]) = (&load.op, load.subscripts_and_strides().0) else {
+                return false;
+            };
+            let array = &program.arrays[access.array];
+            !array.written
+                && array.home == Home::Captured
+                && at.stable
+                && array.extents.first().is_some_and(|&len| at.below(&program.var(len)) == holds)
+        };
+        let own = staged
+            .iter()
+            .take_while(|it| !matches!(&it.1, Stmt::Check(_, other, _) if *other == holds))
+            .count();
+        let [
+            (Stage::Load, _),
+            (Stage::Check, _),
+            (Stage::Load, Stmt::Let(_, Some(value)) | Stmt::Assign(_, value)),
+            ..,
+        ] = &staged[own + 1..]
+        else {
+            continue;
+        };
+        // A subscript from data may be the very one that the second check is about.
+        let has_loaded =
+            staged[..own].iter().any(|it| it.1.exprs().iter().any(|expr| expr.loads()));
+        let Some(load) =
+            sure_loads(value).into_iter().find(is_checked).filter(|_| !has_loaded).cloned()
+        else {
+            continue;
+        };
+        let (var, early) = program.fresh(&program.name_after(&load, "in"), load.ty.clone());
+        staged[own + 3]
+            .1
+            .exprs_mut()
+            .into_iter()
+            .for_each(|expr| *expr = expr.substitute(&[(load.clone(), early.clone())]));
+        staged.insert(own + 1, (Stage::Load, Stmt::Let(var, Some(load))));
     }
 }
 
@@ -167,6 +216,7 @@ impl Steps {
             }
             staged.push((Stage::Effect, stmt));
         }
+        load_with_subscripts(program, &mut staged);
         Some(staged)
     }
 
