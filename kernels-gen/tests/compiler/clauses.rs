@@ -48,7 +48,7 @@ fn any_tokens_give_a_directive_or_an_error() {
             let mut errors = Errors::default();
             let directive = Directive::parse(text.parse().unwrap(), &mut errors);
             let lowered =
-                lower_loop(&nest, &directive, "nest".into(), &surroundings(), &mut errors);
+                lower_loop((&nest, None), &directive, "nest".into(), &surroundings(), &mut errors);
             assert_eq!(lowered.is_some(), errors.count() == 0);
             assert_eq!(lowered.is_some(), errors.into_tokens().is_empty());
             lowered.is_some()
