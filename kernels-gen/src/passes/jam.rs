@@ -5,7 +5,7 @@
 
 use crate::{
     ir::{Binary, Reduce},
-    program::{Expr, For, Home, Label, Op, Origin, Program, Stmt, VarId, any_stmt, flow, rewrite},
+    program::{Expr, For, Label, Op, Origin, Program, Stmt, VarId, any_stmt, flow, rewrite},
     target::PACK_BYTES,
     types::Ty,
 };
@@ -78,56 +78,39 @@ fn sure_loads(expr: &Expr) -> Vec<&Expr> {
     }
 }
 
-/// Moves loads up to the first one after their bounds check, so that they do not wait for the checks of a gather.
-///
-/// In `values[k] * x[columns[k]]`, `values[k]` then arrives together with `columns[k]`.
-fn load_with_subscripts(program: &mut Program, staged: &mut Vec<(Stage, Stmt)>) {
-    let checks = staged.iter().filter_map(|(_, stmt)| {
-        if let Stmt::Check(_, holds, _) = stmt { Some(holds.clone()) } else { None }
-    });
-    for holds in checks.collect::<Vec<_>>() {
-        let is_checked = |load: &&Expr| {
-            let (Op::Load(access), [at]) = (&load.op, load.subscripts_and_strides().0) else {
+impl Steps {
+    /// In a gather such as `values[k] * x[columns[k]]`, loads `values[k]` together with `columns[k]`.
+    ///
+    /// Unless that load has a condition, the compiler moves it back behind the check of the column.
+    fn load_with_subscripts(&self, program: &mut Program, staged: &mut Vec<(Stage, Stmt)>) {
+        let Some(last) = staged.iter().rposition(|it| it.0 != Stage::Effect) else { return };
+        let [.., (_, Stmt::Check(_, holds, _)), (Stage::Load, _), (Stage::Check, _), (_, term)] =
+            &mut staged[..=last]
+        else {
+            return;
+        };
+        let (Stmt::Let(_, Some(value)) | Stmt::Assign(_, value)) = term else { return };
+        let is_checked = |load: &Expr| {
+            let Op::Load(access) = &load.op else { return false };
+            let array = &program.arrays[access.array];
+            let ([at], [len]) = (load.subscripts_and_strides().0, &array.extents[..]) else {
                 return false;
             };
-            let array = &program.arrays[access.array];
-            !array.written
-                && array.home == Home::Captured
-                && at.stable
-                && array.extents.first().is_some_and(|&len| at.below(&program.var(len)) == holds)
+            !array.written && at.stable && at.below(&program.var(*len)) == *holds
         };
-        let own = staged
-            .iter()
-            .take_while(|it| !matches!(&it.1, Stmt::Check(_, other, _) if *other == holds))
-            .count();
-        let [
-            (Stage::Load, _),
-            (Stage::Check, _),
-            (Stage::Load, Stmt::Let(_, Some(value)) | Stmt::Assign(_, value)),
-            ..,
-        ] = &staged[own + 1..]
-        else {
-            continue;
-        };
-        // A subscript from data may be the very one that the second check is about.
-        let has_loaded =
-            staged[..own].iter().any(|it| it.1.exprs().iter().any(|expr| expr.loads()));
-        let Some(load) =
-            sure_loads(value).into_iter().find(is_checked).filter(|_| !has_loaded).cloned()
-        else {
-            continue;
-        };
-        let (var, early) = program.fresh(&program.name_after(&load, "in"), load.ty.clone());
-        staged[own + 3]
-            .1
-            .exprs_mut()
-            .into_iter()
-            .for_each(|expr| *expr = expr.substitute(&[(load.clone(), early.clone())]));
-        staged.insert(own + 1, (Stage::Load, Stmt::Let(var, Some(load))));
+        // A step that does not exist gets a zero, which no operation on floats can fail for.
+        if !matches!((&value.op, &value.ty), (Op::Binary(_), Ty::Scalar(it)) if it.is_float()) {
+            return;
+        }
+        let Some(at) = value.args.iter().position(is_checked) else { return };
+        let mut args = value.args.clone();
+        let (var, early) = program.fresh(&program.name_after(&args[at], "in"), args[at].ty.clone());
+        let load = std::mem::replace(&mut args[at], early);
+        *value = value.with_args(args);
+        let value = self.exists.select(&load, &Expr::zero(load.ty.clone()));
+        staged.insert(last - 2, (Stage::Load, Stmt::Let(var, Some(value))));
     }
-}
 
-impl Steps {
     fn each(&self, body: Vec<Stmt>) -> Stmt {
         For::new(self.label, self.step, [0, self.count].map(Expr::u32), body)
             .unrolled(self.count)
@@ -216,7 +199,6 @@ impl Steps {
             }
             staged.push((Stage::Effect, stmt));
         }
-        load_with_subscripts(program, &mut staged);
         Some(staged)
     }
 
@@ -227,7 +209,8 @@ impl Steps {
         body: &[Stmt],
         terms: &[VarId],
     ) -> Vec<Stmt> {
-        let staged = Self::stages(program, body, terms).filter(|_| self.count > 1);
+        let mut staged = Self::stages(program, body, terms).filter(|_| self.count > 1);
+        staged.iter_mut().for_each(|staged| self.load_with_subscripts(program, staged));
         let (mut out, is_staged) = (Vec::new(), staged.is_some());
         let staged =
             staged.unwrap_or_else(|| vec![(Stage::Load, Stmt::when(self.exists.clone(), body))]);

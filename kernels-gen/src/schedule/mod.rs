@@ -160,11 +160,11 @@ pub enum Sharing {
 }
 
 impl Sharing {
-    /// Whether a thread takes several steps of some loop at once.
+    /// Whether a thread takes more than two steps of some loop at once. Two need few registers.
     pub(crate) fn overlaps_steps(&self) -> bool {
         match self {
-            Self::Groups { loops, .. } => loops.iter().any(|it| it.steps > 1),
-            Self::Balanced(it) => it.steps > 1,
+            Self::Groups { loops, .. } => loops.iter().any(|it| it.steps > 2),
+            Self::Balanced(it) => it.steps > 2,
         }
     }
 }

@@ -53,7 +53,8 @@ pub(crate) struct Linked {
 pub(crate) fn build(clauses: &str, source: &str, debug: bool) -> Result<Linked, String> {
     let (mut errors, nest) = (Errors::default(), syn::parse_str(source).unwrap());
     let directive = Directive::parse(clauses.parse().unwrap(), &mut errors);
-    let lowered = lower_loop((&nest, None), &directive, "nest".into(), &surroundings(), &mut errors);
+    let lowered =
+        lower_loop((&nest, None), &directive, "nest".into(), &surroundings(), &mut errors);
     let lowered = lowered.ok_or_else(|| errors.into_tokens().to_string())?;
     let types = lowered.questions.facts.iter().map(|fact| fact.to_string().ends_with("ty ()"));
     LOWERED.set((lowered.unit.encode().leak(), debug, types.collect()));
