@@ -11,7 +11,7 @@ use crate::{
 type Pass = fn(&mut Program, &Variant);
 
 /// The passes, in their order.
-const PASSES: [(&str, Pass); 18] = [
+const PASSES: [(&str, Pass); 20] = [
     // First, as the schedule has named loops and levels in the program that this leaves.
     ("set_depth", |program, variant| program.set_depth(variant.schedule.depth)),
     ("specialise", specialise),
@@ -22,6 +22,8 @@ const PASSES: [(&str, Pass); 18] = [
     ("find_merging_loads", find_merging_loads),
     ("declare_implicit_args", declare_implicit_args),
     ("register_tile", register_tile),
+    ("shared_tile", shared_tile),
+    ("march", march),
     ("stage_stores", stage_stores),
     ("interleave", interleave),
     ("prefetch", prefetch),

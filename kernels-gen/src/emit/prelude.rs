@@ -2,10 +2,11 @@
 
 use crate::schedule::{SCAN_CELLS, SCAN_THREADS};
 
-const PRELUDE: [&str; 4] = [
+const PRELUDE: [&str; 5] = [
     include_str!("cuda/workarounds.cuh"),
     include_str!("cuda/arithmetic.cuh"),
     include_str!("cuda/collectives.cuh"),
+    include_str!("cuda/tiles.cuh"),
     include_str!("cuda/assignment.cuh"),
 ];
 

@@ -41,6 +41,7 @@ impl Emitter<'_> {
             Owner => ("rs::owner".into(), true),
             AddTogether => ("rs::add_together".into(), false),
             StoreTogether(threads) => (format!("rs::store_together<{threads}>"), false),
+            TileProduct([x, y]) => (format!("rs::tile_product<{x}, {y}>"), true),
             IsLastBlock => ("rs::is_last_block".into(), true),
             PowerEach => ("rs::power_each".into(), false),
             NextTile => ("rs::next_tile".into(), true),

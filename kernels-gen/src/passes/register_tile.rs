@@ -13,15 +13,15 @@ use crate::{
 };
 use std::collections::HashSet;
 
-struct Together<'a> {
-    program: &'a mut Program,
-    varying: HashSet<VarId>,
-    points: usize,
-    point: VarId,
+pub(super) struct Together<'a> {
+    pub(super) program: &'a mut Program,
+    pub(super) varying: HashSet<VarId>,
+    pub(super) points: usize,
+    pub(super) point: VarId,
     /// What declares the indices of one point.
-    indices: Vec<Stmt>,
+    pub(super) indices: Vec<Stmt>,
     /// Whether a point is an iteration. One that is not repeats another's work, without its stores.
-    inside: Expr,
+    pub(super) inside: Expr,
 }
 
 impl Together<'_> {
@@ -58,7 +58,7 @@ impl Together<'_> {
     }
 
     /// The block for all points: its loops once, and what lies between them for each point.
-    fn block(&mut self, mut block: Vec<Stmt>) -> Vec<Stmt> {
+    pub(super) fn block(&mut self, mut block: Vec<Stmt>) -> Vec<Stmt> {
         let is_same =
             |stmt: &mut Stmt| matches!(stmt, Stmt::Let(var, _) if !self.varying.contains(var));
         let mut out: Vec<Stmt> = block.extract_if(.., is_same).collect();
@@ -80,7 +80,7 @@ impl Together<'_> {
 
 /// Gives what a store takes from memory a statement of its own, so that no point's load waits for
 /// another's store.
-fn load_before_stores(program: &mut Program) {
+pub(super) fn load_before_stores(program: &mut Program) {
     for mut stmt in std::mem::take(&mut program.nest.body) {
         if let Stmt::Assign(place, value) = &mut stmt
             && place.access().is_some()

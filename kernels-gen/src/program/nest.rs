@@ -75,6 +75,11 @@ impl Nest {
         heads
     }
 
+    /// Takes the count out of a loop's head, which then ends no iteration.
+    pub(crate) fn take_count(&mut self, level: usize) -> Expr {
+        std::mem::replace(&mut self.levels[level].count, Expr::usize(usize::MAX))
+    }
+
     /// Drops the checks that are proved, the initial values that are never read, and what only the host cares for.
     pub(crate) fn drop_proved(&mut self, unproved: &[bool], never_read: &[VarId]) {
         for block in self.blocks_mut() {

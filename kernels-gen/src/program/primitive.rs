@@ -62,6 +62,9 @@ pub enum Primitive {
     AddTogether,
     /// `(place, value)`: a store, which a warp makes together if its places follow each other. Blocks have this many threads.
     StoreTogether(u32),
+    /// `(sums, tile across, tile down, x, y)`: adds the product of two tiles to the sums of the thread
+    /// at that position. A block has so many threads along its axes, and a warp 4 by 8.
+    TileProduct([u32; 2]),
     /// `(counter)`: whether all other blocks have called it.
     IsLastBlock,
     /// `(items, workers)`: the least power of two of items for each worker that covers all.

@@ -2,7 +2,7 @@
 
 use super::{
     Grouping, Plan, Sharing,
-    choose::{Choice, choose},
+    choose::{Choice, choose, tilings},
     cost::{LAUNCH_CYCLES, cycles},
     sharing::{Finder, as_directed},
 };
@@ -163,7 +163,7 @@ pub fn candidates<'a>(
     for (at, form) in forms.iter().enumerate() {
         let directed =
             form.program.nest.has_vector_loop().then(|| as_directed(&form.program, &form.findings));
-        let plain = Choice { marked, run, sharing: directed, is_eager: false };
+        let plain = Choice { marked, run, sharing: directed, is_eager: false, tiling: None };
         let mut alone = form.cycles(target);
         if looks_inside {
             let schedule = choose(form, &plain, &request).map(|plan| plan.variant.schedule);
@@ -189,7 +189,12 @@ pub fn candidates<'a>(
                 f64::MAX / (at + 1) as f64,
             ));
         }
-        priced.push((at, plain, alone * if at > 0 { MARGIN } else { 1.0 }));
+        let alone = alone * if at > 0 { MARGIN } else { 1.0 };
+        let tiled = tilings(form, &plain, &request, all).into_iter();
+        // Those that do not pay still come before the eager choices, which are the last.
+        priced
+            .extend(tiled.map(|(choice, time)| (at, choice, (alone * time).min(f32::MAX.into()))));
+        priced.push((at, plain, alone));
     }
     priced.sort_by(|a, b| a.2.total_cmp(&b.2));
     Candidates { request, forms, choices: priced }

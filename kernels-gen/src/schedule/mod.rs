@@ -8,12 +8,14 @@ mod candidates;
 mod choose;
 mod cost;
 mod grouping;
+pub(crate) mod operands;
 mod plan;
 mod ragged;
 pub(crate) mod register_tiles;
 mod scan;
 mod sharing;
 mod stages;
+pub(crate) mod stencil;
 
 pub use candidates::{Candidates, Request, candidates};
 pub use grouping::Grouping;
@@ -72,6 +74,8 @@ pub struct Schedule {
     pub min_blocks: Option<u32>,
     pub unrolled: Vec<Unrolled>,
     pub register_tile: Option<RegisterTile>,
+    pub shared_tile: Option<SharedTile>,
+    pub march: Option<March>,
     pub sharing: Option<Sharing>,
     /// The accesses whose atomic additions neighbouring threads combine first.
     pub aggregated: Vec<usize>,
@@ -139,6 +143,44 @@ pub struct RegisterTile {
     /// The fastest loop, along which the points lie a warp apart, and another.
     pub levels: [usize; 2],
     pub points: [u32; 2],
+}
+
+/// Iterations of two loops for which a block loads the operands of an inner loop into shared memory.
+/// All its sizes are powers of two.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SharedTile {
+    /// The loops along the two axes of a block, and along each its threads and their points.
+    pub levels: [usize; 2],
+    pub threads: [u32; 2],
+    pub points: [u32; 2],
+    /// The most points whose operands one access to shared memory moves.
+    pub run: u32,
+    /// The inner loop, and its steps in a tile.
+    pub label: Label,
+    pub steps: u32,
+    /// The accesses whose elements are neighbours along that loop, rather than along a parallel one.
+    pub along_steps: Vec<usize>,
+    /// Whether the loop is a plain product, which warps make together on tensor cores.
+    pub on_tensor_cores: bool,
+}
+
+impl SharedTile {
+    /// The bytes after each step of a tile, which put the steps of one iteration in different banks.
+    pub(crate) fn padding(on_tensor_cores: bool) -> u32 {
+        if on_tensor_cores { 32 } else { 16 }
+    }
+}
+
+/// Neighbouring points of a stencil, which one thread takes through several iterations of another loop.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct March {
+    /// The fastest loop and the slowest.
+    pub levels: [usize; 2],
+    /// Every row of every array that the stencil follows starts at a multiple of so many elements.
+    pub points: u32,
+    /// By how much the first thread starts before the first iteration, to align its packs.
+    pub peel: u32,
+    pub steps: u32,
 }
 
 /// An inner loop of which several steps are written out.

@@ -73,6 +73,18 @@ fn register_tile() {
 }
 
 #[test]
+fn shared_tile() {
+    let source = "for i in 0..n { for j in 0..n { for k in 0..n { grid[[i, j]] += table[i * n + k] * table[k * n + j]; } } }";
+    check("shared_tile", "collapse = 2", source, |_, it| it.shared_tile.is_some());
+}
+
+#[test]
+fn march() {
+    let source = "for j in 1..n - 1 { for i in 1..n { let at = j * n + i; line[at] = table[at - n] + table[at - 1] + table[at] + table[at + n]; } }";
+    check("march", "collapse = 2", source, |_, it| it.march.is_some());
+}
+
+#[test]
 fn interleave_and_prefetch() {
     let source = "for i in 0..n { let mut held = [1, 1, 1]; for k in 0..n { held[k % 3] += table[k * n + i]; } line[i] = held[i % 3]; }";
     for name in ["interleave", "prefetch"] {

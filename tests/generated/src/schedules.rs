@@ -3,7 +3,7 @@
 use offload::Kernel;
 
 /// Each schedule, and text that only it gives.
-const MARKS: [(&str, &str); 32] = [
+const MARKS: [(&str, &str); 34] = [
     ("merged", "independent launches are merged"),
     ("looped", "cell < cells; cell +="),
     ("grid", "threadIdx.y"),
@@ -26,6 +26,8 @@ const MARKS: [(&str, &str); 32] = [
     ("points with checks", "If any point fails a check"),
     ("window", "the inner loops are a window"),
     ("register tile", "which share the loads of their inner loops"),
+    ("shared tile", "in shared memory, with"),
+    ("march", "each thread marches"),
     ("prefetch", "_next["),
     ("deep prefetch", "few threads, so each loads"),
     ("shared inner loop", "threads run each iteration"),

@@ -38,7 +38,7 @@ fn streams(it: &For) -> bool {
 }
 
 impl Chooser<'_> {
-    fn inner_loops(&self) -> Vec<&For> {
+    pub(super) fn inner_loops(&self) -> Vec<&For> {
         let mut loops = Vec::new();
         each_stmt(&self.program.nest.body, &mut |stmt| {
             loops.extend(if let Stmt::For(it) = stmt { Some(&**it) } else { None })
@@ -47,12 +47,12 @@ impl Chooser<'_> {
     }
 
     /// The steps that a loop always makes, or else zero.
-    fn steps(&self, it: &For) -> u64 {
+    pub(super) fn steps(&self, it: &For) -> u64 {
         self.findings.loops.get(&it.label).and_then(|known| known.steps).unwrap_or(0)
     }
 
     /// Whether every inner loop always makes the same steps, and several points fit the registers.
-    fn is_regular(&self) -> bool {
+    pub(super) fn is_regular(&self) -> bool {
         !any_stmt(&self.program.nest.body, &|stmt| match stmt {
             Stmt::For(it) => {
                 let leaves = |stmt: &Stmt| match stmt {

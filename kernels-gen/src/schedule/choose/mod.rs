@@ -4,9 +4,14 @@ mod alignment;
 mod atomics;
 mod geometry;
 mod inner;
+mod march;
 mod points;
 mod report;
+mod shared_tile;
 mod storage;
+mod tiled;
+
+pub(super) use tiled::tilings;
 
 use super::{
     Assumptions, Grouping, ImplicitArg, Mapping, Plan, Request, Rows, Schedule, Sharing, Variant,
@@ -36,6 +41,7 @@ pub(super) struct Choice {
     pub(super) sharing: Option<Sharing>,
     /// Whether to apply what pays only in a larger launch.
     pub(super) is_eager: bool,
+    pub(super) tiling: Option<tiled::Tiling>,
 }
 
 struct Chooser<'a> {
@@ -54,9 +60,14 @@ struct Chooser<'a> {
 
 /// The plan of a launch that has iterations, or the limit that it breaks.
 pub(super) fn choose(form: &Form, choice: &Choice, request: &Request) -> Result<Plan, String> {
+    let tiled = choice.tiling.and_then(|tiling| chooser(form, choice, request).tiled(tiling));
+    tiled.map_or_else(|| chooser(form, choice, request).choose(), |(plan, _)| Ok(plan))
+}
+
+fn chooser<'a>(form: &'a Form, choice: &'a Choice, request: &'a Request<'a>) -> Chooser<'a> {
     let Form { program, findings, .. } = form;
     let depth = program.nest.levels.len();
-    let chooser = Chooser {
+    Chooser {
         program,
         findings,
         request,
@@ -71,8 +82,7 @@ pub(super) fn choose(form: &Form, choice: &Choice, request: &Request) -> Result<
         },
         implicit: Vec::new(),
         notes: Vec::new(),
-    };
-    chooser.choose()
+    }
 }
 
 impl Chooser<'_> {

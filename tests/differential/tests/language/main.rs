@@ -24,4 +24,5 @@ mod short_bodies;
 mod short_rows;
 mod sized_sums;
 mod surroundings;
+mod tiles;
 mod whole_arrays;
