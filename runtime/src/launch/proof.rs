@@ -215,6 +215,8 @@ impl Proof {
         let may_fault = findings.unproved.contains(&true);
         let cells = findings.extents.iter().map(|extent| extent.unwrap_or(USUAL_CELLS));
         let cells = cells.fold(1, u64::saturating_mul);
+        // Inner loops may join the parallel ones, and so make a large loop of one with few cells.
+        let may_be_large = cells.saturating_mul(findings.work.max(1)) >= MANY_ITERATIONS;
         let mut proof = Self {
             footprints: vec![Footprint::default(); program.arrays.len()],
             limits: limits.collect(),
@@ -223,7 +225,7 @@ impl Proof {
             bytes: 0,
             work: cells.saturating_mul(findings.work.max(1)),
             may_fault,
-            addresses: (Vec::new(), if cells >= MANY_ITERATIONS { 127 } else { 15 }),
+            addresses: (Vec::new(), if may_be_large { 127 } else { 15 }),
             plans: Vec::new(),
             nominal: None,
             findings,
@@ -284,7 +286,12 @@ impl Proof {
         let [x, y, z] = block.unwrap_or_default().map(u64::from);
         key.clear();
         key.push(x | y << 16 | z << 32 | u64::from(span.leading_zeros()) << 48);
-        key.extend(schedules::forced_rank().map(|rank| rank as u64));
+        if let Some(rank) = schedules::forced_rank() {
+            // A forced schedule may rely on the alignment of any array, however small the loop is.
+            let pointers = instance.program.arrays.iter().filter_map(|array| array.pointer);
+            let pointers = pointers.filter_map(|var| word_of(&instance.program, var));
+            key.extend(pointers.map(|word| words[word] & 127).chain([rank as u64]));
+        }
         key.extend(self.addresses.0.iter().map(|&word| words[word] & self.addresses.1));
         if let Some(at) = self.plans.iter().position(|plan| plan.signature.iter().eq(key.iter())) {
             return Ok(&mut self.plans[at]);

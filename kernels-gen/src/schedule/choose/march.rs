@@ -2,6 +2,7 @@
 
 use super::Chooser;
 use crate::{
+    analysis::MANY_ITERATIONS,
     program::{For, flow},
     schedule::{
         March, Unrolled,
@@ -78,11 +79,13 @@ impl Chooser<'_> {
 
         let whole = |it: &For| Unrolled { label: it.label, steps: self.steps(it), whole: true };
         self.schedule.unrolled = self.inner_loops().into_iter().map(whole).collect();
+        // The launches of a smaller loop share a schedule, wherever their arrays lie.
+        let is_large = self.cells() >= MANY_ITERATIONS;
         let across = (self.extents[levels[0]] + u64::from(peel)).div_ceil(points.into());
         self.extents[levels[0]] = across;
         self.extents[levels[1]] = self.extents[levels[1]].div_ceil(steps.into());
         let waste = across.next_multiple_of(threads[0].into()) as f64 / across as f64;
-        let fills = self.cells() >= self.request.target.resident_threads() / 2;
+        let fills = is_large && self.cells() >= self.request.target.resident_threads() / 2;
         let arrays: HashSet<_> = taps().filter_map(|it| Some(it.place.access()?.array)).collect();
         let surely_pays = points == 4
             && carried >= MANY_CARRIED

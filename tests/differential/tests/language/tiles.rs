@@ -174,3 +174,17 @@ fn stencils_march_with_rows_of_any_alignment() {
         out.into_raw_vec_and_offset().0
     });
 }
+
+#[test]
+#[offload]
+fn packs_follow_the_alignment_of_each_launch() {
+    let (n, image) = (24, thirds(580));
+    agree_under_every_schedule(MARCH, || {
+        let mut out = vec![0.0; 2 * n * n + 1];
+        #[offload(data, copyin(image), copy(out))]
+        for shift in 0..2 {
+            blur(&mut out[shift * (n * n + 1)..][..n * n], &image[shift..][..n * n], n);
+        }
+        out
+    });
+}
