@@ -114,6 +114,8 @@ impl Hooks {
     pub(super) fn closure(&mut self, expr: &mut Expr, may_be_lent_to: bool) -> bool {
         let (line, first) =
             (line_of(expr), (self.log.mentions.len(), self.log.lends, self.log.uses.len()));
+        let borrows =
+            Vec::from_iter(self.table.variables.iter().map(|it| it.unique_sources.clone()));
         let (trial, ()) = self.in_context(line, |this| this.flatly(expr, Self::captures_of));
         let (captures, lends) = (self.log.mentions.len() > first.0, self.log.lends > first.1);
         let (start, cursor) = (self.context().start, self.context().cursor);
@@ -144,6 +146,10 @@ impl Hooks {
         self.sinks.merge(trial, (start, (!is_attached).then_some(cursor)));
         if is_attached {
             self.log.uses.truncate(first.2);
+            // The second visit finds each borrow again, but only from its own statement on.
+            for (variable, before) in self.table.variables.iter_mut().zip(borrows) {
+                variable.unique_sources = before;
+            }
             self.attach(closure, line);
         } else if is_useful && (closure.capture.is_some() || !captures || has_directive) {
             frame::add_closure_hooks(closure, self);
