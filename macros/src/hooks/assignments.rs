@@ -148,7 +148,7 @@ impl Hooks {
         self.is_operand = true;
         *expr = self.assign_on_device(call, is_view);
         self.is_operand = false;
-        self.link(&self.log.mentions[first..].to_vec());
+        self.link_since(first);
         self.sinks.rewrites += 1;
         true
     }

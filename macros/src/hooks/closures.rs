@@ -70,7 +70,7 @@ fn lends_local(closure: &ExprClosure) -> bool {
         }
 
         fn visit_expr_call(&mut self, call: &syn::ExprCall) {
-            let is_lent = |it| matches!(it, &Expr::Reference(ref it) if self.is_local(&it.expr));
+            let is_lent = |it: &Expr| matches!(it, Expr::Reference(it) if self.is_local(&it.expr));
             self.1 |= call.args.iter().any(is_lent);
             syn::visit::visit_expr_call(self, call);
         }
@@ -204,7 +204,8 @@ impl Hooks {
             }
             _ => false,
         };
-        for mention in self.log.mentions[first..].to_vec().into_iter().filter(|_| is_move) {
+        let moved = if is_move { self.log.mentions[first..].to_vec() } else { Vec::new() };
+        for mention in moved {
             let whole = self.table.root(mention.place).place;
             self.may_take(whole, None);
             self.touch(whole, Use::Bind);

@@ -101,7 +101,7 @@ impl Hooks {
         let (flows, runs_code) = self.parts(expr, sequel);
         if is_joint && is_outermost {
             self.is_operand = false;
-            self.link(&self.log.mentions[first..].to_vec());
+            self.link_since(first);
         }
         if runs_code {
             self.sequence_point(expr);

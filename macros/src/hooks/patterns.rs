@@ -105,9 +105,8 @@ impl Visit<'_> for Survey {
                 if !it.ident.unraw().to_string().starts_with(char::is_uppercase)
                     || it.subpat.is_some() =>
             {
-                if self.bindings.iter().all(|known| known.ident != it.ident) {
-                    self.bindings.push(it.clone());
-                }
+                let is_new = self.bindings.iter().all(|known| known.ident != it.ident);
+                self.bindings.extend(is_new.then(|| it.clone()));
             }
             Pat::Slice(_)
             | Pat::Macro(_)
@@ -236,6 +235,12 @@ impl Hooks {
         }
         let own = Mention { place: self.table.variables[variable].place, is_unique: true };
         self.link(&[sources, &[own]].concat());
+    }
+
+    /// Links all that has been mentioned from a position in the log on.
+    pub(super) fn link_since(&mut self, first: usize) {
+        let mentions = self.log.mentions[first..].to_vec();
+        self.link(&mentions);
     }
 
     /// Notes that each of these may now hold a borrow of any other.

@@ -151,7 +151,7 @@ impl Hooks {
                 } else if !this.macro_call(&mut call.mac) && !is_last {
                     names_in(call.mac.tokens.clone(), &mut hidden);
                     hidden.retain(|name| name != "self" && this.variable(name).is_some());
-                    this.link(&this.log.mentions[first..].to_vec());
+                    this.link_since(first);
                 }
                 Flows::other()
             }

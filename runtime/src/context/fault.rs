@@ -141,7 +141,10 @@ fn settle() -> Option<String> {
 pub(crate) fn finish_scope(cleanup: impl FnOnce() -> bool) {
     let run = || cleanup().then(settle).flatten();
     if !std::thread::panicking() {
-        return run().into_iter().for_each(|message| panic!("{message}"));
+        if let Some(message) = run() {
+            panic!("{message}");
+        }
+        return;
     }
     // A device that has failed for good panics again here, which must not abort.
     if let Ok(Some(message)) = catch_unwind(AssertUnwindSafe(run)) {
