@@ -24,17 +24,28 @@ pub use crate::{
     probe::{
         ByReference, ByValue, Callee, Decoy, Derived, Evaluated,
         MarkedAsRoutineOrDescribedByRemote, MarkedIndex, MarkedIndexMut, Operands, Operator,
-        Probed, Receiver, RemoteOperator, Slot, Struct, add_fact, any, attempt, built_in,
-        companions, constant, conversion, decoys, describer, first_field, giving, hides, impls,
-        impls_of, is_built_in, is_hidden, macros, method, never, only_arrays_are_written, op,
-        pointer, primitive, probes, remote_impls_of, same_item, shown, standard, type_of,
-        unrivalled, with_numbers,
+        Probed, Receiver, RemoteOperator, Slot, Struct, add_fact, any, attempt, built_in, constant,
+        conversion, decoys, describer, first_field, giving, hides, impls, impls_of, is_built_in,
+        is_hidden, macros, method, never, only_arrays_are_written, op, pointer, primitive,
+        remote_impls_of, same_item, shown, standard, type_of, unrivalled, with_numbers,
     },
     site::Site,
 };
 /// What chains call.
 pub mod chains {
     pub use crate::chains::*;
+}
+/// The companions that a bare name can find.
+pub mod companions {
+    #[allow(unused_imports, unreachable_pub, reason = "it is empty without the features")]
+    pub use crate::foreign::functions::*;
+    pub use crate::probe::companions::*;
+}
+/// The traits that a typed copy has in scope.
+pub mod probes {
+    #[allow(unused_imports, unreachable_pub, reason = "it is empty without the features")]
+    pub use crate::foreign::methods::*;
+    pub use crate::probe::probes::*;
 }
 pub use inventory;
 pub use num_traits;

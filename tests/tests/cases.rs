@@ -5,7 +5,7 @@ use std::process::Command;
 const CASES: &str = env!("CARGO_BIN_EXE_cases");
 
 /// These take many seconds under the check, unless the runtime is optimised.
-const LONG: [&str; 11] = [
+const LONG: [&str; 12] = [
     "core_thin_grids",
     "core_triangles",
     "data_transfer_counts",
@@ -17,42 +17,44 @@ const LONG: [&str; 11] = [
     "safe_threads",
     "sched_alternating",
     "sched_drift",
+    "wild_choices",
 ];
 
-fn all_pass(settings: &[(&str, &str)]) {
-    pass(settings, |_| true);
+/// Runs a program with these settings, and with a kernel cache apart from the user's.
+fn passes(program: &str, arguments: &[&str], setting: (&str, &str)) {
+    let mut command = Command::new(program);
+    command.env("OFFLOAD_CACHE", concat!(env!("CARGO_TARGET_TMPDIR"), "/kernels"));
+    let ran = command.args(arguments).envs([setting]).output().unwrap();
+    let errors = String::from_utf8_lossy(&ran.stderr);
+    assert!(
+        ran.status.success() && !errors.contains("offload: check"),
+        "with {setting:?}: {errors}"
+    );
 }
 
-fn pass(settings: &[(&str, &str)], is_wanted: impl Fn(&&str) -> bool) {
-    let listed = Command::new(CASES).output().unwrap().stdout;
-    let names = String::from_utf8(listed).unwrap();
-    assert!(names.lines().count() > 30);
-    let failures = names.lines().filter(is_wanted).filter_map(|name| {
-        let ran = Command::new(CASES).arg(name).envs(settings.iter().copied()).output().unwrap();
-        let errors = String::from_utf8_lossy(&ran.stderr);
-        (!ran.status.success() || errors.contains("offload: check"))
-            .then(|| format!("{name}: {errors}\n"))
-    });
-    assert_eq!(failures.collect::<String>(), "");
+fn passes_everywhere(name: &str) {
+    for device in ["serial", "cpu", "emulated"] {
+        passes(CASES, &[name], ("OFFLOAD_DEVICE", device));
+    }
+    if !(cfg!(debug_assertions) && LONG.iter().any(|long| name.starts_with(long))) {
+        passes(CASES, &[name], ("OFFLOAD_CHECK", "1"));
+    }
 }
+
+macro_rules! cases {
+    ($($name:ident)*) => {$(
+        #[test]
+        fn $name() {
+            passes_everywhere(stringify!($name));
+        }
+    )*};
+}
+
+include!("../src/bin/cases/list.in");
 
 #[test]
-fn on_serial() {
-    all_pass(&[("OFFLOAD_DEVICE", "serial")]);
-}
-
-#[test]
-fn on_cpu() {
-    all_pass(&[("OFFLOAD_DEVICE", "cpu")]);
-}
-
-#[test]
-fn on_emulated() {
-    all_pass(&[("OFFLOAD_DEVICE", "emulated")]);
-}
-
-#[test]
-fn under_the_check() {
-    let is_short = |name: &&str| !LONG.iter().any(|long| name.starts_with(long));
-    pass(&[("OFFLOAD_CHECK", "1")], |name| is_short(name) || !cfg!(debug_assertions));
+fn app_lulesh() {
+    for device in ["cpu", "emulated"] {
+        passes(env!("CARGO_BIN_EXE_app_lulesh"), &[], ("OFFLOAD_DEVICE", device));
+    }
 }

@@ -76,9 +76,12 @@ fn overlap(first: &FieldPath, second: &FieldPath) -> bool {
     first.contains(second) || second.contains(first)
 }
 
+/// A place, and the value that is assigned to it.
+type Store = (Expr, Expr);
+
 /// The assignments of a block, with those of tuples taken apart, and the `let`s before them.
-fn assignments(block: &syn::Block) -> Option<(&[Stmt], Vec<(Expr, Expr)>)> {
-    fn add(place: &Expr, value: &Expr, found: &mut Vec<(Expr, Expr)>) {
+fn assignments(block: &syn::Block) -> Option<(&[Stmt], Vec<Store>)> {
+    fn add(place: &Expr, value: &Expr, found: &mut Vec<Store>) {
         match (bare(place), bare(value)) {
             (Expr::Tuple(places), Expr::Tuple(values)) => places
                 .elems

@@ -93,13 +93,14 @@ fn are_distinct<T: DeviceCopy + AsPrimitive<usize>>(
     limit: usize,
 ) -> bool {
     let (indices, IndexList { first, step, count, .. }) = (Indices::<T>(array, PhantomData), list);
-    let (mut seen, mut fails) = (vec![0u32; limit.div_ceil(32)], false);
+    let (mut seen, mut fails) = (vec![0u64; limit.div_ceil(32)], false);
     #[offload(name = "check_indices", atomic(seen), reduction(||: fails))]
     for at in 0..count {
         let index: usize = indices[first + at * step].as_();
         if index < limit {
-            // Only a repeat can carry into another bit, and that has then been found.
-            let bit = 1u32 << (index % 32);
+            // Only a repeat can carry into another bit, and that has then been found. The upper half
+            // of each word takes the carries, so that the sum cannot overflow.
+            let bit = 1u64 << (index % 32);
             let before = fetch_add(&mut seen[index / 32], bit);
             fails |= before & bit != 0;
         } else {

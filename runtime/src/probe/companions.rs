@@ -2,8 +2,6 @@
 #![allow(missing_docs, non_camel_case_types, clippy::unused_unit)]
 
 use super::{Callee, Probed, never};
-#[allow(unused_imports, unreachable_pub, reason = "it is empty without the features")]
-pub use crate::foreign::functions::*;
 use offload_kernels_gen::ir::Fact;
 use std::any::type_name;
 

@@ -206,11 +206,9 @@ mod first_rival {
 
 /// The traits that a typed copy and its facts have in scope.
 #[allow(missing_docs)]
-pub mod probes {
+pub(crate) mod probes {
     pub use super::siblings::*;
     use super::{Probed, Receiver, Sure, never};
-    #[allow(unused_imports, unreachable_pub, reason = "it is empty without the features")]
-    pub use crate::foreign::methods::*;
     pub use crate::probe::{
         bases::UnmarkedIndex as _, receivers::OffloadReceiver as _, remote::steps::*,
     };

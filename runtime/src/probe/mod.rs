@@ -7,7 +7,7 @@
 
 mod bases;
 mod callees;
-pub mod companions;
+pub(crate) mod companions;
 mod constants;
 mod methods;
 mod operators;
@@ -21,7 +21,8 @@ pub use callees::{
     ByReference, ByValue, Callee, Probed, built_in, giving, hides, is_built_in, is_hidden, method,
 };
 pub use constants::{Evaluated, constant, shown};
-pub use methods::{Decoy, MarkedAsRoutineOrDescribedByRemote, decoys, probes, unrivalled};
+pub(crate) use methods::probes;
+pub use methods::{Decoy, MarkedAsRoutineOrDescribedByRemote, decoys, unrivalled};
 #[cfg(feature = "ndarray")]
 pub(crate) use methods::{Is, owner};
 pub(crate) use operators::Tried;

@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 /// Each module of the runtime may name only those before it.
 const LAYERS: &str = "site env fork capture choices clauses combine probe driver transfer profile queue memory \
-                      context data field cpu chains check launch tools comparison halo";
+                      context data field cpu chains check launch foreign tools comparison halo";
 
 /// The public items at the root, which stand for the modules that they come from.
 fn module_of(item: &str) -> &str {
@@ -18,7 +18,7 @@ fn module_of(item: &str) -> &str {
         "fetch_add" => "clauses",
         "Kernel" | "kernels" | "with_variant" => "launch",
         // The expansion of a directive names all that a launch needs.
-        "offload" => "launch",
+        "offload" | "remote" => "launch",
         module => module,
     }
 }

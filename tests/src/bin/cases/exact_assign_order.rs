@@ -9,7 +9,7 @@ fn draw(count: &mut usize) -> Complex64 {
 }
 
 #[offload]
-pub fn main() {
+pub(crate) fn main() {
     let mut bins = vec![[Complex64::new(0.0, 0.0); 2]; 1];
     #[offload]
     for i in 0..bins.len() {

@@ -7,7 +7,7 @@ fn limit(x: &mut f64) {
 }
 
 #[offload]
-pub fn main() {
+pub(crate) fn main() {
     let mut u = vec![3.0; 4];
     #[offload]
     for i in 0..u.len() {

@@ -17,6 +17,6 @@ fn run() {
     assert_eq!(rows, 2);
 }
 
-pub fn main() {
+pub(crate) fn main() {
     crate::refused_at_launch("between collapsed loops", run);
 }

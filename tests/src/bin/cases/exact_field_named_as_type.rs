@@ -12,7 +12,7 @@ struct Wire {
 }
 
 #[offload]
-pub fn main() {
+pub(crate) fn main() {
     let mut wires = vec![Wire { V: V(5.0), drop: V(1.0) }; 2];
     #[offload]
     for i in 0..wires.len() {

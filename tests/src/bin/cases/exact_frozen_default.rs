@@ -31,6 +31,6 @@ fn run() {
     assert_eq!(a, [11; 2]);
 }
 
-pub fn main() {
+pub(crate) fn main() {
     crate::refused_at_launch("`default`", run);
 }

@@ -32,6 +32,6 @@ fn run() {
     assert_eq!(out, [9.0; 2]);
 }
 
-pub fn main() {
+pub(crate) fn main() {
     crate::refused_at_launch("hides", run);
 }

@@ -18,7 +18,7 @@ macro_rules! kernel {
 
 kernel!(increment, 'search);
 
-pub fn main() {
+pub(crate) fn main() {
     let mut a = [1, 2];
     increment(&mut a);
     assert_eq!(a, [2, 3]);

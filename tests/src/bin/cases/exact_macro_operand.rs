@@ -15,7 +15,7 @@ macro_rules! kernel {
 
 kernel!(electron, -2.0f64);
 
-pub fn main() {
+pub(crate) fn main() {
     let mut energy = [1.0; 2];
     electron(&mut energy);
     assert_eq!(energy, [4.0; 2]);

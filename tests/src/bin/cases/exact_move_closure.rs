@@ -2,7 +2,7 @@
 use offload::offload;
 
 #[offload]
-pub fn main() {
+pub(crate) fn main() {
     let (mut state, mut before) = ([1u32, 2], vec![0; 2]);
     #[offload]
     for i in 0..2 {

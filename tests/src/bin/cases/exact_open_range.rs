@@ -2,7 +2,7 @@
 use offload::offload;
 
 #[offload]
-pub fn main() {
+pub(crate) fn main() {
     let mut table = vec![0u8; 256];
     #[offload]
     for (entry, byte) in table.iter_mut().zip(0u8..) {

@@ -2,7 +2,7 @@
 use offload::offload;
 
 #[offload]
-pub fn main() {
+pub(crate) fn main() {
     let (edges, mut even_end) = (vec![(1u32, 2u32), (4, 5), (7, 9)], vec![0; 3]);
     #[offload]
     for i in 0..edges.len() {

@@ -21,6 +21,6 @@ fn run() {
     assert!((0..100).all(|i| a[i] == i as u32 + 1));
 }
 
-pub fn main() {
+pub(crate) fn main() {
     crate::refused_at_launch("`clone`", run);
 }

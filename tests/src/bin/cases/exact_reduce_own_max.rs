@@ -17,6 +17,6 @@ fn run() {
     assert!(worst.is_nan(), "got {worst}");
 }
 
-pub fn main() {
+pub(crate) fn main() {
     crate::refused_at_launch("`worst`", run);
 }

@@ -10,7 +10,7 @@ enum Side {
 }
 
 #[offload]
-pub fn main() {
+pub(crate) fn main() {
     let (sides, mut out) = (vec![Side::Left(1), Side::Right(2)], vec![0; 2]);
     #[offload]
     for i in 0..out.len() {

@@ -4,7 +4,7 @@ use offload::offload;
 const K: f64 = 1.0;
 
 #[offload]
-pub fn main() {
+pub(crate) fn main() {
     let mut u = vec![3.0; 2];
     #[offload]
     for i in 0..u.len() {

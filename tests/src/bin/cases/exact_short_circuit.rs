@@ -20,6 +20,6 @@ fn run() {
     assert_eq!((any, a.iter().filter(|&&x| x == 4).count()), (true, 1));
 }
 
-pub fn main() {
+pub(crate) fn main() {
     crate::refused_at_launch("side effect", run);
 }

@@ -15,7 +15,7 @@ impl std::ops::Index<isize> for Padded {
 }
 
 #[offload]
-pub fn main() {
+pub(crate) fn main() {
     let (line, mut out) = (Padded { cells: vec![10, 11, 12, 13] }, vec![0; 2]);
     #[offload]
     for i in 0..out.len() {

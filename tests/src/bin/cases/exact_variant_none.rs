@@ -8,7 +8,7 @@ enum Boundary {
 }
 
 #[offload]
-pub fn main() {
+pub(crate) fn main() {
     let mut cells = vec![Boundary::Wall; 2];
     #[offload]
     for i in 0..cells.len() {

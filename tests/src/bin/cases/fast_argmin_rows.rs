@@ -26,7 +26,7 @@ fn best_fit(best: &mut [(f32, u32)], misfit: &[f32], columns: usize) -> usize {
     winner
 }
 
-pub fn main() {
+pub(crate) fn main() {
     let mut best = [(0.0, 0); 2];
     assert_eq!(best_fit(&mut best, &[3.0, 2.0, 1.0, 4.0], 2), 1);
     assert_eq!(best, [(2.0, 1), (1.0, 0)]);

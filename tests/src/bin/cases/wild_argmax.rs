@@ -14,7 +14,7 @@ fn peak(samples: &[f64]) -> (f64, usize) {
     (top, place)
 }
 
-pub fn main() {
+pub(crate) fn main() {
     assert_eq!(peak(&vec![1.0; 100_000]), (1.0, 0));
     let saw: Vec<f64> = (0..100_000).map(|i| f64::from(i % 977)).collect();
     assert_eq!(peak(&saw), (976.0, 976));

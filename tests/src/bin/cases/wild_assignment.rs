@@ -28,7 +28,7 @@ fn shuffle(p: &mut [Point], m: &mut [[[i64; 2]; 2]], flat: &mut [i64]) {
     }
 }
 
-pub fn main() {
+pub(crate) fn main() {
     let mut p: Vec<_> = (0..5000).map(|i| Point { x: i, y: 3 * i + 1 }).collect();
     let mut m: Vec<_> = (0..5000).map(|i| [[i, 2], [3 * i, 4]]).collect();
     let mut flat: Vec<_> = (0..10_000).map(|i| i * i).collect();

@@ -43,7 +43,7 @@ fn check<T: Sample>() {
     assert_eq!(out, twin.collect::<Vec<_>>());
 }
 
-pub fn main() {
+pub(crate) fn main() {
     check::<f32>();
     check::<f64>();
 }

@@ -160,7 +160,7 @@ fn closures(out: &mut [f64], shift: impl Fn(f64) -> f64) -> f32 {
     third()
 }
 
-pub fn main() {
+pub(crate) fn main() {
     let mut out = [0.0; 3];
     assert_eq!(f64::from(closures(&mut out, |x| x * 2.0)) * 2.0, out[2]);
     let x: Vec<f64> = (0..5000).map(|i| f64::from(i * 37 % 101)).collect();

@@ -94,7 +94,7 @@ fn halves(k: &mut [u32]) -> Option<()> {
     Some(())
 }
 
-pub fn main() {
+pub(crate) fn main() {
     let x: Vec<f32> = (0..70_000).map(|i| (i * 37 % 101) as f32).collect();
     agrees(|| extremes(&x, 350));
     agrees(|| extremes(&[], 7));

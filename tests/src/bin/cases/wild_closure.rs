@@ -2,7 +2,7 @@
 use offload::offload;
 
 #[offload]
-pub fn main() {
+pub(crate) fn main() {
     let (speed, mut change) = (vec![1.0, 2.0, 4.0], vec![0.0; 2]);
     let flux = |face: usize| 0.5 * speed[face];
     #[offload]

@@ -53,7 +53,7 @@ fn site_energies(out: &mut [f64], places: &[f64], model: &Model) {
     }
 }
 
-pub fn main() {
+pub(crate) fn main() {
     let (places, mut out) = ([0.0, 1.0, 3.0, 7.0], [f64::NAN; 4]);
     let model = Model { law: Box::new(Well { rest: 1.0, stiffness: 0.5 }), cutoff: 5.0 };
     launched(|| site_energies(&mut out, &places, &model));

@@ -21,7 +21,7 @@ fn widths(to: &mut [f64], spacing: &Spacing, scale: &Option<Vec<f64>>) {
     }
 }
 
-pub fn main() {
+pub(crate) fn main() {
     let mut to = [0.0; 2];
     widths(&mut to, &Spacing::Table(vec![1.0, 2.0]), &Some(vec![3.0; 2]));
     assert_eq!(to, [3.0, 6.0]);

@@ -43,7 +43,7 @@ fn first_below(x: &[f64], limit: f64) -> Option<usize> {
     None
 }
 
-pub fn main() {
+pub(crate) fn main() {
     let (mut x, mut out) = (vec![4.0; 100_000], vec![0.0; 100_000]);
     assert_eq!((speeds(&mut out, &x), compress(&mut out, &x), first_below(&x, 0.0)), (Ok(()), Ok(()), None));
     assert_eq!(out, vec![6.0; 100_000]);

@@ -3,7 +3,7 @@ use ndarray::s;
 use offload::{Field, offload};
 
 #[offload]
-pub fn main() {
+pub(crate) fn main() {
     let (mut old, mut new) = (Field::<f64, _>::zeros((4, 4)), Field::<f64, _>::zeros((4, 4)));
     #[offload]
     for ((row, column), x) in new.indexed_iter_mut() {

@@ -28,7 +28,7 @@ fn twin(weights: &[f32], bias: &[f32], input: &[f32]) -> Vec<f32> {
     out
 }
 
-pub fn main() {
+pub(crate) fn main() {
     let wave = |n: usize| (0..n).map(|i| (i * 29 % 53) as f32 / 26.0 - 1.0).collect::<Vec<_>>();
     let (weights, bias, input) = (wave(301 * 47), wave(301), wave(47));
     let mut out = vec![f32::NAN; 301];

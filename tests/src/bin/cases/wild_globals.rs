@@ -16,7 +16,7 @@ fn look_up(out: &mut [f64]) {
     }
 }
 
-pub fn main() {
+pub(crate) fn main() {
     let mut out = vec![0.0; 500];
     for gain in [1.0, 10.0] {
         *GAIN.write().unwrap() = gain;

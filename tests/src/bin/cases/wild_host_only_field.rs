@@ -9,7 +9,7 @@ struct Model {
 }
 
 #[offload]
-pub fn main() {
+pub(crate) fn main() {
     let mut model = Model { title: "blast".into(), started: std::time::Instant::now(), cells: vec![1.0; 8] };
     #[offload(data, copy(model))]
     {

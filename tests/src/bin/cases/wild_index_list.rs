@@ -13,7 +13,7 @@ fn heat(energy: &mut [f64], pressure: &mut [f64], region: &[usize]) {
     }
 }
 
-pub fn main() {
+pub(crate) fn main() {
     let (mut energy, mut pressure) = (vec![1.0; 5], vec![0.0; 5]);
     let mut region = vec![4, 0, 2];
     heat(&mut energy, &mut pressure, &region);

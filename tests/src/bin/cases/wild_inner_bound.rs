@@ -24,7 +24,7 @@ impl Patch {
     }
 }
 
-pub fn main() {
+pub(crate) fn main() {
     let mut patch = Patch { name: "left".into(), n: 4, cells: ndarray::Array2::zeros((4, 4)) };
     patch.heat();
     assert_eq!(patch.cells.sum(), 4.0, "in {}", patch.name);

@@ -27,7 +27,7 @@ fn spread(next: &mut [f64], heat: &[f64], wall: Wall) {
     }
 }
 
-pub fn main() {
+pub(crate) fn main() {
     let known =
         [(Wall::Open, 4.0, 11.0), (Wall::Mirror, 5.0, 15.0), (Wall::Held(40.0), 14.0, 21.0)];
     for (wall, first, last) in known {

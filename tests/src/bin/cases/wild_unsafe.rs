@@ -29,7 +29,7 @@ fn recolour(pixels: &mut [u8], curve: &[u8; 256]) {
     }
 }
 
-pub fn main() {
+pub(crate) fn main() {
     let samples: Vec<i32> = (0..603).map(|i| i * i % 97 - 48).collect();
     let taps = [1, -4, 6, 3, 2];
     let mut out = vec![0; 300];

@@ -20,7 +20,7 @@ fn days_due(years: &[f64]) -> u64 {
     days
 }
 
-pub fn main() {
+pub(crate) fn main() {
     let amounts: Vec<f64> = (0..5000).map(|i| 100.0 + (i % 37) as f64).collect();
     let years: Vec<f64> = (0..5000).map(|i| (i % 120) as f64 / 4.0).collect();
     let (mut want, mut want_days) = (0.0, 0);

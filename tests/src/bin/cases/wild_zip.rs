@@ -26,7 +26,7 @@ fn busiest(best: &mut Array1<usize>, prey: &Array2<f64>) {
     });
 }
 
-pub fn main() {
+pub(crate) fn main() {
     let start = Array2::from_shape_fn((19, 31), |(i, j)| 1.0 + ((i * 7 + j * j) % 29) as f64);
     let hunters = Array2::from_shape_fn((19, 31).f(), |(i, j)| ((i + 2 * j) % 5) as f64);
     let food = Array2::from_shape_fn((19, 31), |(i, j)| (i * j % 7) as f64);
