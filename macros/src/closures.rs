@@ -163,14 +163,15 @@ impl Inliner<'_> {
         }
     }
 
-    /// The `let`s of the closures from outside the offloaded code that `body` uses.
-    fn copies(&mut self, body: TokenStream) -> Vec<Stmt> {
-        let (first, mut wanted) = (self.offloaded.unwrap_or_default(), Vec::new());
-        for at in self.scope.clone().into_iter().filter(|&at| at < first) {
-            let Variable { ident, closure, .. } = &self.variables[at];
-            if closure.is_some()
-                && mentions(body.clone(), &|it| it == ident && self.lookup(it) == Some(at))
-            {
+    /// The `let`s of the closures from outside the offloaded code that `trial` uses, as it visits a copy of a body.
+    fn copies(&mut self, trial: impl FnOnce(&mut Self)) -> Vec<Stmt> {
+        let (first, first_use, mut wanted) =
+            (self.offloaded.unwrap_or_default(), self.uses.len(), Vec::new());
+        trial(self);
+        let used: Vec<_> = self.uses.drain(first_use..).filter_map(|it| it.1).collect();
+        for at in used {
+            self.variables[at].users.pop();
+            if at < first {
                 self.want(at, &mut wanted);
             }
         }
@@ -191,7 +192,7 @@ impl Inliner<'_> {
             self.offloaded.is_some() && !std::mem::replace(&mut self.is_in_body, true);
         if is_outermost {
             let outer = self.enter_items(block);
-            let copies = self.copies(block.to_token_stream());
+            let copies = self.copies(|this| this.visit_block_mut(&mut block.clone()));
             self.items.truncate(outer);
             block.stmts.splice(..0, copies);
         }
@@ -204,11 +205,12 @@ impl Inliner<'_> {
         if self.offloaded.is_none() || self.is_in_body {
             return self.visit_expr_mut(&mut closure.body);
         }
-        let (copies, body) = (self.copies(closure.body.to_token_stream()), &closure.body);
+        self.is_in_body = true;
+        let (copies, body) =
+            (self.copies(|this| this.visit_expr_mut(&mut closure.body.clone())), &closure.body);
         if !copies.is_empty() {
             *closure.body = parse_quote!({ #(#copies)* #body });
         }
-        self.is_in_body = true;
         self.visit_expr_mut(&mut closure.body);
         self.is_in_body = false;
     }

@@ -116,6 +116,8 @@ mod shaped {
 
     type Items<P> = <<P as IntoNdProducer>::Output as IntoIterator>::IntoIter;
 
+    type WithIndices<P> = Pairs<IndicesIter<<P as IntoNdProducer>::Dim>, Items<P>>;
+
     impl<I: Iterator, D> Iterator for Shaped<I, D> {
         type Item = I::Item;
 
@@ -176,7 +178,7 @@ mod shaped {
     #[inline(always)]
     pub fn __offload_zip_indexed<P: IntoNdProducer<Output: IntoIterator>>(
         producer: P,
-    ) -> Shaped<Pairs<IndicesIter<P::Dim>, Items<P>>, P::Dim> {
+    ) -> Shaped<WithIndices<P>, P::Dim> {
         let Shaped(items, extents, layouts) = __offload_zip_from(producer);
         let indices = ndarray::indices(extents.clone());
 

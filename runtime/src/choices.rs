@@ -138,6 +138,7 @@ macro_rules! carried {
             /// # Safety
             ///
             /// The same, and `chosen` must hold a value.
+            #[allow(clippy::needless_lifetimes, reason = "all but the last step need it")]
             pub unsafe fn lend<'a>(&self, chosen: &'a Chosen<T>) -> $lent {
                 let $held = &chosen.0;
                 // SAFETY: the caller's promise.

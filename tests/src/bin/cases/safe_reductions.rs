@@ -72,7 +72,7 @@ fn with_a_maximum_inside() {
 }
 
 #[offload]
-fn by_lexicographic_order() {
+fn by_lexicographic_order() -> (usize, usize) {
     let mut best = (0, 0);
     #[offload(reduction(max: best))]
     for i in 0..N {
@@ -80,10 +80,11 @@ fn by_lexicographic_order() {
             best = (i % 7, i);
         }
     }
+    best
 }
 
 #[offload]
-fn by_lexicographic_order_in_a_warp() {
+fn by_lexicographic_order_in_a_warp() -> Vec<(usize, usize)> {
     let mut rows = vec![(0, 0); 4];
     #[offload]
     for row in 0..4 {
@@ -96,6 +97,7 @@ fn by_lexicographic_order_in_a_warp() {
         }
         rows[row] = best;
     }
+    rows
 }
 
 #[offload]
@@ -167,12 +169,12 @@ fn written_by_one_iteration() -> u32 {
 pub(crate) fn main() {
     assert_eq!(field_by_field(), Moments { count: 0.0, powers: [-1.0, 66_665.0, 0.0] });
     assert_eq!(written_by_one_iteration(), 1);
+    assert_eq!(Some(by_lexicographic_order()), (0..N).map(|i| (i % 7, i)).max());
+    assert_eq!(by_lexicographic_order_in_a_warp(), [(6, 97); 4]);
     let refused: [(fn(), _); _] = [
-        (with_a_maximum_inside, "`sum`, as its `+` does more than add each field"),
-        (by_lexicographic_order, "`best`, as it is compared as a whole"),
-        (by_lexicographic_order_in_a_warp, "`best`, as it is compared as a whole"),
+        (with_a_maximum_inside, "`sum`, as the routine that updates it does more"),
         (|| _ = of_one_part(), "multiply the whole"),
-        (short_circuited, "write `&=`"),
+        (short_circuited, "how often a side effect happens"),
         (into_a_hidden_index, "an element of `sums`"),
         (read_by_its_only_iteration, "no value until the loop ends"),
     ];
