@@ -49,7 +49,7 @@ intrinsics! {
     Library Stepped Sequence: Floor Ceil Trunc Round Rint;
     Library Rounded Sequence: Cbrt Exp Exp2 Expm1 Log Log2 Log10 Log1p Pow Hypot
         Sin Cos Tan Asin Acos Atan Atan2 Sinh Cosh Tanh Erf Erfc Tgamma Lgamma;
-    Prelude Exact Instruction: Conj;
+    Prelude Exact Instruction: Conj FloatAbs;
     Prelude Exact Sequence: Inv ComplexPowi ComplexPowu ToBits NextUp Midpoint
         WrappingPow PowFits Count CountThrough DivCeil DivEuclid RemEuclid Isqrt Ilog
         CountOnes LeadingZeros TrailingZeros RotateLeft ReverseBits SwapBytes;

@@ -14,7 +14,7 @@ use crate::{
 /// The function of C's library or of the prelude that a method of floats is, if it is just one.
 fn float_function(name: M) -> Option<Intrinsic> {
     Some(match name {
-        M::Abs => Intrinsic::Fabs,
+        M::Abs => Intrinsic::FloatAbs,
         M::Acos => Intrinsic::Acos,
         M::Acosh => Intrinsic::Acosh,
         M::Asin => Intrinsic::Asin,

@@ -17,8 +17,9 @@ fn module_of(item: &str) -> &str {
         "Field" | "FieldView" | "FieldViewMut" => "field",
         "fetch_add" => "clauses",
         "Kernel" | "kernels" | "with_variant" => "launch",
-        // The expansion of a directive names all that a launch needs.
-        "offload" | "remote" => "launch",
+        "remote" => "launch",
+        // A routine is described by probes alone.
+        "offload" => "probe",
         module => module,
     }
 }

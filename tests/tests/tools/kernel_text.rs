@@ -41,7 +41,8 @@ fn a_two_level_scaling_loop_fits_a_screen() {
     for shape in [(3, 5), (300, 500), (1024, 1024), (1001, 1001)] {
         let Kernel { name, source, .. } = kernel(Device::Cpu, before::scale, shape);
         assert_eq!(name, "scale");
-        assert!(source.lines().count() <= 60, "{source}");
+        let kernel = &source[source.find("extern \"C\"").unwrap()..];
+        assert!(kernel.lines().count() <= 45, "{source}");
         assert!(["grid", "row", "column", "factor"].iter().all(|name| source.contains(name)));
     }
 }

@@ -19,6 +19,16 @@ template <class T> __device__ T low(u64 wide) {
 // ptxas folds a negation into the instructions that use it, and 12.9 to 13.5 then get some wrong,
 // such as the sign of a negated absolute value. This is a subtraction to it.
 template <class T> __device__ T neg(T x) { return rs::low<T>(u64(rs::zero) - u64(x)); }
+//# float_abs
+// ptxas 13.0 takes `-2.5 < fabs(x)` for true, even of a NaN. It cannot see through this mask.
+template <class T> __device__ T float_abs(T x) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(T) == 4) return __uint_as_float(__float_as_uint(x) & (0x7fffffffu ^ rs::zero));
+  else return __hiloint2double(__double2hiint(x) & int(0x7fffffffu ^ rs::zero), __double2loint(x));
+#else
+  return fabs(x);
+#endif
+}
 //# unfused
 // ptxas 12.9 and 13.0 lose the sign of an operand when they fuse two minima or maxima of 32 bits.
 template <class T> __device__ T unfused(T extreme) {

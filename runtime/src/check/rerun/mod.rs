@@ -157,8 +157,8 @@ impl Rerun {
             }
         };
         each_array((program, &program.inputs), &mut leaves.iter(), (("", ""), &[]), &mut visit);
-        // The loop as written has none of the variables that a chain or a selection brings.
-        let is_written = |&(at, _): &(usize, _)| !program.is_fold && !program.is_selected(at);
+        // The loop as written has none of the variables of a selection.
+        let is_written = |&(at, _): &(usize, _)| !program.is_selected(at);
         for (_, reduction) in program.reductions.iter().enumerate().filter(is_written) {
             let (Some(input), ty) = (reduction.input, &reduction.ty) else { continue };
             let place = single(variable(input), ty);

@@ -115,7 +115,9 @@ impl Rerun {
             array.base = afresh.map_or(array.base, |variable| variable.cast_mut());
         }
         let mut verdict = Ok(());
-        for Captured { before, after, tolerance, .. } in self.written() {
+        // A chain as written only starts from the variables of its fold.
+        let is_compared = |it: &&Captured| it.array.is_some() || !self.program.is_fold;
+        for Captured { before, after, tolerance, .. } in self.written().filter(is_compared) {
             // SAFETY: `begin` was promised that it is live.
             let serial = unsafe { before.element.load(&before.array) };
             let changed = before.element.differences(&serial, after);
