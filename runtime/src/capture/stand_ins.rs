@@ -379,7 +379,7 @@ impl<T: ?Sized, X: ?Sized> Clone for StandIn<T, X> {
 
 impl<T: ?Sized, X: ?Sized> Copy for StandIn<T, X> {}
 
-impl<T: ?Sized, X: Capture + ?Sized> StandIn<T, X> {
+impl<T: ?Sized, X: ?Sized> StandIn<T, X> {
     /// The same place, as an `X`.
     #[inline(always)]
     pub fn cast(self, place: *const T) -> *const X {
@@ -399,7 +399,9 @@ impl<T: ?Sized, X: Capture + ?Sized> StandIn<T, X> {
         // SAFETY: both types have one layout.
         unsafe { &*self.cast(value) }
     }
+}
 
+impl<T: ?Sized, X: Capture + ?Sized> StandIn<T, X> {
     /// The shape of an `X`.
     pub fn shape(self) -> Shape {
         X::shape()

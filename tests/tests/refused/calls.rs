@@ -41,7 +41,7 @@ fn function(a: &mut [f64]) {
 fn methods(a: &mut [f64], points: &mut [Point]) {
     #[offload]
     for i in 0..100 {
-        a[i] = points[i].length(); //~ offload_routine
+        a[i] = points[i].length(); //~ offload_routine //~ neither the built-in
         a[i] = points[i].abs(); //~ offload_routine
         points[i] = Point::at(a[i]); //~ offload_routine
     }

@@ -4,7 +4,7 @@ use offload::offload;
 #[offload]
 fn chains(x: &[f64], out: &mut [f64]) {
     #[offload]
-    let _ = x.iter().fold(0.0, |sum, v| (sum / 2.0).sin() + v); //~ any grouping
+    let _ = x.iter().fold(0.0f64, |sum, v| (sum / 2.0).sin() + v); //~ any grouping
     #[offload]
     let _ = x.iter().filter(|v| **v > 0.0).enumerate().count(); //~ after a filter
     #[offload]
@@ -31,8 +31,8 @@ fn chains(x: &[f64], out: &mut [f64]) {
 
 #[offload]
 fn closures(out: &mut [f64]) {
-    let i = 2.0;
-    let scaled = |v: f64| v * i; //~ hides
+    let i = 2usize;
+    let scaled = |v: f64| v * i as f64; //~ hides
     #[offload]
     for i in 0..out.len() {
         out[i] = scaled(out[i]);

@@ -34,6 +34,6 @@ fn main() {
     for i in 0..out.len() {
         let light: f32 = *levels[i]; //~ Deref
         let is_first = levels[i] == levels[0]; //~ routine
-        out[i] = light.to_u8() + u8::from(is_first); //~ to_u8
+        out[i] = light.to_u8() + u8::from(is_first); //~ to_u8 //~ multiple applicable
     }
 }

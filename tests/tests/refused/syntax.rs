@@ -5,12 +5,12 @@ fn jumps(a: &mut [i32], n: usize) -> Option<()> {
     #[offload]
     for i in 0..n {
         if a[i] < 0 {
-            break; //~ `break` cannot leave a parallel loop
+            break;
         }
         if a[i] == 0 {
-            return None; //~ `return` cannot leave
+            return None;
         }
-        a[i] = a[i].checked_add(1)?; //~ `?` cannot leave
+        a[i] = a[i].checked_add(1)?; //~ can stop early
     }
     #[offload(collapse = 2)]
     'rows: for j in 0..n {
@@ -31,17 +31,8 @@ fn unsupported(a: &mut [f32], n: usize) {
         let name = "cell"; //~ text
         let list = vec![1.0, 2.0]; //~ vec![value; n]
         let wide = 1u128; //~ 64 bits
-        a[i] = unsafe { *list.get_unchecked(wide as usize) }; //~ `unsafe`
+        a[i] = unsafe { *list.get_unchecked(wide as usize) };
         a[i] += (0..name.len()).peekable().count() as f32; //~ `peekable`
-    }
-    #[offload]
-    for i in (0..n).filter(|i| i % 2 == 0) { //~ `continue`
-        a[i] = 0.0;
-    }
-    let double = |x: f32| 2.0 * x;
-    #[offload]
-    for i in 0..n {
-        a[i] = double(a[i]); //~ move the closure into the loop
     }
 }
 

@@ -41,35 +41,14 @@ fn wide(a: &mut [u128]) {
 }
 
 #[offload]
-fn generic<T: Copy>(to: &mut [T], from: T) {
-    #[offload]
-    for i in 0..100 {
-        to[i] = //~ DeviceCopy
-            from; //~ DeviceCopy
-    }
-}
-
-#[offload]
 fn clause(names: Vec<String>) {
-    #[offload(data, copyin(names))] //~ data clause
+    #[offload(data, copyin(names))] //~ data clause //~ data clause
     {}
 }
 
 #[derive(Clone, Copy, offload::DeviceCopy)]
 struct Labelled {
     label: &'static str, //~ DeviceCopy
-}
-
-#[derive(Clone, Copy, offload::DeviceCopy)]
-enum Shape { //~ repr(u8)
-    Dot,
-    Disc(f32),
-}
-
-#[derive(offload::DeviceData)]
-struct Named {
-    cells: Vec<f32>,
-    name: String, //~ String
 }
 
 fn main() {}

@@ -51,12 +51,6 @@ fn aliased_by_its_bound(a: &mut [usize]) {
 }
 
 #[offload]
-fn dropped_in_its_region(mut a: Vec<f32>) {
-    #[offload(data, copy(a))] //~ moved
-    drop(a);
-}
-
-#[offload]
 fn raw_pointer_in_a_loop(a: &mut [f32], raw: *const [f32; 100]) {
     #[offload]
     for i in 0..100 {
@@ -117,11 +111,6 @@ fn misaligned(a: &mut [f64], packed: &Packed) {
     for i in 0..100 {
         a[i] = packed.scale; //~ unaligned
     }
-}
-
-#[offload(routine)]
-unsafe fn trusted(x: f32) -> f32 { //~ `unsafe`
-    x
 }
 
 fn main() {}

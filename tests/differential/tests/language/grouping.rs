@@ -87,7 +87,7 @@ fn the_cells_of_a_box_are_numbered_in_the_serial_order_whatever_a_guard_skips() 
 #[test]
 #[offload]
 fn a_row_of_varying_length_is_one_term() {
-    let (x, lens) = (thirds(300), Vec::from_iter((0..300).map(|it| scrambled(it) as usize % 50)));
+    let (x, lens) = (thirds(300), Vec::from_iter((0..300).map(|it| scrambled(it) % 50)));
     let sums = everywhere(|| {
         let (mut triangle, mut ragged, mut open) = (0.0, 0.0, 0.0);
         #[offload(collapse = 2, reduction(+: triangle))]

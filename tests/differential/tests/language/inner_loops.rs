@@ -10,7 +10,7 @@ const DEALT: &str = "each warp deals out";
 
 /// Where each row starts. Most rows are short, some are empty, and one is long.
 fn uneven_starts(rows: usize) -> Vec<usize> {
-    let len = |row| if row == 37 { 700 } else { scrambled(row) as usize % 9 };
+    let len = |row| if row == 37 { 700 } else { scrambled(row) % 9 };
     (0..=rows).map(|row| (0..row).map(len).sum()).collect()
 }
 
@@ -148,7 +148,7 @@ fn sparse_product(starts: &[usize], columns: &[usize], x: &[f32]) -> (Vec<f32>, 
 #[test]
 fn uneven_rows() {
     let (starts, x) = (uneven_starts(75), thirds(90));
-    let mut columns: Vec<usize> = (0..starts[75]).map(|k| scrambled(k) as usize % 90).collect();
+    let mut columns: Vec<usize> = (0..starts[75]).map(|k| scrambled(k) % 90).collect();
     agree_under_every_schedule(&[DEALT, SHARED], || sparse_product(&starts, &columns, &x));
     let row = (0..75).rfind(|&row| x[row] < 120.0 && starts[row] < starts[row + 1]).unwrap();
     columns[starts[row]] = 91;

@@ -76,6 +76,7 @@ impl IndexMut<usize> for Doubled {
 
 #[offload]
 #[test]
+#[allow(clippy::assign_op_pattern, reason = "`*=` would read through `index_mut`")]
 fn an_index_mut_that_differs_from_its_index_is_obeyed() {
     agree(|| {
         let mut both = Doubled((0..200).collect());
