@@ -220,7 +220,7 @@ impl Emitter<'_> {
             Op::Tag if matches!(&args[0].ty, Ty::Enum(of) if of.is_plain()) => {
                 return self.spell(&args[0]);
             }
-            Op::Tag => format!("{}.tag", self.place(&args[0])),
+            Op::Tag => format!("{}.tag.value", self.place(&args[0])),
             Op::Payload(..) if expr.ty.size() == 0 => format!("{}{{}}", self.ty(&expr.ty)),
             Op::Payload(variant, field) => {
                 let Ty::Enum(of) = &args[0].ty else { unreachable!("only an enum has variants") };

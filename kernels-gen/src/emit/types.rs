@@ -80,7 +80,8 @@ impl Emitter<'_> {
                 of.align,
                 of.size.max(1)
             );
-            _ = writeln!(text, "  struct {{{before} {} tag; }};", of.tag.name());
+            // The struct has a name, as NVRTC 12.0 drops the members of an anonymous one.
+            _ = writeln!(text, "  struct {{{before} {} value; }} tag;", of.tag.name());
             for variant in of.variants.iter().filter(|variant| !variant.fields.is_empty()) {
                 let mut fields: Vec<_> = variant.fields.iter().zip(&variant.offsets).collect();
                 fields.retain(|((_, ty), _)| ty.size() > 0);
