@@ -56,7 +56,7 @@ pub(crate) fn build(clauses: &str, source: &str, debug: bool) -> Result<Linked, 
     let lowered =
         lower_loop((&nest, None), &directive, "nest".into(), &surroundings(), &mut errors);
     let lowered = lowered.ok_or_else(|| errors.into_tokens().to_string())?;
-    let types = lowered.questions.facts.iter().map(|fact| fact.to_string().ends_with("ty ()"));
+    let types = lowered.questions.facts.iter().map(|fact| fact.to_string().ends_with("ty ()) ;"));
     LOWERED.set((lowered.unit.encode().leak(), debug, types.collect()));
     let captures = lowered.unit.clauses.captures;
     let shapes: Vec<_> = captures.iter().map(|name| shape(name)).collect();
