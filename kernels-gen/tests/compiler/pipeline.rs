@@ -56,7 +56,14 @@ pub(crate) fn build(clauses: &str, source: &str, debug: bool) -> Result<Linked, 
     let lowered =
         lower_loop((&nest, None), &directive, "nest".into(), &surroundings(), &mut errors);
     let lowered = lowered.ok_or_else(|| errors.into_tokens().to_string())?;
-    let types = lowered.questions.facts.iter().map(|fact| fact.to_string().ends_with("ty ()) ;"));
+    // A long block adds its facts from within the typed copy, in the same order.
+    let typed = lowered.questions.typed.to_string();
+    let mut grouped = typed.split("add_fact (").skip(1);
+    let types = lowered.questions.facts.iter().map(|fact| {
+        let fact = fact.to_string();
+        let code = if fact.contains("add_fact (") { &fact } else { grouped.next().unwrap() };
+        code.split(" ;").next().unwrap().ends_with("ty ())")
+    });
     LOWERED.set((lowered.unit.encode().leak(), debug, types.collect()));
     let captures = lowered.unit.clauses.captures;
     let shapes: Vec<_> = captures.iter().map(|name| shape(name)).collect();
