@@ -26,6 +26,7 @@ impl Memory {
     /// # Safety
     ///
     /// The field must stay borrowed until `unpin`, and the borrower's holders must reach it.
+    #[cfg_attr(not(feature = "ndarray"), expect(dead_code, reason = "only fields are lent"))]
     pub(crate) unsafe fn list_lent(
         &mut self,
         (host, copy): (&HostArray, DeviceArray),

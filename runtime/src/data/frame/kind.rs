@@ -25,6 +25,7 @@ pub(super) enum Class {
     /// One whose elements do, so that they are not themselves the elements of a resident.
     Table,
     /// An `ndarray` array or view.
+    #[cfg_attr(not(feature = "ndarray"), expect(dead_code))]
     Strided,
     /// Any other type whose fields are its own.
     Struct,
