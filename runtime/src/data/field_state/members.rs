@@ -4,7 +4,7 @@ use super::{BUSY, FieldState, storage::lock};
 use crate::{capture::HostArray, transfer::TransferPlan};
 use offload_kernels_gen::types::MAX_RANK;
 use std::sync::{
-    Arc, Mutex,
+    Arc, Mutex, Weak,
     atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
 };
 
@@ -24,20 +24,12 @@ impl FieldState {
         }
         let arriving = self.arriving.load(Relaxed);
         let status = self.fresh() | if arriving { BUSY } else { 0 };
-        let member = |(array, strides, distance): (HostArray, _, isize)| {
+        let member = |part| {
             Arc::new_cyclic(|this| Self {
                 status: AtomicU64::new(status),
                 arriving: AtomicBool::new(arriving),
-                array,
-                plan: TransferPlan::between(&array, strides),
-                offset: self
-                    .offset
-                    .wrapping_add_signed(distance.wrapping_mul(array.element_size as isize)),
-                storage: Arc::clone(&self.storage),
-                this: this.clone(),
                 gang: self.this.clone(),
-                members: Mutex::default(),
-                whole: None,
+                ..self.part(this, part)
             })
         };
         let members: Vec<_> = parts.map(member).collect();
@@ -47,6 +39,27 @@ impl FieldState {
         }
         drop(ledger);
         members
+    }
+
+    /// A state for some of its elements, in the same storage, that is fresh nowhere yet.
+    pub(super) fn part(
+        &self,
+        this: &Weak<Self>,
+        (array, strides, distance): (HostArray, [isize; MAX_RANK], isize),
+    ) -> Self {
+        let bytes = distance.wrapping_mul(array.element_size as isize);
+        Self {
+            status: 0.into(),
+            arriving: false.into(),
+            array,
+            plan: TransferPlan::between(&array, strides),
+            offset: self.offset.wrapping_add_signed(bytes),
+            storage: Arc::clone(&self.storage),
+            this: this.clone(),
+            gang: Weak::new(),
+            members: Mutex::default(),
+            whole: None,
+        }
     }
 
     pub(crate) fn device_strides(&self) -> [isize; MAX_RANK] {

@@ -4,10 +4,9 @@ use super::FieldState;
 use crate::{
     capture::HostArray,
     memory::{Access, DeviceArray, Memory},
-    transfer::TransferPlan,
 };
 use offload_kernels_gen::types::MAX_RANK;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::Arc;
 
 impl FieldState {
     /// The state of a part of it, which is given as a member is to [`Self::split`].
@@ -18,18 +17,8 @@ impl FieldState {
         distance: isize,
     ) -> Arc<Self> {
         Arc::new_cyclic(|this| Self {
-            status: 0.into(),
-            arriving: false.into(),
-            array,
-            plan: TransferPlan::between(&array, strides),
-            offset: self
-                .offset
-                .wrapping_add_signed(distance.wrapping_mul(array.element_size as isize)),
-            storage: Arc::clone(&self.storage),
-            this: this.clone(),
-            gang: Weak::new(),
-            members: Mutex::default(),
             whole: Some(self.owner().shared()),
+            ..self.part(this, (array, strides, distance))
         })
     }
 
