@@ -3,13 +3,18 @@
 //! A closure borrows what it uses, so a copy of it in a loop does the same, if its names still mean the
 //! same there. Lowering ties the copy's types to the closure's, and the loop as written keeps no copy.
 
-use crate::host::attributes;
+use crate::{
+    host::{attributes, holds_directive},
+    offers,
+};
 use offload_kernels_gen::syntax::{Directive, Errors, Name, Target, copy_mark, hidden, mentions};
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{
-    Attribute, Block, Expr, ExprClosure, Local, Pat, Signature, Stmt, parse_quote,
+    Attribute, Block, Expr, ExprClosure, Local, Pat, Signature, Stmt, Token, parse_quote,
     parse_quote_spanned,
+    punctuated::Punctuated,
+    spanned::Spanned,
     visit::Visit,
     visit_mut::{self, VisitMut},
 };
@@ -47,12 +52,19 @@ struct Inliner<'a> {
     errors: &'a mut Errors,
 }
 
-fn is_offloaded(attributes: &[Attribute]) -> bool {
+pub(crate) fn is_offloaded(attributes: &[Attribute]) -> bool {
     let targets = attributes
         .iter()
         .filter(|it| Directive::is(it))
         .map(|it| Directive::of(it, &mut Errors::default()).target);
     targets.into_iter().any(|it| matches!(it, Target::Loop | Target::Serial))
+}
+
+/// A closure that only calls `function`.
+fn calling(function: &syn::ExprPath, arity: usize) -> Expr {
+    let span = function.span();
+    let names: Vec<_> = (0..arity).map(|at| hidden(format_args!("argument{at}"), span)).collect();
+    parse_quote_spanned!(span=> |#(#names),*| #function(#(#names),*))
 }
 
 impl Inliner<'_> {
@@ -131,13 +143,15 @@ impl Inliner<'_> {
         let name = self.variables[at].ident.clone();
         let may_hide = |names: &TokenStream| {
             names.to_string().contains('*')
-                || mentions(names.clone(), &|name| mentions(quote!(#written), &|it| it == name))
+                || mentions(names.clone(), &|item| {
+                    *item == name || mentions(quote!(#written), &|it| it == item)
+                })
         };
         if let Some((_, names)) =
             self.items.iter().find(|(first, names)| at < *first && may_hide(names))
         {
             let problem = format!(
-                "this item could change what a name in the closure `{name}` means where that is offloaded"
+                "this item could change what the closure `{name}`, or a name in it, means where that is offloaded"
             );
             self.errors.at(names, problem, "declare it before the closure, or rename it");
         }
@@ -227,11 +241,37 @@ impl Inliner<'_> {
         let Expr::Path(path) = &*argument else { return };
         let named =
             path.path.get_ident().and_then(|it| self.variables[self.lookup(it)?].closure.as_ref());
-        if let (Some(closure), Some(name)) = (named, path.path.get_ident()) {
-            let names: Vec<_> = (0..closure.written.inputs.len())
-                .map(|at| hidden(format_args!("argument{at}"), name.span()))
-                .collect();
-            *argument = parse_quote_spanned!(name.span()=> |#(#names),*| #name(#(#names),*));
+        if let Some(closure) = named {
+            *argument = calling(path, closure.written.inputs.len());
+        }
+    }
+
+    /// Visits a call in host code. A closure that it gives to a function's loops is offloaded code too.
+    fn host_call(&mut self, call: &mut Expr) {
+        let mut offered = Vec::new();
+        for (at, wanted) in offers::wanted(call) {
+            let Some((_, arguments)) = offers::callee(call) else { continue };
+            let argument = offers::unborrowed(&mut arguments[at]);
+            self.spell_out(argument);
+            if let Expr::Path(function) = &*argument
+                && function.path.get_ident().is_none_or(|it| self.lookup(it).is_none())
+            {
+                *argument = calling(function, wanted.arity);
+            }
+            if matches!(argument, Expr::Closure(it) if !holds_directive(quote!(#it)) && it.asyncness.is_none())
+            {
+                offered.push((at, std::mem::replace(argument, Expr::PLACEHOLDER)));
+            }
+        }
+        visit_mut::visit_expr_mut(self, call);
+        for (at, mut argument) in offered {
+            if let Expr::Closure(closure) = &mut argument {
+                self.maybe_offloaded(true, |this| this.scoped(|this| this.closure(closure)));
+                offers::mark(closure);
+            }
+            offers::callee(call)
+                .into_iter()
+                .for_each(|it| *offers::unborrowed(&mut it.1[at]) = argument.clone());
         }
     }
 
@@ -254,14 +294,21 @@ impl VisitMut for Inliner<'_> {
     }
 
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-        self.tokens(call.tokens.clone());
+        let may_offer = self.offloaded.is_none() && offers::may_hold_one(call.tokens.clone());
+        match may_offer
+            .then(|| call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated))
+        {
+            Some(Ok(mut arguments)) => {
+                arguments.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
+                call.tokens = arguments.into_token_stream();
+            }
+            _ => self.tokens(call.tokens.clone()),
+        }
     }
 
     /// A macro that is given only names may declare them anew.
     fn visit_stmt_macro_mut(&mut self, call: &mut syn::StmtMacro) {
-        self.maybe_offloaded(is_offloaded(&call.attrs), |this| {
-            this.tokens(call.mac.tokens.clone())
-        });
+        self.maybe_offloaded(is_offloaded(&call.attrs), |this| this.visit_macro_mut(&mut call.mac));
         let tokens = || call.mac.tokens.clone().into_iter();
         let is_standard = call
             .mac
@@ -319,7 +366,7 @@ impl VisitMut for Inliner<'_> {
         if let (Pat::Ident(name), Some(Expr::Closure(written))) =
             (&local.pat, local.init.as_ref().map(|it| &*it.expr))
             && name.mutability.is_none()
-            && !crate::host::holds_directive(quote!(#written))
+            && !holds_directive(quote!(#written))
         {
             let own = self.variables.len() - 1;
             let free: Vec<_> = self.uses[first_use..]
@@ -373,6 +420,7 @@ impl VisitMut for Inliner<'_> {
                 it.args.iter_mut().for_each(|argument| this.spell_out(argument));
                 visit_mut::visit_expr_method_call_mut(this, it);
             }
+            Expr::Call(_) | Expr::MethodCall(_) if this.offloaded.is_none() => this.host_call(expr),
             _ => visit_mut::visit_expr_mut(this, expr),
         });
     }

@@ -3,7 +3,8 @@
 use crate::{
     closures,
     hooks::{self, Position},
-    launch, region, routine, runtime,
+    launch, offers, region, routine, runtime, sources,
+    spellings::Spellings,
     survey::Survey,
 };
 use offload_kernels_gen::syntax::{
@@ -145,7 +146,10 @@ impl Expander<'_> {
                 }
             }
             Some(_) => self.kernel(expr, &kernels, &holders),
-            None => visit_mut::visit_expr_mut(self, expr),
+            None => {
+                visit_mut::visit_expr_mut(self, expr);
+                offers::expand(expr, &self.around);
+            }
         }
         for (directive, span) in regions.iter().rev() {
             region::expand(expr, (directive, &holders), *span, &self.function, self.errors);
@@ -220,7 +224,7 @@ impl VisitMut for Expander<'_> {
     }
 
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-        if holds_directive(call.tokens.clone())
+        if (holds_directive(call.tokens.clone()) || offers::may_hold_one(call.tokens.clone()))
             && let Ok(mut arguments) =
                 call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)
         {
@@ -247,8 +251,13 @@ fn expand_function(
     let mut survey = Survey::default();
     survey.visit_signature(signature);
     survey.visit_block(body);
-    let around =
-        Surroundings { runtime: runtime(), variables: std::mem::take(&mut survey.variables) };
+    let closures =
+        sources::closure_parameters(signature).iter().map(|it| it.name.to_string()).collect();
+    let around = Surroundings {
+        runtime: runtime(),
+        variables: std::mem::take(&mut survey.variables),
+        closures,
+    };
     let function = signature.ident.unraw().to_string();
     if let (Some(Stmt::Expr(Expr::MethodCall(last), None)), syn::ReturnType::Type(_, ty)) =
         (body.stmts.last(), &signature.output)
@@ -257,6 +266,7 @@ fn expand_function(
     {
         expect_type(last, ty);
     }
+    Spellings::default().visit_block_mut(body);
     closures::inline(signature, body, errors);
     hooks::add_hooks(signature, body, position);
     Expander { function, around, kernels: (survey.kernels, 0), errors }.visit_block_mut(body);

@@ -41,7 +41,7 @@ pub(crate) fn expand(
         }
         let name = directive.name.as_ref().map_or(default_name.into(), syn::LitStr::value);
         let lowered = lower_loop((written, chain.as_ref()), directive, name, around, errors)?;
-        variants.push(launch(&lowered, chain.as_ref(), (directive, holders), *span));
+        variants.push(launch(&lowered, chain.as_ref(), (directive, holders), around, *span));
     }
     if names.is_empty() {
         return variants.pop();
@@ -61,6 +61,7 @@ fn launch(
     lowered: &LoweredLoop,
     chain: Option<&Chain>,
     (written, holders): (&Directive, &TokenStream),
+    around: &Surroundings,
     span: Span,
 ) -> TokenStream {
     let (runtime, quiet) = (runtime(), quiet());
@@ -86,7 +87,9 @@ fn launch(
     let pointers = lowered.captures.iter().enumerate().map(|(at, (place, _))| {
         let (name, runtime) = (numbered("capture", at), region::runtime_at(place.span()));
         let (stand_in, pointer) = (numbered("stand_in", at), in_place_of(&name, place.span()));
-        let cast = quote_spanned!(place.span()=> let #stand_in = #runtime::Captured::at(#pointer).capture(); let #name = #stand_in.cast(#pointer););
+        let is_closure = FieldPath::exactly(place).is_some_and(|it| around.closures.contains(&it.to_string()));
+        let kind = Ident::new(if is_closure { "closure" } else { "capture" }, place.span());
+        let cast = quote_spanned!(place.span()=> let #stand_in = #runtime::Captured::at(#pointer).#kind(); let #name = #stand_in.cast(#pointer););
         if is_chosen(place) {
             quote!(let #name = #place.__offload_exclusive(); let #stand_in = #runtime::Captured::at(#name).chosen().written(); let #name = #stand_in.cast(#name);)
         } else if names(directive, place) {

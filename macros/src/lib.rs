@@ -9,11 +9,14 @@ mod heads;
 mod hooks;
 mod host;
 mod launch;
+mod offers;
 mod probes;
 mod profile;
 mod region;
 mod remote;
 mod routine;
+mod sources;
+mod spellings;
 mod survey;
 
 use offload_kernels_gen::syntax::{Directive, Errors, Target};

@@ -139,6 +139,15 @@ fn decoys(method: Method) -> TokenStream {
     quote!(pub mod #name { pub enum #name {} #(pub use super::super::decoy_traits::#traits as _;)* })
 }
 
+/// The methods of one step of `Outranked`, which are no decoys: those that `owner` has by value.
+fn outranking((step, owner): (u8, Owner)) -> TokenStream {
+    let by_value = |method: &Method| {
+        method.signatures().iter().any(|it| it.owner == owner && it.receiver == Passing::Value)
+    };
+    let names = Method::all().filter(by_value).map(name);
+    quote!(impl<T: Is<owner::#owner>> Outranked<T, T, #step> { #(pub fn #names(&self) {})* })
+}
+
 pub(crate) fn traits() -> TokenStream {
     use Step::*;
     let owners = Owner::ALL;
@@ -147,7 +156,8 @@ pub(crate) fn traits() -> TokenStream {
         .into_iter()
         .flat_map(|step| owners.iter().filter_map(move |&owner| decoy_trait(owner, step)));
     let owned = || Method::all().filter(|it| !it.signatures().is_empty());
-    let (decoys, names) = (owned().map(decoys), owned().map(name));
+    let (decoys, names) = (owned().map(decoys), Vec::from_iter(owned().map(name)));
+    let outranking = (0..).zip([Owner::FloatTrait, Owner::PrimInt, Owner::Ord]).map(outranking);
     let quiet = quote!(#[allow(missing_docs, non_camel_case_types, non_snake_case, clippy::all)]);
     quote! {
         #quiet pub mod owner { #(pub enum #owners {})* }
@@ -155,5 +165,7 @@ pub(crate) fn traits() -> TokenStream {
         #quiet mod decoy_traits { use super::*; #(#decoy_traits)* }
         #quiet pub mod decoys { #(#decoys)* }
         #quiet impl Sure { #(pub fn #names(self) -> Decoy { Decoy })* }
+        #(#quiet #outranking)*
+        #quiet impl<X: ?Sized, T: ?Sized> Outranked<X, T, 3> { #(pub fn #names(&self) -> Decoy { Decoy })* }
     }
 }

@@ -26,16 +26,20 @@ fn value<'a>(options: &'a [String], name: &str) -> Option<&'a str> {
     })
 }
 
-static OPTIONS: LazyLock<Vec<String>> = LazyLock::new(|| {
+/// The command line of rustc.
+pub(crate) static ARGUMENTS: LazyLock<Vec<String>> = LazyLock::new(|| {
     let arguments = env::args_os().map(|argument| argument.to_string_lossy().into_owned());
     // Cargo puts a long command line in a file, with an argument on each line.
-    codegen_options(arguments.flat_map(|argument| {
+    let each = arguments.flat_map(|argument| {
         match argument.strip_prefix('@').and_then(|path| fs::read_to_string(path).ok()) {
             Some(lines) => lines.lines().map(String::from).collect(),
             None => vec![argument],
         }
-    }))
+    });
+    each.collect()
 });
+
+static OPTIONS: LazyLock<Vec<String>> = LazyLock::new(|| codegen_options(ARGUMENTS.clone()));
 
 /// An expression of the type `Profile`.
 pub(crate) fn current() -> TokenStream {

@@ -59,6 +59,17 @@ pub fn joined<T>(identity: impl Fn() -> T, total: T, join: impl Fn(T, T) -> T) -
     join(identity(), total)
 }
 
+/// Joins the results of the pieces of a `reduce`.
+pub fn in_order<T>(identity: impl Fn() -> T, pieces: Vec<T>, join: impl Fn(T, T) -> T) -> T {
+    pieces.into_iter().fold(identity(), join)
+}
+
+/// The number of the items of a loop's head.
+#[inline(always)]
+pub fn __offload_zip_len(head: impl IntoIterator) -> usize {
+    head.into_iter().size_hint().0
+}
+
 /// Rayon's `collect_into_vec`.
 pub fn replace_all<T>(target: &mut Vec<T>, items: Vec<T>) {
     *target = items;
@@ -108,8 +119,11 @@ mod shaped {
     use crate::cpu::{Pairs, pairs};
     pub use ndarray::Zip;
     use ndarray::{
-        Array, Dimension, IntoNdProducer, Layout, NdProducer, ShapeBuilder, iter::IndicesIter,
+        Array, ArrayRef, Dimension, IntoNdProducer, Layout, NdProducer, Shape, ShapeBuilder,
+        iter::IndicesIter,
     };
+
+    const WHOLE: &str = "each iteration gives one element";
 
     /// The items of a `Zip` with the extents `D`, in the order of their indices, and its producers' layouts.
     pub struct Shaped<I, D>(I, D, [Option<Layout>; 6]);
@@ -154,7 +168,6 @@ mod shaped {
 
         /// The array of its shape with these elements.
         pub fn shaped<T>(&self, elements: Vec<T>) -> Array<T, D> {
-            const WHOLE: &str = "each iteration gives one element";
             if !self.prefers_columns() {
                 return Array::from_shape_vec(self.1.clone(), elements).expect(WHOLE);
             }
@@ -162,6 +175,29 @@ mod shaped {
             Array::from_shape_vec(self.1.clone().f(), rows.reversed_axes().into_iter().collect())
                 .expect(WHOLE)
         }
+    }
+
+    /// An array whose elements nothing reads, so that they take no memory.
+    pub fn of_shape<S: ShapeBuilder>(shape: S) -> Array<u8, S::Dim> {
+        Array::zeros(shape)
+    }
+
+    /// The shape that it was made of.
+    pub fn shape_of<D: Dimension>(array: &Array<u8, D>) -> Shape<D> {
+        array.raw_dim().set_f(!array.is_standard_layout())
+    }
+
+    /// The array that `source.map` would make, given its elements in the order of their indices.
+    pub fn laid_out_like<A, T, D: Dimension>(
+        source: &ArrayRef<A, D>,
+        elements: Vec<T>,
+    ) -> Array<T, D> {
+        if source.is_standard_layout() || source.as_slice_memory_order().is_none() {
+            return Array::from_shape_vec(source.raw_dim(), elements).expect(WHOLE);
+        }
+        let mut places = source.map(|_| None);
+        places.iter_mut().zip(elements).for_each(|(place, element)| *place = Some(element));
+        places.map_mut(|place| place.take().expect(WHOLE))
     }
 
     /// `Zip::from`.

@@ -3,10 +3,10 @@
 pub use crate::{
     capture::{
         Behind, Bytes, Capture, Captured, Collect, Collector, Described, Held, HostOnlyField,
-        InParts, Object, Open, Parts, Place, Pointer, Registered, Remote, Spot, StackCopy,
-        VariantLayout, array_ty, collect_absent, data_shape, derived, enum_ty, holds, nearby,
-        plain_enum_ty, record_like_c, record_ty, register, same_type, specimen, ty_or_opaque,
-        value_ty, within,
+        InParts, Object, Offer, Open, Parts, Place, Pointer, Registered, RegisteredData, Remote,
+        Spot, StackCopy, VariantLayout, array_ty, collect_absent, data_shape, derived, enum_ty,
+        holds, nearby, plain_data_ty, plain_enum_ty, record_like_c, record_ty, register, same_type,
+        specimen, text, ty_or_opaque, value_ty, within,
     },
     check::Checking,
     choices::{Carry, Chosen, Spare},
@@ -26,8 +26,8 @@ pub use crate::{
         MarkedAsRoutineOrDescribedByRemote, MarkedIndex, MarkedIndexMut, Operands, Operator,
         Probed, Receiver, RemoteOperator, Slot, Struct, add_fact, any, attempt, built_in, constant,
         conversion, decoys, describer, first_field, giving, hides, impls, impls_of, is_built_in,
-        is_hidden, macros, method, never, only_arrays_are_written, op, pointer, primitive,
-        remote_impls_of, same_item, shown, standard, type_of, unrivalled, with_numbers,
+        is_hidden, is_named, macros, method, never, only_arrays_are_written, only_vec, op, pointer,
+        primitive, remote_impls_of, same_item, shown, standard, type_of, unrivalled, with_numbers,
     },
     site::Site,
 };

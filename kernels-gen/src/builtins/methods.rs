@@ -196,6 +196,7 @@ methods! {
     AsMutSlice => (Vec | FixedArray: Mutable Sweeps)
     PartitionPoint SplitAt SplitFirst SplitLast => (Slice: Shared Sweeps)
     CloneFromSlice CopyFromSlice SplitAtMut SplitFirstMut SplitLastMut SwapWithSlice => (Slice: Mutable Sweeps)
+    Sort SortBy SortByKey SortUnstable SortUnstableBy SortUnstableByKey => (Slice: Mutable Sweeps)
     Contains => (Slice: Shared Sweeps, Range: Shared Consumes)
     ToVec => (Slice | Array: Shared Sweeps)
     Fill => (Slice | Array: Mutable Sweeps)
@@ -222,7 +223,7 @@ methods! {
     Chain FilterMap FlatMap SkipWhile TakeWhile => (Iterator: Value Streams)
     Filter Flatten => (Iterator: Value Streams, Option: Value Computes)
     All Any Find FindMap Next Nth Position Rfind Rposition => (Iterator: Mutable Searches)
-    Count MaxBy MaxByKey MinBy MinByKey Reduce => (Iterator: Value Consumes)
+    Collect Count MaxBy MaxByKey MinBy MinByKey Reduce => (Iterator: Value Consumes)
     Fold ForEach Product Sum => (Iterator: Value Consumes, Array: Shared Sweeps)
 
     // Free functions, which have no owner.

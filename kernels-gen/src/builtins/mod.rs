@@ -17,7 +17,7 @@ pub fn sibling(name: &str) -> String {
 }
 
 /// The name in Rust or C++ of a variant: `exp_m1` for `ExpM1`.
-fn snake_case(variant: &str) -> String {
+pub fn snake_case(variant: &str) -> String {
     let mut name = String::new();
     for letter in variant.chars() {
         if letter.is_uppercase() && !name.is_empty() {

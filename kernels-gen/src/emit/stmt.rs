@@ -227,8 +227,18 @@ impl Emitter<'_> {
         } else {
             (op, value.clone())
         };
-        let (scalar, at, value) = (place.scalar(), self.place(place), self.expr(&value));
-        let call = self.atomic_call(op, scalar, &at, &value);
+        let (scalar, at) = (place.scalar(), self.place(place));
+        let call = if op.is_comparison() {
+            let [bound, new] = [0, 1].map(|at| self.expr(&value.element(&Expr::usize(at))));
+            let [less, equal, greater] = ['<', '=', '>'].map(|it| op.symbol().contains(it));
+            format!(
+                "rs::store_if<{less}, {equal}, {greater}, {}>(&{at}, {bound}, {new})",
+                scalar.name()
+            )
+        } else {
+            let value = self.expr(&value);
+            self.atomic_call(op, scalar, &at, &value)
+        };
         match old {
             Some(old) => self.declare(old, Some(call)),
             None => self.line(call + ";"),

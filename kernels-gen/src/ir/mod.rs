@@ -92,7 +92,8 @@ pub enum Kind {
     Binary(Binary, Box<[Expr; 2]>, Option<Slot>),
     Assign(Box<[Expr; 2]>),
     Compound(Binary, Box<[Expr; 2]>, Option<Slot>),
-    /// An update of a place by a value, which gives the old value if `fetch`.
+    /// An update of a place by a value, which gives the old value if `fetch`. By a comparison, it is a
+    /// test and a store: the value is the pair of the bound and what is stored, and it gives the test's result.
     Atomic {
         op: Binary,
         operands: Box<[Expr; 2]>,

@@ -43,6 +43,16 @@ impl<'a> Linker<'a> {
             && named.any(|named| covers(named, &self.program.arrays[access.array].name))
     }
 
+    /// Whether `place`, which is spelt without a subscript, is a struct in an array that `atomic` names.
+    pub(super) fn updates_atomic_struct(&mut self, op: Binary, place: &'a ir::Expr) -> bool {
+        use ir::Kind::{Deref, Field, Local};
+        let is_plain = !place.any(&|part| !matches!(part.kind, Local(_) | Field(..) | Deref(_)));
+        is_plain
+            && !self.frames[0].instance.unit.clauses.atomic.is_empty()
+            && matches!(self.apart(|this| this.eval_data(place)), Ok((_, Some(place)))
+                if place.ty.impls().is_some() && self.is_atomic(op, &place))
+    }
+
     /// An update in a routine or through a reference, where lowering could not see the array.
     pub(super) fn indirect_atomic(&mut self, op: Binary, place: Expr, value: Expr) -> Linked {
         self.program.indirect_atomics = true;
@@ -96,6 +106,19 @@ impl<'a> Linker<'a> {
     fn atomic(&mut self, op: Binary, place: Expr, value: Expr, fetch: bool) -> Linked {
         self.write(&place)?;
         match (&place.ty, &value.ty, op) {
+            (Ty::Scalar(_), Ty::Array(number, _), _)
+                if op.is_comparison() && **number == place.ty =>
+            {
+                let pair = [0, 1].map(|at| self.keep("operand", value.element(&Expr::usize(at))));
+                let bound = pair[0].clone();
+                let old = self.on_number(
+                    op,
+                    place,
+                    Expr::new(Op::Aggregate, pair.into(), value.ty.clone()),
+                    true,
+                )?;
+                Ok(Value::Data(self.data(&old)?.binary(op, &bound)))
+            }
             (Ty::Scalar(_), Ty::Scalar(_), _) => self.on_number(op, place, value, fetch),
             (Ty::Complex(_), Ty::Scalar(_), Binary::Add | Binary::Sub) if !fetch => {
                 self.on_number(op, place.field(0), value, false)

@@ -5,7 +5,7 @@ use crate::{
     builtins::{Effect, Method as M, Owner},
     ir::{self, Describe, Fact, Kind, Passing, Slot, Trait},
     program::{Expr, Op, Stmt},
-    types::{Scalar, Ty},
+    types::{Scalar, Shape, Ty},
 };
 use std::sync::Arc;
 
@@ -69,7 +69,7 @@ impl<'a> Linker<'a> {
     }
 
     pub(super) fn apply(&mut self, closure: &Value, args: Vec<Value>) -> Linked {
-        let &Value::Closure(at) = closure else {
+        let &Value::Closure(at) = &self.opened(closure)? else {
             return self.refuse(
                 "a kernel can call only routines, and closures that are written inside it",
             );
@@ -103,6 +103,10 @@ impl<'a> Linker<'a> {
                     self.program.as_written = Some("its head calls a routine");
                 }
                 self.inline(*describe, args)
+            }
+            (Some(Fact::Dynamic(Shape::CLOSURE)), _) => {
+                let mut values = self.operands(args, &[])?;
+                self.apply(&values.remove(0), values)
             }
             (Some(Fact::Dynamic(name)), _) => self.dynamic_call(name, args),
             (Some(Fact::FromFields(ty)), _) => self.struct_of(name, ty, args),

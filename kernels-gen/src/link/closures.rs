@@ -1,10 +1,10 @@
 //! Closures, and the copies that a `move` closure takes.
 
-use super::{Closure, Linked, Linker, values::Value};
+use super::{Closure, Frame, Linked, Linker, impls::routine, values::Value};
 use crate::{
-    ir::{self, Kind},
+    ir::{self, Kind, Trait},
     program::{Expr, Op, Stmt, VarId, any_stmt, each_stmt, rewrite},
-    types::Ty,
+    types::{Shape, Ty},
 };
 use std::rc::Rc;
 
@@ -19,6 +19,23 @@ impl<'a> Linker<'a> {
             body,
         });
         Value::Closure(self.closures.len() - 1)
+    }
+
+    /// The closure that `value` is, if it has been written outside the loop. Any other value stays as it is.
+    pub(super) fn opened(&mut self, value: &Value) -> Linked {
+        let Value::Struct(parts) = value else { return self.held(value.clone()) };
+        let [captures @ .., (Shape::CLOSURE, marker)] = &parts[..] else {
+            return Ok(value.clone());
+        };
+        let body = marker.own_ty().and_then(|ty| routine(&ty, Trait::Method(Shape::CLOSURE)));
+        let instance = self.instance(body.expect("a closure's marker has its body"));
+        self.frames.push(Frame { instance, locals: vec![None; instance.unit.locals.len()] });
+        let frame = std::mem::replace(&mut self.frame, self.frames.len() - 1);
+        let outer =
+            std::mem::replace(&mut self.captures, captures.iter().map(|it| it.1.clone()).collect());
+        let closure = self.eval(&instance.unit.body);
+        (self.frame, self.captures) = (frame, outer);
+        closure
     }
 
     /// A `move` closure. What it uses and anything else could change is copied now.

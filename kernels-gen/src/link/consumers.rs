@@ -1,6 +1,6 @@
 //! The methods that end a chain of iterators.
 
-use super::{Linked, Linker, iterators::Iter, streams::UNNAMED, values::Value};
+use super::{Linked, Linker, Stop, iterators::Iter, streams::UNNAMED, values::Value};
 use crate::{
     builtins::Method as M,
     ir::{self, Binary, Trait},
@@ -41,6 +41,16 @@ impl Linker<'_> {
                     this.apply(&args[0], vec![item]).map(drop)
                 })?;
                 Ok(Value::UNIT)
+            }
+            M::Collect => {
+                let (count, mut item) = (self.count(&iter)?, |this: &mut Self, at: &Expr| {
+                    let item = this.item(&iter, at)?;
+                    this.owned(&item)
+                });
+                let first =
+                    self.apart(|this| item(this, &Expr::usize(0)))?.1.ok_or(Stop::Diverged)?;
+                let view = self.allocate(first.ty.clone(), count);
+                self.fill(&view, &mut item).map(|_| Value::View(view))
             }
             M::Fold => {
                 let folded = self.variables("folded", args[0].clone())?;

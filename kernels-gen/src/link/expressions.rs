@@ -29,7 +29,7 @@ impl<'a> Linker<'a> {
             None => self.kind(&expr.kind),
         };
         self.line = outer;
-        value
+        Ok(self.detached(expr, value?))
     }
 
     pub(super) fn eval_data(&mut self, expr: &'a ir::Expr) -> Linked<Expr> {
@@ -45,13 +45,9 @@ impl<'a> Linker<'a> {
     ) -> Linked<Vec<Value>> {
         let mut values: Vec<Value> = Vec::new();
         for (at, expr) in exprs.into_iter().enumerate() {
-            let (stmts, value) = self.apart(|this| {
-                let written = passing.get(at) == Some(&Passing::Mutable);
-                let value = this.aimed_at(expr, written, |this| this.eval(expr))?;
-                match passing.get(at) {
-                    None | Some(Passing::Value) => Ok(value),
-                    Some(passing) => this.borrow(value, *passing == Passing::Mutable),
-                }
+            let (stmts, value) = self.apart(|this| match passing.get(at) {
+                None | Some(Passing::Value) => this.eval(expr),
+                Some(passing) => this.borrowed(expr, *passing == Passing::Mutable),
             })?;
             if any_stmt(&stmts, &|stmt| {
                 stmt.target().is_some_and(|place| !self.is_declared_in(place, &stmts))
@@ -172,10 +168,7 @@ impl<'a> Linker<'a> {
                 value if value.ty.scalar().is_some() => value.cast(self.scalar(*to)?),
                 value => return self.refuse(format!("a kernel cannot cast a `{}`", value.ty)),
             },
-            Kind::Borrow(place, mutable) => {
-                let place = self.aimed_at(place, *mutable, |this| this.eval(place))?;
-                return self.borrow(place, *mutable);
-            }
+            Kind::Borrow(place, mutable) => return self.borrowed(place, *mutable),
             Kind::Deref(pointer) => return self.dereference(pointer),
             Kind::Field(base, name) => return self.field(base, name),
             Kind::Index(parts) => return self.subscript(parts),

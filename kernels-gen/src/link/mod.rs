@@ -35,6 +35,7 @@ mod results;
 mod selections;
 mod sequences;
 mod sized_sums;
+mod sorting;
 mod streams;
 mod totals;
 mod values;
@@ -150,6 +151,8 @@ struct Linker<'a> {
     exits: Vec<Exit>,
     /// The places that are being evaluated to be written.
     targets: Vec<&'a ir::Expr>,
+    /// Those that are being evaluated to be borrowed.
+    lent: Vec<&'a ir::Expr>,
     labels: usize,
     captures: Rc<[Value]>,
     moved: closures::Moved,
@@ -229,6 +232,7 @@ impl<'a> Linker<'a> {
             closures: Vec::new(),
             exits: Vec::new(),
             targets: Vec::new(),
+            lent: Vec::new(),
             labels: 0,
             captures: Rc::default(),
             moved: closures::Moved::default(),
@@ -298,8 +302,13 @@ impl<'a> Linker<'a> {
 
     fn holdable(&self, ty: &Ty) -> Linked<()> {
         let Some(path) = ty.opaque_part() else { return Ok(()) };
-        let help = "if the type is yours, derive `offload::DeviceCopy` for it; in generic code, that bound admits more types";
-        Err(self.as_written(&format!("no kernel can hold a `{path}`; {help}")))
+        Err(self.as_written(&match path {
+            Shape::CLOSURE => "no kernel can call a closure that it is given; write that in the call, in a marked function, with only what a kernel can hold".into(),
+            _ if ["alloc::", "core::", "std::", "&"].iter().any(|it| path.starts_with(it)) => {
+                format!("no kernel can hold a `{path}` as a value; use numbers, indices, fixed arrays and structs of them")
+            }
+            _ => format!("no kernel can hold a `{path}`; if the type is yours, derive `offload::DeviceCopy` or `offload::DeviceData` for it, and if it is generic, bound this code by that trait too"),
+        }))
     }
 
     /// Gives up this instance of the loop, which then runs as written.

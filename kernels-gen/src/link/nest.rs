@@ -147,6 +147,7 @@ impl<'a> Linker<'a> {
         self.narrow_copies();
         self.add_witnesses();
         self.peel_guard();
+        self.review_pushes()?;
         let mut private = self
             .program
             .vars
@@ -159,6 +160,22 @@ impl<'a> Linker<'a> {
             return self.refuse(format!("the variables of one iteration take more than {MOST_PRIVATE_BYTES} bytes; make the large arrays `vec![value; n]`"));
         }
         self.lay_out_inputs(&inputs)
+    }
+
+    fn review_pushes(&mut self) -> Linked<()> {
+        if !self.program.pushes_in_a_loop() {
+            return Ok(());
+        }
+        if self.program.nest.has_vector_loop() || self.program.nest.outermost == 0 {
+            return self.refuse("a `push` in an inner loop cannot stand beside `vector`, or in a `serial` block; remove that directive");
+        }
+        if self.program.counting_body().is_none() {
+            return Err(self.as_written("how often it pushes depends on what it writes; find the length of the inner loop from arrays that it only reads"));
+        }
+        // The count and the loop must round alike.
+        (self.program.counts_pushes, self.program.fast_math) = (true, false);
+        self.program.appends.iter_mut().for_each(|append| append.pushes = 1);
+        Ok(())
     }
 
     fn reduction(&mut self, clause: &'a ir::Reduction, is_selected: bool) -> Linked<()> {

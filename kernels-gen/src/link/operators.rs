@@ -122,6 +122,10 @@ impl<'a> Linker<'a> {
             Kind::Unary(_, operand, slot) if let Some(routine) = self.implementation(*slot) => {
                 self.inline(routine, [&**operand])
             }
+            Kind::Compound(op, parts, slot) if self.updates_atomic_struct(*op, &parts[0]) => {
+                self.program.indirect_atomics = true;
+                self.atomic_update(*op, parts, false, false, *slot)
+            }
             Kind::Binary(op, parts, slot) | Kind::Compound(op, parts, slot)
                 if let Some(routine) = self.implementation(*slot) =>
             {

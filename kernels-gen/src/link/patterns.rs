@@ -319,9 +319,18 @@ impl<'a> Linker<'a> {
             Pat::WithRest(items, rest) => {
                 let Pat::Items(_, front, Some(back)) = &**items else { return Ok(()) };
                 self.bind(items, value.clone())?;
+                let is_copied =
+                    matches!((&value, &**rest), (Value::Data(_), Pat::Bind(_, Passing::Value, _)));
                 let view = self.view(value)?;
                 let len = view.len().minus(&Expr::usize(front.len() + back.len()));
-                self.bind(rest, Value::View(view.part(&Expr::usize(front.len()), len)))
+                let part = view.part(&Expr::usize(front.len()), len.clone());
+                let value = match len.constant().filter(|_| is_copied) {
+                    Some(len @ 1..) => self.tabulate(len as usize, &mut |this, at| {
+                        this.element_data(&part, &at).map(Value::Data)
+                    })?,
+                    _ => Value::View(part),
+                };
+                self.bind(rest, value)
             }
             Pat::Or(cases) => {
                 let mut locals = Vec::new();

@@ -48,6 +48,46 @@ impl<'a> Linker<'a> {
         result
     }
 
+    /// Evaluates a place and borrows it.
+    pub(super) fn borrowed(&mut self, place: &'a ir::Expr, mutable: bool) -> Linked {
+        self.lent.push(place);
+        let value = self.aimed_at(place, mutable, |this| this.eval(place));
+        self.lent.pop();
+        self.borrow(value?, mutable)
+    }
+
+    /// The `value` of `expr` in a variable of its own, if it is a temporary that is being borrowed or written.
+    ///
+    /// A result such as that of `a.clone()` is spelt as the place that it was read from.
+    pub(super) fn detached(&mut self, expr: &ir::Expr, value: Value) -> Value {
+        use Kind::{Attempt, Binary, Block, Call, CallClosure, Cast, If, Match, Try, Unary};
+        let is_temporary = matches!(
+            expr.kind,
+            Call { .. }
+                | CallClosure(..)
+                | Block(..)
+                | If(_)
+                | Match(..)
+                | Try(..)
+                | Attempt(..)
+                | Cast(..)
+                | Unary(..)
+                | Binary(..)
+        );
+        let holds = |places: &[&ir::Expr]| {
+            is_temporary && places.last().is_some_and(|it| ptr::eq(it.root(), expr))
+        };
+        match value {
+            Value::Data(result) if holds(&self.targets) => {
+                Value::Data(self.declare("temporary", result, true))
+            }
+            Value::Data(result) if holds(&self.lent) && result.is_place() && !result.stable => {
+                Value::Data(self.declare("temporary", result, false))
+            }
+            other => other,
+        }
+    }
+
     /// Evaluates what stands before a subscript or a field, or after `*`. Also gives rustc's fact
     /// about it, and whether it leads to a place that is written.
     fn base(&mut self, base: &'a ir::Expr) -> Linked<(Value, Option<&'a Fact>, bool)> {

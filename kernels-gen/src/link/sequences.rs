@@ -234,6 +234,14 @@ impl Linker<'_> {
                 })?;
                 found
             }
+            M::Sort
+            | M::SortBy
+            | M::SortByKey
+            | M::SortUnstable
+            | M::SortUnstableBy
+            | M::SortUnstableByKey => {
+                return self.sort(name, &view, args);
+            }
             M::PartitionPoint => self.partition_point(&view, &args[0])?,
             _ => return self.unknown(name, "this kind of array"),
         };

@@ -37,15 +37,20 @@ pub(super) fn silence_checks(block: &mut Vec<Stmt>, label: Label) {
 
 /// Has each push of a block fill and mark the slot for its place in the serial order. The iteration is at `position`.
 pub(super) fn lower_pushes(
-    program: &Program,
+    program: &mut Program,
     variant: &Variant,
     block: &mut Vec<Stmt>,
     position: &Expr,
 ) {
+    let mut start = Vec::new();
+    let next = program.counts_pushes.then(|| {
+        let first = program.element_at(&variant.arg(program, ImplicitArg::First), position);
+        program.bind_mut(&mut start, "slot", first)
+    });
     expand(block, &mut |stmt, out| {
         let Stmt::Push(vector, nth, value) = stmt else { return out.push(stmt) };
         let first = position.times_by(program.appends[vector].pushes as u32);
-        let slot = first.plus(&position.constant_like(nth as u32));
+        let slot = next.clone().unwrap_or(first.plus(&position.constant_like(nth as u32)));
         let element =
             |arg: ImplicitArg, at: &Expr| program.element_at(&variant.arg(program, arg), at);
         let (mark, count) = (
@@ -63,5 +68,7 @@ pub(super) fn lower_pushes(
             place: count,
             old: None,
         });
+        out.extend(next.iter().map(|next| Stmt::set(next, next.plus(&next.constant_like(1)))));
     });
+    block.splice(..0, start);
 }

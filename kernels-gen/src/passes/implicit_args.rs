@@ -73,7 +73,7 @@ pub(crate) fn declare_implicit_args(program: &mut Program, variant: &Variant) {
         let var = program.add_var(&name, Ty::Scalar(scalar), false);
         program.vars[var].origin = Origin::Parameter(program.words + at);
         let is_only_read =
-            arg == ImplicitArg::First && matches!(variant.schedule.mapping, Mapping::Ragged { .. });
+            arg == ImplicitArg::First && !matches!(variant.schedule.mapping, Mapping::Count { .. });
         element
             .into_iter()
             .for_each(|element| _ = program.add_implicit_array(var, element, !is_only_read));

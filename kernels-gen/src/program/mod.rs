@@ -11,6 +11,7 @@ pub(crate) mod flow;
 mod nest;
 mod primitive;
 mod print;
+mod push_bounds;
 mod verify;
 
 pub use expr::{Access, Expr, Node, Op, fold};
@@ -59,6 +60,8 @@ pub enum Stmt {
     Block(Label, Vec<Stmt>),
     Break(Label),
     Continue(Label),
+    /// An update by an operator. By a comparison, the value is a pair: if the old value compares so with
+    /// the first, the second is stored.
     Atomic {
         op: Binary,
         place: Expr,
@@ -219,7 +222,7 @@ pub fn can_overflow(op: Reduce, ty: &Ty) -> bool {
 pub struct Append {
     pub name: String,
     pub element: Ty,
-    /// The most pushes that one iteration can make.
+    /// The most pushes that one iteration can make, unless they are counted.
     pub pushes: usize,
 }
 
@@ -275,6 +278,8 @@ pub struct Program {
     pub reductions: Vec<Reduction>,
     pub selections: Vec<Selection>,
     pub appends: Vec<Append>,
+    /// Whether it pushes in inner loops, so that a kernel must first count each iteration's pushes.
+    pub counts_pushes: bool,
     pub checks: Vec<Check>,
     /// The source line of each access to an array.
     pub access_lines: Vec<u32>,

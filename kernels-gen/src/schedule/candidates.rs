@@ -66,9 +66,11 @@ fn inner_loops(program: &Program) -> Vec<Label> {
     labels
 }
 
-/// Whether inner loops can be parallel at all. Each thread of a scan or with private vectors needs whole iterations.
+/// Whether inner loops can be parallel at all. Each thread of a scan, with private vectors or with pushes
+/// in such loops needs whole iterations.
 fn admits_inner_parallelism(program: &Program) -> bool {
     program.nest.outermost > 0
+        && !program.counts_pushes
         && !program.nest.has_vector_loop()
         && program.reductions.iter().all(|it| !it.scan)
         && program.arrays.iter().all(|it| !matches!(it.home, Home::Scratch(_)))

@@ -31,7 +31,8 @@ pub enum ImplicitArg {
     Result(usize),
     /// The zeroed words through which the blocks of a scan hand on their sums.
     Tiles,
-    /// For each row of a ragged nest, the cells before it; then their number.
+    /// For each row of a ragged nest, the cells before it; then their number. Or the same for the slots
+    /// of each iteration's pushes.
     First,
     /// Where the host looks for that number, without waiting for it.
     Hint,
@@ -89,20 +90,22 @@ impl Plan {
         self.implicit().find(|it| it.0 == arg).map(|it| it.1)
     }
 
-    /// The plan that counts the cells of this one's rows, if it is ragged.
+    /// The plan that counts the cells of this one's rows if it is ragged, or else its pushes if that is needed.
     pub fn counting(&self) -> Option<Self> {
         use ImplicitArg::*;
-        let Schedule { mapping: Mapping::Ragged { rows }, depth, ref order, .. } =
-            self.variant.schedule
-        else {
-            return None;
-        };
+        self.value(First)?;
+        let Schedule { mapping, depth, ref order, .. } = self.variant.schedule;
+        let rows = if let Mapping::Ragged { rows } = mapping { rows } else { depth };
         let (mapping, order, threads) = (Mapping::Count { rows }, order.clone(), SCAN_THREADS);
         let schedule = Schedule { depth, mapping, order, threads, ..Schedule::default() };
         let tiles = self.value(Cells)?.div_ceil((SCAN_THREADS * SCAN_CELLS).into());
         let kept = self
             .implicit()
-            .filter(|(it, _)| it.is_size() || matches!(it, Fault | Ticket | First | Scratch(_)));
+            .filter(|(it, _)| it.is_size() || matches!(it, Fault | Ticket | First | Scratch(_)))
+            // A count of pushes leaves private vectors alone.
+            .map(|(arg, value)| {
+                (arg, if matches!(arg, Scratch(_)) && rows == depth { 0 } else { value })
+            });
         let (implicit, values) = kept.chain([(Tiles, 0), (Hint, 0)]).unzip();
         Some(Self {
             variant: Variant { assumptions: self.variant.assumptions.clone(), schedule, implicit },

@@ -11,8 +11,8 @@ mod rules;
 pub use chains::{Chain, as_loop, expect_type, is_chain, shares_an_array};
 pub use directive::{Directive, Motion, Target};
 pub use lower::{
-    Choice, LoweredLoop, Outcome, Questions, Surroundings, host_parts, lower_loop, lower_routine,
-    part_label,
+    Choice, LoweredClosure, LoweredLoop, Outcome, Questions, Surroundings, host_parts,
+    lower_closure, lower_loop, lower_routine, part_label,
 };
 pub use marks::{WithoutDirectives, copy_mark};
 use path::mentioned_names;

@@ -109,6 +109,19 @@ impl Ty {
         Self::Enum(Arc::new(Enum::plain("Ordering", Scalar::I8, &variants, Impls::DERIVED)))
     }
 
+    /// A string literal: its distance from a fixed address in the host's program, and its length.
+    pub fn text() -> Self {
+        let fields = vec![("offset", Self::USIZE), ("len", Self::USIZE)];
+        let layout = Layout::of_c(fields.iter().map(|it| &it.1));
+        Self::Record(Arc::new(Record {
+            name: "Text",
+            path: "str",
+            fields,
+            layout,
+            impls: Impls::NONE,
+        }))
+    }
+
     /// A struct without bytes, which only carries the path and the impls of a type.
     pub fn marker(name: &'static str, path: &'static str, impls: Impls) -> Self {
         let layout = Layout::of_c([]);

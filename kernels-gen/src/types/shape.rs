@@ -39,6 +39,8 @@ impl Shape {
     pub const ENUM: &str = "|";
     /// A trait object: the value behind it. The last field's type has its methods.
     pub const OBJECT: &str = "dyn";
+    /// A closure: what it captures. The last field's type has its body, as a method of this name.
+    pub const CLOSURE: &str = "||";
 }
 
 /// The dimensions of an array.

@@ -40,7 +40,7 @@ fn shape(name: &str) -> Shape {
 }
 
 pub(crate) fn surroundings() -> Surroundings {
-    Surroundings { runtime: quote::quote!(::offload::__private), variables: Default::default() }
+    Surroundings { runtime: quote::quote!(::offload::__private), ..Default::default() }
 }
 
 /// A linked loop.

@@ -3,15 +3,26 @@
 use super::{bounded, described, impls, instances_of_floats, siblings::derived_operators};
 use crate::{quiet, runtime, runtime_crate};
 use offload_kernels_gen::{syntax::hidden, types::Scalar};
-use proc_macro2::{Span, TokenStream};
-use quote::quote;
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
 use syn::{Data, DataEnum, DeriveInput, Fields, ext::IdentExt, parse_quote};
+
+/// The values of a `const N: usize` with which generic code finds a type such as `Vector<f64, N>`.
+const USUAL_LENGTHS: [usize; 3] = [2, 3, 4];
+
+fn with_constant(ty: &TokenStream, name: &syn::Ident, value: usize) -> TokenStream {
+    let each = ty.clone().into_iter().map(|token| match token {
+        TokenTree::Ident(it) if it == *name => quote!(#value),
+        other => other.into(),
+    });
+    each.collect()
+}
 
 fn field_ty(ty: &syn::Type) -> TokenStream {
     crate::remote::structs::field_ty(ty, &[])
 }
 
-fn representation(input: &DeriveInput) -> Vec<String> {
+pub(super) fn representation(input: &DeriveInput) -> Vec<String> {
     let lists = input
         .attrs
         .iter()
@@ -98,10 +109,16 @@ pub(crate) fn device_copy(input: DeriveInput) -> syn::Result<TokenStream> {
     let (any_generics, _, any_bounds) = input.generics.split_for_impl();
     let as_struct = is_struct
         .then(|| quote!(impl #any_generics #runtime::Struct for #ident #arguments #any_bounds {}));
-    let registered = match input.generics.const_params().next() {
-        Some(_) => Vec::new(),
-        None if input.generics.params.is_empty() => vec![quote!(#ident)],
-        None => instances_of_floats(&input),
+    let registered = match input.generics.const_params().collect::<Vec<_>>()[..] {
+        [] if input.generics.params.is_empty() => vec![quote!(#ident)],
+        [] => instances_of_floats(&input),
+        [only] if only.ty.to_token_stream().to_string() == "usize" => {
+            let instances = instances_of_floats(&input);
+            let with_length =
+                |len: usize| instances.iter().map(move |ty| with_constant(ty, &only.ident, len));
+            USUAL_LENGTHS.into_iter().flat_map(with_length).collect()
+        }
+        _ => Vec::new(),
     };
     Ok(quote! {
         #quiet

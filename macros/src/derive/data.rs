@@ -19,16 +19,39 @@ fn stand_in(input: &DeriveInput, ty: &Type) -> TokenStream {
     quote!(#runtime::Captured::<#ty>::of().#method())
 }
 
-/// The functions `shape` and `collect`.
-fn functions(input: &DeriveInput) -> TokenStream {
+/// A struct of more bytes is taken apart, so that a fixed array in it is an array like any other.
+const LARGEST_VALUE: usize = 256;
+
+fn shapes(input: &DeriveInput, fields: &Fields) -> TokenStream {
+    described(fields, |ty| {
+        let stand_in = stand_in(input, ty);
+        quote!(#stand_in.shape())
+    })
+}
+
+/// The condition under which a struct holds only values and so is one itself, and its type then.
+fn as_value(input: &DeriveInput) -> Option<(TokenStream, TokenStream)> {
+    let Data::Struct(data) = &input.data else { return None };
+    let is_packed = super::copy::representation(input).iter().any(|word| word == "packed");
+    (!is_packed && data.fields.iter().all(|it| !is_recursive(input, &it.ty))).then_some(())?;
+    let (runtime, name, impls) = (runtime(), input.ident.unraw().to_string(), impls(input));
+    let (types, members) = (data.fields.iter().map(|it| &it.ty), data.fields.members());
+    let condition = quote! {
+        !::core::mem::needs_drop::<Self>() && ::core::mem::size_of::<Self>() <= #LARGEST_VALUE
+            #(&& #runtime::Held::<#types>::VALUE)*
+    };
+    let (shapes, offsets) = (
+        shapes(input, &data.fields),
+        quote!(::std::vec![#(::core::mem::offset_of!(Self, #members)),*]),
+    );
+    Some((condition, quote!(#runtime::plain_data_ty::<Self>(#name, #shapes, #offsets, #impls))))
+}
+
+/// The functions `shape` and `collect`. `value` is the type that it has if it is a value.
+fn functions(input: &DeriveInput, value: Option<&TokenStream>) -> TokenStream {
     let (runtime, name, impls) = (runtime(), input.ident.unraw().to_string(), impls(input));
     let [this, leaves] = ["this", "leaves"].map(|name| hidden(name, Span::call_site()));
-    let shapes = |fields: &Fields| {
-        described(fields, |ty| {
-            let stand_in = stand_in(input, ty);
-            quote!(#stand_in.shape())
-        })
-    };
+    let shapes = |fields: &Fields| shapes(input, fields);
     let (kind, parts, collect) = match &input.data {
         Data::Enum(data) => {
             let names = data.variants.iter().map(|it| it.ident.unraw().to_string());
@@ -64,14 +87,20 @@ fn functions(input: &DeriveInput) -> TokenStream {
         }
         Data::Union(_) => return quote!(),
     };
+    let is_value = quote!(<Self as #runtime::Capture>::VALUE);
+    let shape = value.map(|ty| quote!(if #is_value { return #runtime::types::Shape::Value(#ty); }));
+    let whole =
+        value.map(|_| quote!(if #is_value { return #runtime::Collector::value(#leaves, #this); }));
     quote! {
         fn shape() -> #runtime::types::Shape {
+            #shape
             #runtime::data_shape::<Self>(#name, #runtime::types::Shape::#kind, #parts, #impls)
         }
 
         #[inline]
         unsafe fn collect(#this: *const Self, #leaves: &mut impl #runtime::Collector) {
             unsafe {
+                #whole
                 #collect
                 #runtime::Collector::value(#leaves, &());
             }
@@ -104,16 +133,30 @@ pub(crate) fn device_data(input: DeriveInput) -> syn::Result<TokenStream> {
         &input.generics,
         types.iter().filter(is_generic).map(|ty| parse_quote!(#ty: #runtime::Capture)),
     );
+    let (condition, value) = as_value(&input).unzip();
+    // With a lifetime, a bound that does not hold is no error until the type is made in a loop.
+    let fields = types.iter().map(|ty| parse_quote!(for<'offload> #ty: #runtime::Described));
+    let of_values = bounded(&generics, fields);
     let (generics, arguments, bounds) = generics.split_for_impl();
+    let as_described = value.as_ref().map(|ty| {
+        let bounds = &of_values.where_clause;
+        quote!(impl #generics #runtime::Described for #ident #arguments #bounds { fn ty() -> #runtime::types::Ty { #ty } })
+    });
+    let condition = condition.map(|it| quote!(const VALUE: bool = #it;));
+    let registered =
+        input.generics.params.is_empty().then(
+            || quote!(#runtime::inventory::submit!(#runtime::RegisteredData::of::<#ident>());),
+        );
     let (any_generics, _, any_bounds) = input.generics.split_for_impl();
-    let (functions, operators) = (functions(&input), derived_operators(&input));
+    let (functions, apart) = (functions(&input, value.as_ref()), functions(&input, None));
+    let operators = derived_operators(&input);
     let held = types.iter().map(|ty| match is_recursive(&input, ty) {
         true => quote!(#runtime::Bytes::Other),
         false => quote!(#runtime::Held::<#ty>::BYTES),
     });
     // Generic code that has none of our bounds takes the type apart with stand-ins.
     let in_parts = input.generics.type_params().next().map(|_| quote! {
-        unsafe impl #any_generics #runtime::Parts for #ident #arguments #any_bounds { #functions }
+        unsafe impl #any_generics #runtime::Parts for #ident #arguments #any_bounds { #apart }
         unsafe impl #any_generics #runtime::Open<3> for #ident #arguments #any_bounds { type As = #runtime::InParts<Self>; }
     });
     Ok(quote! {
@@ -122,11 +165,14 @@ pub(crate) fn device_data(input: DeriveInput) -> syn::Result<TokenStream> {
             use #runtime::HostOnlyField as _;
 
             unsafe impl #generics #runtime::Capture for #ident #arguments #bounds {
+                #condition
                 #runtime::holds!(#runtime::Bytes::Headers #(.and(#held))*);
                 #functions
             }
 
             #in_parts
+            #as_described
+            #registered
             #operators
             impl #any_generics #runtime::Derived for #ident #arguments #any_bounds {}
             impl #any_generics #runtime::Struct for #ident #arguments #any_bounds {}

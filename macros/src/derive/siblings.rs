@@ -2,12 +2,26 @@
 //!
 //! rustc hands a derive its item without the list that named it, so this reads the item's source.
 
-use crate::{conditions::condition, routine::hiding, runtime};
+use crate::{
+    conditions::condition,
+    routine::{hiding, mentions},
+    runtime,
+};
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
-use syn::{DeriveInput, Meta, Path, Token, parse_quote, punctuated::Punctuated};
+use syn::{DeriveInput, Meta, Path, Token, parse_quote, punctuated::Punctuated, visit::Visit};
 
 const MARKER: &str = "__offload_is_here";
+
+/// Each trait whose derive kernels follow, an operation that it gives, and the method that a type could hide.
+const OPERATIONS: [(&str, &str, &str); 6] = [
+    ("Clone", "Clone", "clone"),
+    ("Default", "Default", ""),
+    ("PartialEq", "Eq", ""),
+    ("PartialEq", "Ne", ""),
+    ("PartialOrd", "PartialCmp", "partial_cmp"),
+    ("Ord", "Cmp", "cmp"),
+];
 
 /// The tokens of the file that `span` lies in, with [`MARKER`] put in where it starts.
 fn marked_file(span: Span) -> Option<TokenStream> {
@@ -100,24 +114,51 @@ fn add_derived(meta: &Meta, conditions: &[TokenStream], found: &mut Vec<(String,
     }
 }
 
+/// Whether a `use` among `tokens` brings in something of this name from outside the standard library.
+fn imports(tokens: TokenStream, name: &str) -> bool {
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    let is_word =
+        |token: &TokenTree, word: &str| matches!(token, TokenTree::Ident(it) if it == word);
+    let mut statements =
+        tokens.split(|it| matches!(it, TokenTree::Punct(it) if it.as_char() == ';'));
+    let has_own = statements.any(|statement| {
+        let tree = statement.iter().skip_while(|it| !is_word(it, "use")).skip(1);
+        let root = tree.clone().find(|it| !matches!(it, TokenTree::Punct(_)));
+        root.is_some_and(|it| !is_word(it, "std") && !is_word(it, "core"))
+            && mentions(tree.cloned().collect(), &|it| it == name)
+    });
+    has_own || tokens.iter().any(|it| matches!(it, TokenTree::Group(it) if holds_marker(&it.clone().into()) && imports(it.stream(), name)))
+}
+
+/// Whether the item has an attribute such as `#[partial_eq(skip)]`, which only another crate's derive takes.
+fn has_helper_of(input: &DeriveInput, name: &str) -> bool {
+    struct Finder(String, bool);
+    impl Visit<'_> for Finder {
+        fn visit_attribute(&mut self, it: &syn::Attribute) {
+            self.1 |= !matches!(it.meta, Meta::Path(_)) && it.path().is_ident(&self.0);
+        }
+    }
+    let mut finder = Finder(offload_kernels_gen::builtins::snake_case(name), false);
+    finder.visit_derive_input(input);
+    finder.1
+}
+
 /// The impls of `Operator` that tell the linker what is derived for this item.
 pub(super) fn derived_operators(input: &DeriveInput) -> TokenStream {
     let (runtime, ident, mut found) = (runtime(), &input.ident, Vec::new());
-    let files = [Span::call_site(), ident.span()].into_iter().filter_map(marked_file);
-    let written = files.flat_map(|file| attributes(file, &ident.to_string()));
+    let files =
+        Vec::from_iter([Span::call_site(), ident.span()].into_iter().filter_map(marked_file));
+    let written = files.iter().flat_map(|file| attributes(file.clone(), &ident.to_string()));
     written
         .chain(input.attrs.iter().map(|it| it.meta.clone()))
         .for_each(|it| add_derived(&it, &[], &mut found));
+    found.retain(|(name, _)| {
+        let is_foreign =
+            || has_helper_of(input, name) || files.iter().any(|it| imports(it.clone(), name));
+        OPERATIONS.iter().any(|it| it.0 == name) && !is_foreign()
+    });
     let (_, arguments, _) = input.generics.split_for_impl();
-    let operations = [
-        ("Clone", "Clone", "clone"),
-        ("Default", "Default", ""),
-        ("PartialEq", "Eq", ""),
-        ("PartialEq", "Ne", ""),
-        ("PartialOrd", "PartialCmp", "partial_cmp"),
-        ("Ord", "Cmp", "cmp"),
-    ];
-    let each = operations.into_iter().filter(|it| found.iter().any(|(name, _)| name == it.0)).map(|(name, op, method)| {
+    let each = OPERATIONS.into_iter().filter(|it| found.iter().any(|(name, _)| name == it.0)).map(|(name, op, method)| {
         let conditions = found.iter().filter(|it| it.0 == name).map(|it| &it.1);
         let right = if name.starts_with("Partial") { quote!(Self) } else { quote!(()) };
         let (name, op, mut generics) = (format_ident!("{name}"), format_ident!("{op}"), input.generics.clone());

@@ -202,6 +202,9 @@ impl Hooks {
             place.map(short).zip(target).map_or(quote!(false), |(place, (condition, to))| {
                 let done = match method == "fill" {
                     true => quote!(#handle.fill((#place, #line), #local, &#value)),
+                    false if method == "clone_from" => {
+                        quote!(#handle.copy_alike((#place, #line), #local, #value_slot.elements(&#value)))
+                    }
                     false => {
                         quote!(#handle.copy((#place, #line), #local, #value_slot.elements(&#value)))
                     }

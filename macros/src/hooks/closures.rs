@@ -5,7 +5,7 @@
 //! lent. Any other stays as it is, and all that it captures comes back when it is made.
 
 use super::{
-    Body, Hooks, frame, line_of,
+    Body, Hooks, escapes, frame, line_of,
     methods::Sequel,
     own_name,
     patterns::{Bound, Flows, Survey, is_name, untyped},
@@ -133,12 +133,13 @@ impl Hooks {
         // A closure may return an iterator that holds another, but hardly one that it gives to a call.
         let may_escape = self.body().may_return_closure
             && !self.is_discarded
-            && (self.is_tail || !self.is_in_closure())
+            && (self.is_tail || !self.is_in_closure() || !may_be_lent_to)
             && !(self.is_in_closure() && (closure.inputs.is_empty() || may_be_lent_to));
         let is_attached = captures
             && (lends || is_useful)
             && closure.capture.is_none()
             && !may_escape
+            && !self.may_be_static(closure)
             && !self.may_be_kept
             && self.named_lifetimes < 2;
         let takes_all =
@@ -176,14 +177,26 @@ impl Hooks {
             })
         };
         match callee {
-            "new" | "pin" => true,
             "mapped" | "mapped_mut" | "host_data" => false,
-            _ if callee.starts_with("spawn") => true,
+            _ if escapes::is_keeper(callee) => true,
+            // A variable may keep it, and then be returned.
+            _ if self.body().may_return_closure && !self.is_in_closure() => {
+                places.into_iter().any(|place| self.is_followed(place))
+            }
             _ => {
                 (self.named_lifetimes > 0 || self.is_in_closure())
                     && places.into_iter().any(outlives_body)
             }
         }
+    }
+
+    /// Whether a closure may own all that it captures, as one must that is `'static`.
+    fn may_be_static(&self, closure: &ExprClosure) -> bool {
+        let mut named = self.variables_in(closure.body.to_token_stream()).into_iter();
+        named.all(|id| {
+            let variable = &self.table.variables[id];
+            !variable.is_reference && escapes::may_be_moved(&closure.body, &variable.name)
+        })
     }
 
     fn is_in_closure(&self) -> bool {

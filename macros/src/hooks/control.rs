@@ -56,7 +56,7 @@ impl Hooks {
         conjuncts(condition, &mut all);
         for (at, conjunct) in all.iter_mut().enumerate() {
             let visit = |this: &mut Self, conjunct: &mut Expr| match conjunct {
-                Expr::Let(it) => Some(this.scrutinee(&mut it.expr)),
+                Expr::Let(it) => Some(this.scrutinee(&mut it.expr, [&*it.pat])),
                 other => (this.value(other), None).1,
             };
             let value = if at == 0 || self.is_flat {
@@ -112,7 +112,8 @@ impl Hooks {
     }
 
     pub(super) fn choice(&mut self, it: &mut syn::ExprMatch, sequel: Sequel) -> Flows {
-        let (value, mut flows) = (self.scrutinee(&mut it.expr), Flows::default());
+        let (value, mut flows) =
+            (self.scrutinee(&mut it.expr, it.arms.iter().map(|arm| &arm.pat)), Flows::default());
         for syn::Arm { attrs, pat, guard, body, comma, .. } in &mut it.arms {
             let (scope, binding) = (self.scope.len(), self.sinks.open(&[]));
             let own = self.under(attrs, |this| {

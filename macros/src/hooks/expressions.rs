@@ -144,14 +144,16 @@ impl Hooks {
                 return (each.fold(Flows::default(), Flows::or).wrapped(), false);
             }
             Expr::Call(call) if super::calls::is_constructor(&call.func) => {
-                let sequel = if quote!(#call).to_string().starts_with("Some") {
+                let sequel = if super::places::name_of(&call.func).is_some_and(|it| it == "Some") {
                     sequel
                 } else {
                     Sequel::Unknown
                 };
                 let each = call.args.iter_mut().map(|item| self.result(item, sequel));
                 let flows = each.fold(Flows::other(), Flows::or).wrapped();
-                return (flows, !call.args.iter().all(is_constant));
+                // A hook around it would end the life of a temporary that it borrows.
+                let borrows = call.args.iter().any(|it| matches!(bare(it), Expr::Reference(_)));
+                return (flows, !borrows && !call.args.iter().all(is_constant));
             }
             Expr::Call(call) => (self.function_call(call), true).1,
             Expr::MethodCall(call) => {

@@ -28,8 +28,10 @@ const LAZY: [(&str, usize); 3] = [
     ),
 ];
 
+/// Its name, unless the program has a macro of its own that is so called.
 fn name(call: &Macro) -> String {
-    call.path.segments.last().map(|it| it.ident.to_string()).unwrap_or_default()
+    let name = call.path.segments.last().map(|it| it.ident.to_string());
+    name.filter(|it| !crate::sources::has_macro(it)).unwrap_or_default()
 }
 
 /// The variables that a format string may print or take a width from.
@@ -65,7 +67,7 @@ fn list(input: ParseStream) -> syn::Result<Vec<(Expr, TokenStream)>> {
 pub(super) fn is_repeated_vec(expr: &Expr) -> bool {
     let Expr::Macro(syn::ExprMacro { mac, .. }) = expr else { return false };
     let parts = mac.parse_body_with(list).unwrap_or_default();
-    mac.path.is_ident("vec") && matches!(&parts[..], [(_, after), _] if after.to_string() == ";")
+    name(mac) == "vec" && matches!(&parts[..], [(_, after), _] if after.to_string() == ";")
 }
 
 impl Hooks {
@@ -110,15 +112,20 @@ impl Hooks {
             find(&EAGER).map(|first| (first, false)).or(find(&LAZY).map(|first| (first, true)));
         let Some(((first, is_lazy), mut parsed)) = known.zip(call.parse_body_with(list).ok())
         else {
-            let names = self.macro_names.clone();
             let tokens = &call.tokens;
-            self.touch_all(&quote!(#tokens #(#names)*));
+            self.touch_all(&quote!(!#tokens));
             return false;
         };
         let (writer, condition) = (
             parsed.first().map(|it| it.0.clone()),
             parsed.first().map(|it| it.0.to_token_stream()),
         );
+        let outer = self.handle.clone();
+        if name.starts_with("debug_assert") {
+            self.handle = super::own_name("handle", self.sinks.open(&[]).number());
+            let inner = &self.handle;
+            self.declare(quote!(let #inner = #outer.unless(!::core::cfg!(debug_assertions));));
+        }
         for (at, (argument, _)) in parsed.iter_mut().enumerate() {
             match &*name {
                 _ if at >= first && is_lazy => self.flatly(argument, Self::formatted),
@@ -128,6 +135,7 @@ impl Hooks {
             }
         }
         parsed.iter().filter(|_| name != "vec").for_each(|(argument, _)| self.captures(argument));
+        self.handle = outer;
         if let Some(writer) =
             writer.filter(|it| name.starts_with("write") && super::places::is_place(it))
         {

@@ -1,10 +1,12 @@
-//! What the methods of slices, `Vec`s and `ndarray` arrays do. A name counts only on those types.
+//! What the methods of slices, `Vec`s and `ndarray` arrays do. A name counts only on those types, and
+//! only if no trait of the program's gives them another method of that name.
 
 use super::table::{Effect, Use};
+use crate::sources::{Rival, may_mutate, rival};
 
 /// Methods that look at no element: on slices and `Vec`s, and on `ndarray` arrays.
 const SHAPE: [&str; 2] = [
-    "len is_empty",
+    "len is_empty capacity",
     "len is_empty dim raw_dim shape strides ndim nrows ncols len_of is_square is_standard_layout",
 ];
 
@@ -71,6 +73,11 @@ pub(super) enum Sequel {
 
 /// What a method does to a receiver from `std` or `ndarray`.
 pub(super) fn effects(name: &str, sequel: Sequel) -> Use {
+    let (sequel, least) = match rival(name) {
+        None => (sequel, Effect::None),
+        Some(Rival::Shared) => (Sequel::Unknown, Effect::Read),
+        Some(Rival::Unique) => return Use::WRITE,
+    };
     let lends = |is_view, is_iterator| match sequel {
         Sequel::Unknown => false,
         Sequel::Followed => is_view || is_iterator,
@@ -80,12 +87,12 @@ pub(super) fn effects(name: &str, sequel: Sequel) -> Use {
         let is_view = is_among(VIEWS[family], name) || is_table && is_among(ENTRIES, name);
         let is_iterator = is_among(PIECES[family], name) || is_table && is_among(ITERATORS, name);
         if is_among(SHAPE[family], name) || lends(is_view, is_iterator) {
-            Effect::None
+            least
         } else if is_among(READERS[family], name)
             || (is_view || is_iterator) && !name.contains("_mut")
         {
             Effect::Read
-        } else if is_table && is_among(REORDERINGS, name) {
+        } else if is_table && is_among(REORDERINGS, name) && least == Effect::None {
             Effect::Reorder
         } else {
             Effect::Write
@@ -101,17 +108,17 @@ pub(super) fn is_known(name: &str) -> bool {
 
 /// What a method does to an element that it is called on.
 pub(super) fn on_element(name: &str) -> Effect {
-    if is_among(OF_NUMBERS, name) { Effect::Numeric } else { Effect::Write }
+    if is_among(OF_NUMBERS, name) && !may_mutate(name) { Effect::Numeric } else { Effect::Write }
 }
 
 /// Whether it gives a borrow of a part of any array or view that has it.
 pub(super) fn is_view(name: &str) -> bool {
-    VIEWS.iter().any(|names| is_among(names, name))
+    VIEWS.iter().any(|names| is_among(names, name)) && rival(name).is_none()
 }
 
 /// Whether it gives an iterator whose items may be borrows of parts.
 pub(super) fn is_iterator(name: &str) -> bool {
-    PIECES.iter().any(|names| is_among(names, name)) || is_among(ITERATORS, name)
+    PIECES.iter().chain([&ITERATORS]).any(|names| is_among(names, name)) && rival(name).is_none()
 }
 
 pub(super) fn is_adaptor(name: &str) -> bool {
@@ -124,14 +131,14 @@ pub(super) fn ends_chain(name: &str) -> bool {
     ENDS.split(' ').any(|it| it == name)
 }
 
-pub(super) fn is_consumer(name: &str) -> bool {
+pub(crate) fn is_consumer(name: &str) -> bool {
     is_among(CONSUMERS, name)
 }
 
 pub(super) fn is_assignment(name: &str) -> bool {
-    is_among(ASSIGNMENTS, name)
+    is_among(ASSIGNMENTS, name) && (name != "clone_from" || rival(name).is_none())
 }
 
 pub(super) fn is_shape(name: &str) -> bool {
-    SHAPE.iter().any(|names| is_among(names, name))
+    SHAPE.iter().any(|names| is_among(names, name)) && rival(name).is_none()
 }

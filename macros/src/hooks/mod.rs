@@ -10,6 +10,7 @@ mod calls;
 mod closures;
 mod control;
 mod directives;
+mod escapes;
 mod expressions;
 mod frame;
 mod macros;
@@ -22,6 +23,8 @@ mod table;
 
 pub(crate) use directives::take_holders;
 pub(crate) use frame::{Position, add_hooks};
+pub(crate) use methods::is_consumer;
+pub(crate) use places::is_simple;
 
 use offload_kernels_gen::syntax::hidden;
 use proc_macro2::{Ident, Span, TokenStream};

@@ -6,6 +6,7 @@ use super::{
     sinks::Sink,
     table::{Borrows, Effect, Origin, PlaceId, Step, Use, VariableId},
 };
+use crate::sources;
 use proc_macro2::Ident;
 use quote::quote;
 use syn::{Expr, Member, Pat, Type, ext::IdentExt, visit::Visit};
@@ -86,25 +87,51 @@ impl Flows {
 #[derive(Default)]
 pub(super) struct Survey {
     pub bindings: Vec<syn::PatIdent>,
-    /// How many of its parts look at the elements of an array.
+    /// How many of its parts may look at the elements of an array, or bind it to a name that is not followed.
     slices: usize,
+    /// Whether a name with a capital can be a constant. If the pattern cannot fail, none that has a value can.
+    can_fail: bool,
 }
 
 impl Survey {
+    /// That of a pattern that cannot fail.
     pub(super) fn of(pattern: &Pat) -> Self {
-        let mut survey = Self::default();
+        Self::of_any(pattern, false)
+    }
+
+    fn of_any(pattern: &Pat, can_fail: bool) -> Self {
+        let mut survey = Self { can_fail, ..Self::default() };
         survey.visit_pat(pattern);
         survey
     }
+
+    /// Whether a pattern can make a mutable borrow of what it is matched against.
+    pub(super) fn borrows_mutably(pattern: &Pat) -> bool {
+        Self::of(pattern).bindings.iter().any(|it| it.by_ref.is_some() && it.mutability.is_some())
+    }
+}
+
+fn may_be_constant(name: &syn::PatIdent) -> bool {
+    name.ident.unraw().to_string().starts_with(char::is_uppercase)
+        && name.subpat.is_none()
+        && name.by_ref.is_none()
+        && name.mutability.is_none()
 }
 
 impl Visit<'_> for Survey {
     fn visit_pat(&mut self, pattern: &Pat) {
         match pattern {
-            Pat::Ident(it)
-                if !it.ident.unraw().to_string().starts_with(char::is_uppercase)
-                    || it.subpat.is_some() =>
-            {
+            Pat::Ident(it) if it.ident == "None" || it.ident == "PhantomData" => {}
+            Pat::Ident(it) if self.can_fail && may_be_constant(it) => self.slices += 1,
+            Pat::Path(it) if let Some(last) = it.path.segments.last() => {
+                let name = last.ident.to_string();
+                self.slices += usize::from(
+                    !name.contains(char::is_lowercase) && name.len() > 1
+                        || sources::has_constant(&name),
+                );
+            }
+            Pat::Or(_) => self.can_fail = true,
+            Pat::Ident(it) => {
                 let is_new = self.bindings.iter().all(|known| known.ident != it.ident);
                 self.bindings.extend(is_new.then(|| it.clone()));
             }
@@ -119,7 +146,7 @@ impl Visit<'_> for Survey {
     fn visit_expr(&mut self, _: &Expr) {}
 }
 
-/// The names in a function's patterns that a [`Survey`] takes for constants.
+/// The names in a function's patterns that a [`Survey`] may take for constants.
 pub(super) fn capitals(signature: &syn::Signature, body: &syn::Block) -> Vec<Ident> {
     struct Capitals(Vec<Ident>);
     impl Visit<'_> for Capitals {
@@ -187,18 +214,20 @@ impl Hooks {
         }
     }
 
-    /// Visits a value that a pattern is matched against.
-    pub(super) fn scrutinee(&mut self, expr: &mut Expr) -> Bound {
+    /// Visits a value that some patterns are matched against.
+    pub(super) fn scrutinee<'p>(
+        &mut self,
+        expr: &mut Expr,
+        patterns: impl IntoIterator<Item = &'p Pat>,
+    ) -> Bound {
+        let is_written = patterns.into_iter().any(Survey::borrows_mutably);
+        let mode = if is_written { Mode::Unique } else { Mode::Receiver(Effect::Numeric) };
         let (first, is_number) = (self.log.mentions.len(), self.is_number_value(expr));
         let is_late = matches!(bare(expr), Expr::Binary(_) | Expr::Unary(_));
         let flows = if is_place(expr) && !self.is_flat && !self.has_attributes(expr) {
-            // A part of an element may be bound by `ref mut`.
-            Flows {
-                is_matched: true,
-                ..Flows::of(self.place(expr, Mode::Receiver(Effect::Numeric)), Mode::Value)
-            }
+            Flows { is_matched: true, ..Flows::of(self.place(expr, mode), Mode::Value) }
         } else if is_place(expr) {
-            (self.operand(expr, Mode::Receiver(Effect::Numeric)), Flows::other()).1
+            (self.operand(expr, mode), Flows::other()).1
         } else {
             self.flow(expr)
         };
@@ -294,12 +323,12 @@ impl Hooks {
         binding: Sink,
         cannot_fail: bool,
     ) -> Vec<VariableId> {
-        let (survey, (inner, ty), is_whole) =
-            (Survey::of(pattern), untyped(pattern), is_name(pattern));
+        let (survey, (inner, ty)) = (Survey::of_any(pattern, !cannot_fail), untyped(pattern));
+        let is_whole = is_name(pattern) && !survey.bindings.is_empty();
         let inspection = match (inner, survey.slices) {
             _ if is_whole => value.flows.is_matched.then_some(Use::Bind),
             (Pat::Slice(_), 1) => Some(Use::ITERATE),
-            (Pat::Ident(_) | Pat::Path(_), 0) if survey.bindings.is_empty() => {
+            (Pat::Path(_), _) => {
                 Some(Use::Each([Effect::Read, Effect::None, Effect::None, Effect::None]))
             }
             (_, slices) => (slices > 0).then_some(Use::WRITE),
@@ -334,6 +363,8 @@ impl Hooks {
             let variable = &mut self.table.variables[id];
             (variable.origins, variable.is_mutable) =
                 (flows.origins(!is_whole), name.mutability.is_some());
+            variable.is_reference = matches!(ty, Some(Type::Reference(_)))
+                || flows.list.iter().any(|it| it.mode != Mode::Value && it.is_whole);
             variable.binding = Some((binding, self.cfgs.clone()));
             let place = variable.place;
             self.table.places[place].has_known_head =

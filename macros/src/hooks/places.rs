@@ -92,7 +92,7 @@ pub(super) fn is_place(expr: &Expr) -> bool {
 
 /// Whether it is made of places, literals, operators and queries of a shape, so that unreachable code
 /// can repeat it.
-pub(super) fn is_simple(expr: &Expr) -> bool {
+pub(crate) fn is_simple(expr: &Expr) -> bool {
     struct Simple(bool);
     impl Visit<'_> for Simple {
         fn visit_attribute(&mut self, _: &syn::Attribute) {
@@ -338,7 +338,10 @@ impl Hooks {
             others.any(|other| self.table.variables[other].unique_sources.contains(&variable));
         let (mut again, mut copy) = (Again::default(), written.clone());
         again.visit_expr_mut(&mut copy);
+        let may_be_packed =
+            crate::sources::has_packed_type() && matches!(bare(written), Expr::Field(_));
         if is_borrowed
+            || may_be_packed
             || again.is_impossible
             || self.table.places[place].tie.is_none() && !self.is_bound(place)
         {
@@ -417,7 +420,16 @@ impl Hooks {
 
     /// Writes all that some tokens may name.
     pub(super) fn touch_all(&mut self, tokens: &impl ToTokens) {
-        for variable in self.variables_in(tokens.to_token_stream()) {
+        let mut variables = self.variables_in(tokens.to_token_stream());
+        if tokens.to_token_stream().to_string().contains('!') {
+            // A macro of the function means the variables of where it is defined, which may be hidden by now.
+            let named = self
+                .scope
+                .iter()
+                .filter(|(known, _)| self.macro_names.iter().any(|it| known.is(it)));
+            variables.extend(named.filter_map(|it| it.1));
+        }
+        for variable in variables {
             let place = self.table.variables[variable].place;
             self.table.variables[variable].is_held = true;
             self.mention(place, true);

@@ -86,7 +86,14 @@ impl Hooks {
                 names_in(rules.mac.tokens.clone(), &mut self.macro_names);
             }
         }
+        let is_kept = |(at, statement): (usize, &Stmt)| {
+            matches!(statement, Stmt::Local(Local { pat: Pat::Ident(name), init: Some(init), .. })
+                if matches!(*init.expr, Expr::Closure(_)) && super::escapes::may_keep(&block.stmts[at + 1..], &name.ident))
+        };
+        let (kept, was_kept) =
+            (Vec::from_iter(block.stmts.iter().enumerate().map(is_kept)), self.may_be_kept);
         for (at, mut statement) in mem::take(&mut block.stmts).into_iter().enumerate() {
+            self.may_be_kept = was_kept || kept[at];
             let is_last = at + 1 == count
                 && matches!(
                     &statement,
@@ -102,7 +109,7 @@ impl Hooks {
             statements.push(statement);
             statements.extend(after.map(Sinks::statement));
         }
-        block.stmts = statements;
+        (block.stmts, self.may_be_kept) = (statements, was_kept);
         self.scope.truncate(scope);
         (self.is_tail, self.is_discarded, self.is_operand) = outer;
         self.sinks.rewrites += 1;
@@ -275,7 +282,7 @@ impl Hooks {
                     blank.map(Blank::If).or(is_repeat.then_some(Blank::Vec)),
                 ));
             }
-            (_, value) => pairs.push((pattern, self.scrutinee(value), None)),
+            (_, value) => pairs.push((pattern, self.scrutinee(value, [pattern]), None)),
         }
     }
 }

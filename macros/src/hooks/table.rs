@@ -113,6 +113,8 @@ pub(super) struct Variable {
     /// Whether its slot is tied where it is used, as it may not exist where it seems to be bound.
     pub is_tied_at_use: bool,
     pub is_mutable: bool,
+    /// Whether its declaration shows that it is a reference.
+    pub is_reference: bool,
     /// Whether it is mentioned at all, and whether in a way that lets it hold a resident.
     pub is_used: bool,
     pub is_held: bool,
@@ -214,6 +216,7 @@ impl Table {
             binding: None,
             is_tied_at_use: false,
             is_mutable: false,
+            is_reference: false,
             is_used: false,
             is_held: false,
             is_read: false,

@@ -51,7 +51,16 @@ impl Question {
             None
         };
         let is_parameter = self.generics.type_params().any(|it| last == Some(&it.ident));
-        if is_parameter || matches!(ty, Type::Reference(_)) {
+        if is_parameter {
+            // A path through a parameter finds no inherent method, so only the source can tell.
+            let each = self.plain.iter().chain(&self.generic).map(|name| {
+                let name = name.unraw().to_string();
+                let owners = crate::sources::owners_of(&name);
+                quote!((#name, #runtime::is_named::<#ty>(&[#(#owners),*])))
+            });
+            return quote!([#(#each),*]);
+        }
+        if matches!(ty, Type::Reference(_)) {
             return quote!([]);
         }
         // The built-in methods of such a type answer for themselves.

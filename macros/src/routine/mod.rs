@@ -65,7 +65,7 @@ pub(crate) fn describer(
     is_hidden: &TokenStream,
     errors: &mut Errors,
 ) -> TokenStream {
-    let around = Surroundings { runtime: runtime(), variables: Default::default() };
+    let around = Surroundings { runtime: runtime(), ..Default::default() };
     let clean = errors.count();
     if let Some(keyword) = signature.asyncness {
         errors.at(keyword, "a routine cannot be `async`", "remove the keyword");
@@ -108,6 +108,16 @@ fn answer(
     if mentions(quote!(#inputs #output), &|it| it == "String" || it == "str" || it == "Formatter")
         && !mentions(quote!(#output), &|it| it == "impl")
     {
+        // One whose errors are string literals can be a routine all the same.
+        let mut refusals = Errors::default();
+        if quote!(#output).to_string().ends_with("'static str >")
+            && !mentions(quote!(#inputs), &|it| it == "str" || it == "String")
+        {
+            let described = describer(signature, body, is_hidden, &mut refusals);
+            if refusals.count() == 0 {
+                return Answer::Routine(described);
+            }
+        }
         return Answer::ForHost;
     }
     Answer::Routine(describer(signature, body, is_hidden, errors))

@@ -55,6 +55,22 @@ pub fn data_shape<T>(
     Shape::Struct(parts)
 }
 
+/// The `DeviceData` struct `T` as a value, given the shapes of its fields.
+pub fn plain_data_ty<T: Capture>(
+    name: &'static str,
+    fields: Vec<(&'static str, Shape)>,
+    offsets: Vec<usize>,
+    impls: fn() -> Vec<Impl>,
+) -> Ty {
+    let values = fields.into_iter().map(|(name, shape)| match shape {
+        Shape::Value(ty) if T::VALUE => Some((name, ty)),
+        _ => None,
+    });
+    let fields = values.collect::<Option<_>>().filter(|_| T::VALUE);
+    fields
+        .map_or(Ty::opaque(type_name::<T>()), |fields| record_ty::<T>(name, fields, offsets, impls))
+}
+
 /// So many zeros, which stay for good.
 fn zeros(bytes: usize) -> *const u8 {
     static ZEROS: Mutex<&[u8]> = Mutex::new(&[]);
@@ -91,12 +107,16 @@ pub struct Held<T: ?Sized>(PhantomData<T>);
 impl<T: Capture + ?Sized> Held<T> {
     /// What it holds in its own bytes.
     pub const BYTES: Bytes = T::BYTES;
+    /// Whether it is a value.
+    pub const VALUE: bool = T::VALUE;
 }
 
 /// What [`Held`] falls back to.
 pub trait HostOnlyField {
     /// It may change behind a shared reference.
     const BYTES: Bytes = Bytes::Other;
+    /// It is no value.
+    const VALUE: bool = false;
 }
 
 impl<T: ?Sized> HostOnlyField for Held<T> {}

@@ -1,5 +1,6 @@
 //! What a loop can capture and a clause can name, and how it is taken apart into leaves.
 
+mod closures;
 mod containers;
 mod derived;
 mod enums;
@@ -11,23 +12,28 @@ mod registry;
 mod remote;
 mod stack_copy;
 mod stand_ins;
+mod texts;
 mod values;
 
+pub use closures::Offer;
 pub use containers::Pointer;
 pub use derived::{
-    Held, HostOnlyField, collect_absent, data_shape, derived, record_ty, same_type, within,
+    Held, HostOnlyField, collect_absent, data_shape, derived, plain_data_ty, record_ty, same_type,
+    within,
 };
 pub(crate) use enums::with_specimen;
 pub use enums::{VariantLayout, enum_ty, plain_enum_ty, specimen};
 pub(crate) use launch_key::{KeyWords, LaunchKey};
-pub use registry::{Registered, register, ty_or_opaque};
-pub(crate) use registry::{known_ty, scalars};
+pub(crate) use registry::{Alone, Unknown, known_ty, scalars};
+pub use registry::{Registered, RegisteredData, register, ty_or_opaque};
 pub(crate) use remote::Foreign;
 pub use remote::{Remote, array_ty, record_like_c};
 pub(crate) use stack_copy::MAX_NEARBY_BYTES;
 pub use stack_copy::{Bytes, Spot, StackCopy, holds, nearby};
 pub use stand_ins::{Behind, Captured, InParts, Object, Open, Parts};
-pub(crate) use stand_ins::{Concrete, Unknown, steps};
+pub(crate) use stand_ins::{Concrete, steps};
+pub(crate) use texts::take_text;
+pub use texts::text;
 pub use values::Described;
 
 use offload_kernels_gen::types::{MAX_RANK, Shape, Ty};
@@ -246,6 +252,18 @@ pub trait Collector {
 /// The leaves of one or more places.
 #[derive(Default)]
 pub struct Leaves(pub(crate) Vec<Leaf>);
+
+impl Leaves {
+    /// Adds them to `other`, with their arrays as read-only.
+    ///
+    /// # Safety
+    ///
+    /// What they point to must be live.
+    unsafe fn replay(&self, other: &mut impl Collector) {
+        // SAFETY: the caller's promise.
+        other.read_only(|other| self.0.iter().for_each(|&leaf| unsafe { other.leaf(leaf) }));
+    }
+}
 
 impl Collector for Leaves {
     #[inline]

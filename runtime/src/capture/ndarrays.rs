@@ -1,8 +1,8 @@
 //! Arrays and views of `ndarray`.
 
 use super::{
-    Bytes, Capture, Collector, Described, DeviceCopy, DeviceData, HostArray, Leaf, Parts, holds,
-    record_ty, stand_ins::Unknown, value_ty,
+    Bytes, Capture, Collector, Described, DeviceCopy, DeviceData, HostArray, Leaf, Parts, Unknown,
+    holds, record_ty, value_ty, values::value,
 };
 use ndarray::{ArrayBase, ArrayRef, Data, Dimension, OwnedRepr, ViewRepr};
 use offload_kernels_gen::types::{MAX_RANK, Rank, Shape, Ty};
@@ -106,26 +106,6 @@ unsafe impl<T: DeviceCopy, S: Data<Elem = T>, D: Dimension> Capture for ArrayBas
 impl<T: DeviceCopy, D: Dimension> DeviceData for ArrayRef<T, D> {}
 impl<T: DeviceCopy, S: Data<Elem = T>, D: Dimension> DeviceData for ArrayBase<S, D, T> {}
 
-// SAFETY: it is a `usize` and nothing else, and the one leaf is its address.
-unsafe impl Capture for ndarray::Axis {
-    const VALUE: bool = true;
-    holds!(Bytes::Values);
-
-    fn shape() -> Shape {
-        Shape::Value(Self::ty())
-    }
-
-    #[inline]
-    unsafe fn collect(this: *const Self, leaves: &mut impl Collector) {
-        // SAFETY: the caller's promise.
-        unsafe { leaves.value(this) }
-    }
-}
-
-impl DeviceCopy for ndarray::Axis {}
-
-impl Described for ndarray::Axis {
-    fn ty() -> Ty {
-        record_ty::<Self>("Axis", vec![("0", Ty::USIZE)], vec![0], Vec::new)
-    }
+value! {
+    [] ndarray::Axis => record_ty::<Self>("Axis", vec![("0", Ty::USIZE)], vec![0], Vec::new);
 }

@@ -1,7 +1,7 @@
 //! Types that are found by their identity, for generic code that has no bound of ours.
 
-use super::Described;
-use offload_kernels_gen::types::Ty;
+use super::{Bytes, Capture, Collector, Described, Leaves, holds, stand_ins::HostOnly};
+use offload_kernels_gen::types::{Shape, Ty};
 use rustc_hash::FxHashMap;
 use std::{
     any::{TypeId, type_name},
@@ -100,4 +100,87 @@ pub(crate) fn known_ty<T: ?Sized>() -> Option<Ty> {
 /// The same, or else what makes a loop that uses a `T` run as written.
 pub fn ty_or_opaque<T: ?Sized>() -> Ty {
     known_ty::<T>().unwrap_or_else(|| Ty::opaque(type_name::<T>()))
+}
+
+/// A value whose type is looked up.
+#[repr(transparent)]
+pub struct Unknown<T>(T);
+
+// SAFETY: the registry describes `T` truly. Any other type is opaque, and has no bytes.
+unsafe impl<T> Capture for Unknown<T> {
+    const VALUE: bool = true;
+    holds!(Bytes::Values);
+
+    fn shape() -> Shape {
+        if is_known::<T>() { Shape::Value(ty_or_opaque::<T>()) } else { HostOnly::<T>::shape() }
+    }
+
+    #[inline]
+    fn element() -> Option<TypeId> {
+        is_known::<T>().then(typeid::of::<T>)
+    }
+
+    #[inline]
+    unsafe fn collect(this: *const Self, leaves: &mut impl Collector) {
+        // SAFETY: the caller's promise.
+        unsafe { if is_known::<T>() { leaves.value(this) } else { leaves.value(&()) } }
+    }
+}
+
+/// A type that derives `DeviceData`.
+pub struct RegisteredData {
+    id: fn() -> TypeId,
+    shape: fn() -> Shape,
+    collect: unsafe fn(*const u8, &mut Leaves),
+}
+
+impl RegisteredData {
+    /// The entry of `T`.
+    pub const fn of<T: Capture + 'static>() -> Self {
+        // SAFETY: it is called with a live `T`.
+        let collect =
+            |this: *const u8, leaves: &mut Leaves| unsafe { T::collect(this.cast(), leaves) };
+        Self { id: TypeId::of::<T>, shape: T::shape, collect }
+    }
+
+    fn find<T>() -> Option<&'static Self> {
+        static ALL: LazyLock<FxHashMap<TypeId, &RegisteredData>> = LazyLock::new(|| {
+            inventory::iter::<RegisteredData>.into_iter().map(|it| ((it.id)(), it)).collect()
+        });
+        if is_known::<T>() { None } else { ALL.get(&typeid::of::<T>()).copied() }
+    }
+}
+
+inventory::collect!(RegisteredData);
+
+/// A value whose type is looked up, and which is no element. So it may hold arrays.
+#[repr(transparent)]
+pub struct Alone<T>(T);
+
+// SAFETY: it is described as its entry says, or else as an `Unknown`. No sequence holds it.
+unsafe impl<T> Capture for Alone<T> {
+    const VALUE: bool = true;
+    holds!(Bytes::Values);
+
+    fn shape() -> Shape {
+        RegisteredData::find::<T>().map_or_else(Unknown::<T>::shape, |it| (it.shape)())
+    }
+
+    #[inline]
+    fn element() -> Option<TypeId> {
+        Unknown::<T>::element()
+    }
+
+    #[inline]
+    unsafe fn collect(this: *const Self, leaves: &mut impl Collector) {
+        // SAFETY: the caller's promise, and the entry is that of `T`.
+        unsafe {
+            let Some(entry) = RegisteredData::find::<T>() else {
+                return Unknown::<T>::collect(this.cast(), leaves);
+            };
+            let mut own = Leaves::default();
+            (entry.collect)(this.cast(), &mut own);
+            own.0.into_iter().for_each(|leaf| leaves.leaf(leaf));
+        }
+    }
 }

@@ -4,19 +4,19 @@
 //! `&[Unknown<T>]`, which has the same layout, and looks `T` up at the first launch.
 
 use super::{
-    Bytes, Capture, Collector, DeviceCopy, Leaves, Remote, holds, registry, remote::HoldsRemote,
-    ty_or_opaque, value_ty,
+    Capture, Collector, DeviceCopy, Leaves, Remote,
+    closures::Offered,
+    registry::{Alone, Unknown},
+    remote::HoldsRemote,
+    texts::{LeftText, Text},
+    value_ty,
 };
 use offload_kernels_gen::{
     ir::{Impl, Impls},
     types::{Shape, Ty},
 };
 use std::{
-    any::{TypeId, type_name},
-    marker::PhantomData,
-    mem::transmute_copy,
-    panic::RefUnwindSafe,
-    rc::Rc,
+    any::type_name, marker::PhantomData, mem::transmute_copy, panic::RefUnwindSafe, rc::Rc,
     sync::Arc,
 };
 
@@ -44,35 +44,6 @@ pub(crate) use steps;
 pub trait Concrete: RefUnwindSafe {}
 
 impl<T: RefUnwindSafe + ?Sized> Concrete for T {}
-
-/// A value whose type is looked up.
-#[repr(transparent)]
-pub struct Unknown<T>(T);
-
-// SAFETY: the registry describes `T` truly. Any other type is opaque, and has no bytes.
-unsafe impl<T> Capture for Unknown<T> {
-    const VALUE: bool = true;
-    holds!(Bytes::Values);
-
-    fn shape() -> Shape {
-        if registry::is_known::<T>() {
-            Shape::Value(ty_or_opaque::<T>())
-        } else {
-            HostOnly::<T>::shape()
-        }
-    }
-
-    #[inline]
-    fn element() -> Option<TypeId> {
-        registry::is_known::<T>().then(typeid::of::<T>)
-    }
-
-    #[inline]
-    unsafe fn collect(this: *const Self, leaves: &mut impl Collector) {
-        // SAFETY: the caller's promise.
-        unsafe { if registry::is_known::<T>() { leaves.value(this) } else { leaves.value(&()) } }
-    }
-}
 
 /// A field that no kernel can hold.
 #[repr(transparent)]
@@ -116,7 +87,10 @@ impl<T, X: Capture> StandIn<T, X> {
 
     /// The type of one that is pushed to a vector.
     pub fn element(self) -> offload_kernels_gen::ir::Fact {
-        offload_kernels_gen::ir::Fact::Type(value_ty::<Written<X>>())
+        offload_kernels_gen::ir::Fact::Type(match X::shape() {
+            Shape::Value(ty) if X::VALUE => ty,
+            _ => Ty::opaque(type_name::<T>()),
+        })
     }
 }
 
@@ -185,8 +159,8 @@ macro_rules! open {
 }
 
 open! { 0:
-    ['a, T] &'a T => &'a Unknown<T>;
-    ['a, T] &'a mut T => &'a mut Unknown<T>;
+    ['a, T] &'a T => &'a Alone<T>;
+    ['a, T] &'a mut T => &'a mut Alone<T>;
     [T] Option<T> => Option<Unknown<T>>;
 }
 
@@ -275,7 +249,7 @@ unsafe impl<T: Object + ?Sized> Capture for Dynamic<T> {
         unsafe {
             let Behind { value, collect, .. } = (*this).0.behind();
             collect(value, &mut own);
-            leaves.read_only(|leaves| own.0.into_iter().for_each(|leaf| leaves.leaf(leaf)));
+            own.replay(leaves);
         }
     }
 }
@@ -316,14 +290,17 @@ macro_rules! found {
 found! {
     0 (): [T: Capture + ?Sized] capture field clause chosen => T;
     0 (): [T: ?Sized] host_only => HostOnly<T>;
+    0 (): [T: ?Sized] closure => Offered<T>;
     1 M: [T: HoldsRemote<M> + ?Sized, M] capture field clause chosen => T::As;
     2 (): [T: Object + ?Sized] capture => Dynamic<T>;
+    2 (): [T: Text] chosen => LeftText;
     3 (): [T: Open<3> + ?Sized] capture field => T::As;
     4 (): [T: Concrete + ?Sized] field => HostOnly<T>;
     5 (): [T: Open<2> + ?Sized] capture field => T::As;
     6 (): [T: Open<1> + ?Sized] capture field => T::As;
     7 (): [T: Open<0> + ?Sized] capture field => T::As;
-    8 (): [T] capture field chosen => Unknown<T>;
+    8 (): [T] capture field => Alone<T>;
+    8 (): [T] chosen => Unknown<T>;
 }
 
 impl<T: DeviceCopy> Captured<T> {

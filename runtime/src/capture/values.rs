@@ -42,6 +42,8 @@ macro_rules! value {
         impl<$($generics)*> DeviceCopy for $ty {}
     )*};
 }
+#[cfg(feature = "ndarray")]
+pub(super) use value;
 
 value! {
     [] bool => Ty::BOOL;

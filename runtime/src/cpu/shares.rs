@@ -1,6 +1,6 @@
 //! What a reduction can end in, and the type of one thread's share of it.
 
-use crate::capture::{Capture, DeviceCopy, Foreign, Remote, Unknown, value_ty};
+use crate::capture::{Alone, Capture, DeviceCopy, Foreign, Remote, Unknown, value_ty};
 use offload_kernels_gen::types::Ty;
 use std::{mem::MaybeUninit, ptr, slice};
 
@@ -103,6 +103,7 @@ values! {
     [T: Remote<M>, M] Foreign<T, M> => T;
     [T: Remote<M>, M, const N: usize] [Foreign<T, M>; N] => [T; N];
     [T] Unknown<T> => T;
+    [T] Alone<T> => T;
     [T, const N: usize] [Unknown<T>; N] => [T; N];
 }
 

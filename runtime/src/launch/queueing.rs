@@ -200,7 +200,7 @@ impl Arguments<'_> {
         }
     }
 
-    /// The number of iterations, at most. That of a ragged nest is read from its `rows`.
+    /// The number of iterations, at most. That of a ragged nest, or of counted pushes, is read from its `rows`.
     fn cells(&mut self, Step { plan, .. }: &Step, rows: DevicePtr) -> u64 {
         match plan.value(ImplicitArg::Cells) {
             Some(count) if rows != 0 => {
@@ -242,6 +242,7 @@ impl Arguments<'_> {
     /// All that the rows of a ragged nest follow from, unless the host cannot tell when that changes.
     fn counting_key(&mut self, step: &Step, may_fault: bool) -> Option<Vec<u64>> {
         let (program, words) = (&self.request.instance.program, &self.lists.words);
+        (!program.counts_pushes).then_some(())?;
         let mut key =
             vec![step.kernel.compilation.id(), self.request.instance.faults.load(Relaxed)];
         for parameter in step.kernel.text.parameters.iter().filter(|it| it.word < program.words) {

@@ -2,9 +2,16 @@
 
 use super::{LaunchRequest, Launches, pushes::Pushes};
 use crate::{
-    capture::Leaf, clauses::Appended, combine::Combiner, driver::Driver, transfer::Pinned,
+    capture::{Leaf, take_text},
+    clauses::Appended,
+    combine::Combiner,
+    driver::Driver,
+    transfer::Pinned,
 };
-use offload_kernels_gen::program::{Program, Reduction};
+use offload_kernels_gen::{
+    program::{Program, Reduction},
+    types::Ty,
+};
 use std::ops::Range;
 
 #[derive(Default)]
@@ -40,6 +47,7 @@ unsafe fn take(reduction: &Reduction, variable: *mut u8, result: *const u8) {
     // SAFETY: the caller's promise.
     unsafe {
         match reduction.scan || reduction.op.is_idempotent() {
+            true if reduction.ty == Ty::text() => take_text(variable, result),
             true => variable.copy_from(result, reduction.ty.size()),
             false => Combiner::new(reduction.op, &reduction.ty).combine(variable, result),
         }

@@ -65,13 +65,23 @@ pub(crate) struct Holder {
     pub is_inline: bool,
     /// Whether it is a reference that other holders outlive, so that its end frees nothing.
     pub is_weak: bool,
+    /// Whether code that is not followed has found the array in it, perhaps inside a cell.
+    pub is_indirect: bool,
 }
 
 impl Holder {
     /// One that stands for a single launch or call. `anchor` must outlive its copies.
     pub(crate) fn transient<T>(anchor: &T) -> Self {
         let (frame, path) = (std::ptr::from_ref(anchor).addr(), FieldPath::OPEN);
-        Self { frame, variable: u16::MAX, path, is_sure: false, is_inline: true, is_weak: false }
+        Self {
+            frame,
+            variable: u16::MAX,
+            path,
+            is_sure: false,
+            is_inline: true,
+            is_weak: false,
+            is_indirect: false,
+        }
     }
 
     /// Whether it is `outer`, or a part of that.

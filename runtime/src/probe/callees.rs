@@ -100,6 +100,12 @@ pub fn hides<M, Sibling>(name: &str, _: &M, _: &Sibling) -> bool {
     is_inherent(type_name::<M>()) && !is_built_in && !is_inherent(type_name::<Sibling>())
 }
 
+/// Whether `T` has one of these names, whatever its module and its generic arguments.
+pub fn is_named<T: ?Sized>(names: &[&str]) -> bool {
+    let path = type_name::<T>().split('<').next().unwrap_or_default();
+    path.rsplit("::").next().is_some_and(|name| names.contains(&name))
+}
+
 /// Whether `name` is among the methods that `hides` has found hidden.
 pub fn is_hidden(methods: &[(&str, bool)], name: &str) -> bool {
     methods.contains(&(name, true))

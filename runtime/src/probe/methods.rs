@@ -122,6 +122,19 @@ impl<R, T: ?Sized> Probed<R, BuiltIn<T, true>> {
     }
 }
 
+/// The receiver `X` of a routine that takes `&T`. If both are one type, a trait's method that takes
+/// `self` by value comes first.
+pub struct Outranked<X: ?Sized, T: ?Sized, const STEP: u8 = 0>(PhantomData<fn(&X, &T)>);
+
+crate::capture::steps!(Outranked<X: ?Sized, T: ?Sized>: 0 1 2 3);
+
+impl<R, C, T: ?Sized> Probed<R, C, ByReference<T>> {
+    /// The receiver on which to look for the decoy.
+    pub fn rival<X: ?Sized>(&self, _: Receiver<X>) -> Outranked<X, T> {
+        never()
+    }
+}
+
 /// Has the methods of `num_traits` only where their traits are in scope. Elsewhere, a method of such
 /// a name on a number is someone else's.
 #[derive(Clone, Copy)]

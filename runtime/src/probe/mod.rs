@@ -18,7 +18,8 @@ mod types;
 pub use bases::{MarkedIndex, MarkedIndexMut, Struct};
 pub(crate) use callees::BuiltIn;
 pub use callees::{
-    ByReference, ByValue, Callee, Probed, built_in, giving, hides, is_built_in, is_hidden, method,
+    ByReference, ByValue, Callee, Probed, built_in, giving, hides, is_built_in, is_hidden,
+    is_named, method,
 };
 pub use constants::{Evaluated, constant, shown};
 pub(crate) use methods::probes;
@@ -100,6 +101,21 @@ impl<T: DeviceData + ?Sized> Written for T {}
 
 /// Builds only for an array, or a struct of arrays.
 pub fn only_arrays_are_written<T: Written + ?Sized>(_: &T) {}
+
+/// What a `collect` in a kernel can make.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot collect into a `{Self}`",
+    note = "collect into a `Vec`, or fill a fixed array with `std::array::from_fn`"
+)]
+pub trait Collected {}
+
+#[diagnostic::do_not_recommend]
+impl<T> Collected for Vec<T> {}
+
+/// Builds only for a `Vec`.
+pub fn only_vec<T: Collected>(collected: T) -> T {
+    collected
+}
 
 /// Adds a fact to a description. Calls build faster than one `vec!` of all facts would.
 #[inline(never)]

@@ -259,6 +259,26 @@ template <class Op, class T> __device__ T update(T* at, T x) {
     }
   }
 }
+//# word_of
+template <bool IsWide> __device__ auto word_of() {
+  if constexpr (IsWide) return u64();
+  else return u32();
+}
+//# store_if
+// Stores `x` if the old value is less than, equal to or greater than `bound`, as asked. It gives the old value.
+template <bool Less, bool Equal, bool Greater, class T> __device__ T store_if(T* at, T bound, T x) {
+  using Word = decltype(rs::word_of<sizeof(T) == 8>());
+  Word* const word = (Word*)(u64(at) - u64(at) % sizeof(Word));
+  const u32 slot = u64(at) % sizeof(Word) / sizeof(T);
+  union { Word bits; T values[sizeof(Word) / sizeof(T)]; } old{*(volatile Word*)word}, next;
+  for (Word seen;; old.bits = seen) {
+    const T own = old.values[slot];
+    if (!((Less && own < bound) || (Equal && own == bound) || (Greater && own > bound))) return own;
+    next.bits = old.bits;
+    next.values[slot] = x;
+    if ((seen = atomicCAS(word, old.bits, next.bits)) == old.bits) return own;
+  }
+}
 //# add_atomically
 // The hardware's addition flushes subnormal numbers. Only an addend this small can leave or show one.
 __device__ f32 add_atomically(f32* at, f32 x) { return fabs(x) < 0x1p-100f ? rs::update<rs::Sum>(at, x) : atomicAdd(at, x); }
@@ -285,11 +305,6 @@ template <class T> __device__ void add_together(T& element, T x) {
   else if constexpr (T(0.5) == 0) atomicAdd((u64*)&element, u64(x));
   else if constexpr (sizeof(T) == 4) rs::add_atomically(&element, x);
   else atomicAdd(&element, x);
-}
-//# word_of
-template <bool IsWide> __device__ auto word_of() {
-  if constexpr (IsWide) return u64();
-  else return u32();
 }
 //# store_together
 // A store of a struct. If a whole warp's structs follow each other, they go through shared memory,

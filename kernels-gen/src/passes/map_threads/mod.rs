@@ -210,7 +210,7 @@ pub(crate) fn map_threads(program: &mut Program, variant: &Variant) {
         Mapping::Tree { is_open_ended } => mapper.tree(is_open_ended, body),
         Mapping::Scan => mapper.scan(body),
         Mapping::Ragged { rows } => mapper.ragged(rows, body),
-        Mapping::Count { rows } => mapper.count(rows),
+        Mapping::Count { rows } => mapper.count(rows, body),
         Mapping::Serial => mapper.serial(body),
     };
     let (vectors, nest) = (mapper.private_vectors(), std::mem::take(&mut program.nest));

@@ -1,10 +1,12 @@
 //! Nests whose rows only the device can count: one kernel counts their cells, and another runs them.
+//!
+//! The first also counts pushes in inner loops. Each iteration is then a row, and each push a cell.
 
 use super::Mapper;
 use crate::{
     ir::Binary,
     passes::effects::lower_pushes,
-    program::{Axis, Expr, For, Primitive, Stmt},
+    program::{Axis, Expr, For, Primitive, Stmt, flow::expand},
     schedule::{ImplicitArg, Rows},
     types::{Scalar, Ty},
 };
@@ -36,7 +38,7 @@ impl Mapper<'_> {
         levels[rows..].iter().map(|level| level.count.clone()).collect()
     }
 
-    pub(super) fn count(&mut self, rows: usize) -> Vec<Stmt> {
+    pub(super) fn count(&mut self, rows: usize, mut body: Vec<Stmt>) -> Vec<Stmt> {
         let (split, mut out) = (Rows::of(&self.program.nest, rows), Vec::new());
         let (first, all, none) = (
             self.arg(ImplicitArg::First),
@@ -47,10 +49,18 @@ impl Mapper<'_> {
         out.push(self.each_cell(&tile, |this, row, own| {
             let mut counted = vec![Stmt::require(&row.below(&all), this.label)];
             let counts = this.row(rows, row, &split, true, &mut counted);
-            counted.push(Stmt::set(
-                own,
-                counts.iter().fold(Expr::usize(1), |cells, count| cells.times(count)),
-            ));
+            if this.program.counts_pushes {
+                let step = Stmt::set(own, own.plus(&own.constant_like(1)));
+                expand(&mut body, &mut |it, out| {
+                    out.push(if matches!(it, Stmt::Push(..)) { step.clone() } else { it })
+                });
+                counted
+                    .extend(this.program.nest.guard.iter().map(|it| Stmt::require(it, this.label)));
+                counted.append(&mut body);
+            } else {
+                let cells = counts.iter().fold(Expr::usize(1), |cells, count| cells.times(count));
+                counted.push(Stmt::set(own, cells));
+            }
             vec![Stmt::set(own, none.clone()), Stmt::Block(this.label, counted)]
         }));
         let total = self.program.element_at(&first, &all);

@@ -81,6 +81,9 @@ impl Chooser<'_> {
         order.retain(|&level| level < self.extents.len().min(self.schedule.depth));
         self.add_extents(&order);
         match mapping {
+            Mapping::Line if self.program.counts_pushes => {
+                self.add(ImplicitArg::Cells, self.cells())
+            }
             Mapping::Line | Mapping::Tree { .. } => {}
             // The threads of a warp that deals out steps must all make the same rounds.
             Mapping::Looped if self.schedule.sharing.is_some() => {

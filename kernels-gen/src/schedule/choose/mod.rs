@@ -171,6 +171,9 @@ impl Chooser<'_> {
         } else {
             Mapping::Line
         };
+        if program.counts_pushes && (is_ragged || scans) {
+            return Err("pushes in an inner loop cannot be counted beside a `scan`, or where an array gives the bound of a parallel loop; remove `collapse`, or take the bound with a `let` before the loop".into());
+        }
         match program.appends.is_empty() || self.schedule.depth == self.findings.extents.len() {
             true => Ok(()),
             false => {
@@ -293,6 +296,7 @@ impl Chooser<'_> {
         match self.schedule.mapping {
             Mapping::Scan => addresses.push(Tiles),
             Mapping::Ragged { .. } => addresses.push(First),
+            _ if program.counts_pushes => addresses.push(First),
             _ => {}
         }
         addresses.into_iter().for_each(|arg| self.add(arg, 0));

@@ -3,6 +3,7 @@
 use super::{
     Builder, Built,
     items::{Items, as_closure, untyped},
+    pieces::Folded,
     refusal,
 };
 use crate::{
@@ -50,9 +51,8 @@ fn consumer(call: &ExprMethodCall) -> Option<Consumer> {
             "find" | "find_first" | "find_any" | "find_map" | "find_map_first" | "find_map_any",
             1,
         ) => Consumer::Search,
-        ("collect" | "unzip", 0) | ("collect_into_vec" | "map_collect" | "par_map_collect", 1) => {
-            Consumer::Collect
-        }
+        ("collect" | "collect_vec" | "unzip", 0)
+        | ("collect_into_vec" | "map_collect" | "par_map_collect", 1) => Consumer::Collect,
         _ => return None,
     })
 }
@@ -217,13 +217,20 @@ impl Builder<'_> {
                 ))
             }
             Consumer::Fold => {
-                let (nest, total) = self.fold(items, call)?;
-                match (call.args.first(), call.args.get(2)) {
-                    (Some(identity), Some(join)) => {
-                        Ok((nest, quote!(#runtime::chains::joined(#identity, #total, #join))))
-                    }
-                    _ => Ok((nest, total)),
-                }
+                let (nest, folded) = self.fold_somehow(items, call)?;
+                let (identity, function) = (&call.args[0], &call.args[1]);
+                Ok((
+                    nest,
+                    match (folded, call.args.get(2)) {
+                        (Folded::Pieces(all), _) => {
+                            quote!(#runtime::chains::in_order(#identity, #all, #function))
+                        }
+                        (Folded::Whole(total), Some(join)) => {
+                            quote!(#runtime::chains::joined(#identity, #total, #join))
+                        }
+                        (Folded::Whole(total), None) => total,
+                    },
+                ))
             }
             Consumer::Reduce => self.reduce(items, call),
             Consumer::Extreme => self.extreme(items, call),
@@ -237,6 +244,7 @@ impl Builder<'_> {
                     ("unzip", _) => {
                         quote_spanned!(span=> ::core::iter::Iterator::unzip(#all.into_iter()))
                     }
+                    ("collect_vec", _) => quote!(#all),
                     ("collect_into_vec", Some(target)) => {
                         quote_spanned!(span=> #runtime::chains::replace_all(#target, #all))
                     }

@@ -360,18 +360,18 @@ impl Builder<'_> {
     /// The loop of a `fold`, or of a `reduce` with an identity, and its running value.
     pub(super) fn fold(
         &mut self,
-        items: Items,
+        items: &Items,
         call: &mut ExprMethodCall,
     ) -> Built<(TokenStream, TokenStream)> {
         let (Folded { pattern, value, statements, checks, .. }, is_made) =
-            (self.folded(&items, &call.args[1])?, takes_identity(call));
+            (self.folded(items, &call.args[1])?, takes_identity(call));
         let first = &mut call.args[0];
         let start = if is_made { quote!((#first)()) } else { quote!(#first) };
         self.prelude.extend(quote!(let #pattern = #start;));
         if !is_made {
             *first = value.clone();
         }
-        Ok((self.nest(&items, statements), quote!(({ #checks #value }))))
+        Ok((self.nest(items, statements), quote!(({ #checks #value }))))
     }
 
     /// A `reduce` that starts from its first item.

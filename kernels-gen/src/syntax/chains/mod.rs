@@ -6,6 +6,8 @@
 mod consumers;
 mod folds;
 mod items;
+mod pieces;
+mod producers;
 mod searches;
 mod zips;
 
@@ -16,6 +18,7 @@ use crate::{
 };
 pub use consumers::expect_type;
 use items::Items;
+use pieces::Folded;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use syn::{Expr, ExprForLoop, ExprMethodCall, visit::Visit, visit_mut::VisitMut};
@@ -104,6 +107,7 @@ fn parallel_fold(call: &mut ExprMethodCall) -> Option<&mut ExprMethodCall> {
 /// Whether `expr` is a whole chain.
 pub fn is_chain(expr: &Expr) -> bool {
     match expr {
+        _ if producers::is_producer(expr) => true,
         Expr::Macro(call) => zips::is_macro(&call.mac),
         Expr::MethodCall(call) if call.method == "fold" && folds::takes_identity(call) => false,
         Expr::MethodCall(call) if consumers::is_consumer(call) => {
@@ -133,6 +137,9 @@ impl<'a> Builder<'a> {
 
     /// The loop and the value of the chain `written`.
     fn chain(&mut self, written: &mut Expr) -> Built<(TokenStream, TokenStream)> {
+        if producers::is_producer(written) {
+            return self.producer(written);
+        }
         if let Expr::Macro(call) = &*written {
             let zip = self.unfolded(&call.mac)?;
             self.claimed.push(std::mem::replace(written, zip));
@@ -145,8 +152,14 @@ impl<'a> Builder<'a> {
         let mut rest = call.clone();
         if let (Some(fold), Some(place)) = (parallel_fold(call), parallel_fold(&mut rest)) {
             let items = self.items(&mut fold.receiver)?;
-            let (nest, total) = self.fold(items, fold)?;
-            *place = syn::parse_quote!([#total].into_par_iter());
+            let (nest, folded) = self.fold_somehow(items, fold)?;
+            *place = match folded {
+                Folded::Whole(total) => syn::parse_quote!([#total].into_par_iter()),
+                // They are joined in order.
+                Folded::Pieces(all) => {
+                    syn::parse_quote!(#all.into_par_iter().with_min_len(usize::MAX))
+                }
+            };
             return Ok((nest, quote!(#rest)));
         }
         self.consume(call)
@@ -197,7 +210,14 @@ pub(super) fn around(mut expr: Expr, hoisted: &mut Vec<(Ident, Expr)>) -> (Expr,
                 }
                 _ => (None, false),
             };
-            let own = own.filter(|_| is_host_code).into_iter();
+            let join = if let Expr::MethodCall(it) = &*expr
+                && it.method == "reduce"
+            {
+                it.args.get(1)
+            } else {
+                None
+            };
+            let own = own.filter(|_| is_host_code).into_iter().chain(join);
             *expr = syn::parse_quote!((#(#own,)*));
         }
     }

@@ -1,7 +1,10 @@
 //! Closures.
 
-use super::{Edition, ExitKind, Lowering};
-use crate::{ir::Kind, syntax::hidden};
+use super::{Edition, ExitKind, Lowering, Questions, Surroundings, outermost_captures};
+use crate::{
+    ir::{self, Kind},
+    syntax::{Errors, hidden, rules},
+};
 use proc_macro2::Span;
 use quote::{format_ident, quote, quote_spanned};
 use syn::{Expr, spanned::Spanned};
@@ -26,11 +29,17 @@ impl Lowering<'_> {
         }));
     }
 
-    /// Lowers the call of a closure from outside the loop, with which the loop runs as written.
+    /// Lowers the call of a parameter of the function around the loop. Unless that is an `Fn`, the loop runs as written.
     pub(super) fn outer_call(&mut self, name: &str, call: &mut syn::ExprCall) -> Kind {
-        let reason = format!(
-            "no kernel can call `{name}`; make it a routine, or a closure that a `let` of the loop's function defines"
-        );
+        if self.around.closures.contains(name) {
+            let runtime = self.runtime(Span::call_site());
+            let callee =
+                Some(self.fact(quote!(#runtime::Fact::Dynamic(#runtime::types::Shape::CLOSURE))));
+            let args = self.each([&mut *call.func].into_iter().chain(&mut call.args));
+            return Kind::Call { name: name.into(), method: None, callee, args };
+        }
+        let reason =
+            format!("no kernel can call `{name}`; declare it as `impl Fn(..)`, or call a routine");
         let runtime = self.runtime(Span::call_site());
         let claim = self.fact(quote!(#runtime::Fact::Refused(#reason.into())));
         self.unit.clauses.claims.push(claim);
@@ -73,4 +82,32 @@ impl Lowering<'_> {
             lowered
         }
     }
+}
+
+/// A closure of host code that an offloaded loop elsewhere will call.
+pub struct LoweredClosure {
+    /// The IR, whose body is the closure.
+    pub unit: ir::Unit,
+    /// The typed copy must stand inside the closure, whose parameters it uses.
+    pub questions: Questions,
+    /// The places that it captures.
+    pub captures: Vec<Expr>,
+}
+
+/// Lowers a closure that captures by reference, unless it holds syntax that no kernel has.
+pub fn lower_closure(written: &syn::ExprClosure, around: &Surroundings) -> Option<LoweredClosure> {
+    let (mut errors, mut copy) = (Errors::default(), written.clone());
+    let mut typed = Lowering::new(around, &mut errors, Edition::Typed);
+    typed.closure(&mut copy, written.or1_token.span);
+    let (mut questions, found, body) = (typed.questions, typed.captures, copy.body);
+    questions.typed.extend(quote!(return #body;));
+
+    let mut second = Lowering::new(around, &mut errors, Edition::Cores);
+    second.captures = outermost_captures(&found);
+    second.unit.body = second.expr(&mut Expr::Closure(written.clone()));
+    let Lowering { mut unit, captures, sources, .. } = second;
+    unit.clauses.captures = captures.iter().map(|it| it.path.to_string()).collect();
+    rules::check_routine(&unit, &sources, &mut errors);
+    let captures = captures.into_iter().map(|it| it.place).collect();
+    (errors.count() == 0).then_some(LoweredClosure { unit, questions, captures })
 }

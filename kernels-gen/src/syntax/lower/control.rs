@@ -210,6 +210,7 @@ impl Lowering<'_> {
             }
             Expr::If(it) => {
                 self.refuse_directives(&mut it.attrs);
+                self.join_test_and_store(it);
                 let (condition, then) = self.scoped(|this| {
                     (this.expr(&mut it.cond), this.block(&mut it.then_branch, None))
                 });
@@ -342,7 +343,8 @@ impl Lowering<'_> {
             Kind::Scratch(_) => true,
             Kind::Local(local) => self.vectors.contains(local),
             _ if let Some((method, [from])) = expr.as_call() => {
-                method == Method::ToVec || method == Method::Clone && self.is_vector(from)
+                matches!(method, Method::ToVec | Method::Collect)
+                    || method == Method::Clone && self.is_vector(from)
             }
             _ => false,
         }

@@ -3,7 +3,7 @@
 use super::{DEEPEST_NESTING, Edition, Lowering, updates::destructured};
 use crate::{
     ir::{self, Binary, Kind, Slot, Typed, Unary},
-    syntax::path::{bare, bare_mut, member_name, spelled},
+    syntax::path::{bare, bare_mut, member_name, mentions, spelled},
     types::Scalar,
 };
 use proc_macro2::{Ident, Span};
@@ -246,6 +246,16 @@ impl Lowering<'_> {
     }
 
     fn literal(&mut self, expr: &mut Expr, hint: Hint, span: Span) -> Kind {
+        // It can be a routine's error, which the host then gets back.
+        if self.returns.as_ref().is_some_and(|ty| mentions(ty.clone(), &|it| it == "Result"))
+            && matches!(signed_literal(expr), Some((false, Lit::Str(_))))
+        {
+            let runtime = self.runtime(span);
+            return Kind::Constant(
+                "text".into(),
+                self.fact(quote_spanned!(span=> #runtime::text(#expr))),
+            );
+        }
         self.number(&expr.clone(), |this, float| match hint {
             Hint::Subscript if float => Typed::Asked(this.tie(expr, span, "ty")),
             Hint::Subscript => Typed::Subscript,

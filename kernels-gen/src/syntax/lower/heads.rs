@@ -211,6 +211,7 @@ impl Lowering<'_> {
         let method = match name.strip_prefix(OWN_ZIP)? {
             "from" => Method::IntoIter,
             "indexed" => Method::ZipIndexed,
+            "len" => Method::Len,
             _ => Method::ZipExact,
         };
         let mut args: Vec<_> = call.args.iter_mut().map(|side| self.head(side)).collect();

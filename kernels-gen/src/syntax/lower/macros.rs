@@ -49,6 +49,7 @@ impl Lowering<'_> {
         };
         arguments.into_iter().for_each(|arguments| self.prove_macro(&call.path, arguments));
         let lowered = match name.as_str() {
+            "__offload_exchange" => self.exchange(expr, &call),
             _ if let Some(own) = name.strip_prefix("__offload_") => self.own_macro(expr, &call, own, span),
             "cfg" => Ok(self.constant(expr, "cfg", span, false)),
             "vec" => call.parse_body_with(|input: ParseStream| {

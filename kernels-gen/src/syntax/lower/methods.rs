@@ -24,7 +24,8 @@ impl Lowering<'_> {
     ) -> Vec<ir::Expr> {
         use Method::*;
         let arity = match method {
-            Some(Fold | Reduce | MinBy | MaxBy) => 2,
+            Some(Fold | Reduce | MinBy | MaxBy | SortBy | SortUnstableBy) => 2,
+            Some(SortByKey | SortUnstableByKey) => 1,
             Some(
                 Map | MapOr | MapOrElse | MapErr | Mapv | MapvInplace | ForEach | All | Any
                 | FromFn | AndThen | IsSomeAnd,
@@ -133,6 +134,10 @@ impl Lowering<'_> {
                 Some(slot)
             }
         };
+        if method == Some(Method::Collect) && on_iterator {
+            let runtime = self.runtime(span);
+            self.edit(Edition::Typed, expr, |it| quote_spanned!(span=> #runtime::only_vec(#it)));
+        }
         Kind::Call { name, method, callee, args }
     }
 

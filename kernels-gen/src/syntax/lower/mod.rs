@@ -8,6 +8,7 @@ mod calls;
 mod choices;
 mod closures;
 mod control;
+mod exchanges;
 mod exits;
 mod expressions;
 mod groups;
@@ -27,6 +28,7 @@ mod variants;
 
 pub(super) use calls::operator_function;
 pub use choices::{Choice, Outcome};
+pub use closures::{LoweredClosure, lower_closure};
 pub(super) use exits::is_failure;
 pub use exits::part_label;
 pub(super) use expressions::operator;
@@ -45,11 +47,14 @@ use syn::{Expr, FnArg, ReturnType, Type, visit_mut::VisitMut};
 const DEEPEST_NESTING: usize = 128;
 
 /// What lowering needs to know of the code around a unit.
+#[derive(Default)]
 pub struct Surroundings {
     /// The path of the runtime's hidden module.
     pub runtime: TokenStream,
     /// The variables that the enclosing function binds, which are no constants whatever their case.
     pub variables: HashSet<String>,
+    /// Those of its parameters that are declared as an `Fn`.
+    pub closures: HashSet<String>,
 }
 
 /// The questions to rustc, as code.
@@ -95,6 +100,14 @@ struct Capture {
     place: Expr,
     /// Whether it is subscripted directly.
     indexed: bool,
+}
+
+/// The captures that lie in no other. Those that do are reached through that one.
+fn outermost_captures(found: &[Capture]) -> Vec<Capture> {
+    let is_inside = |capture: &Capture| {
+        found.iter().any(|outer| outer.path != capture.path && outer.path.contains(&capture.path))
+    };
+    found.iter().filter(|capture| !is_inside(capture)).cloned().collect()
 }
 
 struct Lowering<'a> {

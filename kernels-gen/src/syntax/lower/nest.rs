@@ -1,9 +1,10 @@
 //! The outer loops of an offloaded nest, and the clauses of its directive.
 
 use super::{
-    Capture, Edition, ExitKind, Lowering, Questions, Surroundings,
+    Edition, ExitKind, Lowering, Questions, Surroundings,
     choices::{self, Choice},
     heads::{hoist, hoist_inner},
+    outermost_captures,
     updates::Roles,
 };
 use crate::{
@@ -264,13 +265,9 @@ pub fn lower_loop(
     }
     let (questions, found, choices) = (typed.questions, typed.captures, typed.choices);
 
-    // A place inside another capture is reached through that one.
-    let inside = |capture: &Capture| {
-        found.iter().any(|outer| outer.path != capture.path && outer.path.contains(&capture.path))
-    };
     let mut repeated = Errors::default();
     let mut cores = Lowering::new(around, &mut repeated, Edition::Cores);
-    cores.captures = found.iter().filter(|capture| !inside(capture)).cloned().collect();
+    cores.captures = outermost_captures(&found);
     let mut copy = device.clone();
     cores.nest(&mut copy, directive);
 

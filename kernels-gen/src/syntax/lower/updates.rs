@@ -29,6 +29,11 @@ fn as_update(expr: &Expr) -> Option<(&Expr, Binary, &Expr)> {
             return assigns.then_some((&*binary.left, op, &*binary.right));
         }
         Expr::Assign(assign) => match bare(&assign.right) {
+            // All that store it agree.
+            Expr::Lit(syn::ExprLit { lit: syn::Lit::Bool(it), .. }) => {
+                let op = if it.value { Binary::BitOr } else { Binary::BitAnd };
+                return Some((&assign.left, op, &assign.right));
+            }
             Expr::Binary(value) => {
                 (&*assign.left, operator(&value.op)?.0, [&*value.left, &*value.right])
             }
@@ -102,7 +107,7 @@ pub(super) fn destructured(assign: &syn::ExprAssign) -> Option<Expr> {
 }
 
 impl Lowering<'_> {
-    fn is_atomic(&self, place: &Expr) -> bool {
+    pub(super) fn is_atomic(&self, place: &Expr) -> bool {
         FieldPath::of_place(place).is_some_and(|path| {
             self.is_from_outside(&path)
                 && self.roles.atomic.iter().any(|named| named.contains(&path))
@@ -123,7 +128,7 @@ impl Lowering<'_> {
         let Some((place, op @ (Add | Sub | BitAnd | BitOr | BitXor | Min | Max), value)) =
             as_update(expr)
         else {
-            let help = "the atomic updates are `+=`, `-=`, `&=`, `|=`, `^=`, `h[k] = h[k].max(x)`, the same with `min`, and `offload::fetch_add`";
+            let help = "the atomic updates are `+=`, `-=`, `&=`, `|=`, `^=`, `h[k] = h[k].max(x)`, the same with `min`, `h[k] = true`, `if h[k] == x { h[k] = y; .. }` and `offload::fetch_add`";
             self.errors.at(
                 assigned,
                 "this store to an `atomic` array is not an atomic update",
@@ -141,7 +146,7 @@ impl Lowering<'_> {
             [Expr::Reference(place), value] if self.is_atomic(&place.expr) => {
                 let (place, value) = ((*place.expr).clone(), value.clone());
                 let (function, runtime) = (&call.func, self.runtime(span));
-                let proof = quote_spanned!(span=> #runtime::same_item(#function, #runtime::standard::fetch_add::<u8>););
+                let proof = quote_spanned!(span=> let _ = #runtime::same_item(#function, #runtime::standard::fetch_add::<u8>););
                 self.questions.typed.extend(self.among_items(proof));
                 self.atomic(expr, place, Binary::Add, value, true)
             }
@@ -189,7 +194,7 @@ impl Lowering<'_> {
         if self.edition == Edition::Typed {
             new = match types {
                 Some(types) => {
-                    quote_spanned!(span=> { #types.left(#first); #types.right(#second); #new })
+                    quote_spanned!(span=> { let _ = (#types.left(#first), #types.right(#second)); #new })
                 }
                 None => {
                     let sibling = super::calls::sibling(&syn::Ident::new(op.symbol(), span));

@@ -18,7 +18,6 @@ struct Within<'a> {
     /// The locals that are private to an iteration of the innermost parallel or `vector` loop.
     private_from: Local,
     vector: Option<&'a [(crate::ir::Reduce, Local)]>,
-    inner_loop: bool,
 }
 
 pub(super) fn check(review: &mut Review) {
@@ -127,16 +126,14 @@ fn walk<'a>(review: &mut Review, expr: &'a Expr, within: &Within<'a>) {
     }
     let mut inside = within.clone();
     match &expr.kind {
-        Kind::Push(at, _) if within.inner_loop => {
-            let problem = format!(
-                "`{}` cannot be pushed to inside an inner loop or a closure",
-                review.unit.clauses.appends[*at].0
+        Kind::Push(..) if within.vector.is_some() => {
+            review.report(
+                expr,
+                "the threads of a `vector` loop cannot push in order",
+                "remove `vector`",
             );
-            review.report(expr, problem, "make the inner loop part of the nest with `collapse`");
         }
-        Kind::For { role: Role::Sequential, .. } | Kind::While(..) | Kind::Closure(..) => {
-            inside.inner_loop = true
-        }
+        Kind::For { role: Role::Sequential, .. } => {}
         Kind::For { role, head, body, .. } => {
             inside.private_from = first_local(expr).unwrap_or(Local::MAX);
             if let Role::Vector(reduced) = role {
@@ -147,7 +144,7 @@ fn walk<'a>(review: &mut Review, expr: &'a Expr, within: &Within<'a>) {
                         "remove one of the directives",
                     );
                 }
-                (inside.vector, inside.inner_loop) = (Some(&reduced[..]), true);
+                inside.vector = Some(&reduced[..]);
             }
             walk(review, head, within);
             return walk(review, body, &inside);

@@ -155,14 +155,19 @@ impl Frame<'_> {
             self.apply(place, call.effects, call.line);
             return self.hand_over(call, 1);
         }
+        if receiver.is_some_and(|(_, kind)| kind.name.starts_with("core::option::Option<")) {
+            match call.method {
+                "is_some" | "is_none" => return,
+                "as_ref" | "as_mut" if self.note_view(number) => return,
+                _ => {}
+            }
+        }
         let callee = receiver.map_or(callee, |(_, kind)| Callee::named(kind.name));
         match call.cache.find(callee, call.method) {
             Found::Marked(function) if function.parameters.len() == call.arguments.len() => {
                 self.lend(call, Some(function));
-                let bit = 1u64.checked_shl(number.into()).filter(|_| call.is_followed).unwrap_or(0);
-                if self.views.load(Relaxed) & bit != bit && function.returns_view {
-                    self.views.fetch_or(bit, Relaxed);
-                    self.settled.take();
+                if function.returns_view {
+                    self.note_view(number);
                 }
             }
             Found::Swap => self.swap(call),
@@ -181,6 +186,17 @@ impl Frame<'_> {
                 PENDING.set(Pending::Unmarked { caller: self.function, call, callee: callee.name });
             }
         }
+    }
+
+    /// Has the result of a call followed as a view of its receiver, and says whether it can be.
+    fn note_view(&self, number: u16) -> bool {
+        let is_followed = self.function.calls[number as usize].is_followed;
+        let bit = 1u64.checked_shl(number.into()).filter(|_| is_followed).unwrap_or(0);
+        if self.views.load(Relaxed) & bit != bit {
+            self.views.fetch_or(bit, Relaxed);
+            self.settled.take();
+        }
+        bit != 0
     }
 
     /// Readies the arguments from a position on for code that is not marked.

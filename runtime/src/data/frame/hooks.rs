@@ -374,6 +374,22 @@ impl Handle<'_> {
             assign::copy_resident((frame, place), &to, &from, &frame.function.site_at(line))
         })
     }
+
+    /// The same for `clone_from`, which would also give `to` the layout of `from`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::copy`].
+    #[inline(always)]
+    pub unsafe fn copy_alike(
+        self,
+        at: (u16, u32),
+        to: Option<HostArray>,
+        from: Option<HostArray>,
+    ) -> bool {
+        // SAFETY: the caller's promise.
+        to.map(|it| it.strides) == from.map(|it| it.strides) && unsafe { self.copy(at, to, from) }
+    }
 }
 
 /// What the methods of [`Interposed`] return.

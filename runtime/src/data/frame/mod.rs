@@ -197,9 +197,17 @@ impl<'a> Frame<'a> {
             if writes {
                 blanks::forget(|blank| meet(&blank.holders, &targets));
             }
-            let leaving = if writes { Leaving::Evicted } else { Leaving::Shared };
+            // A call such as `get_mut` may have found an array in a cell, where a `&` can write it.
+            let may_hold_cell = !matches!(self.kind(place).class, Class::Flat | Class::Strided);
             host::send_home(host::holding(), site, |it| {
-                meet(&it.holders, &targets).then_some(leaving)
+                let is_written = writes
+                    || may_hold_cell
+                        && it.holders.iter().any(|it| it.is_indirect && meet(&[*it], &targets));
+                meet(&it.holders, &targets).then_some(if is_written {
+                    Leaving::Evicted
+                } else {
+                    Leaving::Shared
+                })
             });
         }
         self.note_settled(place, writes, epoch);

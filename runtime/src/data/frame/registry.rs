@@ -196,6 +196,9 @@ fn search(callee: Callee, method: &str) -> Found {
         return marked().find(is_it).map_or(Found::Unmarked, |it| Found::Marked(it.function));
     }
     let name = callee.name.trim_start_matches("&mut ").trim_start_matches('&');
+    let boxed = name.strip_prefix("alloc::boxed::Box<").and_then(|it| it.strip_suffix('>'));
+    let name =
+        boxed.filter(|_| !matches!(method, "" | "clone" | "as_ref" | "as_mut")).unwrap_or(name);
     let wanted = match method {
         "" => Path::of(name),
         _ => Some(Path { owner: name, of_trait: "", name: method }),

@@ -204,7 +204,18 @@ impl<'a> Frame<'a> {
         if is_own {
             let Part { path, is_inline } = part;
             let (frame, is_weak) = (home.address(), is_weak && !described.sources.is_empty());
-            visit(home, Holder { frame, variable, path, is_sure: true, is_inline, is_weak });
+            visit(
+                home,
+                Holder {
+                    frame,
+                    variable,
+                    path,
+                    is_sure: true,
+                    is_inline,
+                    is_weak,
+                    is_indirect: false,
+                },
+            );
         }
         true
     }
@@ -289,6 +300,7 @@ impl<'a> Frame<'a> {
             .filter(is_in)
             .copied()
             .flatten();
+        let first = holders.len();
         for &source in
             sources.chain(links).filter(|&&place| function.variable_of(place) != variable)
         {
@@ -299,6 +311,7 @@ impl<'a> Frame<'a> {
                 searched,
             )?;
         }
+        holders[first..].iter_mut().for_each(|holder| holder.is_indirect |= is_own);
         Some(())
     }
 }

@@ -38,12 +38,9 @@ fn refused_at_launch(text: &str, run: impl FnOnce()) {
     assert!(message.contains(text), "{message}");
 }
 
-/// Runs `work`, which must launch a kernel on a device that has kernels.
+/// Runs `work`, in which some loop must have a kernel.
 fn launched(work: impl FnOnce()) {
-    let launches = offload::profile(work).launches();
-    assert!(
-        launches > 0 || matches!(offload::device(), offload::Device::Serial | offload::Device::Cpu)
-    );
+    assert!(!offload::kernels(work).is_empty(), "each loop has run as written");
 }
 
 fn main() -> ExitCode {

@@ -43,7 +43,27 @@ fn first_below(x: &[f64], limit: f64) -> Option<usize> {
     None
 }
 
+#[offload(routine)]
+fn inverse(x: f64) -> Result<f64, &'static str> {
+    let magnitude = (x >= 0.0).then_some(x).ok_or("it is negative")?;
+    if magnitude == 0.0 { Err("it is zero") } else { Ok(1.0 / magnitude) }
+}
+
+#[offload]
+fn invert(values: &mut [f64]) -> Result<(), Box<dyn std::error::Error>> {
+    #[offload]
+    for value in values.iter_mut() {
+        *value = inverse(*value)?;
+    }
+    Ok(())
+}
+
 pub(crate) fn main() {
+    crate::launched(|| {
+        assert!(invert(&mut [1.0, 2.0]).is_ok());
+        assert_eq!(invert(&mut [1.0, 0.0, -1.0]).unwrap_err().to_string(), "it is zero");
+        assert_eq!(invert(&mut [1.0, -1.0, 0.0]).unwrap_err().to_string(), "it is negative");
+    });
     let (mut x, mut out) = (vec![4.0; 100_000], vec![0.0; 100_000]);
     assert_eq!((speeds(&mut out, &x), compress(&mut out, &x), first_below(&x, 0.0)), (Ok(()), Ok(()), None));
     assert_eq!(out, vec![6.0; 100_000]);

@@ -1,0 +1,280 @@
+//! What the program declares outside the item that is being expanded.
+//!
+//! Some lookups of rustc can be probed only by code that fails to build where a name has two meanings.
+//! Host code must always build, so for these the macro reads the program's source. A find only ever makes
+//! it take the slow way that is right for any meaning, or offer a closure that a loop may not take.
+
+mod closure_parameters;
+mod files;
+
+pub(crate) use closure_parameters::{Wanted, closure_parameters};
+
+use offload_kernels_gen::{syntax::mentions, types::Scalar};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use quote::quote;
+use std::{collections::HashSet, sync::LazyLock};
+
+/// How a method of the user's, which a call on a sequence may find first, takes `self`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Rival {
+    Shared,
+    /// By value, or as `&mut self`.
+    Unique,
+}
+
+/// A function in a trait or in an inherent `impl`.
+struct Member {
+    /// The name of that trait or type.
+    owner: String,
+    name: String,
+    takes_shared: bool,
+    takes_mutable: bool,
+    is_routine: bool,
+}
+
+#[derive(Default)]
+struct Declarations {
+    macros: HashSet<String>,
+    constants: HashSet<String>,
+    has_packed_type: bool,
+    /// The names of structs and enums.
+    types: HashSet<String>,
+    of_traits: Vec<Member>,
+    inherent: Vec<Member>,
+    /// The name of each trait that is implemented, and the [`head`] of the type.
+    impls: Vec<(String, String)>,
+    closure_parameters: Vec<closure_parameters::Taken>,
+}
+
+fn is(token: &TokenTree, text: &str) -> bool {
+    !matches!(token, TokenTree::Group(_)) && token.to_string() == text
+}
+
+/// The tokens that are in no angle brackets.
+fn outermost(tokens: &[TokenTree]) -> Vec<&TokenTree> {
+    let mut depth = 0usize;
+    let kept = tokens.iter().enumerate().filter(|&(at, token)| {
+        let closes = is(token, ">") && !(at > 0 && is(&tokens[at - 1], "-"));
+        depth = (depth + usize::from(is(token, "<"))).saturating_sub(closes.into());
+        depth == 0 && !closes
+    });
+    kept.map(|(_, token)| token).collect()
+}
+
+/// The last name of a path, with a `$` if it is a macro's variable. That of a slice is `[]`.
+fn head(tokens: &[&TokenTree]) -> String {
+    match tokens {
+        _ if tokens.iter().any(|it| is(it, "dyn")) => "dyn".into(),
+        [.., dollar, last] if is(dollar, "$") => format!("${last}"),
+        [.., TokenTree::Group(it)] if it.delimiter() == Delimiter::Bracket => {
+            if it.stream().into_iter().any(|it| is(&it, ";")) { "[;]" } else { "[]" }.into()
+        }
+        [.., last] => last.to_string(),
+        [] => String::new(),
+    }
+}
+
+/// Whether the attributes of an item, which stand among `tokens`, make it a routine.
+fn marks_routine<'a>(tokens: impl IntoIterator<Item = &'a TokenTree>) -> bool {
+    tokens.into_iter().any(|it| it.to_string().replace(' ', "").ends_with("offload(routine)]"))
+}
+
+fn is_body(token: &TokenTree) -> bool {
+    matches!(token, TokenTree::Group(it) if it.delimiter() == Delimiter::Brace)
+}
+
+fn members(owner: &str, body: TokenStream) -> Vec<Member> {
+    let tokens: Vec<_> = body.into_iter().collect();
+    let each = (1..tokens.len()).filter(|&at| is(&tokens[at - 1], "fn")).map(|at| {
+        let parameters = outermost(&tokens[at..]).into_iter().find_map(|it| match it {
+            TokenTree::Group(it) => Some(it.stream().into_iter().collect::<Vec<_>>()),
+            _ => None,
+        });
+        let receiver = parameters.iter().flatten().take_while(|it| !is(it, "self"));
+        let receiver: Vec<_> = receiver.map(ToString::to_string).collect();
+        let takes_mutable = receiver.contains(&"mut".into());
+        let takes_shared = receiver.first().is_some_and(|it| it == "&") && !takes_mutable;
+        let is_routine = marks_routine(tokens[..at].iter().rev().take_while(|it| !is_body(it)));
+        let name = tokens[at].to_string().replace("r#", "");
+        Member { owner: owner.into(), name, takes_shared, takes_mutable, is_routine }
+    });
+    each.collect()
+}
+
+impl Declarations {
+    fn of(texts: impl IntoIterator<Item = String>) -> Self {
+        let (mut all, texts) = (Self::default(), Vec::from_iter(texts));
+        for text in &texts {
+            for (keyword, name) in files::words(text).zip(files::words(text).skip(1)) {
+                match keyword {
+                    "macro_rules" => _ = all.macros.insert(name.into()),
+                    "const" => _ = all.constants.insert(name.into()),
+                    _ if name == "packed" => all.has_packed_type = true,
+                    "struct" | "enum" => _ = all.types.insert(name.into()),
+                    _ => {}
+                }
+            }
+        }
+        // Tokens cost far more than words, and most programs have no need of them.
+        let has = |text: &&String, keyword| files::words(text).any(|it| it == keyword);
+        let has_traits = texts.iter().any(|text| has(&text, "trait"));
+        let is_due =
+            |it: &&String| has(it, "Fn") || has_traits && (has(it, "trait") || has(it, "impl"));
+        texts
+            .iter()
+            .filter(is_due)
+            .filter_map(|it| it.parse().ok())
+            .for_each(|tokens| all.add(tokens));
+        closure_parameters::spread(&mut all.closure_parameters);
+        all
+    }
+
+    fn add(&mut self, tokens: TokenStream) {
+        let (tokens, mut start) = (Vec::from_iter(tokens), 0);
+        for (at, token) in tokens.iter().enumerate() {
+            match token {
+                TokenTree::Group(body) => {
+                    if is_body(token) {
+                        self.add_item(&tokens[start.min(at)..at], body.stream());
+                        start = at + 1;
+                    }
+                    self.add(body.stream());
+                }
+                TokenTree::Punct(it) if it.as_char() == ';' => start = at + 1,
+                // An inner attribute belongs to no item.
+                TokenTree::Punct(it) if it.as_char() == '!' && at == start + 1 => {
+                    start = (at + 2).min(tokens.len())
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Notes what stands before some braces, if that is a trait, an `impl` or a function that takes a closure.
+    fn add_item(&mut self, header: &[TokenTree], body: TokenStream) {
+        let is_keyword = |it: &TokenTree| ["trait", "impl", "fn"].iter().any(|word| is(it, word));
+        let Some([keyword, rest @ ..]) = header.iter().position(is_keyword).map(|at| &header[at..])
+        else {
+            return;
+        };
+        if is(keyword, "fn") {
+            let header = TokenStream::from_iter(header.iter().cloned());
+            if mentions(header.clone(), &|it| it == "Fn") {
+                self.closure_parameters
+                    .extend(closure_parameters::taken_by(quote!(#header { #body })));
+            }
+            return;
+        }
+        let rest = outermost(rest);
+        let rest = rest.split(|it| is(it, "where") || is(keyword, "trait") && is(it, ":")).next();
+        let sides: Vec<_> = rest.unwrap_or_default().split(|it| is(it, "for")).map(head).collect();
+        match (keyword.to_string().as_str(), &sides[..]) {
+            ("trait", [name]) => self.of_traits.extend(members(name, body)),
+            ("impl", [ty]) if !marks_routine(header) => self.inherent.extend(members(ty, body)),
+            ("impl", [name, ty]) => self.impls.push((name.clone(), ty.clone())),
+            _ => {}
+        }
+    }
+
+    fn rival(&self, name: &str) -> Option<Rival> {
+        let may_be_sequence =
+            |ty: &str| ty != "dyn" && !self.types.contains(ty) && Scalar::named(ty).is_none();
+        // These have a `len` of their own, which comes before a trait's that also takes `&self`.
+        let has_own_len = |ty: &str| ty == "Vec" || ty == "[]" || ty.starts_with("Array");
+        let mut rivals = self
+            .of_traits
+            .iter()
+            .filter(|it| it.name == name)
+            .filter(|method| {
+                let is_outranked = |ty| {
+                    method.takes_shared && matches!(name, "len" | "is_empty") && has_own_len(ty)
+                };
+                let mut impls =
+                    self.impls.iter().filter(|it| it.0 == method.owner || it.0.starts_with('$'));
+                impls.any(|(_, ty)| may_be_sequence(ty) && !is_outranked(ty))
+            })
+            .peekable();
+        rivals.peek()?;
+        Some(if rivals.all(|it| it.takes_shared) { Rival::Shared } else { Rival::Unique })
+    }
+}
+
+static DECLARED: LazyLock<Declarations> = LazyLock::new(|| Declarations::of(files::texts()));
+
+/// The method of this name that a trait of the program's may give to a `Vec` or another sequence.
+pub(crate) fn rival(name: &str) -> Option<Rival> {
+    DECLARED.rival(name)
+}
+
+/// Whether a trait of the program's has a method of this name that takes `&mut self`.
+pub(crate) fn may_mutate(name: &str) -> bool {
+    DECLARED.of_traits.iter().any(|it| it.name == name && it.takes_mutable)
+}
+
+/// Whether the program has a `macro_rules` of this name.
+pub(crate) fn has_macro(name: &str) -> bool {
+    DECLARED.macros.contains(name)
+}
+
+/// What a function of this name does with the closure at a position, if one gives that to an offloaded loop.
+pub(crate) fn wants_closure(function: &str, position: usize) -> Option<Wanted> {
+    closure_parameters::wanted(&DECLARED.closure_parameters, function, position)
+}
+
+/// Whether that is so for any position.
+pub(crate) fn may_want_closure(function: &str) -> bool {
+    DECLARED.closure_parameters.iter().any(|it| it.is_offloaded && it.function == function)
+}
+
+/// Whether the program has a `const` of this name.
+pub(crate) fn has_constant(name: &str) -> bool {
+    DECLARED.constants.contains(name)
+}
+
+/// Whether the program may have a `repr(packed)` type, whose fields cannot be borrowed.
+pub(crate) fn has_packed_type() -> bool {
+    DECLARED.has_packed_type
+}
+
+/// The names of the program's types that have an inherent function of this name, which is no routine.
+pub(crate) fn owners_of(name: &str) -> Vec<&'static str> {
+    DECLARED
+        .inherent
+        .iter()
+        .filter(|it| it.name == name && !it.is_routine)
+        .map(|it| &*it.owner)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_trait_is_a_rival_only_where_it_may_reach_a_sequence() {
+        let found = Declarations::of([r#"
+            struct Grid;
+            pub trait Own<F: Fn() -> u8>: Sized { fn iter(&self); fn first(&mut self) {} }
+            impl<F: Fn() -> u8> Own<F> for &Grid where F: Copy {}
+            trait Long { fn len(&self) -> usize; fn contains<'a>(&'a mut self); fn last(&self); }
+            impl<T> crate::Long for std::vec::Vec<T> {}
+            fn inside() -> impl Sized {
+                trait Fixed { fn is_empty(&self); fn concat(self); }
+                macro_rules! each { ($($ty:ty)*) => {$(impl Fixed for $ty {})*} }
+            }
+        "#
+        .to_owned()]);
+        for (name, expected) in [
+            ("iter", None),
+            ("first", None),
+            ("len", None),
+            ("contains", Some(Rival::Unique)),
+            ("last", Some(Rival::Shared)),
+            ("is_empty", Some(Rival::Shared)),
+            ("concat", Some(Rival::Unique)),
+        ] {
+            assert_eq!(found.rival(name), expected, "{name}");
+        }
+        assert!(found.macros.contains("each"));
+    }
+}
