@@ -12,7 +12,7 @@ use super::{
     places::{name_of, root_of},
     runtime,
     sinks::{self, Sink, Sinks, take, verbatim},
-    table::{Origin, Use, short},
+    table::{Origin, Use, Variable, short},
 };
 use crate::host::holds_directive;
 use quote::{ToTokens, quote};
@@ -192,10 +192,12 @@ impl Hooks {
 
     /// Whether a closure may own all that it captures, as one must that is `'static`.
     fn may_be_static(&self, closure: &ExprClosure) -> bool {
-        let mut named = self.variables_in(closure.body.to_token_stream()).into_iter();
-        named.all(|id| {
-            let variable = &self.table.variables[id];
-            !variable.is_reference && escapes::may_be_moved(&closure.body, &variable.name)
+        let body = closure.body.to_token_stream();
+        let end = escapes::last_mentions(body.clone()).into_values().max();
+        self.variables_in(body).into_iter().all(|id| {
+            let Variable { name, is_reference, .. } = &self.table.variables[id];
+            let is_used_later = self.last_mentions.get(name).copied() > end;
+            !is_reference && !is_used_later && escapes::may_be_moved(&closure.body, name)
         })
     }
 

@@ -1,8 +1,16 @@
 //! What the syntax shows of where a value can go.
 
-use super::places::{bare, name_of};
-use proc_macro2::Ident;
+use super::places::{bare, name_of, names_in};
+use proc_macro2::{Ident, LineColumn, TokenStream};
+use std::collections::HashMap;
 use syn::{Expr, Stmt, visit::Visit};
+
+/// Where each name in `tokens` stands for the last time.
+pub(super) fn last_mentions(tokens: TokenStream) -> HashMap<Ident, LineColumn> {
+    let mut names = Vec::new();
+    names_in(tokens, &mut names);
+    names.into_iter().map(|name| (name.clone(), name.span().start())).collect()
+}
 
 /// Whether `name` may be moved into the closure that has this `body`.
 pub(super) fn may_be_moved(body: &Expr, name: &Ident) -> bool {

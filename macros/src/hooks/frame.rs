@@ -81,6 +81,7 @@ impl Hooks {
             may_be_kept: false,
             named_lifetimes: 0,
             capitals: Vec::new(),
+            last_mentions: Default::default(),
             handles: Vec::new(),
             macro_names: Vec::new(),
             statement_names: Vec::new(),
@@ -271,6 +272,7 @@ pub(crate) fn add_hooks(signature: &Signature, body: &mut Block, position: Posit
     let names_lifetime = |it: &&FnArg| quote!(#it).to_string().replace("'_", "").contains('\'');
     hooks.named_lifetimes = inputs.iter().filter(names_lifetime).count();
     hooks.capitals = capitals(signature, body);
+    hooks.last_mentions = super::escapes::last_mentions(quote!(#body));
     let parameters: Vec<_> = signature
         .inputs
         .iter()

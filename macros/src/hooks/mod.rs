@@ -27,9 +27,10 @@ pub(crate) use methods::is_consumer;
 pub(crate) use places::is_simple;
 
 use offload_kernels_gen::syntax::hidden;
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, LineColumn, Span, TokenStream};
 use quote::{ToTokens, quote};
 use sinks::{Sink, Sinks};
+use std::collections::HashMap;
 use syn::Attribute;
 use table::{PlaceId, Table, Use, VariableId};
 
@@ -121,6 +122,7 @@ struct Hooks {
     named_lifetimes: usize,
     /// The names in patterns that start with a capital. Each may be a constant or a variable.
     capitals: Vec<Ident>,
+    last_mentions: HashMap<Ident, LineColumn>,
     /// The handle that was at hand where each variable was bound.
     handles: Vec<Ident>,
     /// The names that the function's own `macro_rules` may use.

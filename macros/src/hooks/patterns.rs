@@ -360,10 +360,13 @@ impl Hooks {
             let flows = field.unwrap_or_else(|| {
                 if is_whole { value.flows.clone() } else { value.flows.clone().wrapped() }
             });
+            let is_borrowed_part =
+                !is_whole && flows.list.iter().any(|it| self.table.root(it.place).is_reference);
             let variable = &mut self.table.variables[id];
             (variable.origins, variable.is_mutable) =
                 (flows.origins(!is_whole), name.mutability.is_some());
             variable.is_reference = matches!(ty, Some(Type::Reference(_)))
+                || is_borrowed_part
                 || flows.list.iter().any(|it| it.mode != Mode::Value && it.is_whole);
             variable.binding = Some((binding, self.cfgs.clone()));
             let place = variable.place;
