@@ -7,6 +7,9 @@
 use super::{Expr, For, Home, Op, Program, Stmt, VarId, any_stmt, each_stmt, flow};
 use std::{collections::HashSet, ptr, slice};
 
+/// A loop that the count cannot end early is counted whole only if it has at most so many steps.
+const SHORT: i128 = 64;
+
 fn pushes(stmt: &Stmt) -> bool {
     any_stmt(slice::from_ref(stmt), &|it| matches!(it, Stmt::Push(..)))
 }
@@ -77,7 +80,9 @@ impl Slicer<'_> {
                     // Any other bound might be one that a guard was to keep from being computed.
                     let is_plain = |bound: &Expr| bound.args.is_empty() && !self.is_unknown(bound);
                     let is_counted = !is_unknown || is_plain(&it.start) && is_plain(&it.end);
-                    self.is_unbounded |= !is_counted && pushes(stmt);
+                    let steps = it.end.constant().zip(it.start.constant()).map(|it| it.0 - it.1);
+                    let is_tight = is_counted && (!ends || steps.is_some_and(|it| it <= SHORT));
+                    self.is_unbounded |= !is_tight && pushes(stmt);
                     let (bounds, body) = (
                         [it.start.clone(), it.end.clone()],
                         self.block(&it.body, is_unknown || ends),
