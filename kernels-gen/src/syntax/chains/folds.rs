@@ -37,6 +37,14 @@ pub(super) fn takes_identity(call: &ExprMethodCall) -> bool {
     call.method != "fold" || call.args.first().is_some_and(is_function)
 }
 
+fn is_literal(expr: &Expr) -> bool {
+    match bare(expr) {
+        Expr::Unary(it) => is_literal(&it.expr),
+        Expr::Tuple(it) => it.elems.iter().any(is_literal),
+        other => matches!(other, Expr::Lit(_)),
+    }
+}
+
 /// The comparison that holds wherever `relation` does not, if neither side is NaN.
 fn opposite(relation: &BinOp) -> Option<BinOp> {
     let span = relation.span();
@@ -151,7 +159,6 @@ impl Running {
 
     /// The operator by which `value` builds on the running value.
     fn operator(&self, value: &Expr) -> Option<Reduce> {
-        let is_built_on = |operand: &Expr| self.holds(operand) || self.operator(operand).is_some();
         let (name, operands): (String, Vec<&Expr>) = match bare(value) {
             Expr::Binary(it) => (operator(&it.op)?.0.symbol().into(), vec![&it.left, &it.right]),
             Expr::MethodCall(it) => {
@@ -162,8 +169,7 @@ impl Running {
             }
             _ => return None,
         };
-        operands.into_iter().any(is_built_on).then_some(())?;
-        Some(match name.as_str() {
+        let op = match name.as_str() {
             "+" | "-" | "wrapping_add" | "wrapping_sub" => Reduce::Sum,
             "*" | "wrapping_mul" => Reduce::Product,
             "min" => Reduce::Min,
@@ -172,7 +178,9 @@ impl Running {
             "|" | "||" => Reduce::Or,
             "^" => Reduce::Xor,
             _ => return None,
-        })
+        };
+        let is_built_on = |operand| self.holds(operand) || self.operator(operand) == Some(op);
+        operands.into_iter().any(is_built_on).then_some(op)
     }
 }
 
@@ -365,13 +373,17 @@ impl Builder<'_> {
     ) -> Built<(TokenStream, TokenStream)> {
         let (Folded { pattern, value, statements, checks, .. }, is_made) =
             (self.folded(items, &call.args[1])?, takes_identity(call));
+        // The start of a `reduce` has the items' type, which a bare number does not show.
+        let is_bare = as_closure(&call.args[0]).is_some_and(|it| is_literal(&it.body));
+        let item = (call.method == "reduce" && is_bare).then_some(&items.value).into_iter();
+        let tie = quote_spanned!(self.span=> #(__offload_value!(#item, #value);)*);
         let first = &mut call.args[0];
         let start = if is_made { quote!((#first)()) } else { quote!(#first) };
         self.prelude.extend(quote!(let #pattern = #start;));
         if !is_made {
             *first = value.clone();
         }
-        Ok((self.nest(items, statements), quote!(({ #checks #value }))))
+        Ok((self.nest(items, quote!(#tie #statements)), quote!(({ #checks #value }))))
     }
 
     /// A `reduce` that starts from its first item.

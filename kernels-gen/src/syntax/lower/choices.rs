@@ -230,7 +230,10 @@ impl Lowering<'_> {
                 let op = parts
                     .get(2)
                     .map(|it| if spelled(it) == "Sum" { Reduce::Sum } else { Reduce::Product });
-                (Kind::Value(lowered, op), quote_spanned!(span=> match &#given { #own => #value }))
+                (
+                    Kind::Value(lowered, op),
+                    quote_spanned!(span=> match &(#given) { #own => #value }),
+                )
             }
         };
         *expr = Expr::Verbatim(quote!((#code)));

@@ -152,7 +152,19 @@ fn agrees<T: PartialEq + std::fmt::Debug>(run: impl Fn() -> T) {
     launched(|| assert_eq!(run(), with_device(Device::Serial, &run)));
 }
 
+/// Only the items tell the type of these starts, and a key is no simple place.
+#[offload]
+fn extremes(a: &[f64], keys: &[u32]) -> (f64, (f64, f64), Option<u32>) {
+    #[offload]
+    let top = a.par_iter().copied().reduce(|| 0.0, |p, q| p.max(q));
+    #[offload]
+    let span = a.par_iter().map(|&x| (x, x)).reduce(|| (9.0, -9.0), |p, q| (p.0.min(q.0), p.1.max(q.1)));
+    #[offload]
+    (top, span, keys.iter().copied().reduce(|p, q| if p % 7 > q % 7 { p } else { q }))
+}
+
 pub(crate) fn main() {
+    assert_eq!(extremes(&[2.0, -1.0, 3.0], &[6, 13, 8]), (3.0, (-1.0, 3.0), Some(13)));
     let values: Vec<f64> = (0..203).map(|k| f64::from(k * 37 % 23)).collect();
     agrees(|| wander(70));
     agrees(|| [spans(&values), spans(&[])]);
