@@ -59,7 +59,7 @@ fn operator(points: &mut [Point]) {
 fn of_the_standard_library(rows: &mut [[u32; 4]]) {
     #[offload]
     for i in 0..100 {
-        rows[i].sort(); //~ offload_routine
+        rows[i].select_nth_unstable(1); //~ offload_routine
     }
 }
 

@@ -124,7 +124,7 @@ fn atomics(x: &[usize], bins: &mut [usize], rank: &mut [usize]) {
     #[offload(append(found))]
     for i in 0..100 {
         for k in 0..x[i] {
-            found.push(k); //~ collapse
+            found.push(k);
         }
         rank[i] = found.len(); //~ can only push
     }
