@@ -6,9 +6,7 @@
 use crate::{quiet, routine, runtime, sources::Wanted};
 use offload_kernels_gen::{
     builtins::{Method, Owner},
-    syntax::{
-        FieldPath, LoweredClosure, Surroundings, WithoutDirectives, hidden, lower_closure, mentions,
-    },
+    syntax::{LoweredClosure, Surroundings, WithoutDirectives, hidden, lower_closure, mentions},
 };
 use proc_macro2::Span;
 use quote::{ToTokens, quote};
@@ -64,27 +62,12 @@ fn only_computes(closure: &ExprClosure) -> bool {
 
 /// The positions of the arguments of `call` that may be offered, each with what its callee wants.
 pub(crate) fn wanted(call: &mut Expr) -> Vec<(usize, Wanted)> {
-    let receiver =
-        if let Expr::MethodCall(it) = call { Some((*it.receiver).clone()) } else { None };
-    let Some((name, arguments)) = callee(call) else { return Vec::new() };
-    // The standard library has a method of this name too.
-    let is_common =
-        receiver.is_some() && (Method::named(&name).is_some() || crate::hooks::is_consumer(&name));
-    let root = receiver.as_ref().and_then(FieldPath::of_place).map(|it| it.to_string());
-    let root = root.as_ref().and_then(|path| path.split('.').next());
-    let each = arguments.iter_mut().enumerate().filter_map(|(position, argument)| {
-        let wanted = crate::sources::wants_closure(&name, position)?;
-        let is_sure = wanted.is_sure && !is_common;
-        let suits = match unborrowed(argument) {
-            // What it has copied from the receiver, it cannot borrow.
-            Expr::Closure(it)
-                if it.capture.is_some()
-                    && mentions(quote!(#it), &|word| root.is_some_and(|root| word == root)) =>
-            {
-                false
-            }
-            Expr::Closure(it) => is_sure || (root.is_some() || !is_common) && only_computes(it),
-            other => is_sure && matches!(other, Expr::Path(_)),
+    let count = callee(call).map_or(0, |(_, arguments)| arguments.len());
+    let each = (0..count).filter_map(|position| {
+        let wanted = crate::sources::wants_closure(call, position)?;
+        let suits = match unborrowed(&mut callee(call)?.1[position]) {
+            Expr::Closure(it) => wanted.is_sure || only_computes(it),
+            other => wanted.is_sure && wanted.takes_stand_in && matches!(other, Expr::Path(_)),
         };
         suits.then_some((position, wanted))
     });
@@ -100,39 +83,42 @@ pub(crate) fn mark(closure: &mut ExprClosure) {
 }
 
 /// Has `argument` make an offer, if it is a marked closure. It returns the variables that this needs.
-fn offer(argument: &mut Expr, position: usize, around: &Surroundings) -> Option<[syn::Ident; 3]> {
+fn offer(argument: &mut Expr, position: usize, around: &Surroundings) -> Option<[syn::Ident; 4]> {
     let Expr::Closure(closure) = argument else { return None };
     let mark = closure.attrs.extract_if(.., |it| it.path().is_ident(MARK)).last()?;
     let LoweredClosure { unit, questions, captures } =
         lower_closure(&mark.parse_args().ok()?, around)?;
     let (runtime, quiet) = (runtime(), quiet());
-    let names = ["offer", "offered", "describer"]
+    let names = ["offer", "token", "offered", "describer"]
         .map(|name| hidden(format_args!("{name}{position}"), Span::call_site()));
-    let ([offer, own, describer], slots, typed) =
+    let ([offer, token, own, describer], slots, typed) =
         (&names, &questions.slots, routine::typed_copy(&questions));
     let (description, body) =
         (routine::description(&unit, &questions, &quote!(false)), &closure.body);
     *closure.body = parse_quote!({
-        #offer.keep();
+        #token.keep();
         #quiet
         if false {
             #slots
             #typed
-            let _ = #runtime::same_item(#runtime::Offer::tied(#describer), move || #description);
+            let _ = #runtime::same_item(#runtime::Offer::tied(*#describer), move || #description);
         }
         #body
     });
-    closure.capture = None;
     let labels = unit.clauses.captures.iter().map(|path| path.replace('.', "_"));
     let places = captures.iter().rev().fold(quote!(()), |rest, place| {
-            quote!((#runtime::Captured::at(&raw const #place).field().cast(&raw const #place), #rest))
-        });
+        let mut at = quote!(&raw const #place);
+        if closure.capture.is_some() {
+            at = quote!(#offer.snapshot(#at));
+        }
+        quote!((#runtime::Captured::at(&raw const #place).field().cast(#at), #rest))
+    });
     let label = syn::Lifetime::new("'__offload_offer", Span::mixed_site());
     // rustc infers a closure's parameters through a block, and not through a call.
     *argument = Expr::Verbatim(quote!(#label: {
         if false { break #label #runtime::Offer::tied(#own); }
         #quiet
-        unsafe { #offer.make((#own, #describer), || &[#(#labels),*], #places) };
+        unsafe { #offer.make((#own, *#describer), || &[#(#labels),*], #places) };
         #closure
     }));
     Some(names)
@@ -146,11 +132,11 @@ pub(crate) fn expand(expr: &mut Expr, around: &Surroundings) {
         return;
     };
     let each = args.iter_mut().enumerate().filter_map(|(at, it)| offer(unborrowed(it), at, around));
-    for [offer, own, describer] in each.collect::<Vec<_>>() {
+    for [offer, token, own, describer] in each.collect::<Vec<_>>() {
         let (runtime, call) = (runtime(), expr.to_token_stream());
         *expr = Expr::Verbatim(
-            quote!((match (#runtime::Offer::default(), ::core::marker::PhantomData, ::core::marker::PhantomData) {
-                (#offer, #own, #describer) => #call,
+            quote!((match (#runtime::Offer::default(), ::core::marker::PhantomData, &::core::marker::PhantomData) {
+                (#offer, #own, #describer) => match #offer.token() { #token => #call },
             })),
         );
     }

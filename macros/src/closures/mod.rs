@@ -3,6 +3,8 @@
 //! A closure borrows what it uses, so a copy of it in a loop does the same, if its names still mean the
 //! same there. Lowering ties the copy's types to the closure's, and the loop as written keeps no copy.
 
+mod arguments;
+
 use crate::{
     host::{attributes, holds_directive},
     offers,
@@ -243,35 +245,6 @@ impl Inliner<'_> {
             path.path.get_ident().and_then(|it| self.variables[self.lookup(it)?].closure.as_ref());
         if let Some(closure) = named {
             *argument = calling(path, closure.written.inputs.len());
-        }
-    }
-
-    /// Visits a call in host code. A closure that it gives to a function's loops is offloaded code too.
-    fn host_call(&mut self, call: &mut Expr) {
-        let mut offered = Vec::new();
-        for (at, wanted) in offers::wanted(call) {
-            let Some((_, arguments)) = offers::callee(call) else { continue };
-            let argument = offers::unborrowed(&mut arguments[at]);
-            self.spell_out(argument);
-            if let Expr::Path(function) = &*argument
-                && function.path.get_ident().is_none_or(|it| self.lookup(it).is_none())
-            {
-                *argument = calling(function, wanted.arity);
-            }
-            if matches!(argument, Expr::Closure(it) if !holds_directive(quote!(#it)) && it.asyncness.is_none())
-            {
-                offered.push((at, std::mem::replace(argument, Expr::PLACEHOLDER)));
-            }
-        }
-        visit_mut::visit_expr_mut(self, call);
-        for (at, mut argument) in offered {
-            if let Expr::Closure(closure) = &mut argument {
-                self.maybe_offloaded(true, |this| this.scoped(|this| this.closure(closure)));
-                offers::mark(closure);
-            }
-            offers::callee(call)
-                .into_iter()
-                .for_each(|it| *offers::unborrowed(&mut it.1[at]) = argument.clone());
         }
     }
 

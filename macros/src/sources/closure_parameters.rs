@@ -1,8 +1,8 @@
-//! The functions that give a closure parameter to an offloaded loop, by themselves or through others.
+//! The closure parameters of one function, and what it does with each.
 
 use crate::{closures::is_offloaded, host::attributes};
 use offload_kernels_gen::syntax::mentions;
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::Ident;
 use quote::{ToTokens, quote};
 use syn::{
     Attribute, Expr, FnArg, ImplItemFn, Pat, PathArguments, Signature, Type, TypeParamBound,
@@ -73,16 +73,15 @@ pub(crate) fn closure_parameters(signature: &Signature) -> Vec<Parameter> {
     each.collect()
 }
 
-/// A closure parameter of some function in the program.
+/// What a function does with a closure parameter.
 pub(super) struct Taken {
-    pub function: String,
-    position: usize,
-    arity: usize,
-    /// Whether a closure that borrows from its caller fits, and is done with when the function returns.
-    can_borrow: bool,
+    pub position: usize,
+    pub arity: usize,
+    /// Whether a closure of another type, which borrows the one that is meant, fits too.
+    pub takes_stand_in: bool,
     pub is_offloaded: bool,
     /// The functions that it is handed on to, each with its position there.
-    handed_to: Vec<(String, usize)>,
+    pub handed_to: Vec<(String, usize)>,
 }
 
 /// Finds what a function does with one parameter.
@@ -118,63 +117,30 @@ impl VisitMut for Uses<'_> {
     }
 }
 
-/// The closure parameters of the function that `tokens` are.
-pub(super) fn taken_by(tokens: TokenStream) -> Vec<Taken> {
-    let Ok(mut function) = syn::parse2::<ImplItemFn>(tokens) else { return Vec::new() };
-    let result = function.sig.output.to_token_stream();
-    // Clauses on the function itself stand for a directive on its loop.
-    let clauses = function
-        .attrs
-        .iter()
-        .filter(|it| it.meta.require_list().is_ok())
-        .cloned()
-        .collect::<Vec<_>>();
-    let may_keep =
+/// Those of a function, unless its result may borrow from the temporaries of a call.
+pub(super) fn taken_by(function: &mut ImplItemFn) -> Vec<Taken> {
+    let (inputs, result) = (&function.sig.inputs, function.sig.output.to_token_stream());
+    let may_borrow =
         result.to_string().contains(['&', '\'']) || mentions(result.clone(), &|it| it == "impl");
-    let each = closure_parameters(&function.sig).into_iter().map(
-        |Parameter { name, position, arity, is_static, ty }| {
-            let may_keep =
-                may_keep || ty.is_some_and(|ty| mentions(result.clone(), &|it| *it == ty));
-            let mut taken = Taken {
-                function: function.sig.ident.to_string(),
-                position,
-                arity,
-                can_borrow: !is_static && !may_keep && function.sig.asyncness.is_none(),
-                is_offloaded: false,
-                handed_to: Vec::new(),
-            };
-            let mut uses = Uses(&name, &mut taken);
-            uses.offloads(&clauses, &function.block);
-            uses.visit_block_mut(&mut function.block);
-            taken
-        },
-    );
-    each.collect()
-}
-
-/// Marks the parameters that reach a loop through other functions.
-pub(super) fn spread(all: &mut [Taken]) {
-    let reaches = |all: &[Taken], own: &Taken| {
-        let is_next = |it: &Taken| {
-            it.is_offloaded && own.handed_to.contains(&(it.function.clone(), it.position))
-        };
-        !own.is_offloaded && all.iter().any(is_next)
-    };
-    while let Some(at) = all.iter().position(|it| reaches(all, it)) {
-        all[at].is_offloaded = true;
+    if may_borrow || function.sig.asyncness.is_some() {
+        return Vec::new();
     }
-}
-
-/// What the functions of one name do with the closure at one position.
-pub(crate) struct Wanted {
-    pub arity: usize,
-    /// Whether all of them give it to a loop.
-    pub is_sure: bool,
-}
-
-pub(super) fn wanted(all: &[Taken], function: &str, position: usize) -> Option<Wanted> {
-    let mut alike = all.iter().filter(|it| it.function == function && it.position == position);
-    let arity = alike.clone().find(|it| it.is_offloaded)?.arity;
-    let is_sure = alike.clone().all(|it| it.is_offloaded && it.arity == arity);
-    alike.all(|it| it.can_borrow).then_some(Wanted { arity, is_sure })
+    // Clauses on the function itself stand for a directive on its loop.
+    let clauses = function.attrs.iter().filter(|it| it.meta.require_list().is_ok());
+    let clauses: Vec<_> = clauses.cloned().collect();
+    let types = Vec::from_iter(inputs.iter().map(ToTokens::to_token_stream).chain([result]));
+    let each = closure_parameters(&function.sig).into_iter().map(|parameter| {
+        let Parameter { name, position, arity, is_static, ty } = parameter;
+        let is_shared = ty.is_some_and(|ty| {
+            types.iter().filter(|&it| mentions(it.clone(), &|word| *word == ty)).count() > 1
+        });
+        let takes_stand_in = !is_static && !is_shared;
+        let mut taken =
+            Taken { position, arity, takes_stand_in, is_offloaded: false, handed_to: Vec::new() };
+        let mut uses = Uses(&name, &mut taken);
+        uses.offloads(&clauses, &function.block);
+        uses.visit_block_mut(&mut function.block);
+        taken
+    });
+    each.collect()
 }

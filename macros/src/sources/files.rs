@@ -57,8 +57,8 @@ fn root_of_neighbour(argument: &str) -> Option<PathBuf> {
     Some(PathBuf::from(root + ".rs")).filter(|it| it.is_relative() && !is_ours)
 }
 
-/// The text of each of those files, and perhaps of a few more.
-pub(super) fn texts() -> Vec<String> {
+/// The path and text of each of those files, and perhaps of a few more.
+pub(super) fn texts() -> BTreeMap<PathBuf, String> {
     let mut files = Files::default();
     for (before, argument) in ARGUMENTS.iter().zip(ARGUMENTS.iter().skip(1)) {
         match before.as_str() {
@@ -67,5 +67,5 @@ pub(super) fn texts() -> Vec<String> {
             _ => {}
         }
     }
-    files.0.into_values().collect()
+    files.0
 }

@@ -4,15 +4,21 @@
 //! Host code must always build, so for these the macro reads the program's source. A find only ever makes
 //! it take the slow way that is right for any meaning, or offer a closure that a loop may not take.
 
+mod callees;
 mod closure_parameters;
 mod files;
 
-pub(crate) use closure_parameters::{Wanted, closure_parameters};
+pub(crate) use callees::Wanted;
+pub(crate) use closure_parameters::closure_parameters;
 
 use offload_kernels_gen::{syntax::mentions, types::Scalar};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::quote;
-use std::{collections::HashSet, sync::LazyLock};
+use std::{
+    collections::{BTreeMap, HashSet},
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
 
 /// How a method of the user's, which a call on a sequence may find first, takes `self`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,7 +49,7 @@ struct Declarations {
     inherent: Vec<Member>,
     /// The name of each trait that is implemented, and the [`head`] of the type.
     impls: Vec<(String, String)>,
-    closure_parameters: Vec<closure_parameters::Taken>,
+    callees: callees::Callees,
 }
 
 fn is(token: &TokenTree, text: &str) -> bool {
@@ -102,9 +108,9 @@ fn members(owner: &str, body: TokenStream) -> Vec<Member> {
 }
 
 impl Declarations {
-    fn of(texts: impl IntoIterator<Item = String>) -> Self {
-        let (mut all, texts) = (Self::default(), Vec::from_iter(texts));
-        for text in &texts {
+    fn of(texts: BTreeMap<PathBuf, String>) -> Self {
+        let mut all = Self::default();
+        for text in texts.values() {
             for (keyword, name) in files::words(text).zip(files::words(text).skip(1)) {
                 match keyword {
                     "macro_rules" => _ = all.macros.insert(name.into()),
@@ -116,29 +122,31 @@ impl Declarations {
             }
         }
         // Tokens cost far more than words, and most programs have no need of them.
-        let has = |text: &&String, keyword| files::words(text).any(|it| it == keyword);
-        let has_traits = texts.iter().any(|text| has(&text, "trait"));
-        let is_due =
-            |it: &&String| has(it, "Fn") || has_traits && (has(it, "trait") || has(it, "impl"));
-        texts
-            .iter()
-            .filter(is_due)
-            .filter_map(|it| it.parse().ok())
-            .for_each(|tokens| all.add(tokens));
-        closure_parameters::spread(&mut all.closure_parameters);
+        let has = |text, keyword| files::words(text).any(|it| it == keyword);
+        let has_traits = texts.values().any(|text| has(text, "trait"));
+        for (file, text) in &texts {
+            let may_call = ["Fn", "FnMut", "FnOnce"].iter().any(|it| has(text, it));
+            if may_call || has_traits && (has(text, "trait") || has(text, "impl")) {
+                text.parse().into_iter().for_each(|tokens| all.add(tokens, file, None));
+            }
+        }
+        all.callees.finish(&texts);
         all
     }
 
-    fn add(&mut self, tokens: TokenStream) {
+    /// Notes the items among `tokens`, which are the body of the trait or type `owner` if there is one.
+    fn add(&mut self, tokens: TokenStream, file: &Path, owner: Option<&str>) {
         let (tokens, mut start) = (Vec::from_iter(tokens), 0);
         for (at, token) in tokens.iter().enumerate() {
             match token {
                 TokenTree::Group(body) => {
+                    let mut inner = None;
                     if is_body(token) {
-                        self.add_item(&tokens[start.min(at)..at], body.stream());
+                        inner =
+                            self.add_item(&tokens[start.min(at)..at], body.stream(), file, owner);
                         start = at + 1;
                     }
-                    self.add(body.stream());
+                    self.add(body.stream(), file, inner.as_deref());
                 }
                 TokenTree::Punct(it) if it.as_char() == ';' => start = at + 1,
                 // An inner attribute belongs to no item.
@@ -150,20 +158,23 @@ impl Declarations {
         }
     }
 
-    /// Notes what stands before some braces, if that is a trait, an `impl` or a function that takes a closure.
-    fn add_item(&mut self, header: &[TokenTree], body: TokenStream) {
+    /// Notes what stands before some braces. If that is a trait or an `impl`, it returns the trait or type.
+    fn add_item(
+        &mut self,
+        header: &[TokenTree],
+        body: TokenStream,
+        file: &Path,
+        owner: Option<&str>,
+    ) -> Option<String> {
         let is_keyword = |it: &TokenTree| ["trait", "impl", "fn"].iter().any(|word| is(it, word));
-        let Some([keyword, rest @ ..]) = header.iter().position(is_keyword).map(|at| &header[at..])
-        else {
-            return;
-        };
+        let (keyword, rest) = header[header.iter().position(is_keyword)?..].split_first()?;
         if is(keyword, "fn") {
-            let header = TokenStream::from_iter(header.iter().cloned());
-            if mentions(header.clone(), &|it| it == "Fn") {
-                self.closure_parameters
-                    .extend(closure_parameters::taken_by(quote!(#header { #body })));
+            let is_callable =
+                |it: &_| ["Fn", "FnMut", "FnOnce", "fn"].iter().any(|word| it == word);
+            if mentions(quote!(#(#rest)*), &is_callable) {
+                self.callees.add(quote!(#(#header)* { #body }), file, owner);
             }
-            return;
+            return None;
         }
         let rest = outermost(rest);
         let rest = rest.split(|it| is(it, "where") || is(keyword, "trait") && is(it, ":")).next();
@@ -174,6 +185,7 @@ impl Declarations {
             ("impl", [name, ty]) => self.impls.push((name.clone(), ty.clone())),
             _ => {}
         }
+        sides.last().cloned()
     }
 
     fn rival(&self, name: &str) -> Option<Rival> {
@@ -216,14 +228,14 @@ pub(crate) fn has_macro(name: &str) -> bool {
     DECLARED.macros.contains(name)
 }
 
-/// What a function of this name does with the closure at a position, if one gives that to an offloaded loop.
-pub(crate) fn wants_closure(function: &str, position: usize) -> Option<Wanted> {
-    closure_parameters::wanted(&DECLARED.closure_parameters, function, position)
+/// What a call does with the closure at a position, if its callee surely is the program's and may offload that.
+pub(crate) fn wants_closure(call: &syn::Expr, position: usize) -> Option<Wanted> {
+    DECLARED.callees.wanted(call, position)
 }
 
-/// Whether that is so for any position.
+/// Whether that can be so for a function of this name.
 pub(crate) fn may_want_closure(function: &str) -> bool {
-    DECLARED.closure_parameters.iter().any(|it| it.is_offloaded && it.function == function)
+    DECLARED.callees.has_offloading(function)
 }
 
 /// Whether the program has a `const` of this name.
@@ -252,7 +264,9 @@ mod tests {
 
     #[test]
     fn a_trait_is_a_rival_only_where_it_may_reach_a_sequence() {
-        let found = Declarations::of([r#"
+        let found = Declarations::of(BTreeMap::from([(
+            PathBuf::new(),
+            r#"
             struct Grid;
             pub trait Own<F: Fn() -> u8>: Sized { fn iter(&self); fn first(&mut self) {} }
             impl<F: Fn() -> u8> Own<F> for &Grid where F: Copy {}
@@ -263,7 +277,8 @@ mod tests {
                 macro_rules! each { ($($ty:ty)*) => {$(impl Fixed for $ty {})*} }
             }
         "#
-        .to_owned()]);
+            .to_owned(),
+        )]));
         for (name, expected) in [
             ("iter", None),
             ("first", None),

@@ -1,21 +1,30 @@
 //! Closures that marked code gives to a function whose loops call them.
 //!
 //! That function knows nothing of the closure's type but its identity. So the caller leaves an *offer*
-//! for the length of the call: the closure's body, and the leaves of what it captures.
+//! for the length of the call: the closure's body, and the leaves of what it captures. The closure
+//! captures a token too, by which it is told from others of its type.
 
 use super::{Capture, Collector, Leaves, conjure};
 use offload_kernels_gen::{
     ir::{Description, Impl, Implementation, Impls, Trait},
     types::{Shape, Ty},
 };
-use std::{any::TypeId, cell::RefCell, marker::PhantomData, ptr};
+use std::{
+    any::TypeId,
+    arch::asm,
+    cell::RefCell,
+    marker::PhantomData,
+    mem::MaybeUninit,
+    ptr,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+};
 
 struct Entry {
-    /// The address of its [`Offer`].
-    address: usize,
+    /// The address of its [`Token`].
+    token: usize,
     /// The type of the closure, and those of one and two references to it.
     types: [TypeId; 3],
-    /// How many pointers the closure consists of.
+    /// The size of the closure.
     words: usize,
     shape: fn() -> Shape,
     leaves: Leaves,
@@ -59,14 +68,57 @@ impl<T: Capture + ?Sized, Rest: Places> Places for (*const T, Rest) {
     }
 }
 
-/// Lasts for one call. The closure borrows it, and so cannot be mistaken for another of its type.
-#[derive(Default)]
-pub struct Offer(#[expect(dead_code, reason = "it gives each offer an address of its own")] u8);
+/// Has no size, and an address that no other has ever had.
+pub struct Token;
 
-impl Offer {
-    /// Makes the closure that calls it borrow the offer.
+impl Token {
+    /// Makes the closure that calls it hold that address.
     #[inline(always)]
     pub fn keep(&self) {}
+}
+
+/// Frees memory that `Box<MaybeUninit<T>>` has allocated.
+unsafe fn free<T>(memory: *mut ()) {
+    // SAFETY: the caller's promise.
+    drop(unsafe { Box::from_raw(memory.cast::<MaybeUninit<T>>()) });
+}
+
+/// The bytes of a value, and the function that frees them.
+struct Snapshot(*mut (), unsafe fn(*mut ()));
+
+/// Lasts for one call.
+pub struct Offer {
+    token: usize,
+    snapshots: RefCell<Vec<Snapshot>>,
+}
+
+impl Default for Offer {
+    fn default() -> Self {
+        // Far from any number or address that a program would hold.
+        static NEXT: AtomicUsize = AtomicUsize::new(usize::MAX / 47 * 29);
+        Self { token: NEXT.fetch_add(1, Relaxed), snapshots: RefCell::default() }
+    }
+}
+
+impl Offer {
+    /// What the closure must capture.
+    pub fn token(&self) -> &'static Token {
+        // SAFETY: any address but zero is valid for a type without size.
+        unsafe { &*ptr::without_provenance(self.token) }
+    }
+
+    /// A copy of the bytes of a place that the closure is about to move. It is never dropped.
+    ///
+    /// # Safety
+    ///
+    /// The place must be live.
+    pub unsafe fn snapshot<T>(&self, place: *const T) -> *const T {
+        let copy = Box::into_raw(Box::<T>::new_uninit()).cast::<T>();
+        // SAFETY: the caller's promise, and the new memory holds one `T`.
+        unsafe { copy.copy_from_nonoverlapping(place, 1) };
+        self.snapshots.borrow_mut().push(Snapshot(copy.cast(), free::<T>));
+        copy
+    }
 
     /// A value of the type that `slot` stands for. Only unreachable code asks for one.
     pub fn tied<T>(_slot: PhantomData<T>) -> T {
@@ -77,7 +129,7 @@ impl Offer {
     ///
     /// # Safety
     ///
-    /// The closure must borrow the offer and these places, and consist of references alone.
+    /// The closure must capture the token. It must borrow each place, or own what that is a snapshot of.
     pub unsafe fn make<F, D: Fn() -> Description, N: Fn() -> &'static [&'static str], P: Places>(
         &self,
         _: (PhantomData<F>, PhantomData<D>),
@@ -101,17 +153,30 @@ impl Offer {
             leaves.value(&());
         }
         let types = [typeid::of::<F>(), typeid::of::<&F>(), typeid::of::<&&F>()];
-        let (address, words) = (ptr::from_ref(self).addr(), size_of::<F>() / size_of::<usize>());
+        let (token, words) = (self.token, size_of::<F>() / size_of::<usize>());
         _ = OFFERS
-            .try_with(|all| all.borrow_mut().push(Entry { address, types, words, shape, leaves }));
+            .try_with(|all| all.borrow_mut().push(Entry { token, types, words, shape, leaves }));
     }
 }
 
 impl Drop for Offer {
     fn drop(&mut self) {
-        let own = ptr::from_ref(self).addr();
-        _ = OFFERS.try_with(|all| all.borrow_mut().retain(|it| it.address != own));
+        _ = OFFERS.try_with(|all| all.borrow_mut().retain(|it| it.token != self.token));
+        for Snapshot(memory, free) in self.snapshots.get_mut().drain(..) {
+            // SAFETY: `snapshot` has paired the two, and the entry that pointed there is gone.
+            unsafe { free(memory) };
+        }
     }
+}
+
+/// A word as a number. Where it is padding, that is arbitrary.
+fn frozen(word: MaybeUninit<usize>) -> usize {
+    let number;
+    // SAFETY: it has no instruction, and a register holds some number whatever it was given.
+    unsafe {
+        asm!("/* {0} */", inout(reg) word => number, options(pure, nomem, nostack, preserves_flags))
+    };
+    number
 }
 
 /// Stands in for a closure, or for a reference to one.
@@ -127,17 +192,18 @@ impl<T: ?Sized> Offered<T> {
     unsafe fn find<R>(this: *const Self, then: impl FnOnce(&Entry) -> R) -> Option<R> {
         let is_its = |entry: &&Entry| {
             let depth = entry.types.iter().position(|it| *it == typeid::of::<T>());
-            // SAFETY: so many references lead to the closure, which consists of references.
+            // SAFETY: so many references lead to the closure, which holds a pointer and so is aligned for one.
             depth.is_some_and(|depth| unsafe {
-                let closure = (0..depth).fold(this.cast::<*const ()>(), |at, _| (*at).cast());
-                (0..entry.words).any(|word| (*closure.add(word)).addr() == entry.address)
+                let closure = (0..depth).fold(this.cast::<()>(), |at, _| *at.cast());
+                let words = closure.cast::<MaybeUninit<usize>>();
+                (0..entry.words).any(|at| frozen(*words.add(at)) == entry.token)
             })
         };
         OFFERS.try_with(|all| all.borrow().iter().rfind(is_its).map(then)).ok().flatten()
     }
 }
 
-// SAFETY: the shape and the leaves are those of the offer, whose places the closure borrows. Without
+// SAFETY: the shape and the leaves are those of the offer, which stay valid while the closure lives. Without
 // one it is opaque, and has no bytes. It is only ever a whole capture.
 unsafe impl<T: ?Sized> Capture for Offered<T> {
     fn shape() -> Shape {

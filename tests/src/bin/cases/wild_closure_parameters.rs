@@ -99,7 +99,60 @@ fn in_methods() {
     assert_eq!(out[2], 28.0);
 }
 
+#[offload]
+impl Grid {
+    fn new(count: usize, heat: impl Fn(usize) -> f64 + 'static) -> Self {
+        #[offload]
+        let cells = (0..count).map(|i| Cell { heat: heat(i) }).collect();
+        Self { cells, gain: 1.0 }
+    }
+
+    fn map(&mut self, f: impl Fn(f64) -> f64) {
+        #[offload]
+        self.cells.iter_mut().for_each(|cell| cell.heat = f(cell.heat));
+    }
+}
+
+/// Its loop calls the first closure that it was ever given.
+#[offload]
+fn with_first<F: Fn(f64) -> f64>(values: &mut [f64], all: &mut Vec<F>, f: F) {
+    all.push(f);
+    let first = &all[0];
+    apply(values, first);
+}
+
+#[offload(data)]
+fn moves_stay_moves() {
+    let (mut values, table) = (vec![1.0; 100], std::rc::Rc::new(vec![2.0]));
+    let (shared, mut all) = (table.clone(), Vec::new());
+    launched(|| apply(&mut values, move |x| x * shared[0]));
+    assert_eq!((values[0], std::rc::Rc::strong_count(&table)), (2.0, 1));
+    for step in [1.0, 10.0] {
+        with_first(&mut values, &mut all, move |x| x + step);
+    }
+    assert_eq!(values[0], 4.0);
+    let halve: fn(f64) -> f64 = |x| x / 2.0;
+    apply(&mut values, |x| halve(x) + 1.0);
+    assert_eq!(values[0], 3.0);
+}
+
+/// Other crates have functions of these names.
+#[offload(data)]
+fn beside_namesakes() {
+    const NANOS: u32 = 5;
+    assert_eq!(std::time::Duration::new(1, NANOS).subsec_nanos(), 5);
+    let (some, mut counts) = (Some(1u128), [0; 2]);
+    assert_eq!(some.map(move |x| (counts[0] += x, counts[0]).1), Some(1));
+    assert_eq!(counts, [0, 0]);
+    launched(|| assert_eq!(Grid::new(9, |i| i as f64).cells[8].heat, 8.0));
+    let mut grid = Grid::new(9, |_| 1.0);
+    launched(|| grid.map(|heat| square(heat + 1.0)));
+    assert_eq!(grid.cells[0].heat, 4.0);
+}
+
 pub(crate) fn main() {
+    moves_stay_moves();
+    beside_namesakes();
     with_values_and_arrays();
     by_name();
     in_methods();
