@@ -80,7 +80,8 @@ impl Hooks {
     ) -> Flows {
         let (scope, count, mut flows) = (self.scope.len(), block.stmts.len(), Flows::default());
         let outer = (self.is_tail, self.is_discarded, mem::take(&mut self.is_operand));
-        let mut statements = Vec::from_iter(first.map(Sinks::statement));
+        let mut statements = Vec::new();
+        let items = block.stmts.iter().take_while(|it| matches!(it, Stmt::Item(_))).count();
         for item in &block.stmts {
             if let Stmt::Item(Item::Macro(rules)) = item {
                 names_in(rules.mac.tokens.clone(), &mut self.macro_names);
@@ -109,6 +110,8 @@ impl Hooks {
             statements.push(statement);
             statements.extend(after.map(Sinks::statement));
         }
+        // Clippy objects to an item after a statement.
+        statements.splice(items..items, first.map(Sinks::statement));
         (block.stmts, self.may_be_kept) = (statements, was_kept);
         self.scope.truncate(scope);
         (self.is_tail, self.is_discarded, self.is_operand) = outer;
