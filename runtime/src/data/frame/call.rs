@@ -12,7 +12,7 @@ use super::{
 use crate::{
     context::Context,
     data::blanks,
-    memory::{Holder, Leaving},
+    memory::{self, Holder, Leaving},
     profile::Bytes,
 };
 use std::{cell::Cell, ptr, ptr::NonNull, sync::atomic::Ordering::Relaxed};
@@ -184,7 +184,33 @@ impl Frame<'_> {
                 through.into_iter().for_each(|place| self.apply(place, Use::WRITE, call.line));
                 self.hand_over(call, 0);
                 PENDING.set(Pending::Unmarked { caller: self.function, call, callee: callee.name });
+                if through.is_none() {
+                    self.note_if_idle(number, call);
+                }
             }
+        }
+    }
+
+    /// Whether the hook of a call would find nothing to do, as it has before.
+    #[inline(always)]
+    pub(super) fn is_idle(&self, number: u16) -> bool {
+        let (epoch, calls) = self.idle.get();
+        number < 64 && calls >> number & 1 == 1 && epoch == memory::epoch()
+    }
+
+    /// Spares a host loop the hook of an unmarked callee, for as long as no loop is launched.
+    fn note_if_idle(&self, number: u16, call: &Call) {
+        let epoch = memory::epoch();
+        let is_ready = |argument: &Argument| {
+            argument.place().is_none_or(|place| {
+                let is_shared = matches!(argument, Argument::Shared(_));
+                self.kind(place).class == Class::Plain
+                    || self.is_settled(place, !is_shared && self.writes(place, Effect::Write))
+            })
+        };
+        if number < 64 && (host::is_all_home() || call.arguments.iter().all(is_ready)) {
+            let (known, calls) = self.idle.get();
+            self.idle.set((epoch, if known == epoch { calls } else { 0 } | 1 << number));
         }
     }
 
@@ -195,6 +221,7 @@ impl Frame<'_> {
         if self.views.load(Relaxed) & bit != bit {
             self.views.fetch_or(bit, Relaxed);
             self.settled.take();
+            self.idle.take();
         }
         bit != 0
     }
@@ -214,6 +241,8 @@ impl Frame<'_> {
 
     /// Lends the arguments to a marked function, or else to a closure.
     pub(super) fn lend(&self, call: &'static Call, callee: Option<&'static Function>) {
+        // The next hook must run, or its callee could take what this one has left pending.
+        self.idle.take();
         for (position, argument) in call.arguments.iter().enumerate() {
             let Some(place) = argument.place() else { continue };
             let is_moved = || {

@@ -120,7 +120,7 @@ impl<'a> Handle<'a> {
     /// Comes between the arguments of a method call and the call.
     #[inline(always)]
     pub fn method(self, call: u16) {
-        if let Some(frame) = self.0 {
+        if let Some(frame) = self.0.filter(|it| !it.is_idle(call)) {
             frame.call(call, Callee::UNKNOWN, None);
         }
     }
@@ -128,7 +128,7 @@ impl<'a> Handle<'a> {
     /// The same for any other call. `through` is the place that holds the callee.
     #[inline(always)]
     pub fn call(self, call: u16, callee: &Named, through: Option<u16>) {
-        if let Some(frame) = self.0 {
+        if let Some(frame) = self.0.filter(|it| !it.is_idle(call)) {
             frame.call(call, callee.0.get(), through);
         }
     }

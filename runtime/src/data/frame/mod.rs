@@ -68,6 +68,8 @@ pub struct Frame<'a> {
     views: AtomicU64,
     /// The places that host code may read, and those that it may write, while the epoch is this one.
     settled: Cell<(u64, [u64; 2])>,
+    /// The calls of unmarked functions whose arguments are all settled, while the epoch is this one.
+    idle: Cell<(u64, u64)>,
     /// What the last subscript of each place picked.
     parts: RefCell<Vec<(u16, HostArray)>>,
 }
@@ -120,6 +122,7 @@ impl<'a> Frame<'a> {
             tagged: AtomicU64::new(0),
             views: AtomicU64::new(0),
             settled: Cell::new((0, [0; 2])),
+            idle: Cell::default(),
             parts: RefCell::default(),
         }
     }
