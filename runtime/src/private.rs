@@ -52,9 +52,9 @@ pub use num_traits;
 /// What the hooks in host code name.
 pub mod hooks {
     pub use crate::data::{
-        Argument, Borrows, Call, Callee, Effect, Elements, Entry, Frame, Function, Handle,
-        Interposed, Kind, Link, Marked, Named, Origin, Parameter, Settled, Slot, Step, Take,
-        Unasked, Untied, Use, Variable, after, again, is_subscript, then,
+        Argument, Borrows, Call, Callee, Effect, Elements, Entry, Forwarder, Frame, Function,
+        Handle, Interposed, Kind, Link, Marked, Named, Origin, Parameter, Settled, Slot, Step,
+        Take, Unasked, Untied, Use, Variable, after, again, is_subscript, then,
     };
     pub use inventory::submit;
 }

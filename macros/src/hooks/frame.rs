@@ -242,6 +242,17 @@ fn registration(signature: &Signature, position: Position) -> TokenStream {
     });
     let address = address.unwrap_or(quote!(None));
     let quiet = quiet();
+    let forwarders = crate::sources::forwarders_to(name).into_iter().map(|it| {
+        let (within, arity, alike) = (it.within, it.arity, it.alike);
+        let order = it.order.into_iter().map(|at| at.map_or(quote!(None), |at| quote!(Some(#at))));
+        quote!(#runtime::submit!(#runtime::Forwarder {
+            target: &#function,
+            within: (::core::module_path!(), #within),
+            arity: #arity,
+            alike: #alike,
+            order: &[#(::core::option::Option::#order),*],
+        });)
+    });
     quote! {
         fn __offload_inner() {}
         #quiet
@@ -251,6 +262,7 @@ fn registration(signature: &Signature, position: Position) -> TokenStream {
                 inner_path: || ::core::any::type_name_of_val(&__offload_inner),
                 address: || ::core::option::Option::#address,
             });
+            #(#forwarders)*
         };
     }
 }

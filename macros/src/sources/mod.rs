@@ -7,6 +7,7 @@
 mod callees;
 mod closure_parameters;
 mod files;
+mod forwarders;
 
 pub(crate) use callees::Wanted;
 pub(crate) use closure_parameters::closure_parameters;
@@ -15,9 +16,11 @@ use offload_kernels_gen::{syntax::mentions, types::Scalar};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::quote;
 use std::{
+    cell::OnceCell,
     collections::{BTreeMap, HashSet},
+    fs,
     path::{Path, PathBuf},
-    sync::LazyLock,
+    sync::{LazyLock, Mutex},
 };
 
 /// How a method of the user's, which a call on a sequence may find first, takes `self`.
@@ -236,6 +239,25 @@ pub(crate) fn wants_closure(call: &syn::Expr, position: usize) -> Option<Wanted>
 /// Whether that can be so for a function of this name.
 pub(crate) fn may_want_closure(function: &str) -> bool {
     DECLARED.callees.has_offloading(function)
+}
+
+/// The closures of unmarked code that only call the function that is declared by this `name`.
+pub(crate) fn forwarders_to(name: &proc_macro2::Ident) -> Vec<forwarders::Forwarder> {
+    type Files = BTreeMap<PathBuf, (String, OnceCell<forwarders::File>)>;
+    static FILES: Mutex<Files> = Mutex::new(BTreeMap::new());
+    // A doctest can lie in a file that is no Rust.
+    let path = name.span().local_file().filter(|it| it.extension().is_some_and(|it| it == "rs"));
+    let (Some(path), Ok(mut files)) = (path, FILES.lock()) else { return Vec::new() };
+    let read = |path: &PathBuf| (fs::read_to_string(path).unwrap_or_default(), OnceCell::new());
+    let (text, parsed) = files.entry(path).or_insert_with_key(read);
+    let opens_closure = |(at, _): (usize, _)| {
+        text[..at].trim_end_matches(|it: char| it.is_whitespace() || it == '{').ends_with('|')
+    };
+    if !text.match_indices(&format!("{name}(")).any(opens_closure) {
+        return Vec::new();
+    }
+    let file = parsed.get_or_init(|| forwarders::File::of(text));
+    file.forwarders_to(name.to_string(), name.span().start().line)
 }
 
 /// Whether the program has a `const` of this name.

@@ -30,6 +30,11 @@ pub(super) enum Pending {
         call: &'static Call,
         callee: Option<&'static Function>,
     },
+    /// Its callee will call one of these.
+    Forwarded {
+        caller: NonNull<()>,
+        calls: super::forwarders::Forwarded,
+    },
     Unmarked {
         caller: &'static Function,
         call: &'static Call,
@@ -56,6 +61,11 @@ impl Pending {
         match PENDING.replace(Self::None) {
             Self::Lent { caller, call, callee }
                 if callee.map_or(is_closure, |callee| !is_closure && ptr::eq(callee, function)) =>
+            {
+                (Some((caller, call)), Self::None)
+            }
+            Self::Forwarded { caller, calls }
+                if let Some((_, call)) = calls.iter().find(|it| ptr::eq(it.0, function)) =>
             {
                 (Some((caller, call)), Self::None)
             }
@@ -169,6 +179,9 @@ impl Frame<'_> {
                 if function.returns_view {
                     self.note_view(number);
                 }
+            }
+            Found::Forwarding(all) if self.forward(call, all) => {
+                through.into_iter().for_each(|place| self.apply(place, Use::WRITE, call.line))
             }
             Found::Swap => self.swap(call),
             Found::Drop => match call.arguments {

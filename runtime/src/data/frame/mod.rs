@@ -9,6 +9,7 @@
 //! ([`Handle::expose`]), and a caller first brings back what its callee reads through a `&`.
 
 mod call;
+mod forwarders;
 mod function;
 mod holders;
 mod hooks;
@@ -18,6 +19,7 @@ mod resolve;
 mod sequences;
 
 pub(crate) use call::library_function;
+pub use forwarders::Forwarder;
 pub use function::{
     Argument, Borrows, Call, Effect, Entry, Function, Link, Origin, Parameter, Step, Take, Use,
     Variable,

@@ -3,7 +3,10 @@
 //! Each marked function registers its path, and a call names its callee with `type_name`. A callee
 //! that is not found counts as unmarked, which only costs time.
 
-use super::function::Function;
+use super::{
+    forwarders::{self, Forwarder},
+    function::Function,
+};
 use rustc_hash::FxHashMap;
 use std::{
     any::{type_name, type_name_of_val},
@@ -68,6 +71,8 @@ impl Callee {
 #[derive(Clone, Copy)]
 pub(super) enum Found {
     Marked(&'static Function),
+    /// A closure of unmarked code, which may be one of these.
+    Forwarding(&'static [&'static Forwarder]),
     Swap,
     Drop,
     Unmarked,
@@ -199,6 +204,10 @@ fn search(callee: Callee, method: &str) -> Found {
     let boxed = name.strip_prefix("alloc::boxed::Box<").and_then(|it| it.strip_suffix('>'));
     let name =
         boxed.filter(|_| !matches!(method, "" | "clone" | "as_ref" | "as_mut")).unwrap_or(name);
+    let forwarders = if method.is_empty() { forwarders::named(name) } else { Vec::new() };
+    if !forwarders.is_empty() {
+        return Found::Forwarding(forwarders.leak());
+    }
     let wanted = match method {
         "" => Path::of(name),
         _ => Some(Path { owner: name, of_trait: "", name: method }),
