@@ -5,7 +5,10 @@
 use offload_kernels_gen::syntax::mentions;
 use proc_macro2::Ident;
 use quote::ToTokens;
-use syn::{Expr, ExprClosure, Item, ItemFn, Pat, Token, punctuated::Punctuated, visit::Visit};
+use syn::{
+    Expr, ExprClosure, Item, ItemFn, Pat, Token, ext::IdentExt, punctuated::Punctuated,
+    visit::Visit,
+};
 
 /// The standard macros, which make no closure that their arguments do not show.
 const PLAIN_MACROS: &str =
@@ -78,13 +81,13 @@ impl Visit<'_> for Survey {
     }
 
     fn visit_pat_ident(&mut self, pattern: &syn::PatIdent) {
-        self.bound.push(pattern.ident.to_string());
+        self.bound.push(pattern.ident.unraw().to_string());
         syn::visit::visit_pat_ident(self, pattern);
     }
 
     fn visit_item(&mut self, item: &Item) {
         match item {
-            Item::Const(it) => self.bound.push(it.ident.to_string()),
+            Item::Const(it) => self.bound.push(it.ident.unraw().to_string()),
             _ => self.is_opaque = true,
         }
     }
@@ -180,6 +183,7 @@ mod tests {
             "run(|a| step(a, a[0]))",
             "run(|a| { step(a); look(a) })",
             "let step = other; run(|a| step(a))",
+            "let r#step = other; run(|a| step(a))",
             "use other::*; run(|a| step(a))",
             "own!(); run(|a| step(a))",
             "run(|a, b| step(a, b)); run(|a, b| step(b, a))",

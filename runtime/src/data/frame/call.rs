@@ -128,10 +128,14 @@ impl Frame<'_> {
     /// Panics if a callee that was taken for a marked one was some other function of the same name.
     #[inline]
     pub(super) fn check_taken(&self, pending: Pending) {
-        if let Pending::Lent { call, callee: Some(callee), .. } = pending
-            && callee.entry == Entry::Always
-        {
-            self.refuse_mistaken(call, callee);
+        match pending {
+            Pending::Lent { call, callee: Some(callee), .. } if callee.entry == Entry::Always => {
+                self.refuse_mistaken(call, callee)
+            }
+            Pending::Forwarded { calls, .. } => {
+                calls.iter().for_each(|(callee, call)| self.refuse_mistaken(call, callee))
+            }
+            _ => {}
         }
     }
 
