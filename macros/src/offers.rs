@@ -66,6 +66,7 @@ pub(crate) fn wanted(call: &mut Expr) -> Vec<(usize, Wanted)> {
     let each = (0..count).filter_map(|position| {
         let wanted = crate::sources::wants_closure(call, position)?;
         let suits = match unborrowed(&mut callee(call)?.1[position]) {
+            Expr::Closure(it) if it.capture.is_some() && wanted.may_be_cloned => false,
             Expr::Closure(it) => wanted.is_sure || only_computes(it),
             other => wanted.is_sure && wanted.takes_stand_in && matches!(other, Expr::Path(_)),
         };

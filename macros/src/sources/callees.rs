@@ -44,6 +44,8 @@ pub(crate) struct Wanted {
     pub is_sure: bool,
     /// Whether a closure of another type, which borrows the one that is meant, fits them all.
     pub takes_stand_in: bool,
+    /// Whether any may use a clone of it, whose arrays are not those of the offer.
+    pub may_be_cloned: bool,
 }
 
 fn file_of(name: &Ident) -> Option<PathBuf> {
@@ -167,6 +169,7 @@ impl Callees {
             arity,
             is_sure: all.iter().all(|it| it.is_offloaded && it.arity == arity),
             takes_stand_in: all.iter().all(|it| it.takes_stand_in),
+            may_be_cloned: all.iter().any(|it| it.may_be_cloned),
         })
     }
 }

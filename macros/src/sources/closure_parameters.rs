@@ -19,6 +19,8 @@ pub(crate) struct Parameter {
     arity: usize,
     /// Whether the closure must be `'static`.
     is_static: bool,
+    /// Whether its bounds may let the function clone what the closure owns.
+    may_be_cloned: bool,
     /// The name of its type, unless that is an `impl`.
     ty: Option<String>,
 }
@@ -68,7 +70,16 @@ pub(crate) fn closure_parameters(signature: &Signature) -> Vec<Parameter> {
         let is_static = bounds.iter().any(|it| matches!(it, TypeParamBound::Lifetime(_)));
         let ty = parameter.ty.to_token_stream().to_string();
         let ty = (!ty.contains("impl ")).then(|| ty.rsplit(' ').next().unwrap_or_default().into());
-        Some(Parameter { name: name.ident.clone(), position, arity, is_static, ty })
+        let gives_no_clone = |bound: &&TypeParamBound| match bound {
+            TypeParamBound::Trait(it) => it.path.segments.last().is_some_and(|last| {
+                ["Fn", "Send", "Sync", "Copy", "Sized"].iter().any(|name| last.ident == name)
+            }),
+            _ => true,
+        };
+        // A type of the `impl` has its other bounds there.
+        let is_own = |ty: &String| signature.generics.type_params().any(|it| it.ident == ty);
+        let may_be_cloned = !bounds.iter().all(gives_no_clone) || !ty.iter().all(is_own);
+        Some(Parameter { name: name.ident.clone(), position, arity, is_static, may_be_cloned, ty })
     });
     each.collect()
 }
@@ -79,6 +90,7 @@ pub(super) struct Taken {
     pub arity: usize,
     /// Whether a closure of another type, which borrows the one that is meant, fits too.
     pub takes_stand_in: bool,
+    pub may_be_cloned: bool,
     pub is_offloaded: bool,
     /// The functions that it is handed on to, each with its position there.
     pub handed_to: Vec<(String, usize)>,
@@ -130,13 +142,19 @@ pub(super) fn taken_by(function: &mut ImplItemFn) -> Vec<Taken> {
     let clauses: Vec<_> = clauses.cloned().collect();
     let types = Vec::from_iter(inputs.iter().map(ToTokens::to_token_stream).chain([result]));
     let each = closure_parameters(&function.sig).into_iter().map(|parameter| {
-        let Parameter { name, position, arity, is_static, ty } = parameter;
+        let Parameter { name, position, arity, is_static, may_be_cloned, ty } = parameter;
         let is_shared = ty.is_some_and(|ty| {
             types.iter().filter(|&it| mentions(it.clone(), &|word| *word == ty)).count() > 1
         });
         let takes_stand_in = !is_static && !is_shared;
-        let mut taken =
-            Taken { position, arity, takes_stand_in, is_offloaded: false, handed_to: Vec::new() };
+        let mut taken = Taken {
+            position,
+            arity,
+            takes_stand_in,
+            may_be_cloned,
+            is_offloaded: false,
+            handed_to: Vec::new(),
+        };
         let mut uses = Uses(&name, &mut taken);
         uses.offloads(&clauses, &function.block);
         uses.visit_block_mut(&mut function.block);

@@ -114,8 +114,8 @@ impl Offer {
     /// The place must be live.
     pub unsafe fn snapshot<T>(&self, place: *const T) -> *const T {
         let copy = Box::into_raw(Box::<T>::new_uninit()).cast::<T>();
-        // SAFETY: the caller's promise, and the new memory holds one `T`.
-        unsafe { copy.copy_from_nonoverlapping(place, 1) };
+        // SAFETY: the caller's promise, and the new memory holds one `T`. A packed field is not aligned.
+        unsafe { copy.cast::<u8>().copy_from_nonoverlapping(place.cast(), size_of::<T>()) };
         self.snapshots.borrow_mut().push(Snapshot(copy.cast(), free::<T>));
         copy
     }
@@ -129,7 +129,8 @@ impl Offer {
     ///
     /// # Safety
     ///
-    /// The closure must capture the token. It must borrow each place, or own what that is a snapshot of.
+    /// The closure must capture the token. It must borrow each place, or own what that is a snapshot of
+    /// and never be cloned.
     pub unsafe fn make<F, D: Fn() -> Description, N: Fn() -> &'static [&'static str], P: Places>(
         &self,
         _: (PhantomData<F>, PhantomData<D>),

@@ -121,6 +121,14 @@ fn with_first<F: Fn(f64) -> f64>(values: &mut [f64], all: &mut Vec<F>, f: F) {
     apply(values, first);
 }
 
+/// The clone outlives the arrays of the first closure.
+fn with_clone(values: &mut [f64], f: impl Fn(f64) -> f64 + Clone) {
+    let clone = f.clone();
+    apply(values, f);
+    let _other = std::hint::black_box(vec![-7.0; 100]);
+    apply(values, clone);
+}
+
 #[offload(data)]
 fn moves_stay_moves() {
     let (mut values, table) = (vec![1.0; 100], std::rc::Rc::new(vec![2.0]));
@@ -134,6 +142,9 @@ fn moves_stay_moves() {
     let halve: fn(f64) -> f64 = |x| x / 2.0;
     apply(&mut values, |x| halve(x) + 1.0);
     assert_eq!(values[0], 3.0);
+    let owned = values.clone();
+    with_clone(&mut values, move |x| x + owned[50]);
+    assert_eq!(values[0], 9.0);
 }
 
 /// Other crates have functions of these names.
