@@ -27,6 +27,8 @@ impl Files {
         let mut next: Vec<_> = modules.map(|(_, name)| folder.join(name)).collect();
         next.extend(next.clone().iter().map(|it| it.with_extension("rs")));
         next.extend(text.split('"').filter(|it| it.ends_with(".rs")).map(|it| folder.join(it)));
+        // A macro that declares modules can name any file there.
+        next.extend(text.contains("mod $").then(|| folder.to_owned()));
         self.0.insert(path, text);
         next.iter().for_each(|it| self.add_tree(it));
     }
