@@ -2,12 +2,13 @@
 
 use crate::schedule::{SCAN_CELLS, SCAN_THREADS};
 
-const PRELUDE: [&str; 5] = [
+const PRELUDE: &[&str] = &[
     include_str!("cuda/workarounds.cuh"),
     include_str!("cuda/arithmetic.cuh"),
     include_str!("cuda/collectives.cuh"),
     include_str!("cuda/tiles.cuh"),
     include_str!("cuda/assignment.cuh"),
+    include_str!("cuda/sorting.cuh"),
 ];
 
 const SCALARS: [(&str, &str); 12] = [
