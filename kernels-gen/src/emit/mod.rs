@@ -7,6 +7,7 @@ mod names;
 mod parameters;
 mod prelude;
 mod primitives;
+mod sorting;
 mod stmt;
 mod types;
 
@@ -18,6 +19,7 @@ use crate::{
 };
 use names::Names;
 pub use prelude::{assigning_kernel, compacting_kernel};
+pub use sorting::RadixSort;
 
 /// The words of a launch that one parameter takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
