@@ -1,6 +1,6 @@
 //! What a launch leaves for the host to run.
 
-use super::TermLayout;
+use super::{Scatter, TermLayout};
 use crate::{profile, site::Site};
 use std::time::Instant;
 
@@ -29,6 +29,8 @@ pub struct Launched {
     pub(crate) is_flat: bool,
     /// How the terms of its sums and products of floats lie, if it has such.
     pub(crate) terms: Option<TermLayout>,
+    /// The atomic updates that threads can make in private copies.
+    pub(crate) scatter: Scatter,
     pub(crate) timed: Option<(&'static Site, Instant)>,
 }
 
@@ -42,6 +44,7 @@ impl Launched {
         in_lanes: false,
         is_flat: false,
         terms: None,
+        scatter: Scatter::NONE,
         timed: None,
     };
 

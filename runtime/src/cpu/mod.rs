@@ -4,7 +4,9 @@ mod heads;
 mod lanes;
 mod launched;
 mod partials;
+mod privatised;
 mod ranges;
+mod scatters;
 mod shares;
 mod sharing;
 mod updates;
@@ -19,8 +21,10 @@ pub use launched::Launched;
 pub(crate) use launched::Rest;
 pub(crate) use partials::TermLayout;
 pub use partials::{Terms, add_partials, start_partial, terms_of};
+pub(crate) use privatised::{PRIVATE_BYTES, Scatter};
 pub use ranges::counted;
 pub use shares::reducible;
+pub(crate) use sharing::in_parallel;
 pub use updates::{empty_like, update_atomically};
 pub(crate) use versions::has_wide_vectors;
 pub use views::{At, Dereferenced, Own, RawIndex, Subscripted, ViaDeref, Viewable};
@@ -182,7 +186,7 @@ unsafe fn in_parts<I: Iterator, R>(
     }
     let mut results = Vec::<R>::with_capacity(runs * shares);
     let first_result = results.as_mut_ptr();
-    run_parts(runs * shares, launched.is_tentative, &|part| {
+    run_parts(runs * shares, launched, &|part| {
         let (run, share) = (part / shares, (part % shares, shares));
         let iter = copy(run.checked_sub(1).map_or(&head, |at| &starts[at]));
         let Launched { checked, in_lanes, is_flat, terms, .. } = *launched;

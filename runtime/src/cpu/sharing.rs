@@ -1,6 +1,10 @@
 //! Which thread runs which part of a loop.
 
-use super::workers::{LINGER, together};
+use super::{
+    Launched, Scatter,
+    privatised::Privatised,
+    workers::{LINGER, together},
+};
 use std::{
     cell::Cell,
     iter,
@@ -61,7 +65,12 @@ fn while_quick(parts: usize, run: &dyn Fn(usize)) -> usize {
 }
 
 /// Calls `run` with each number below `parts`, on all cores. The panic of the lowest goes on.
-fn in_parallel(parts: usize, run: &dyn Fn(usize)) {
+pub(crate) fn in_parallel(parts: usize, run: &dyn Fn(usize)) {
+    scatter_in_parallel(parts, &Scatter::NONE, run);
+}
+
+/// The same, with private copies for the updates of `scatter`.
+fn scatter_in_parallel(parts: usize, scatter: &Scatter, run: &dyn Fn(usize)) {
     if parts < 2 {
         return (0..parts).for_each(run);
     }
@@ -71,6 +80,7 @@ fn in_parallel(parts: usize, run: &dyn Fn(usize)) {
     let shares: Vec<_> = (0..threads).map(share).collect();
     let (run, failed, panic) = (&Proved(run), AtomicUsize::new(usize::MAX), Mutex::new(None));
     together(threads - 1, &|| {
+        let _copies = Privatised::open(scatter);
         // Each thread starts where it did in the last loop, whose data its cache may hold, and then helps the others.
         let home = rayon_core::current_thread_index().unwrap_or(threads - 1);
         for share in shares.iter().cycle().skip(home).take(threads) {
@@ -89,13 +99,17 @@ fn in_parallel(parts: usize, run: &dyn Fn(usize)) {
     }
 }
 
-/// Calls `run` with each number below `parts`. If `is_tentative`, all may be done by this thread.
-pub(super) fn run_parts(parts: usize, is_tentative: bool, run: &dyn Fn(usize)) {
+/// Calls `run` with each number below `parts`. If the loop is tentative, all may be done by this thread.
+pub(super) fn run_parts(parts: usize, launched: &Launched, run: &dyn Fn(usize)) {
     if parts < 2 {
         return (0..parts).for_each(run);
     }
-    let done = if is_tentative { while_quick(parts, run) } else { 0 };
-    in_parallel(parts - done, &|part| run(done + part));
+    let mut done = 0;
+    if launched.is_tentative {
+        let _copies = Privatised::open(&launched.scatter);
+        done = while_quick(parts, run);
+    }
+    scatter_in_parallel(parts - done, &launched.scatter, &|part| run(done + part));
     ENDED.set(Some(Instant::now()));
 }
 
