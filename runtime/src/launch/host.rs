@@ -4,7 +4,7 @@ use super::{Launched, Rest, instance::Instance, proof::Proof};
 use crate::{
     capture::MAX_NEARBY_BYTES,
     check::is_transcendental,
-    cpu::{TermLayout, has_wide_vectors},
+    cpu::{PRIVATE_BYTES, Scatter, TermLayout, has_wide_vectors},
     profile,
 };
 use offload_kernels_gen::{
@@ -43,6 +43,8 @@ const MIN_LANES: u64 = 8;
 const CONTENDED: (i64, u64) = (1 << 14, 32);
 /// An atomic update takes about as long as this many plain ones, so fewer cores gain nothing by it.
 const ATOMIC_COST: usize = 8;
+/// The same for an update in a private copy.
+const PRIVATE_COST: usize = 4;
 
 /// What holds for every launch of a program.
 pub(super) struct CpuTraits {
@@ -58,6 +60,8 @@ pub(super) struct CpuTraits {
     reduced: u64,
     /// The arrays that it updates atomically.
     atomics: Vec<ArrayId>,
+    /// Which of those updates can go to private copies, and whether all can.
+    scatter: (Scatter, bool),
     /// What each of its statements counts as.
     weight: u64,
     /// Whether it has inner loops, and all are short enough to be unrolled.
@@ -92,6 +96,7 @@ impl CpuTraits {
                 }),
             reduced: program.reductions.iter().map(|it| it.ty.size() as u64).sum(),
             atomics,
+            scatter: Scatter::of(program),
             weight: if is_costly { COSTLY_STATEMENT } else { 1 },
             is_unrolled: !trips.is_empty() && trips.iter().all(is_short),
         }
@@ -214,8 +219,13 @@ fn hindrance(instance: &Instance, proof: &Proof) -> Option<&'static str> {
         return Some("an iteration after the one that ends it might panic");
     }
     let is_contended = |&array: &ArrayId| {
-        proof.footprints[array].written.is_some_and(|(start, end)| end - start < CONTENDED.0)
-            || rayon_core::current_num_threads() < ATOMIC_COST
+        let reached = proof.footprints[array].written.map_or(i64::MAX, |(start, end)| end - start);
+        let (cores, size) =
+            (rayon_core::current_num_threads(), instance.program.arrays[array].element.size());
+        match cpu_traits.scatter {
+            (_, true) if reached <= (PRIVATE_BYTES / size.max(1)) as i64 => cores < PRIVATE_COST,
+            _ => reached < CONTENDED.0 || cores < ATOMIC_COST,
+        }
     };
     if findings.shares_references.is_some_and(|apart| apart < instance.program.nest.outermost) {
         return Some("iterations borrow overlapping parts of an array that they write");
@@ -283,6 +293,7 @@ pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
         in_lanes,
         is_flat,
         terms,
+        scatter: cpu_traits.scatter.0,
         rest: if takes_copy { Rest::OnCores } else { Rest::AsWritten },
         checked,
         divisible: findings.shares_references.is_none_or(|apart| apart > 1),
