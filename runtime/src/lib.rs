@@ -35,6 +35,7 @@
 //! | use your own types in loops | [`macro@DeviceCopy`], [`macro@DeviceData`] |
 //! | use other crates' types in loops | the features `glam`, `nalgebra`, `half` and `libm`; [`remote!`] |
 //! | move and assign arrays | `Field`, [`update_host`], [`update_device`], [`fill`], [`copy`] |
+//! | sort arrays | [`sort()`], [`sort_by_key`], [`argsort`] |
 //! | call cuBLAS, cuFFT or MPI | [`host_data`] |
 //! | choose where loops run | [`with_device`], [`device()`], [`try_device`], [`system_report`] |
 //! | measure | [`profile()`], [`Comparison`], [`with_variant`], [`wait`] |
@@ -72,6 +73,7 @@ mod probe;
 mod profile;
 mod queue;
 mod site;
+mod sort;
 #[cfg(test)]
 mod tests;
 mod tools;
@@ -86,6 +88,7 @@ pub use data::{AnyArray, RawArray, copy, fill, host_data, update_device, update_
 pub use field::{Field, FieldView, FieldViewMut};
 pub use launch::{Kernel, kernels, with_variant};
 pub use profile::Profile;
+pub use sort::{SortIndex, SortKey, argsort, sort, sort_by_key};
 pub use tools::{profile, system_report};
 
 /// Runs loops on the device, keeps arrays there, and marks the functions that loops can call.

@@ -10,6 +10,7 @@ mod field_state;
 mod frame;
 mod host;
 mod lend;
+mod operands;
 mod region;
 mod update;
 
@@ -21,6 +22,8 @@ pub(crate) use field_state::{Ledger, Storage};
 pub use frame::*;
 pub(crate) use host::{adopt, end_profile, hand_over};
 pub use lend::{RawArray, host_data};
+pub(crate) use operands::with_operands;
 pub(crate) use region::has_open_region;
 pub use region::{Clause, MapKind, Region};
 pub use update::{AnyArray, update_device, update_host};
+pub(crate) use update::{assert_writable, only_array};

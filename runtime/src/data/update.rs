@@ -71,7 +71,7 @@ pub(super) unsafe fn arrays_of<A: DeviceData + ?Sized>(data: *const A) -> Vec<Ho
 /// # Safety
 ///
 /// As for `arrays_of`.
-pub(super) unsafe fn only_array<A: AnyArray + ?Sized>(array: *const A, site: &Site) -> HostArray {
+pub(crate) unsafe fn only_array<A: AnyArray + ?Sized>(array: *const A, site: &Site) -> HostArray {
     // SAFETY: the caller's promise.
     match unsafe { arrays_of(array) }[..] {
         [array] if array.element == typeid::of::<A::Element>() => array,
@@ -79,7 +79,7 @@ pub(super) unsafe fn only_array<A: AnyArray + ?Sized>(array: *const A, site: &Si
     }
 }
 
-pub(super) fn assert_writable(is_writable: bool, site: &Site) {
+pub(crate) fn assert_writable(is_writable: bool, site: &Site) {
     assert!(
         is_writable,
         "offload: {site}: `{}` cannot write through a shared reference or a read-only view; give \
@@ -133,12 +133,17 @@ pub(super) fn device_for(
     let current = Context::current();
     let context =
         Some(current.holder(array).unwrap_or(current)).filter(|it| it.driver.is_some())?;
+    take_from_others(context, array, access, site);
+    Some(context)
+}
+
+/// Has all devices but `context` let go of an array, as far as `access` needs.
+pub(super) fn take_from_others(context: &Context, array: &HostArray, access: Access, site: &Site) {
     let access = if access == Access::Read { access } else { Access::ReadWrite };
     // SAFETY: it is no `Write`.
     host::on_each(host::holding() & !(1 << context.index), |memory| unsafe {
         memory.acquire_on_host(array, access, site)
     });
-    Some(context)
 }
 
 /// Runs `work` for the array in a place of a frame. If that is not followed, the frame holds it.

@@ -9,6 +9,7 @@ mod pool;
 mod present;
 mod residency;
 mod resident;
+mod sort;
 mod spans;
 #[cfg(test)]
 mod tests;
@@ -24,6 +25,7 @@ pub(crate) use pool::Buffer;
 pub(crate) use present::{Presence, PresentTable, absent_message};
 pub(crate) use residency::{Blank, Borrower, HOLDING, Leaving, epoch, new_epoch};
 pub(crate) use resident::{DeviceArray, Resident};
+pub(crate) use sort::{Sort, Values};
 pub(crate) use spans::Slot;
 
 use crate::{driver::Driver, queue::Queue, transfer::Engine};
@@ -45,6 +47,7 @@ pub(crate) struct Memory {
     /// Counts writes, for the versions of copies.
     clock: u64,
     assign: Option<&'static assign::Assign>,
+    sorters: sort::Sorters,
 }
 
 impl Memory {
@@ -61,6 +64,7 @@ impl Memory {
             turn: 0,
             clock: 0,
             assign: None,
+            sorters: sort::Sorters::default(),
         }
     }
 

@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 /// Each module of the runtime may name only those before it.
 const LAYERS: &str = "site env fork capture choices clauses combine probe driver transfer profile queue memory \
-                      context data field cpu chains check launch foreign tools comparison halo";
+                      context data field cpu sort chains check launch foreign tools comparison halo";
 
 /// The public items at the root, which stand for the modules that they come from.
 fn module_of(item: &str) -> &str {

@@ -8,6 +8,7 @@ mod order;
 mod profile;
 mod regions;
 mod residency;
+mod sort;
 mod tuning;
 
 use crate::{
