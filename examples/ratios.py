@@ -19,14 +19,14 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 BASELINES = HERE / "baselines"
 # The loops of yardsticks_extra that extra.cu has too.
-EXTRA = ["x_irredux", "decoder", "csr", "scan", "stream", "halo"]
+EXTRA = ["x_irredux", "decoder", "csr", "scan", "sort", "stream", "halo"]
 DEFAULT_GROUPS = ["peers", *EXTRA, "graph", "cpu"]
 GROUPS = [*DEFAULT_GROUPS, "numba", "openacc"]
 
 # These rows only move bytes, and have no check value in every peer.
 UNCHECKED = {"ceiling", "upload"}
 # These check values are whole numbers. The rest are sums, which CUDA's fused multiply-add changes.
-EXACT = {"decoder", "scan", "halo_latency", "halo_typical"}
+EXACT = {"decoder", "scan", "sort_u32", "sort_f64", "halo_latency", "halo_typical"}
 TOLERANCE = 2e-5
 
 CHARTED = [
@@ -76,6 +76,8 @@ TARGETS = [
     Target("decoder", "plain", "cuda", "plain", 1.10),
     Target("csr", "plain", "cuda", "plain", 1.10),
     Target("scan", "plain", "cuda", "cub", 1.50),
+    Target("sort_u32", "plain", "cuda", "cub", 1.30),
+    Target("sort_f64", "plain", "cuda", "cub", 1.30),
     Target("triad_f32", "plain", "cuda", "copy as triad_f32", 1.05, "ceiling"),
     Target("scale_f32", "plain", "cuda", "copy as scale_f32", 1.05, "ceiling"),
     Target("halo_latency", "plain", "cuda", "warp per tag", 1.15),

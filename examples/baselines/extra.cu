@@ -1,5 +1,5 @@
 // Hand-written CUDA baselines for the loops of yardsticks/extra.rs.
-// Usage: extra EVENT_FILE LOOP..., where a LOOP is x_irredux, decoder, csr, scan, stream or halo.
+// Usage: extra EVENT_FILE LOOP..., where a LOOP is x_irredux, decoder, csr, scan, sort, stream or halo.
 // Prints one tab-separated row per variant: peer, loop, variant, milliseconds, check value.
 #include <algorithm>
 #include <chrono>
@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 #include <fstream>
 #include <iterator>
@@ -312,6 +313,38 @@ void scan(int n) {
   row("scan", "cub", ms, offsets.sum<u64>() % Modulus);
 }
 
+// ---- sort: CUB's radix sort of random keys with their positions. Each run first copies the unsorted pairs.
+
+template <class Key> void sort(const char* name, int n, Key (*key)(u64)) {
+  std::vector<Key> host(n);
+  std::vector<u32> numbers(n);
+  for (int i = 0; i < n; ++i) {
+    const u64 bits = u64(i) * 0x9e3779b97f4a7c15;
+    host[i] = key((bits ^ bits >> 31) * 0xbf58476d1ce4e5b9), numbers[i] = i;
+  }
+  DeviceArray<Key> unsorted(host), keys(n), spare_keys(n);
+  DeviceArray<u32> positions(numbers), values(n), spare_values(n);
+  size_t bytes = 0;
+  // After an even number of passes, the pairs are where they began.
+  const auto run = [&](void* scratch) {
+    cub::DoubleBuffer<Key> both_keys(keys.data, spare_keys.data);
+    cub::DoubleBuffer<u32> both_values(values.data, spare_values.data);
+    ck(cub::DeviceRadixSort::SortPairs(scratch, bytes, both_keys, both_values, n));
+    require(both_values.Current() == values.data, "CUB has left the pairs in the spare arrays");
+  };
+  run(nullptr);
+  DeviceArray<u8> scratch(bytes);
+  double ms = median_ms([&] {
+    ck(cudaMemcpyAsync(keys.data, unsorted.data, n * sizeof(Key), cudaMemcpyDeviceToDevice));
+    ck(cudaMemcpyAsync(values.data, positions.data, n * sizeof(u32), cudaMemcpyDeviceToDevice));
+    run(scratch.data);
+  });
+  u64 sum = 0;
+  u32 at = 0;
+  for (u32 value : values.download(n)) sum += value * at++;
+  row(name, "cub", ms, sum % Modulus);
+}
+
 // ---- stream: triad and scale in f32, 16 bytes a thread, and device copies of as many bytes
 
 __global__ void triad(float4* __restrict__ a, const float4* __restrict__ b, const float4* __restrict__ c, float s) {
@@ -418,7 +451,7 @@ void halo(const char* name, int n, int side, int ghosts, int components, int rou
 }
 
 int main(int argc, char** argv) {
-  const char* usage = "usage: extra EVENT_FILE LOOP..., where a LOOP is x_irredux, decoder, csr, scan, stream or halo";
+  const char* usage = "usage: extra EVENT_FILE LOOP..., where a LOOP is x_irredux, decoder, csr, scan, sort, stream or halo";
   require(argc > 2, usage);
   for (std::string loop : std::vector<std::string>(argv + 2, argv + argc)) {
     if (loop == "x_irredux") {
@@ -427,7 +460,10 @@ int main(int argc, char** argv) {
     } else if (loop == "decoder") decoder(argv[1]);
     else if (loop == "csr") csr(1 << 19);
     else if (loop == "scan") scan(1 << 27);
-    else if (loop == "stream") stream(1 << 27);
+    else if (loop == "sort") {
+      sort<u32>("sort_u32", 1 << 24, [](u64 bits) { return u32(bits >> 32); });
+      sort<double>("sort_f64", 1 << 24, [](u64 bits) { return double(int64_t(bits)); });
+    } else if (loop == "stream") stream(1 << 27);
     else if (loop == "halo") {
       halo("halo_latency", 128, 32, 1, 1, 1000);
       halo("halo_typical", 256, 64, 2, 5, 100);

@@ -37,6 +37,7 @@ enum Loop {
     Decoder,
     Csr,
     Scan,
+    Sort,
     Stream,
     Graph,
     Halo,
@@ -117,6 +118,28 @@ fn scan(n: u32) {
         ms = median_ms(|| _ = prefix_sums(&mut offsets, &counts));
     }
     row("offload", "scan", "plain", ms, checksum(offsets.into_iter()));
+}
+
+/// Sorts random keys with their positions. On both sides, each run first copies the unsorted pairs.
+#[offload]
+fn sort<K: offload::SortKey>(name: &str, n: u32, key: fn(u64) -> K) {
+    let mixed = |i: u32| {
+        let bits = u64::from(i).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        (bits ^ bits >> 31).wrapping_mul(0xbf58_476d_1ce4_e5b9)
+    };
+    let (unsorted, positions) = (Vec::from_iter((0..n).map(mixed).map(key)), Vec::from_iter(0..n));
+    let (mut keys, mut values) = (unsorted.clone(), positions.clone());
+    let ms;
+    #[offload(data, copyin(unsorted, positions), copy(keys, values))]
+    {
+        ms = median_ms(|| {
+            offload::copy(&mut keys, &unsorted);
+            offload::copy(&mut values, &positions);
+            offload::sort_by_key(&mut keys, &mut values);
+        });
+    }
+    let weighted = values.into_iter().zip(0..n).map(|(value, at)| value.wrapping_mul(at));
+    row("offload", name, "plain", ms, checksum(weighted));
 }
 
 #[offload(present(a, b, c))]
@@ -200,6 +223,10 @@ fn main() -> Result<()> {
             Loop::Decoder => decoder(&event.clone().tiled(256)),
             Loop::Csr => csr(1 << 19),
             Loop::Scan => scan(1 << 27),
+            Loop::Sort => {
+                sort("sort_u32", 1 << 24, |bits| (bits >> 32) as u32);
+                sort("sort_f64", 1 << 24, |bits| bits as i64 as f64);
+            }
             Loop::Stream => stream(1 << 27),
             Loop::Graph => graph(1024),
             Loop::Halo => {
