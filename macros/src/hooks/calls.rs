@@ -14,7 +14,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 use syn::{Expr, ExprCall, ExprMethodCall, Token, ext::IdentExt, punctuated::Punctuated};
 
-fn last_name(path: &Expr) -> Option<String> {
+pub(super) fn last_name(path: &Expr) -> Option<String> {
     let Expr::Path(it) = bare(path) else { return None };
     Some(it.path.segments.last()?.ident.unraw().to_string())
 }
@@ -300,6 +300,9 @@ impl Hooks {
             Mode::Receiver(if only_reads { Effect::Numeric } else { methods::on_element(&name) });
         let is_kept = self.may_be_kept || self.may_keep_closure(&name, [&*call.receiver]);
         let is_local = name_of(&call.receiver).is_some_and(|it| self.is_number(it));
+        let is_end = matches!(&*name, "first" | "last") && call.args.is_empty() && only_reads;
+        let written = (is_end && crate::sources::rival(&name).is_none() && !self.is_flat)
+            .then(|| (*call.receiver.clone(), self.context().outside));
         let receiver = match is_place(&call.receiver) && !self.has_attributes(&mut call.receiver) {
             true => self.place(&mut call.receiver, mode),
             false => (self.value(&mut call.receiver), None).1,
@@ -338,8 +341,13 @@ impl Hooks {
         self.may_take(receiver, Some(number));
         self.log.uses.push((receiver, effects));
         self.log.host_only.push(quote!((#slot.is_sequence() || #slot.is_plain() && #is_plain)));
+        let is_ready = written.map(|(written, outside)| {
+            let (cell, place) = (self.note_elements(receiver, &written, outside), short(receiver));
+            let is_last = name == "last";
+            quote!(|| #handle.ready_end(#place, &#cell, #is_last, #line))
+        });
         self.emit(
-            quote!(#handle.unless(#slot.ignores(#effects) && #is_plain).method(#short_number)),
+            quote!(#handle.unless(#slot.ignores(#effects) && #is_plain #is_ready).method(#short_number)),
         );
         if sequel == Sequel::Unknown {
             return Flows::other();

@@ -1,6 +1,9 @@
 //! What the syntax shows of where a value can go.
 
-use super::places::{bare, name_of, names_in};
+use super::{
+    calls::last_name,
+    places::{name_of, names_in},
+};
 use proc_macro2::{Ident, LineColumn, TokenStream};
 use std::collections::HashMap;
 use syn::{Expr, Stmt, visit::Visit};
@@ -42,15 +45,11 @@ pub(super) fn may_keep(statements: &[Stmt], name: &Ident) -> bool {
     struct Finder<'a>(&'a Ident, bool);
     impl Visit<'_> for Finder<'_> {
         fn visit_expr(&mut self, expr: &Expr) {
-            let (callee, arguments) = match expr {
-                Expr::MethodCall(it) => (Some(&it.method), &it.args),
-                Expr::Call(it) if let Expr::Path(path) = bare(&it.func) => {
-                    (path.path.segments.last().map(|it| &it.ident), &it.args)
-                }
+            let (keeps, arguments) = match expr {
+                Expr::MethodCall(it) => (true, &it.args),
+                Expr::Call(it) => (last_name(&it.func).is_some_and(|it| is_keeper(&it)), &it.args),
                 _ => return syn::visit::visit_expr(self, expr),
             };
-            let keeps = matches!(expr, Expr::MethodCall(_))
-                || callee.is_some_and(|it| is_keeper(&it.to_string()));
             self.1 |= keeps && arguments.iter().any(|it| name_of(it) == Some(self.0));
             syn::visit::visit_expr(self, expr);
         }

@@ -237,7 +237,7 @@ fn registration(signature: &Signature, position: Position) -> TokenStream {
         quote!(Some({
             mod stand_in { pub(super) fn #name() {} }
             use stand_in::*;
-            { use self::*; (::core::any::type_name_of_val(&#name), #name as *const ()) }
+            { use self::*; (#runtime::Callee::of(&#name), #name as *const ()) }
         }))
     });
     let address = address.unwrap_or(quote!(None));

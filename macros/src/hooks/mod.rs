@@ -10,6 +10,7 @@ mod calls;
 mod closures;
 mod control;
 mod directives;
+mod elements;
 mod escapes;
 mod expressions;
 mod frame;

@@ -326,6 +326,7 @@ impl Table {
             let (body, place, call) = (short(body), short(place), optional(call));
             quote!(Take { body: #body, place: #place, call: #call })
         });
+        let unfollowed = crate::sources::unfollowed_types();
         quote!({
             use #runtime::{Argument, Borrows, Call, Entry, Function, Link, Origin, Parameter, Step, Take, Variable};
             static CALLS: [Call; #count] = [#(#calls),*];
@@ -339,6 +340,7 @@ impl Table {
                 calls: &CALLS,
                 links: &[#(#links),*],
                 takes: &[#(#takes),*],
+                unfollowed: &[#(#unfollowed),*],
             }
         })
     }

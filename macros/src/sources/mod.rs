@@ -6,6 +6,7 @@
 
 mod callees;
 mod closure_parameters;
+mod derefs;
 mod files;
 mod forwarders;
 
@@ -16,11 +17,9 @@ use offload_kernels_gen::{syntax::mentions, types::Scalar};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::quote;
 use std::{
-    cell::OnceCell,
-    collections::{BTreeMap, HashSet},
-    fs,
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     path::{Path, PathBuf},
-    sync::{LazyLock, Mutex},
+    sync::{LazyLock, OnceLock},
 };
 
 /// How a method of the user's, which a call on a sequence may find first, takes `self`.
@@ -53,6 +52,13 @@ struct Declarations {
     /// The name of each trait that is implemented, and the [`head`] of the type.
     impls: Vec<(String, String)>,
     callees: callees::Callees,
+    /// For each name of a method that has one, its rival.
+    rivals: HashMap<String, Rival>,
+    derefs: derefs::Derefs,
+    /// The names of the types whose arrays are not followed.
+    unfollowed: BTreeSet<String>,
+    /// The text of each file, and its forwarders once they have been asked for.
+    files: BTreeMap<PathBuf, (String, OnceLock<forwarders::File>)>,
 }
 
 fn is(token: &TokenTree, text: &str) -> bool {
@@ -129,11 +135,19 @@ impl Declarations {
         let has_traits = texts.values().any(|text| has(text, "trait"));
         for (file, text) in &texts {
             let may_call = ["Fn", "FnMut", "FnOnce"].iter().any(|it| has(text, it));
-            if may_call || has_traits && (has(text, "trait") || has(text, "impl")) {
+            let has_deref = text.contains("Deref") && has(text, "impl");
+            if may_call || has_deref || has_traits && (has(text, "trait") || has(text, "impl")) {
                 text.parse().into_iter().for_each(|tokens| all.add(tokens, file, None));
             }
         }
         all.callees.finish(&texts);
+        let names: HashSet<&String> = all.of_traits.iter().map(|it| &it.name).collect();
+        all.rivals =
+            names.into_iter().filter_map(|it| Some((it.clone(), all.rival(it)?))).collect();
+        let is_declared =
+            |ty: &str, name: &str| all.inherent.iter().any(|it| it.owner == ty && it.name == name);
+        all.unfollowed = all.derefs.unfollowed(texts.values(), &all.types, is_declared);
+        all.files = texts.into_iter().map(|(path, text)| (path, (text, OnceLock::new()))).collect();
         all
     }
 
@@ -185,6 +199,9 @@ impl Declarations {
         match (keyword.to_string().as_str(), &sides[..]) {
             ("trait", [name]) => self.of_traits.extend(members(name, body)),
             ("impl", [ty]) if !marks_routine(header) => self.inherent.extend(members(ty, body)),
+            ("impl", [name, ty]) if name == "Deref" || name == "DerefMut" => {
+                self.derefs.add(ty, body)
+            }
             ("impl", [name, ty]) => self.impls.push((name.clone(), ty.clone())),
             _ => {}
         }
@@ -218,7 +235,12 @@ static DECLARED: LazyLock<Declarations> = LazyLock::new(|| Declarations::of(file
 
 /// The method of this name that a trait of the program's may give to a `Vec` or another sequence.
 pub(crate) fn rival(name: &str) -> Option<Rival> {
-    DECLARED.rival(name)
+    DECLARED.rivals.get(name).copied()
+}
+
+/// The names of the types that have a `Deref` which may look at elements, or hold such a type.
+pub(crate) fn unfollowed_types() -> impl Iterator<Item = &'static String> {
+    DECLARED.unfollowed.iter()
 }
 
 /// Whether a trait of the program's has a method of this name that takes `&mut self`.
@@ -243,13 +265,11 @@ pub(crate) fn may_want_closure(function: &str) -> bool {
 
 /// The closures of unmarked code that only call the function that is declared by this `name`.
 pub(crate) fn forwarders_to(name: &proc_macro2::Ident) -> Vec<forwarders::Forwarder> {
-    type Files = BTreeMap<PathBuf, (String, OnceCell<forwarders::File>)>;
-    static FILES: Mutex<Files> = Mutex::new(BTreeMap::new());
-    // A doctest can lie in a file that is no Rust.
-    let path = name.span().local_file().filter(|it| it.extension().is_some_and(|it| it == "rs"));
-    let (Some(path), Ok(mut files)) = (path, FILES.lock()) else { return Vec::new() };
-    let read = |path: &PathBuf| (fs::read_to_string(path).unwrap_or_default(), OnceCell::new());
-    let (text, parsed) = files.entry(path).or_insert_with_key(read);
+    // The scan has no file for a doctest.
+    let path = name.span().local_file().and_then(|it| it.canonicalize().ok());
+    let Some((text, parsed)) = path.and_then(|it| DECLARED.files.get(&it)) else {
+        return Vec::new();
+    };
     let opens_closure = |(at, _): (usize, _)| {
         text[..at].trim_end_matches(|it: char| it.is_whitespace() || it == '{').ends_with('|')
     };
@@ -310,7 +330,7 @@ mod tests {
             ("is_empty", Some(Rival::Shared)),
             ("concat", Some(Rival::Unique)),
         ] {
-            assert_eq!(found.rival(name), expected, "{name}");
+            assert_eq!(found.rivals.get(name).copied(), expected, "{name}");
         }
         assert!(found.macros.contains("each"));
     }

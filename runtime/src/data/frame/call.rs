@@ -1,7 +1,7 @@
 //! Calls from marked code: what is lent to a marked callee, and what comes back for any other.
 
 use super::{
-    Frame, Kind,
+    Frame,
     function::{Argument, Call, Effect, Entry, Function, Parameter, Step, Use},
     host,
     kind::Class,
@@ -15,25 +15,23 @@ use crate::{
     memory::{self, Holder, Leaving},
     profile::Bytes,
 };
-use std::{cell::Cell, ptr, ptr::NonNull, sync::atomic::Ordering::Relaxed};
+use std::{cell::Cell, iter::once, ptr, ptr::NonNull, sync::atomic::Ordering::Relaxed};
 
 /// A line gets its warning once marked functions below it have moved so much, on so many occasions.
 const ROUND_TRIPS_TO_WARN: (usize, usize) = (64 << 10, 8);
+
+/// A call, and the marked function that it lends to, or else a closure.
+pub(super) type Loan = (&'static Call, Option<&'static Function>);
 
 /// The call that a thread has last made from marked code.
 #[derive(Clone, Copy)]
 pub(super) enum Pending {
     None,
-    /// Its callee is a marked function, or else a closure, which has yet to take what it is lent.
+    /// One of these callees has yet to take what it is lent. Only a forwarding closure has several.
     Lent {
         caller: NonNull<()>,
-        call: &'static Call,
-        callee: Option<&'static Function>,
-    },
-    /// Its callee will call one of these.
-    Forwarded {
-        caller: NonNull<()>,
-        calls: super::forwarders::Forwarded,
+        first: Loan,
+        others: &'static [Loan],
     },
     Unmarked {
         caller: &'static Function,
@@ -58,14 +56,11 @@ impl Pending {
         function: &'static Function,
         is_closure: bool,
     ) -> (Option<(NonNull<()>, &'static Call)>, Self) {
+        let is_own =
+            |it: &&Loan| it.1.map_or(is_closure, |it| !is_closure && ptr::eq(it, function));
         match PENDING.replace(Self::None) {
-            Self::Lent { caller, call, callee }
-                if callee.map_or(is_closure, |callee| !is_closure && ptr::eq(callee, function)) =>
-            {
-                (Some((caller, call)), Self::None)
-            }
-            Self::Forwarded { caller, calls }
-                if let Some((_, call)) = calls.iter().find(|it| ptr::eq(it.0, function)) =>
+            Self::Lent { caller, first, others }
+                if let Some(&(call, _)) = once(&first).chain(others).find(is_own) =>
             {
                 (Some((caller, call)), Self::None)
             }
@@ -128,14 +123,11 @@ impl Frame<'_> {
     /// Panics if a callee that was taken for a marked one was some other function of the same name.
     #[inline]
     pub(super) fn check_taken(&self, pending: Pending) {
-        match pending {
-            Pending::Lent { call, callee: Some(callee), .. } if callee.entry == Entry::Always => {
-                self.refuse_mistaken(call, callee)
+        let Pending::Lent { first, others, .. } = pending else { return };
+        for &(call, callee) in once(&first).chain(others) {
+            if let Some(callee) = callee.filter(|it| it.entry == Entry::Always) {
+                self.refuse_mistaken(call, callee);
             }
-            Pending::Forwarded { calls, .. } => {
-                calls.iter().for_each(|(callee, call)| self.refuse_mistaken(call, callee))
-            }
-            _ => {}
         }
     }
 
@@ -284,7 +276,11 @@ impl Frame<'_> {
                 _ => {}
             }
         }
-        PENDING.set(Pending::Lent { caller: NonNull::from(self).cast(), call, callee });
+        PENDING.set(Pending::Lent {
+            caller: NonNull::from(self).cast(),
+            first: (call, callee),
+            others: &[],
+        });
     }
 
     /// Hands over the arrays that may lie in the bytes of a place itself.
@@ -388,62 +384,4 @@ impl Frame<'_> {
             self.apply(place, how, line);
         }
     }
-
-    /// The frame of a function of this crate that marked code can lend to, which has two parameters.
-    pub(crate) fn of_library(function: &'static Function) -> Self {
-        fn borrow() -> Kind {
-            Kind { is_borrow: true, name: "", ..Kind::of::<()>(Class::Struct) }
-        }
-        Frame::new(function, 0, &[borrow, borrow, borrow], None)
-    }
-
-    /// Whether `callee`, the second argument of a function of this crate, is marked.
-    #[cfg(feature = "ndarray")]
-    pub(crate) fn is_marked_second(&self, callee: Callee) -> bool {
-        matches!(super::registry::find(callee), Found::Marked(_))
-            || self.is_marked_closure(Argument::Bare(1))
-    }
-
-    /// Lends the third place to that callee, which must be called next.
-    #[cfg(feature = "ndarray")]
-    pub(crate) fn lend_to_second(&self, callee: Callee) {
-        static CALL: Call = Call::new(0, "", Use::WRITE, &[Argument::Unique(2)], false);
-        match super::registry::find(callee) {
-            Found::Marked(function) => self.lend(&CALL, Some(function)),
-            _ => self.lend(&CALL, None),
-        }
-    }
 }
-
-/// Declares `FUNCTION`, the table of a public function of this crate that marked code can lend its
-/// arguments to. It stands inside that function. Its third place is a variable of its own, for what
-/// it lends in turn.
-macro_rules! library_function {
-    ($name:literal, $parameters:literal) => {
-        static FUNCTION: $crate::data::Function = {
-            use $crate::data::{Entry, Function, Origin, Parameter, Step, Variable};
-            Function {
-                site: $crate::site::Site { file: "", line: 0, name: $name },
-                entry: Entry::Always,
-                returns_view: false,
-                parameters: &[Parameter::Reference; $parameters],
-                variables: &[
-                    Variable::of_library(0, &[Origin::Parameter(0, true)]),
-                    Variable::of_library(1, &[Origin::Parameter(1, true)]),
-                    Variable::of_library(2, &[Origin::Other]),
-                ],
-                places: &[Step::Variable(0), Step::Variable(1), Step::Variable(2)],
-                calls: &[],
-                links: &[],
-                takes: &[],
-            }
-        };
-        fn inner() {}
-        inventory::submit!($crate::data::Marked {
-            function: &FUNCTION,
-            inner_path: || std::any::type_name_of_val(&inner),
-            address: || None,
-        });
-    };
-}
-pub(crate) use library_function;

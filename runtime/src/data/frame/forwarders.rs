@@ -5,7 +5,7 @@
 
 use super::{
     Frame,
-    call::Pending,
+    call::{Loan, Pending},
     function::{Argument, Call, Entry, Function, Use},
 };
 use rustc_hash::FxHashMap;
@@ -31,7 +31,7 @@ pub struct Forwarder {
 inventory::collect!(Forwarder);
 
 /// The calls of marked functions that a call may come down to.
-pub(super) type Forwarded = &'static [(&'static Function, Call)];
+type Forwarded = &'static [Loan];
 
 /// Those that a closure with this name of its type may be.
 pub(super) fn named(closure: &str) -> Vec<&'static Forwarder> {
@@ -40,7 +40,7 @@ pub(super) fn named(closure: &str) -> Vec<&'static Forwarder> {
     inventory::iter::<Forwarder>.into_iter().filter(|it| Some(it.within) == within).collect()
 }
 
-fn rearranged(call: &Call, all: &[&'static Forwarder]) -> Vec<(&'static Function, Call)> {
+fn rearranged(call: &Call, all: &[&'static Forwarder]) -> Vec<Loan> {
     let fitting = Vec::from_iter(all.iter().filter(|it| it.arity == call.arguments.len()));
     let is_sure = |it: &&&Forwarder| {
         it.alike == fitting.len()
@@ -50,7 +50,8 @@ fn rearranged(call: &Call, all: &[&'static Forwarder]) -> Vec<(&'static Function
     let each = fitting.iter().map(|it| {
         let arguments =
             it.order.iter().map(|at| at.map_or(Argument::Other, |at| call.arguments[at]));
-        (it.target, Call::new(call.line, "", Use::WRITE, Vec::from_iter(arguments).leak(), false))
+        let own = Call::new(call.line, "", Use::WRITE, Vec::from_iter(arguments).leak(), false);
+        (&*Box::leak(Box::new(own)), Some(it.target))
     });
     if fitting.iter().all(is_sure) { each.collect() } else { Vec::new() }
 }
@@ -70,12 +71,9 @@ impl Frame<'_> {
         for place in call.arguments.iter().filter(|it| is_moved(it)).filter_map(|it| it.place()) {
             self.apply(place, Use::WRITE, call.line);
         }
-        for (target, own) in calls {
-            self.lend(own, Some(target));
-        }
-        if calls.len() > 1 {
-            Pending::Forwarded { caller: NonNull::from(self).cast(), calls }.restore();
-        }
-        !calls.is_empty()
+        let Some((&first, others)) = calls.split_first() else { return false };
+        calls.iter().for_each(|&(own, target)| self.lend(own, target));
+        Pending::Lent { caller: NonNull::from(self).cast(), first, others }.restore();
+        true
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Hooks name these by their positions, so that they borrow nothing.
 
-use super::{kind::Class, registry::Cache};
+use super::{Kind, kind::Class, registry::Cache};
 use crate::site::Site;
 use std::sync::atomic::AtomicUsize;
 
@@ -26,6 +26,9 @@ pub struct Function {
     pub links: &'static [&'static [u16]],
     /// The uses that may make a closure take a variable by value.
     pub takes: &'static [Take],
+    /// The names of the types that have a `Deref` which may look at elements, or hold such a type. `*`
+    /// stands for every type but the sequences of numbers.
+    pub unfollowed: &'static [&'static str],
 }
 
 /// When a function opens a frame, and so takes what its caller has lent.
@@ -280,6 +283,15 @@ pub struct Take {
 }
 
 impl Function {
+    /// Whether the arrays in a value must stay on the host between loops, where a `Deref` can see them.
+    #[cold]
+    pub(super) fn leaves_on_host(&self, kind: &Kind) -> bool {
+        let mut words = kind.name.split(|it: char| !it.is_alphanumeric() && it != '_');
+        words.any(|word| self.unfollowed.contains(&word))
+            || self.unfollowed.contains(&"*")
+                && !(kind.is_sequence() && kind.element.is_some_and(super::kind::is_number))
+    }
+
     pub(super) fn site_at(&self, line: u32) -> Site {
         Site { line, ..self.site }
     }

@@ -162,9 +162,26 @@ impl<'a> Handle<'a> {
         }
         subscript
     }
+
+    /// Readies just the first or the last element of a place, and says whether that is all its call needs.
+    #[inline(always)]
+    pub fn ready_end(self, place: u16, array: &Elements, is_last: bool, line: u32) -> bool {
+        let found = self.0.zip(array.0.get());
+        found.is_some_and(|(frame, array)| frame.ready_end(place, &array, is_last, line))
+    }
 }
 
 impl Frame<'_> {
+    #[inline(never)]
+    fn ready_end(&self, place: u16, array: &HostArray, is_last: bool, line: u32) -> bool {
+        let has_elements = matches!(self.kind(place).class, Class::Flat | Class::Strided);
+        if !has_elements || host::is_all_home() || self.is_settled(place, false) {
+            return false;
+        }
+        let (end, site) = (Pick::end(array, is_last), self.function.site_at(line));
+        array.len() == 0 || end.part(array).is_some_and(|it| self.settle_part(&it, false, &site))
+    }
+
     #[inline(never)]
     fn apply_all(&self, uses: &[(u16, Use)], line: u32) {
         self.parts.borrow_mut().clear();

@@ -14,11 +14,11 @@ mod function;
 mod holders;
 mod hooks;
 mod kind;
+mod library;
 mod registry;
 mod resolve;
 mod sequences;
 
-pub(crate) use call::library_function;
 pub use forwarders::Forwarder;
 pub use function::{
     Argument, Borrows, Call, Effect, Entry, Function, Link, Origin, Parameter, Step, Take, Use,
@@ -30,6 +30,7 @@ use kind::Answer;
 pub(crate) use kind::KeepsItselfFresh;
 pub(crate) use kind::MAX_PLAIN_BYTES;
 pub use kind::{Kind, Settled, Slot, Untied, answers::Unasked};
+pub(crate) use library::library_function;
 pub use registry::{Callee, Marked};
 pub use sequences::{again, is_subscript};
 
@@ -131,7 +132,10 @@ impl<'a> Frame<'a> {
 
     #[inline]
     fn kind(&self, place: u16) -> Kind {
-        self.kinds[place as usize]()
+        let kind = self.kinds[place as usize]();
+        // As for a number, no hook follows what lies in it.
+        let is_plain = !self.function.unfollowed.is_empty() && self.function.leaves_on_host(&kind);
+        if is_plain { Kind { class: Class::Plain, ..kind } } else { kind }
     }
 
     /// The variables that a place stands for, if any of them has ever held a resident.

@@ -9,7 +9,7 @@ use super::{
 };
 use rustc_hash::FxHashMap;
 use std::{
-    any::{type_name, type_name_of_val},
+    any::{TypeId, type_name, type_name_of_val},
     ptr,
     sync::{
         LazyLock, Mutex, PoisonError,
@@ -23,8 +23,8 @@ pub struct Marked {
     pub function: &'static Function,
     /// The path of an item directly inside it.
     pub inner_path: fn() -> &'static str,
-    /// The path and the address of what its name means in its module, if it can have an address.
-    pub address: fn() -> Option<(&'static str, *const ())>,
+    /// The identity and the address of what its name means in its module, if it can have an address.
+    pub address: fn() -> Option<(Callee, *const ())>,
 }
 
 inventory::collect!(Marked);
@@ -36,6 +36,8 @@ pub struct Callee {
     pub(super) name: &'static str,
     /// Its address if it is a function pointer, and else zero.
     address: usize,
+    /// Its type, which tells apart functions of one path in two crates of one name.
+    ty: Option<TypeId>,
 }
 
 impl Callee {
@@ -43,7 +45,7 @@ impl Callee {
     pub const UNKNOWN: Self = Self::named("");
 
     pub(super) const fn named(name: &'static str) -> Self {
-        Self { name, address: 0 }
+        Self { name, address: 0, ty: None }
     }
 
     /// That of a function, a closure or a pointer to a function.
@@ -55,14 +57,14 @@ impl Callee {
         // SAFETY: only the name of a function pointer starts so, and that is one address.
         let address =
             is_pointer.then(|| unsafe { ptr::from_ref(callee).cast::<*const ()>().read() });
-        Self { name, address: address.map_or(0, <*const ()>::addr) }
+        Self { name, address: address.map_or(0, <*const ()>::addr), ty: Some(typeid::of::<F>()) }
     }
 
-    fn key(self) -> (usize, usize) {
+    fn key(self) -> Key {
         if self.address == 0 {
-            (self.name.as_ptr().addr(), self.name.len())
+            (self.name.as_ptr().addr(), self.name.len(), self.ty)
         } else {
-            (self.address, 0)
+            (self.address, 0, None)
         }
     }
 }
@@ -78,7 +80,8 @@ pub(super) enum Found {
     Unmarked,
 }
 
-type Record = ((usize, usize), Found);
+type Key = (usize, usize, Option<TypeId>);
+type Record = (Key, Found);
 
 /// What a call found last.
 pub(super) struct Cache(AtomicPtr<Record>);
@@ -107,7 +110,7 @@ impl Cache {
 }
 
 fn record(callee: Callee, method: &'static str) -> &'static Record {
-    type Records = FxHashMap<((usize, usize), &'static str), &'static Record>;
+    type Records = FxHashMap<(Key, &'static str), &'static Record>;
     static RECORDS: LazyLock<Mutex<Records>> = LazyLock::new(Mutex::default);
     let mut records = RECORDS.lock().unwrap_or_else(PoisonError::into_inner);
     let made = || &*Box::leak(Box::new((callee.key(), search(callee, method))));
@@ -194,8 +197,8 @@ fn search(callee: Callee, method: &str) -> Found {
     if callee.address != 0 {
         let is_it = |marked: &&Marked| {
             let named = (marked.address)();
-            named.is_some_and(|(path, at)| {
-                at.addr() == callee.address && Some(path) == own_path(marked)
+            named.is_some_and(|(item, at)| {
+                at.addr() == callee.address && Some(item.name) == own_path(marked)
             })
         };
         return marked().find(is_it).map_or(Found::Unmarked, |it| Found::Marked(it.function));
@@ -219,7 +222,15 @@ fn search(callee: Callee, method: &str) -> Found {
     } else if is_standard(type_name_of_val(&drop::<u8>)) {
         return Found::Drop;
     }
-    let alike = marked().filter_map(|it| Some((Path::of(own_path(it)?)?, it.function)));
+    // A library and its binary have one name, so a path can mean a function of either.
+    let is_namesake = |marked: &Marked| {
+        (marked.address)().is_some_and(|(item, _)| {
+            item.name == callee.name && Some(item.name) == own_path(marked) && item.ty != callee.ty
+        })
+    };
+    let alike = marked()
+        .filter(|it| !is_namesake(it))
+        .filter_map(|it| Some((Path::of(own_path(it)?)?, it.function)));
     let alike =
         alike.filter(|(path, _)| path.name == wanted.name && is_instance(path.owner, wanted.owner));
     let (exact, others): (Vec<_>, Vec<_>) =
@@ -236,6 +247,11 @@ fn search(callee: Callee, method: &str) -> Found {
 mod tests {
     use super::*;
 
+    #[crate::offload(data)]
+    fn step(cells: &mut [f64]) {
+        cells[0] = 1.0;
+    }
+
     #[test]
     fn paths_come_apart_however_their_impl_is_written() {
         let parts = |path| Path::of(path).map(|it| (it.owner, it.of_trait, it.name));
@@ -247,6 +263,14 @@ mod tests {
             Some(("a::S", "a::T<u8>", "step"))
         );
         assert_eq!(parts("<a::S<_> as a::T>::step"), Some(("a::S<_>", "a::T", "step")));
+    }
+
+    #[test]
+    fn a_function_of_another_crate_with_the_same_path_is_not_the_marked_one() {
+        let own = Callee::of(&step);
+        let namesake = Callee { ty: Callee::of(&search).ty, ..own };
+        assert!(matches!(record(own, "").1, Found::Marked(_)));
+        assert!(matches!(record(namesake, "").1, Found::Unmarked));
     }
 
     #[test]

@@ -172,6 +172,16 @@ impl Pick {
         Self::Unknown
     }
 
+    /// The first or the last element of an array.
+    pub(super) fn end(array: &HostArray, is_last: bool) -> Self {
+        let at = |axis: usize| if is_last { array.shape[axis].saturating_sub(1) } else { 0 };
+        if array.rank <= 4 {
+            Self::Element(std::array::from_fn(at), array.rank)
+        } else {
+            Self::Unknown
+        }
+    }
+
     /// The part of `array` that it picks, unless that is out of bounds.
     pub(super) fn part(self, array: &HostArray) -> Option<HostArray> {
         let (offset, len) = match self {
