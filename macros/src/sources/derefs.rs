@@ -52,7 +52,7 @@ fn may_look(code: TokenStream, picks_array: bool, calls: &mut Vec<String>) -> bo
 }
 
 /// An impl of `Deref` or `DerefMut`.
-struct Impl {
+pub(super) struct Impl {
     ty: String,
     /// The [`head`] of its `Target`, if it states one.
     target: Option<String>,
@@ -60,12 +60,9 @@ struct Impl {
     function: Option<(String, String)>,
 }
 
-#[derive(Default)]
-pub(super) struct Derefs(Vec<Impl>);
-
-impl Derefs {
-    /// Notes an impl for `ty`, which has these items.
-    pub(super) fn add(&mut self, ty: &str, items: TokenStream) {
+impl Impl {
+    /// The one for `ty` that has these items.
+    pub(super) fn of(ty: &str, items: TokenStream) -> Self {
         let tokens = Vec::from_iter(items);
         let target = tokens.split(|it| is(it, ";")).find_map(|item| {
             let name = item.windows(2).position(|it| is(&it[0], "Target") && is(&it[1], "="))?;
@@ -79,16 +76,16 @@ impl Derefs {
             is(&tokens[at - 2], "fn") && is_group(tokens.get(at), Delimiter::Parenthesis)
         });
         let function = parameters.map(text).zip(tokens.iter().position(is_body).map(text));
-        self.0.push(Impl { ty: ty.into(), target, function });
+        Self { ty: ty.into(), target, function }
     }
 
-    fn may_look(&self, own: &Impl, is_declared: &dyn Fn(&str) -> bool) -> bool {
+    fn may_look(&self, all: &[Self], is_declared: &dyn Fn(&str) -> bool) -> bool {
         let has_self = |code: &str| words(code).any(|it| it == "self");
-        let Some((_, body)) = own.function.as_ref().filter(|it| has_self(&it.0)) else {
+        let Some((_, body)) = self.function.as_ref().filter(|it| has_self(&it.0)) else {
             return true;
         };
         let is_array = |ty: &String| ty == "[]" || ty == "Vec" || ty.starts_with("Array");
-        let mut targets = self.0.iter().filter(|it| it.ty == own.ty).flat_map(|it| &it.target);
+        let mut targets = all.iter().filter(|it| it.ty == self.ty).flat_map(|it| &it.target);
         let mut calls = Vec::new();
         has_self(body)
             && (body.parse().map_or(true, |code| may_look(code, targets.all(is_array), &mut calls))
@@ -96,42 +93,40 @@ impl Derefs {
                     !BLIND_CALLS.split_whitespace().any(|it| it == name) || is_declared(name)
                 }))
     }
+}
 
-    /// The names of the types that are not followed. `types` are those that `texts` declare as structs
-    /// and enums, and `is_declared` says whether a type has an inherent function of a name.
-    pub(super) fn unfollowed<'a>(
-        &self,
-        texts: impl Iterator<Item = &'a String>,
-        types: &HashSet<String>,
-        is_declared: impl Fn(&str, &str) -> bool,
-    ) -> BTreeSet<String> {
-        let looking =
-            self.0.iter().filter(|it| self.may_look(it, &|name| is_declared(&it.ty, name)));
-        let name = |it: &Impl| if it.ty.starts_with('$') { ANY_TYPE.into() } else { it.ty.clone() };
-        let mut found: BTreeSet<String> = looking.map(name).collect();
-        let mut definitions = Vec::new();
-        for text in texts.filter(|_| !found.is_empty()) {
-            text.parse().into_iter().for_each(|tokens| add_definitions(tokens, &mut definitions));
-        }
-        // An impl may name its type by an alias.
-        let mut aliases = Vec::from_iter(found.iter().filter(|it| !types.contains(*it)).cloned());
-        while let Some(alias) = aliases.pop() {
-            let meanings =
-                definitions.iter().filter(|it| it.0 == alias).flat_map(|it| words(&it.1));
-            for word in meanings.filter(|word| definitions.iter().any(|it| it.0 == *word)) {
-                if found.insert(word.into()) && !types.contains(word) {
-                    aliases.push(word.into());
-                }
+/// The names of the types that are not followed. `types` are those that `texts` declare as structs
+/// and enums, and `is_declared` says whether a type has an inherent function of a name.
+pub(super) fn unfollowed<'a>(
+    all: &[Impl],
+    texts: impl Iterator<Item = &'a String>,
+    types: &HashSet<String>,
+    is_declared: impl Fn(&str, &str) -> bool,
+) -> BTreeSet<String> {
+    let looking = all.iter().filter(|it| it.may_look(all, &|name| is_declared(&it.ty, name)));
+    let name = |it: &Impl| if it.ty.starts_with('$') { ANY_TYPE.into() } else { it.ty.clone() };
+    let mut found: BTreeSet<String> = looking.map(name).collect();
+    let mut definitions = Vec::new();
+    for text in texts.filter(|_| !found.is_empty()) {
+        text.parse().into_iter().for_each(|tokens| add_definitions(tokens, &mut definitions));
+    }
+    // An impl may name its type by an alias.
+    let mut aliases = Vec::from_iter(found.iter().filter(|it| !types.contains(*it)).cloned());
+    while let Some(alias) = aliases.pop() {
+        let meanings = definitions.iter().filter(|it| it.0 == alias).flat_map(|it| words(&it.1));
+        for word in meanings.filter(|word| definitions.iter().any(|it| it.0 == *word)) {
+            if found.insert(word.into()) && !types.contains(word) {
+                aliases.push(word.into());
             }
         }
-        while let Some((name, _)) = definitions
-            .iter()
-            .find(|(name, text)| !found.contains(name) && words(text).any(|it| found.contains(it)))
-        {
-            found.insert(name.clone());
-        }
-        found
     }
+    while let Some((name, _)) = definitions
+        .iter()
+        .find(|(name, text)| !found.contains(name) && words(text).any(|it| found.contains(it)))
+    {
+        found.insert(name.clone());
+    }
+    found
 }
 
 /// Adds the name and the rest of each struct, enum and type alias, and of each renaming.
@@ -162,7 +157,9 @@ mod tests {
 
     fn unfollowed(ty: &str, target: &str, body: &str) -> String {
         let text = format!(
-            "struct Own; struct Apart(u8); use Own as Other; type Alias = Vec<Other>; struct Outer {{ a: Alias }}
+            "struct Own; struct Apart(u8); use Own as Other;
+             remote! {{ impl Deref for Apart {{ fn deref(&self) -> &u8 {{ self.get() }} }} }}
+             type Alias = Vec<Other>; struct Outer {{ a: Alias }}
              impl Own {{ fn as_ref(&self) {{}} }}
              impl ops::Deref for {ty} {{ type Target = {target}; fn deref(&self) -> &{target} {{ {body} }} }}"
         );

@@ -54,7 +54,7 @@ struct Declarations {
     callees: callees::Callees,
     /// For each name of a method that has one, its rival.
     rivals: HashMap<String, Rival>,
-    derefs: derefs::Derefs,
+    derefs: Vec<derefs::Impl>,
     /// The names of the types whose arrays are not followed.
     unfollowed: BTreeSet<String>,
     /// The text of each file, and its forwarders once they have been asked for.
@@ -146,7 +146,7 @@ impl Declarations {
             names.into_iter().filter_map(|it| Some((it.clone(), all.rival(it)?))).collect();
         let is_declared =
             |ty: &str, name: &str| all.inherent.iter().any(|it| it.owner == ty && it.name == name);
-        all.unfollowed = all.derefs.unfollowed(texts.values(), &all.types, is_declared);
+        all.unfollowed = derefs::unfollowed(&all.derefs, texts.values(), &all.types, is_declared);
         all.files = texts.into_iter().map(|(path, text)| (path, (text, OnceLock::new()))).collect();
         all
     }
@@ -163,7 +163,12 @@ impl Declarations {
                             self.add_item(&tokens[start.min(at)..at], body.stream(), file, owner);
                         start = at + 1;
                     }
+                    let derefs = self.derefs.len();
                     self.add(body.stream(), file, inner.as_deref());
+                    // The impls in `remote!` only describe values, which hold no array, to kernels.
+                    if at >= 2 && is(&tokens[at - 1], "!") && is(&tokens[at - 2], "remote") {
+                        self.derefs.truncate(derefs);
+                    }
                 }
                 TokenTree::Punct(it) if it.as_char() == ';' => start = at + 1,
                 // An inner attribute belongs to no item.
@@ -200,7 +205,7 @@ impl Declarations {
             ("trait", [name]) => self.of_traits.extend(members(name, body)),
             ("impl", [ty]) if !marks_routine(header) => self.inherent.extend(members(ty, body)),
             ("impl", [name, ty]) if name == "Deref" || name == "DerefMut" => {
-                self.derefs.add(ty, body)
+                self.derefs.push(derefs::Impl::of(ty, body))
             }
             ("impl", [name, ty]) => self.impls.push((name.clone(), ty.clone())),
             _ => {}
