@@ -2,8 +2,10 @@
 """Checks the suite's programs against `serial`, packs them for a GPU's machine, or times them there."""
 
 import argparse
+import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -15,9 +17,22 @@ from statistics import geometric_mean
 from xml.sax.saxutils import escape
 
 HERE = Path(__file__).resolve().parent
+TARGET = Path(os.environ.get("CARGO_TARGET_DIR", HERE.parent.parent / "target")).resolve()
 HALVES = ["regular", "irregular"]
-VERSIONS = ["natural", "hinted", "plain", "tuned", "jax"]
-RATIOS = [("natural", "plain"), ("natural", "tuned"), ("hinted", "tuned"), ("natural", "jax")]
+VERSIONS = ["natural", "fast_math", "hinted", "plain", "tuned", "jax"]
+RATIOS = [("natural", "plain"), ("natural", "tuned"), ("fast_math", "tuned"), ("natural", "jax")]
+# The directive of a parallel loop, and its clauses.
+DIRECTIVE = re.compile(r"#\[offload(?:\((?!data|vector)(.*)\))?\](?=(?:\s*#\[.*\])*\s*for )")
+FAST_MANIFEST = """[package]
+name = "fast-math"
+edition = "2024"
+[dependencies]
+ndarray = "0.17"
+num-traits = "0.2"
+offload-rs = {{ path = {runtime} }}
+rayon = "1"
+[workspace]
+"""
 
 # By case and version: the median time in ms, and the checksum.
 Results = dict[str, dict[str, tuple[float, float]]]
@@ -30,17 +45,39 @@ def baselines(names: list[str]) -> list[Path]:
     return [path for path in found if not names or path.stem in names]
 
 
-def build(programs: list[Path]) -> Path:
-    """Builds the Rust programs in release, and returns their folder."""
-    target = Path(os.environ.get("CARGO_TARGET_DIR", HERE.parents[1] / "target")).resolve()
-    chosen = [f"--bin=suite_{program.stem}" for program in programs]
-    settings = os.environ | {"CARGO_PROFILE_RELEASE_STRIP": "true", "CARGO_TARGET_DIR": str(target)}
-    subprocess.run(["cargo", "build", "--quiet", "--release", *chosen], cwd=HERE, env=settings, check=True)
-    return target / "release"
+def build(folder: Path, names: list[str]) -> Path:
+    """Builds some programs of the crate in `folder` in release, and returns where they are."""
+    settings = os.environ | {"CARGO_PROFILE_RELEASE_STRIP": "true", "CARGO_TARGET_DIR": str(TARGET)}
+    command = ["cargo", "build", "--quiet", "--release", *(f"--bin={name}" for name in names)]
+    subprocess.run(command, cwd=folder, env=settings, check=True)
+    return TARGET / "release"
+
+
+def with_fast_math(source: str) -> str:
+    def hinted(found: re.Match[str]) -> str:
+        clauses = [*filter(None, [found[1]]), "fast_math"]
+        return found[0] if "fast_math" in found[0] else f"#[offload({', '.join(clauses)})]"
+
+    return DIRECTIVE.sub(hinted, source)
+
+
+def write_fast_math_crate(programs: list[Path]) -> Path:
+    """Copies the programs with `fast_math` on each parallel loop, and returns the folder."""
+    folder, root = TARGET / "suite-fast-math", HERE.parents[1]
+    manifest = FAST_MANIFEST.format(runtime=json.dumps(str(root / "runtime")))
+    for program in programs:
+        file = Path(program.parent.name) / f"{program.stem}.rs"
+        (folder / file.parent).mkdir(parents=True, exist_ok=True)
+        shutil.copy2(program.with_name("common.rs"), folder / file.parent)
+        (folder / file).write_text(with_fast_math((HERE / file).read_text()))
+        manifest += f'[[bin]]\nname = "fast_{program.stem}"\npath = "{file.as_posix()}"\n'
+    (folder / "Cargo.toml").write_text(manifest)
+    shutil.copy(root / "Cargo.lock", folder)
+    return folder
 
 
 def check(programs: list[Path]) -> None:
-    built, failures = build(programs), []
+    built, failures = build(HERE, [f"suite_{it.stem}" for it in programs]), []
     for program in programs:
         for device in ["cpu", "emulated"]:
             settings = os.environ | {"OFFLOAD_DEVICE": device}
@@ -50,11 +87,13 @@ def check(programs: list[Path]) -> None:
 
 
 def pack(programs: list[Path]) -> None:
-    built = build(programs)
-    with tarfile.open(built / "suite.tar.xz", "w:xz", preset=2) as archive:
+    own, fast = ([f"{prefix}_{it.stem}" for it in programs] for prefix in ["suite", "fast"])
+    build(HERE, own)
+    built = build(write_fast_math_crate(programs), fast)
+    with tarfile.open(built / "suite.tar.xz", "w:xz", preset=6) as archive:
         archive.add(HERE, "suite")
-        for program in programs:
-            archive.add(built / f"suite_{program.stem}", f"suite/bin/suite_{program.stem}")
+        for name in own + fast:
+            archive.add(built / name, f"suite/bin/{name}")
     print(built / "suite.tar.xz")
 
 
@@ -124,6 +163,10 @@ def time(programs: list[Path], jax: bool, svg: Path | None) -> None:
         list(pool.map(lambda source: compile_baseline(source, Path(folder)), programs))
         for program in programs:
             measure([HERE / "bin" / f"suite_{program.stem}"], results, failures)
+            fast: Results = defaultdict(dict)
+            measure([HERE / "bin" / f"fast_{program.stem}"], fast, failures)
+            for case, row in fast.items():
+                results[case]["fast_math"] = row["natural"]
             measure([Path(folder) / program.stem], results, failures)
     if jax:
         names = [program.stem for program in programs if program.parent.name == "regular"]

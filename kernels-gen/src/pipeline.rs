@@ -11,7 +11,7 @@ use crate::{
 type Pass = fn(&mut Program, &Variant);
 
 /// The passes, in their order.
-const PASSES: [(&str, Pass); 21] = [
+const PASSES: [(&str, Pass); 22] = [
     // First, as the schedule has named loops and levels in the program that this leaves.
     ("set_depth", |program, variant| program.set_depth(variant.schedule.depth)),
     // While all checks are there, as a proof may rest on a test that the count leaves out.
@@ -29,6 +29,7 @@ const PASSES: [(&str, Pass); 21] = [
     ("stage_stores", stage_stores),
     ("interleave", interleave),
     ("prefetch", prefetch),
+    ("speculate", speculate),
     ("share_loops", share_loops),
     ("balance_rows", balance_rows),
     // Before `privatise`, which hides the array that an atomic update is for.

@@ -126,7 +126,9 @@ fn launch(
             quote!(::core::mem::drop(#region);),
         )
     };
-    let options = quote!(#runtime::Options { enabled: #enabled, queue: #queue, block: #block, holders: #holders });
+    let paths = vectors.iter().map(|it| Some(FieldPath::exactly(it)?.to_string()));
+    let lists = paths.collect::<Option<Vec<_>>>().filter(|_| chain.is_none()).unwrap_or_default();
+    let options = quote!(#runtime::Options { enabled: #enabled, queue: #queue, block: #block, holders: #holders, lists: &[#(#lists),*] });
     // The user's claim is unsafe code of their own, which `forbid(unsafe_code)` must see.
     let claim = directive.claim().map(|span| quote_spanned!(span=> unsafe {}));
     let checking = hidden("checking", Span::call_site());

@@ -1,6 +1,7 @@
 //! The values that users give to clauses, in the forms that the runtime takes.
 
 use crate::capture::copy_frozen;
+use std::any::TypeId;
 
 /// An integer of any type.
 pub trait Integer: num_traits::PrimInt + num_traits::WrappingAdd {}
@@ -75,6 +76,9 @@ pub trait Appended {
     /// Erases its type.
     fn __offload_appended(&mut self) -> &mut dyn Appended;
 
+    /// The type of its elements.
+    fn __offload_element(&self) -> TypeId;
+
     /// The number of its elements.
     fn __offload_len(&self) -> usize;
 
@@ -96,6 +100,10 @@ impl<T> Appended for Vec<T> {
     #[inline]
     fn __offload_appended(&mut self) -> &mut dyn Appended {
         self
+    }
+
+    fn __offload_element(&self) -> TypeId {
+        typeid::of::<T>()
     }
 
     fn __offload_len(&self) -> usize {

@@ -11,6 +11,7 @@ mod arithmetic;
 mod carried;
 pub(crate) mod coverage;
 mod drift;
+pub(crate) mod extremes;
 mod index_lists;
 mod initialisation;
 mod questions;

@@ -3,6 +3,7 @@
 //! In `sum += a[j] * x[j]`, threads can compute the products together, and they are then added in
 //! order. The same holds for any recurrence in variables whose operands do not depend on it.
 
+use super::extremes::{self, Extreme};
 use crate::{
     ir::{Binary, Reduce},
     program::{Expr, For, Home, Op, Program, Stmt, VarId, any_stmt, each_stmt, flow, rewrite},
@@ -27,6 +28,8 @@ pub(crate) struct Split {
     pub(crate) terms: Vec<VarId>,
     /// The variables of which each thread can keep a share. The parallel part updates them.
     pub(crate) reduced: Vec<(Reduce, VarId)>,
+    /// Those of which each thread keeps the best that it has seen, likewise.
+    pub(crate) extremes: Vec<Extreme>,
 }
 
 /// For each variable that a block only updates, as in `var = var + term`, the reduction that this makes.
@@ -232,7 +235,7 @@ impl Splitter<'_> {
 /// Splits a loop whose steps touch no element that another writes, if that can be done.
 ///
 /// The accumulators `free` stay in the parallel part. If it `may_regroup`, so do the variables that
-/// it only reduces, where the order cannot show or the user has allowed it.
+/// it only reduces, where the order cannot show or the user has allowed it, and its extremes.
 pub(crate) fn split(
     program: &mut Program,
     it: &For,
@@ -257,30 +260,34 @@ pub(crate) fn split(
     }
     let (mut carried, updates) = (flow::carried(&it.body), reductions_in(&it.body));
     carried.retain(|var| !free.contains(var));
-    let mut reduced = Vec::new();
-    carried.retain(|&var| {
+    let is_local = |var: &VarId| program.reductions.iter().all(|it| it.accumulator != *var);
+    let (mut reduced, mut candidates) = (Vec::new(), carried.clone());
+    candidates.retain(|var| {
         let is_exact =
-            program.vars[var].ty.scalar().is_some_and(|it| !it.is_float() || program.fast_math);
-        let is_local = program.reductions.iter().all(|it| it.accumulator != var);
-        let op =
-            updates.get(&var).copied().flatten().filter(|_| may_regroup && is_exact && is_local);
-        reduced.extend(op.map(|op| (op, var)));
-        op.is_none()
+            program.vars[*var].ty.scalar().is_some_and(|it| !it.is_float() || program.fast_math);
+        let may_move = may_regroup && is_local(var);
+        let op = updates.get(var).copied().flatten().filter(|_| may_move && is_exact);
+        reduced.extend(op.map(|op| (op, *var)));
+        may_move && op.is_none()
     });
+    let (extremes, body) = extremes::find(program, it, &candidates);
+    let members = extremes.iter().flat_map(|it| it.members.iter().chain([&it.position]));
+    let shares: Vec<_> = reduced.iter().map(|it| it.1).chain(members.copied()).collect();
+    carried.retain(|var| !shares.contains(var));
     if carried.is_empty() {
-        return Some(Split { parallel: it.body.clone(), reduced, ..Split::default() });
+        return Some(Split { parallel: body, reduced, extremes, ..Split::default() });
     }
-    let serial = flow::dependents([&it.body].into_iter(), carried.into_iter().collect());
+    let serial = flow::dependents([&body].into_iter(), carried.into_iter().collect());
     // A share that the serial part updates would be counted by every thread.
-    if reduced.iter().map(|it| &it.1).chain(free).any(|var| serial.contains(var)) {
+    if shares.iter().chain(free).any(|var| serial.contains(var)) {
         return if may_regroup || !free.is_empty() { split(program, it, &[], false) } else { None };
     }
-    let own = flow::declared(&it.body);
+    let own = flow::declared(&body);
     let mut splitter =
         Splitter { program, serial, own, known: Vec::new(), split: Split::default(), depth: 0 };
-    let [parallel, mut serial] = splitter.block(&it.body)?;
+    let [parallel, mut serial] = splitter.block(&body)?;
     flow::retain(&mut serial, &mut |_| true);
-    let split = Split { parallel, serial, reduced, ..splitter.split };
+    let split = Split { parallel, serial, reduced, extremes, ..splitter.split };
     (split.term_bytes(program) <= MAX_TERM_BYTES && (exits.is_empty() || split.stores.is_empty()))
         .then_some(split)
 }

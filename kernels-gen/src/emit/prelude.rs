@@ -5,7 +5,11 @@ use crate::schedule::{SCAN_CELLS, SCAN_THREADS};
 const PRELUDE: &[&str] = &[
     include_str!("cuda/workarounds.cuh"),
     include_str!("cuda/arithmetic.cuh"),
+    include_str!("cuda/speculation.cuh"),
     include_str!("cuda/collectives.cuh"),
+    include_str!("cuda/atomics.cuh"),
+    include_str!("cuda/scans.cuh"),
+    include_str!("cuda/rows.cuh"),
     include_str!("cuda/tiles.cuh"),
     include_str!("cuda/assignment.cuh"),
     include_str!("cuda/sorting.cuh"),

@@ -93,11 +93,11 @@ impl Points<'_> {
         let mut work = stages.with_loads(self.program, body, &loads);
         let mut checks = take_first_checks(&mut work);
         for (store, register) in &stores {
-            let last = work
-                .iter_mut()
-                .rev()
-                .find(|stmt| matches!(stmt, Stmt::Assign(place, _) if place == store));
-            last.into_iter().for_each(|stmt| *stmt.exprs_mut()[0] = register.clone());
+            let is_own = |stmt: &Stmt| matches!(stmt, Stmt::Assign(place, _) if place == store);
+            let Some(last) = work.iter().rposition(is_own) else { continue };
+            *work[last].exprs_mut()[0] = register.clone();
+            let held = [(store.clone(), register.clone())];
+            rewrite(&mut work[last + 1..], &|expr| expr.substitute(&held));
         }
         let mut finish = vec![self.each(with_lets(&self.heads, work)).into()];
         let stores = stores

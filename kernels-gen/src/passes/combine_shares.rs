@@ -308,5 +308,8 @@ pub(crate) fn combine_shares(program: &mut Program, variant: &Variant) {
     combiner.store_shares();
     combiner.combine_blocks();
     combiner.store_results();
-    program.nest.finish = combiner.out;
+    let mut out = combiner.out;
+    let done = variant.find_arg(program, ImplicitArg::Done);
+    out.extend(done.map(|done| Primitive::Signal.run([program.element_at(&done, &Expr::u32(0))])));
+    program.nest.finish = out;
 }

@@ -2,8 +2,8 @@
 
 use crate::{
     ir::Binary,
-    program::{Expr, Label, Primitive, Program, Stmt, flow::expand},
-    schedule::{ImplicitArg, Variant},
+    program::{Axis, Expr, Label, Primitive, Program, Stmt, flow::expand},
+    schedule::{ImplicitArg, PUSH_COUNTERS, Variant},
 };
 
 /// Has each check of a block report its failure, and then run `leave`.
@@ -42,7 +42,8 @@ pub(super) fn lower_pushes(
     block: &mut Vec<Stmt>,
     position: &Expr,
 ) {
-    let mut start = Vec::new();
+    let (mut start, [counters, apart]) = (Vec::new(), PUSH_COUNTERS);
+    let counter = Primitive::BlockIndex(Axis::X).read().modulo(counters).times_by(apart);
     let next = program.counts_pushes.then(|| {
         let first = program.element_at(&variant.arg(program, ImplicitArg::First), position);
         program.bind_mut(&mut start, "slot", first)
@@ -55,7 +56,7 @@ pub(super) fn lower_pushes(
             |arg: ImplicitArg, at: &Expr| program.element_at(&variant.arg(program, arg), at);
         let (mark, count) = (
             element(ImplicitArg::Marks(vector), &slot),
-            element(ImplicitArg::Pushed(vector), &Expr::u32(0)),
+            element(ImplicitArg::Pushed(vector), &counter),
         );
         out.extend(
             (value.ty.size() > 0)

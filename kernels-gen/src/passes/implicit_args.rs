@@ -53,6 +53,7 @@ fn declaration(program: &Program, arg: ImplicitArg) -> (String, Option<Ty>) {
         Hint => ("hint", words),
         First => ("first", words),
         Partials => ("partials", Some(Ty::Scalar(Scalar::U32))),
+        Done => ("done", Some(Ty::Scalar(Scalar::U32))),
         Ticket => ("ticket", None),
         Cells => ("cells", None),
         Peel => ("peel", None),

@@ -21,6 +21,7 @@ mod separate_loads;
 mod share_loops;
 mod shared_tile;
 mod specialise;
+mod speculate;
 mod stage_stores;
 mod unroll;
 
@@ -41,5 +42,6 @@ pub(crate) use separate_loads::{find_merging_loads, separate_loads};
 pub(crate) use share_loops::share_loops;
 pub(crate) use shared_tile::shared_tile;
 pub(crate) use specialise::specialise;
+pub(crate) use speculate::speculate;
 pub(crate) use stage_stores::stage_stores;
 pub(crate) use unroll::unroll;

@@ -8,8 +8,11 @@ use super::{
     jam::{Steps, room_for_terms, use_terms},
 };
 use crate::{
-    analysis::recurrences::{Split, free_accumulators, split},
-    ir::Binary,
+    analysis::{
+        extremes::Extreme,
+        recurrences::{Split, free_accumulators, split},
+    },
+    ir::{Binary, Reduce},
     program::{Axis, Expr, For, Primitive, Program, Stmt, VarId, any_stmt},
     schedule::{SharedLoop, Sharing, Variant},
     types::{Scalar, Ty},
@@ -147,8 +150,10 @@ impl Group<'_> {
         if serial.is_empty() {
             return out;
         }
-        self.barrier(&mut out);
-        failed.into_iter().for_each(|failed| self.leave_if_any(failed, &mut out));
+        match failed {
+            Some(failed) => self.leave_if_any(failed, &mut out),
+            None => self.barrier(&mut out),
+        }
         let (var, slot) = self.program.fresh("slot", Ty::Scalar(Scalar::U32));
         let mut body = crate::program::flow::with_lets([&declare(&slot)], self.replicated(serial));
         use_terms(&mut body, &rooms, &slot);
@@ -164,6 +169,24 @@ impl Group<'_> {
         out
     }
 
+    /// Gives all threads the best that any has seen, and of several that of the step which the serial loop keeps.
+    fn elect(&mut self, extreme: &Extreme, out: &mut Vec<Stmt>) {
+        let (program, lanes, Extreme { key, op, .. }) = (&mut *self.program, self.lanes, extreme);
+        let best = program.bind(out, "best", Primitive::GroupTotal(*op, lanes).on([key]));
+        let mut is_best = key.binary(Binary::Eq, &best);
+        if key.scalar().is_float() {
+            is_best = is_best.binary(Binary::Or, &best.binary(Binary::Ne, &best));
+        }
+        let (is_best, own) = (program.bind(out, "is_best", is_best), program.var(extreme.position));
+        let order = if extreme.takes_last { Reduce::Max } else { Reduce::Min };
+        let entered = is_best.select(&own, &Expr::identity(order, &own.ty));
+        let kept = program.bind(out, "kept_at", Primitive::GroupTotal(order, lanes).on([&entered]));
+        let wins = program.bind(out, "wins", is_best.and(&own.binary(Binary::Eq, &kept)));
+        for member in extreme.members.iter().map(|&var| program.var(var)) {
+            out.push(Stmt::set(&member, Primitive::Elect(lanes).on([&member, &wins])));
+        }
+    }
+
     fn shared(&mut self, it: &For, split: Split, steps: u32, out: &mut Vec<Stmt>) {
         let (reduced, is_parallel, lanes) =
             (split.reduced.clone(), split.serial.is_empty(), self.lanes);
@@ -174,6 +197,8 @@ impl Group<'_> {
             });
             out.push(Stmt::when(self.lane.is(0).negated(), restart));
         }
+        let extremes = split.extremes.clone();
+        out.extend(extremes.iter().map(|it| Stmt::Let(it.position, Some(Expr::usize(0)))));
         let stores = any_stmt(&it.body, &Stmt::stores);
         stores.then(|| self.barrier(out));
         let failed = has_checks(&split.parallel)
@@ -196,6 +221,7 @@ impl Group<'_> {
         out.push(For::new(label, var, [Expr::usize(0), count], body).by(width).unrolled(1).into());
         stores.then(|| self.barrier(out));
         late.into_iter().for_each(|failed| self.leave_if_any(&failed, out));
+        extremes.iter().for_each(|it| self.elect(it, out));
         for (op, var) in reduced {
             let own = self.program.var(var);
             out.extend(self.program.each_number(&own.ty, &|number| {

@@ -38,8 +38,10 @@ pub enum Primitive {
     BlockBarrier,
     /// Those of a group of this size do.
     Barrier(u32),
-    /// `(condition)`: whether it holds for any thread of a group.
+    /// `(condition)`: whether it holds for any thread of a group. It is a barrier too.
     Any(u32),
+    /// `(value, wins)`: that of the threads of a group that win.
+    Elect(u32),
     /// `(value)`: that of a group's first thread.
     Broadcast(u32),
     /// `(value)`: those of a group combined, for each of its threads.
@@ -50,14 +52,24 @@ pub enum Primitive {
     ChunkTotal(Reduce),
     /// `(place, count, identity)`: the tree of pairs over that part of so many elements of its array.
     RunTotal(Reduce),
-    /// `(value, lane)`: that of another thread of the warp.
-    FromLane,
     /// `(value, apart)`: that of a higher thread of the block, or the own if there is none.
     FromAbove,
-    /// `(count)`: the sum over the warp's threads up to this one.
-    WarpScan,
-    /// `(end, item)`: the first thread of the warp whose `end` is above `item`.
+    /// `(count)`: the sum over the block's threads up to this one.
+    BlockScan,
+    /// `(ends, item)`: the first of the rising `ends` that is above `item`.
     Owner,
+    /// `(sum, terms, from, to)`: the sum after those terms. A warp shares runs that are so long.
+    AddRuns {
+        keeps_order: bool,
+        long: u32,
+    },
+    /// `(extremity, x)` and `(extremity, a, b)`: right if `IsUsual(extremity)` holds afterwards. Their
+    /// effects commute, so these may stand inside an expression.
+    UsualSqrt,
+    UsualQuotient,
+    IsUsual,
+    /// `(place)`: sets a flag for the host, after all that the kernel has stored.
+    Signal,
     /// `(place, value)`: an atomic addition, which threads with the same place make together.
     AddTogether,
     /// `(place, value)`: a store, which a warp makes together if its places follow each other. Blocks have this many threads.
@@ -111,6 +123,9 @@ impl Primitive {
                 | ChunkTotal(_)
                 | RunTotal(_)
                 | AddTogether
+                | UsualSqrt
+                | UsualQuotient
+                | Signal
                 | StoreTogether(_)
         )
     }

@@ -5,6 +5,7 @@ use super::{
     choose::{Choice, choose, tilings},
     cost::{LAUNCH_CYCLES, cycles},
     sharing::{Finder, as_directed},
+    speculation,
 };
 use crate::{
     analysis::{Analysis, Findings},
@@ -17,6 +18,8 @@ const MARGIN: f64 = 1.2;
 const SHARING_MARGIN: f64 = 1.4;
 /// By about how much a thread beats the model if its points share their loads, or it loads far ahead.
 const REUSE_GAIN: f64 = 4.0;
+/// By about how much steps gain from overlapping their divisions, where threads are too few to hide them.
+const SPECULATION_GAIN: f64 = 1.6;
 /// The most loops that join those that the directive names.
 const MAX_COLLAPSED: usize = 4;
 
@@ -165,7 +168,8 @@ pub fn candidates<'a>(
     for (at, form) in forms.iter().enumerate() {
         let directed =
             form.program.nest.has_vector_loop().then(|| as_directed(&form.program, &form.findings));
-        let plain = Choice { marked, run, sharing: directed, is_eager: false, tiling: None };
+        let (sharing, speculated) = (directed, Vec::new());
+        let plain = Choice { marked, run, sharing, speculated, is_eager: false, tiling: None };
         let mut alone = form.cycles(target);
         if looks_inside {
             let schedule = choose(form, &plain, &request).map(|plan| plan.variant.schedule);
@@ -192,6 +196,12 @@ pub fn candidates<'a>(
             ));
         }
         let alone = alone * if at > 0 { MARGIN } else { 1.0 };
+        let speculated = speculation::loops(&form.program, &form.findings, all);
+        if looks_inside && !speculated.is_empty() {
+            let is_few = form.findings.iterations().is_some_and(|it| it <= target.resident_threads());
+            let time = if is_few { alone / SPECULATION_GAIN } else { alone * MARGIN };
+            priced.push((at, Choice { speculated, ..plain.clone() }, time));
+        }
         let tiled = tilings(form, &plain, &request, all).into_iter();
         // Those that do not pay still come before the eager choices, which are the last.
         priced

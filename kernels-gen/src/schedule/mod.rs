@@ -14,12 +14,13 @@ mod ragged;
 pub(crate) mod register_tiles;
 mod scan;
 mod sharing;
+pub(crate) mod speculation;
 mod stages;
 pub(crate) mod stencil;
 
 pub use candidates::{Candidates, Request, candidates};
 pub use grouping::Grouping;
-pub use plan::{ImplicitArg, PARTIALS_OFFSET, Plan};
+pub use plan::{ImplicitArg, PARTIALS_OFFSET, PUSH_COUNTERS, Plan};
 pub(crate) use ragged::Rows;
 pub(crate) use scan::addend;
 pub(crate) use sharing::bring_to_top;
@@ -77,6 +78,8 @@ pub struct Schedule {
     pub shared_tile: Option<SharedTile>,
     pub march: Option<March>,
     pub sharing: Option<Sharing>,
+    /// The inner loops that take their operands to be of a usual size, and repeat the steps in which one is not.
+    pub speculated: Vec<SharedLoop>,
     /// The accesses whose atomic additions neighbouring threads combine first.
     pub aggregated: Vec<usize>,
     /// The arrays of large structs that warps store through shared memory.
@@ -197,7 +200,7 @@ pub struct Unrolled {
 pub enum Sharing {
     /// A group of threads runs each iteration, and shares these loops. All run the rest alike.
     Groups { lanes: u32, loops: Vec<SharedLoop> },
-    /// Each thread has an iteration, and a warp deals out the steps of all its threads evenly.
+    /// Each thread has an iteration, and a block deals out the steps of all its threads evenly.
     Balanced(SharedLoop),
 }
 

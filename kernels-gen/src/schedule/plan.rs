@@ -6,6 +6,10 @@ use crate::program::ArrayId;
 /// Where the blocks' shares start in [`ImplicitArg::Partials`], in bytes.
 pub const PARTIALS_OFFSET: usize = 256;
 
+/// How many counters share the count of an append's pushes, so that few blocks meet at each, and the
+/// words from one to the next.
+pub const PUSH_COUNTERS: [u32; 2] = [16, 16];
+
 /// A parameter that the schedule adds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ImplicitArg {
@@ -29,6 +33,8 @@ pub enum ImplicitArg {
     Partials,
     /// Where a reduction's or scan's result goes for the host to read.
     Result(usize),
+    /// A flag, by which the host sees those results sooner than the driver would tell it.
+    Done,
     /// The zeroed words through which the blocks of a scan hand on their sums.
     Tiles,
     /// For each row of a ragged nest, the cells before it; then their number. Or the same for the slots
@@ -37,7 +43,8 @@ pub enum ImplicitArg {
     /// Where the host looks for that number, without waiting for it.
     Hint,
     Scratch(ArrayId),
-    /// For an append: a slot for each push that can be made, a zeroed byte that marks each, and their count.
+    /// For an append: a slot for each push that can be made, a zeroed byte that marks each, and the
+    /// zeroed [`PUSH_COUNTERS`].
     Slots(usize),
     Marks(usize),
     Pushed(usize),

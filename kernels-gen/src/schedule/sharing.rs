@@ -139,8 +139,8 @@ impl Finder<'_> {
         self.findings.loops[&label].is_open_ended && rows > columns
     }
 
-    /// The heaviest loop over uneven rows whose steps a warp can deal out.
-    fn balanced(&self, scratch: &mut Program) -> Option<Sharing> {
+    /// The heaviest loop over uneven rows whose steps a block can deal out.
+    fn balanced(&self, scratch: &mut Program) -> Option<SharedLoop> {
         let (nest, mut loops) = (&self.program.nest, self.shareable(scratch, false));
         loops.retain(|it| self.walks_rows(it.label));
         loops.sort_by_key(|it| std::cmp::Reverse(self.findings.loops[&it.label].work));
@@ -164,7 +164,7 @@ impl Finder<'_> {
         let room = STATIC_SHARED_BYTES / 2 / u64::from(SHARING_THREADS) / found.term_bytes.max(1);
         let steps =
             steps_at_once(found.parallel, u64::MAX >> 1, WARP).min(1 << room.checked_ilog2()?);
-        Some(Sharing::Balanced(SharedLoop { label: found.label, steps }))
+        Some(SharedLoop { label: found.label, steps })
     }
 
     /// Each way to share, with its cycles. Without any, the launch takes `alone`.
@@ -189,8 +189,16 @@ impl Finder<'_> {
             .next_power_of_two()
             .min(WARP.into());
         let guess = |gains: bool| alone * if gains { GUESSED.0 } else { GUESSED.1 };
-        let mut options =
-            Vec::from_iter(balanced.map(|it| (it, guess(cells >= MIN_BALANCED_CELLS))));
+        // A step that searches waits for its own loads, whichever thread makes it.
+        let searches = |label: Label| {
+            let is_search = |stmt: &Stmt| matches!(stmt, Stmt::Loop(..));
+            any_stmt(&program.nest.body, &|stmt| {
+                stmt.label() == Some(label) && any_stmt(std::slice::from_ref(stmt), &is_search)
+            })
+        };
+        let mut options = Vec::from_iter(balanced.map(|it| {
+            (Sharing::Balanced(it), guess(cells >= MIN_BALANCED_CELLS && !searches(it.label)))
+        }));
         // A tree combines the terms of a warp at a time.
         let is_ordered = program.reductions.iter().any(|it| program.is_ordered(it));
         for (set, lanes) in sets.iter().flat_map(|set| GROUPS.map(|lanes| (set, lanes))) {

@@ -114,8 +114,11 @@ impl Stages {
         }
         for (at, stmt) in body.iter().enumerate() {
             let Stmt::Assign(place, _) = stmt else { continue };
+            // A later load of the same element can take the value that waits to be stored.
+            let is_other = |part: &Expr| part.op == place.op && part.args != place.args;
             let mentions = |stmt: &Stmt| {
-                stmt.exprs().iter().any(|expr| expr.any(&|part| array(part) == array(place)))
+                stmt.target().is_some_and(|it| array(it) == array(place))
+                    || stmt.exprs().iter().any(|expr| expr.any(&is_other))
             };
             if matches!(place.op, Op::Load(access) if program.is_shared(&access))
                 && is_plain(place, &from_data)

@@ -7,7 +7,7 @@ use super::{
     sinks::{self, Sinks, take, verbatim},
     table::{Origin, PlaceId, Step, Use, short},
 };
-use crate::quiet;
+use crate::{quiet, sources::rival};
 use offload_kernels_gen::syntax::FieldPath;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
@@ -119,6 +119,21 @@ impl Hooks {
         (self.context().cursor, self.context().outside) = (sink, before.outside);
         self.value(right);
         self.sinks.before(right, sink);
+    }
+
+    /// Comes before a statement. If that is `v.clear()`, the elements need not come back first.
+    pub(super) fn clearing(&mut self, expr: &mut Expr) {
+        let Expr::MethodCall(ExprMethodCall { receiver, method, args, .. }) = expr else { return };
+        let is_due = method == "clear" && args.is_empty() && rival("clear").is_none();
+        if is_due
+            && !self.is_flat
+            && FieldPath::exactly(receiver).is_some()
+            && let Some(place) = self.place(receiver, Mode::Unique)
+        {
+            let (slot, handle, line) =
+                (self.table.hooked(place, Use::Bind), self.handle.clone(), self.context().line);
+            self.emit(quote!(#slot.clear(#handle, #line)));
+        }
     }
 
     /// Rewrites a statement such as `a.fill(x)`, so that it is done on the device if the array is there.

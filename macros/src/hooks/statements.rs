@@ -172,6 +172,7 @@ impl Hooks {
                 if semicolon.is_some() && this.whole_assignment(expr) {
                     return Flows::default();
                 }
+                this.clearing(expr);
                 this.result(expr, sequel)
             }
             Stmt::Item(_) => Flows::default(),

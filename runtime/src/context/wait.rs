@@ -1,7 +1,18 @@
 //! Waiting for a device.
 
 use super::{Context, fault};
-use crate::queue::{USED, route_of};
+use crate::{
+    profile,
+    queue::{USED, route_of},
+};
+use std::{
+    sync::atomic::{AtomicU32, Ordering::Acquire},
+    time::{Duration, Instant},
+};
+
+/// After so long, the few microseconds that a flag saves no longer count. A kernel that has failed
+/// may never set it.
+const MAX_POLLING: Duration = Duration::from_micros(500);
 
 impl Context {
     /// Waits for the set `lanes`, without keeping other threads from the device meanwhile.
@@ -18,6 +29,24 @@ impl Context {
     pub(crate) fn finish(&self, queue: Option<i64>) {
         self.synchronize(1 << route_of(queue).lane);
         self.raise();
+    }
+
+    /// The same, if the last launch on `queue` may say by a `flag` that it is done.
+    pub(crate) fn finish_at(&self, flag: Option<&AtomicU32>, queue: Option<i64>) {
+        // A profile reads its events once the streams have been waited for.
+        if let Some(flag) = flag.filter(|_| !profile::is_on()) {
+            let lanes = 1 << route_of(queue).lane;
+            self.lock().memory().queue.flush_lanes(lanes);
+            let start = Instant::now();
+            while flag.load(Acquire) == 0 && start.elapsed() < MAX_POLLING {
+                std::hint::spin_loop();
+            }
+            if flag.load(Acquire) != 0 {
+                fault::finished(self.index, lanes);
+                return self.raise();
+            }
+        }
+        self.finish(queue);
     }
 
     /// Waits as `finish` does, and says whether a kernel has faulted, in place of a panic.

@@ -18,7 +18,7 @@ use std::{
 const STACK_BYTES: usize = 256 << 20;
 
 /// The most compilers that run at once. Each can take hundreds of megabytes.
-pub(super) static MAX_RUNNING: LazyLock<usize> =
+static MAX_RUNNING: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from).min(16));
 
 /// The compilations that have been started and have not ended, and those of them that have a core.
@@ -32,6 +32,11 @@ static JOB_ENDED: Condvar = Condvar::new();
 
 fn jobs() -> MutexGuard<'static, Jobs> {
     JOBS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// How many more compilers could run, with half of the cores left for those of later loops.
+pub(super) fn idle_cores() -> usize {
+    (*MAX_RUNNING / 2).max(MAX_RUNNING.min(4)).saturating_sub(jobs().open)
 }
 
 fn jobs_when(holds: impl Fn(&Jobs) -> bool) -> MutexGuard<'static, Jobs> {

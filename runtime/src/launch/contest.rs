@@ -6,8 +6,9 @@ use crate::queue::Lap;
 const ROUNDS: usize = 3;
 /// A rival must take at most this share of the time of the model's choice.
 const MARGIN: f32 = 0.97;
-/// One that has always taken this many times as long as another gets no further turn.
-const HOPELESS: f32 = 1.5;
+/// One that has always taken this many times as long as another, and so many milliseconds more, gets
+/// no further turn. A kernel's first launch finds the caches cold.
+const HOPELESS: (f32, f32) = (1.05, 0.02);
 
 /// For each entrant, the times of its launches.
 pub(super) struct Contest(Vec<Vec<Lap>>);
@@ -32,9 +33,11 @@ impl Contest {
     pub(super) fn next(&self) -> Option<usize> {
         let entrants = 0..self.0.len();
         let best = entrants.clone().filter_map(|it| self.shortest(it)).fold(f32::MAX, f32::min);
-        // The model's choice runs every round, as one slow launch must not count against it.
-        let has_hope =
-            |&it: &usize| it == 0 || self.shortest(it).is_none_or(|own| own < HOPELESS * best);
+        // One slow launch must not count against the model's choice.
+        let has_hope = |&it: &usize| {
+            it == 0 && self.0[0].len() < 2
+                || self.shortest(it).is_none_or(|own| own < HOPELESS.0 * best + HOPELESS.1)
+        };
         let open = entrants.filter(|&it| self.0[it].len() < ROUNDS).filter(has_hope);
         open.min_by_key(|&it| self.0[it].len())
     }
@@ -76,7 +79,7 @@ mod tests {
     #[test]
     fn the_fastest_wins_and_a_hopeless_rival_runs_once() {
         let (winner, order) = run(&[[1.0; 3], [9.0; 3], [0.9; 3], [0.8; 3]]);
-        assert_eq!((winner, order), (3, vec![0, 1, 2, 3, 0, 2, 3, 0, 2, 3]));
+        assert_eq!((winner, order), (3, vec![0, 1, 2, 3, 0, 3, 3]));
     }
 
     #[test]

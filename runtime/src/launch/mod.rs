@@ -82,6 +82,8 @@ pub struct Options<'a> {
     pub block: Option<[i64; 3]>,
     /// The variables that the loop mentions.
     pub holders: Holders<'a>,
+    /// The paths of the vectors of `append`, if each is one of those variables or a field of one.
+    pub lists: &'static [&'static str],
 }
 
 /// What the launches on one device keep, under its lock.

@@ -7,7 +7,6 @@ use super::{
     descriptors::Hint,
     kernel::{Kernels, geometry},
     proof::{LaunchPlan, Proof, Step},
-    pushes::Pushes,
     results::{Due, inbox_places},
     text,
     tuning::Turn,
@@ -73,10 +72,10 @@ impl Arguments<'_> {
         } else if let Some(outcome) = outcome {
             self.keep(proof, outcome);
         }
-        let pushes = due.iter_mut().flat_map(|due| &mut due.pushes).zip(&instance.program.appends);
-        for ((pushes, append), vector) in pushes.zip(appends) {
+        let pushes = due.iter_mut().flat_map(|due| &mut due.pushes);
+        for (at, (pushes, vector)) in pushes.zip(appends).enumerate() {
             // SAFETY: the vectors come in the order of the clauses.
-            pushes.failure = unsafe { self.fetch(pushes, append.element.size(), *vector) }.err();
+            pushes.failure = unsafe { self.fetch(pushes, at, *vector) }.err();
         }
         Ok(due)
     }
@@ -166,14 +165,16 @@ impl Arguments<'_> {
                 let all = Ty::tuple(program.reductions.iter().map(|it| it.ty.clone()).collect());
                 self.partials(PARTIALS_OFFSET + plan.blocks() as usize * all.size())
             }
-            ImplicitArg::Result(at) => {
-                let (place, bytes) = inbox_places(program)
-                    .skip(at)
-                    .fold((None, 0), |(first, _), place| (first.or(Some(place.start)), place.end));
+            ImplicitArg::Result(_) | ImplicitArg::Done => {
+                let bytes = inbox_places(program).last().unwrap_or_default().end;
                 let (launches, memory) = Launches::with_memory(self.state);
-                let inbox = &mut due.get_or_insert_default().inbox;
+                let Due { inbox, signals, .. } = &mut **due.get_or_insert_default();
                 let inbox = inbox.get_or_insert_with(|| launches.inbox(memory.driver, bytes));
-                Ok((inbox.as_ptr().addr() + place.unwrap_or_default()) as u64)
+                let place = match arg {
+                    ImplicitArg::Result(at) => inbox_places(program).nth(at),
+                    _ => (*signals = true, None).1,
+                };
+                Ok((inbox.as_ptr().addr() + place.unwrap_or_default().start) as u64)
             }
             ImplicitArg::Tiles => {
                 let scan = program.reductions.iter().find(|reduction| reduction.scan);
@@ -186,16 +187,12 @@ impl Arguments<'_> {
             }
             ImplicitArg::Slots(at) => {
                 let append = &program.appends[at];
-                let mut pushes = Pushes::default();
-                pushes.slots = self.cells(step, rows).saturating_mul(append.pushes as u64);
-                let bytes = pushes.slots.saturating_mul(append.element.size() as u64);
-                pushes.values = self.temporary(bytes, false, &append.name)?;
-                pushes.marks = self.temporary(pushes.slots, true, &append.name)?;
-                pushes.counter = self.temporary(8, true, "a counter")?;
+                let slots = self.cells(step, rows).saturating_mul(append.pushes as u64);
+                let pushes = self.room_for_pushes(slots, append)?;
                 Ok(due.get_or_insert_default().pushes.push_mut(pushes).values)
             }
             ImplicitArg::Marks(at) => Ok(due.get_or_insert_default().pushes[at].marks),
-            ImplicitArg::Pushed(at) => Ok(due.get_or_insert_default().pushes[at].counter),
+            ImplicitArg::Pushed(at) => Ok(due.get_or_insert_default().pushes[at].counters),
             _ => unreachable!("{arg:?} is no memory"),
         }
     }

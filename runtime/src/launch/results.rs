@@ -12,19 +12,21 @@ use offload_kernels_gen::{
     program::{Program, Reduction},
     types::Ty,
 };
-use std::ops::Range;
+use std::{ops::Range, sync::atomic::AtomicU32};
 
 #[derive(Default)]
 pub(super) struct Due {
     /// Where the kernel leaves the results of reductions.
     pub inbox: Option<Pinned>,
+    /// Whether it then sets the flag at the start of that.
+    pub signals: bool,
     /// One for each append.
     pub pushes: Vec<Pushes>,
 }
 
-/// The bytes of the inbox that take the result of each reduction.
+/// The bytes of the inbox that take the result of each reduction, after the flag.
 pub(super) fn inbox_places(program: &Program) -> impl Iterator<Item = Range<usize>> {
-    program.reductions.iter().scan(0usize, |end, reduction| {
+    program.reductions.iter().scan(size_of::<AtomicU32>(), |end, reduction| {
         let start = end.next_multiple_of(reduction.ty.align());
         *end = start + reduction.ty.size();
         Some(start..*end)
@@ -34,7 +36,10 @@ pub(super) fn inbox_places(program: &Program) -> impl Iterator<Item = Range<usiz
 impl Launches {
     pub(super) fn inbox(&mut self, driver: &'static dyn Driver, bytes: usize) -> Pinned {
         let idle = self.inboxes.pop().filter(|inbox| inbox.len() >= bytes);
-        idle.unwrap_or_else(|| Pinned::new(driver, bytes.max(4096)))
+        let inbox = idle.unwrap_or_else(|| Pinned::new(driver, bytes.max(4096)));
+        // SAFETY: it is aligned and large enough, and no kernel has it.
+        unsafe { inbox.as_ptr().cast::<u32>().write(0) };
+        inbox
     }
 }
 
@@ -68,7 +73,9 @@ impl Due {
     ) {
         let (context, instance) = (request.context, request.instance);
         if let Some(inbox) = self.inbox {
-            context.finish(request.queue);
+            // SAFETY: the flag is initialised, and only the kernel writes it meanwhile.
+            let flag = unsafe { AtomicU32::from_ptr(inbox.as_ptr().cast()) };
+            context.finish_at(self.signals.then_some(flag), request.queue);
             let program = &instance.program;
             for (reduction, place) in program.reductions.iter().zip(inbox_places(program)) {
                 let Some(input) = reduction.input else { continue };

@@ -1,7 +1,7 @@
 //! Choosing a loop's schedule by measurement: when its rivals compile, and which one a launch takes.
 
 use super::{
-    LaunchRequest, compilation::MAX_RUNNING, contest::Contest, kernel::Kernels, proof::Step, text,
+    LaunchRequest, compilation::idle_cores, contest::Contest, kernel::Kernels, proof::Step, text,
 };
 use crate::{
     context::{Context, Device},
@@ -16,10 +16,8 @@ use std::{mem, sync::LazyLock};
 const MIN_LAUNCH: f32 = 0.015;
 /// After so many milliseconds on the device, a loop is worth the time that its rivals take to compile.
 const MIN_TOTAL: f32 = 250.0;
-/// So is one launch of this many statements.
-const LONG_WORK: u64 = 1 << 32;
-/// With so many cores, rivals can compile beside a loop's own kernel without slowing that.
-const SPARE_CORES: usize = 4;
+/// So is one launch of this many statements, if they can compile beside its own kernel.
+const LONG_WORK: u64 = 1 << 26;
 
 /// Whether loops on this device are tuned. `emulated` says nothing of a GPU's speed, so it must be asked.
 pub(super) fn is_on(context: &Context) -> bool {
@@ -114,7 +112,7 @@ impl Tuning {
                 let is_compiling = own.kernel.compilation.result().is_none();
                 let are_early = is_compiling
                     && (self.is_long || self.launches > 1)
-                    && *MAX_RUNNING >= SPARE_CORES;
+                    && idle_cores() >= plans.len();
                 let each = lap.milliseconds();
                 if each.is_some_and(|each| each < MIN_LAUNCH) {
                     self.stage = Stage::Settled(0);

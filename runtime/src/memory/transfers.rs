@@ -100,7 +100,7 @@ impl Memory {
         });
     }
 
-    /// Copies an array to the host for `OFFLOAD_CHECK`, without a trace in the profile.
+    /// Copies an array to the host for the runtime's own use, without a trace in the profile.
     ///
     /// # Safety
     ///

@@ -225,7 +225,7 @@ impl Queue {
     }
 
     /// Gives the device all work of the set `lanes` that was held or recorded.
-    fn flush_lanes(&mut self, lanes: u64) {
+    pub(crate) fn flush_lanes(&mut self, lanes: u64) {
         self.flush_through(|batch| lanes & 1 << batch.kind.route.lane != 0);
         self.dispatcher.catch_up();
         self.dispatcher.replay();

@@ -28,6 +28,7 @@ const CHOICES: &[&str] = &[
     "HERE = $;\nSIDE MIX= first_if(?, HERE, L);",
     "if ? { HERE = $; }\nSIDE = HERE MIX L;",
     "if ? { HERE = L; } else { SIDE = L; }\nSIDE MIX= if flags[i] { HERE } else { L };",
+    "HERE MIX= L;\nSIDE = HERE MIX HERE MIX L;",
     "let old = HERE;\nHERE = $;\nSIDE = [old, HERE, L][# as usize % 3];",
     "*(if ? { &mut HERE } else { &mut SIDE }) = $;\nSIDE MIX= HERE;",
     "SIDE = exchange($, &mut HERE);\nHERE MIX= if ? { SIDE } else { L };",
@@ -80,6 +81,16 @@ const STEPS: &[&str] = &[
     "for z in 0..2 { sum = STEP(line_T[i * w + j + z]); }",
     "out[i * w + s + j] = first MIX L; at = at.max(j ^ i);",
     "out[i * w + s + j / 2] MIX= L;",
+    "let near = L; if ? && sum >= near { (sum, at) = (near, j); }",
+    "sum = sum.max(L ONE_ZERO);",
+    "sum = (L ONE_ZERO).min(sum); at += 1;",
+];
+/// Sums that a warp can add at once, and divisions that can overlap. The result is seldom a NaN.
+const FLOAT_STEPS: &[&str] = &[
+    "sum += L as u8 as T * 0.37;",
+    "sum += (L as i8 as T - 90.0) * 1e-3;",
+    "let ratio = L / L.abs().sqrt(); if ratio.is_finite() { sum = ratio - sum / 2.0; }",
+    "at = at.wrapping_mul(3) ^ (1.0 / (L / L) < L.sqrt()) as usize;",
 ];
 const UNEVEN: &str = "0..q.min(starts[i + 1] - starts[i])";
 
@@ -99,6 +110,7 @@ impl Generator {
         let template = (self.random.pick(templates).replace("HERE", head.place))
             .replace("SIDE", &side)
             .replace("STEP", step)
+            .replace("ONE_ZERO", if is_float(ty) && !self.has_exact_zeros { "+ 0.0" } else { "" })
             .replace("LEN", &(8 * 640 / bits).to_string());
         let depth = self.random.below(2);
         self.fill(&template, ty, depth) + "\n"
@@ -158,7 +170,8 @@ impl Generator {
         self.follow(2);
         for _ in 0..=self.random.below(2) {
             let steps = self.random.pick(&[LANES, &[UNEVEN, UNEVEN, "(0..q).rev()"]].concat());
-            body += &format!("for j in {steps} {{\n{}}}\n", self.body(STEPS, head, ty));
+            let step = if is_float(ty) && self.one_in(2) { FLOAT_STEPS } else { STEPS };
+            body += &format!("for j in {steps} {{\n{}}}\n", self.body(step, head, ty));
         }
         self.follow(1);
         body + &after + &self.body(&["HERE MIX= sum MIX at as T;"], head, ty)

@@ -3,7 +3,7 @@
 use offload::Kernel;
 
 /// Each schedule, and text that only it gives.
-const MARKS: [(&str, &str); 34] = [
+const MARKS: [(&str, &str); 37] = [
     ("merged", "independent launches are merged"),
     ("looped", "cell < cells; cell +="),
     ("grid", "threadIdx.y"),
@@ -15,7 +15,10 @@ const MARKS: [(&str, &str); 34] = [
     ("append", "_pushed"),
     ("tree", "combined in pairs of neighbours"),
     ("collapsed inner loop", "joins the parallel ones"),
-    ("balanced rows", "each warp deals out"),
+    ("balanced rows", "each block deals out"),
+    ("long runs", "rs::add_runs<"),
+    ("shared extreme", "rs::elect<"),
+    ("speculated steps", "rs::is_usual("),
     ("terms in order", "for (u32 slot ="),
     ("aggregated atomics", "add up first"),
     ("staged structs", "through shared memory"),

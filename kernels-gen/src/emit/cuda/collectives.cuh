@@ -1,4 +1,4 @@
-// What threads do together: failed checks, reductions, atomics and scans.
+// What threads do together: failed checks, barriers, reductions and stores.
 
 //# Fault
 // Mirrors `Fault` in the runtime.
@@ -150,9 +150,29 @@ template <class Op, u32 Lanes, class T> __device__ T group_total(T value) {
   else return rs::broadcast<Lanes>(rs::pairs<Op, Lanes>(value));
 }
 //# any
+// Whether it holds for any thread of the group, for which it is a barrier too.
 template <u32 Lanes> __device__ bool any(bool holds) {
-  if constexpr (Lanes > 32) return rs::group_total<rs::Or, Lanes>(u32(holds));
-  else return __any_sync(rs::group<Lanes>(), holds);
+  if constexpr (Lanes <= 32) return rs::barrier<Lanes>(), __any_sync(rs::group<Lanes>(), holds);
+#ifdef __CUDA_ARCH__
+  else return __syncthreads_or(holds);
+#else
+  else return rs::group_total<rs::Or, Lanes>(u32(holds));
+#endif
+}
+//# elect
+// The value of a thread of the group that `wins`. There is one, and all that win have the same value.
+template <u32 Lanes, class T> __device__ T elect(T value, bool wins) {
+  if constexpr (Lanes <= 32) {
+    const u32 own = rs::group<Lanes>();
+    return rs::from_lane(value, __ffs(__ballot_sync(own, wins) & own) - 1, own);
+  } else {
+    __shared__ T winner;
+    if (wins) winner = value;
+    __syncthreads();
+    value = winner;
+    __syncthreads();
+    return value;
+  }
 }
 //# chunk_total
 // Adds a warp's values to the tree over its chunks, and gives the whole branch that ends with them.
@@ -193,24 +213,6 @@ template <class T> __device__ T power_each(T items, T workers) {
   while (each < items / workers + (items % workers != 0)) each *= 2;
   return each;
 }
-//# warp_scan
-template <class T> __device__ T warp_scan(T sum) {
-  const u32 lane = threadIdx.x % 32;
-#pragma unroll
-  for (u32 apart = 1; apart < 32; apart *= 2) {
-    const T below = rs::from_lane(sum, lane - apart);
-    if (lane >= apart) sum = rs::Sum::of(below, sum);
-  }
-  return sum;
-}
-//# owner
-// The first lane whose `end` is above `item`, or else the last. The ends rise from lane to lane.
-__device__ u32 owner(u32 end, u32 item) {
-  u32 lane = 0;
-#pragma unroll
-  for (u32 half = 16; half; half /= 2) lane += rs::from_lane(end, lane + half - 1) <= item ? half : 0;
-  return lane;
-}
 //# from_above
 // The value of the thread that is `apart` above in the block, or the own if there is none.
 template <class T> __device__ T from_above(T value, u32 apart) {
@@ -239,72 +241,15 @@ __device__ bool is_last_block(u32* finished) {
   __syncthreads();
   return last;
 }
-//# update
-// Any atomic update, by compare-and-swap on the word around the value. It gives the old value.
-template <class Op, class T> __device__ T update(T* at, T x) {
-  if constexpr (sizeof(T) == 8) {
-    union { u64 bits; T value; } old{*(volatile u64*)at}, next;
-    for (u64 seen;; old.bits = seen) {
-      next.value = Op::of(old.value, x);
-      if (next.bits == old.bits || (seen = atomicCAS((u64*)at, old.bits, next.bits)) == old.bits) return old.value;
-    }
-  } else {
-    u32* const word = (u32*)(u64(at) & ~3ull);
-    const u32 slot = u64(at) % 4 / sizeof(T);
-    union { u32 bits; T values[4 / sizeof(T)]; } old{*(volatile u32*)word}, next;
-    for (u32 seen;; old.bits = seen) {
-      next.bits = old.bits;
-      next.values[slot] = Op::of(old.values[slot], x);
-      if (next.bits == old.bits || (seen = atomicCAS(word, old.bits, next.bits)) == old.bits) return old.values[slot];
-    }
-  }
+//# signal
+__device__ void signal(u32& flag) {
+  __threadfence_system();
+  *(volatile u32*)&flag = 1;
 }
 //# word_of
 template <bool IsWide> __device__ auto word_of() {
   if constexpr (IsWide) return u64();
   else return u32();
-}
-//# store_if
-// Stores `x` if the old value is less than, equal to or greater than `bound`, as asked. It gives the old value.
-template <bool Less, bool Equal, bool Greater, class T> __device__ T store_if(T* at, T bound, T x) {
-  using Word = decltype(rs::word_of<sizeof(T) == 8>());
-  Word* const word = (Word*)(u64(at) - u64(at) % sizeof(Word));
-  const u32 slot = u64(at) % sizeof(Word) / sizeof(T);
-  union { Word bits; T values[sizeof(Word) / sizeof(T)]; } old{*(volatile Word*)word}, next;
-  for (Word seen;; old.bits = seen) {
-    const T own = old.values[slot];
-    if (!((Less && own < bound) || (Equal && own == bound) || (Greater && own > bound))) return own;
-    next.bits = old.bits;
-    next.values[slot] = x;
-    if ((seen = atomicCAS(word, old.bits, next.bits)) == old.bits) return own;
-  }
-}
-//# add_atomically
-// The hardware's addition flushes subnormal numbers. Only an addend this small can leave or show one.
-__device__ f32 add_atomically(f32* at, f32 x) { return fabs(x) < 0x1p-100f ? rs::update<rs::Sum>(at, x) : atomicAdd(at, x); }
-//# add_together
-// An atomic addition. If neighbouring threads add to one element, all that share an element add up first.
-template <class T> __device__ void add_together(T& element, T x) {
-#if __CUDA_ARCH__ >= 700
-  const u32 active = __activemask(), lane = threadIdx.x % 32, own = 1u << lane, key = u32(u64(&element));
-  const bool is_repeated = __shfl_up_sync(active, key, 1) == key && (active << 1 & own);
-  if (__popc(__ballot_sync(active, is_repeated)) >= 4 && blockDim.x % 32 == 0) {
-    const u32 peers = __match_any_sync(active, u64(&element));
-    u32 rank = __popc(peers & (own - 1)), above = peers & ~(own | (own - 1));
-    const bool is_first = rank == 0;
-    // In each round, every second of the peers that are left takes the sum of the next.
-    for (; __any_sync(active, above); rank /= 2) {
-      const T next = rs::from_lane(x, __ffs(above) - 1, active);
-      if (above) x = rs::Sum::of(x, next);
-      above &= __ballot_sync(active, rank % 2 == 0);
-    }
-    if (!is_first) return;
-  }
-#endif
-  if constexpr (T(0.5) == 0 && sizeof(T) == 4) atomicAdd((u32*)&element, u32(x));
-  else if constexpr (T(0.5) == 0) atomicAdd((u64*)&element, u64(x));
-  else if constexpr (sizeof(T) == 4) rs::add_atomically(&element, x);
-  else atomicAdd(&element, x);
 }
 //# store_together
 // A store of a struct. If a whole warp's structs follow each other, they go through shared memory,
@@ -331,119 +276,4 @@ template <u32 Threads, class T> __device__ void store_together(T& element, const
   }
 #endif
   element = value;
-}
-//# row_of
-// The last row whose first cell is not after `cell`.
-template <class T> __device__ T row_of(const u64* __restrict__ first, T rows, u64 cell) {
-  T row = 0;
-  // Three loads that do not wait for each other take little longer than one.
-  for (T quarter; (quarter = rows / 4); rows -= 3 * quarter) {
-    const u64* const at = first + row;
-    row += quarter * ((at[quarter] <= cell) + (at[2 * quarter] <= cell) + (at[3 * quarter] <= cell));
-  }
-  while (rows > 1) {
-    const T half = rows / 2;
-    if (first[row + half] <= cell) row += half;
-    rows -= half;
-  }
-  return row;
-}
-//# next_tile
-// Hands out the tiles of a scan in order, so that a block waits only for blocks that have started.
-__device__ u64 next_tile(u64* tiles) {
-  __shared__ u64 tile;
-  if (threadIdx.x == 0) tile = atomicAdd(tiles, 1ull);
-  __syncthreads();
-  return tile;
-}
-//# sum_before_tile
-// Publishes a tile's sum and finds the sum of all before it, by decoupled look-back. One warp calls it.
-// Each word holds 32 bits of a sum and a mark: 1 for a tile's own, 2 for all up to it.
-template <class T> __device__ T sum_before_tile(u64* tiles, u64 tile, T own, T start, T zero, bool exact) {
-  constexpr int words = rs::Words<T>::count;
-  const u32 lane = threadIdx.x % 32;
-  volatile u64* const sums = tiles + 1;
-  const auto publish = [&](T sum, u64 mark) {
-    const auto parts = rs::Words<T>::of(sum);
-    for (int word = 0; word < words && lane == 0; ++word) sums[tile * words + word] = mark << 32 | parts.words[word];
-  };
-  T before = tile ? zero : start;
-  if (tile) publish(own, 1);
-  for (i64 nearest = i64(tile) - 1; nearest >= 0;) {
-    rs::Words<T> seen = rs::Words<T>::of(zero);
-    u32 mark = 1;
-    for (int word = 0; word < words && nearest >= lane; ++word) {
-      const u64 read = sums[(nearest - lane) * words + word];
-      mark = word == 0 || read >> 32 == mark ? read >> 32 : 0;
-      seen.words[word] = u32(read);
-    }
-    const u32 whole = __ballot_sync(~0u, mark == 2), farthest = whole ? __ffs(whole) - 1 : 31;
-    if (__any_sync(~0u, mark == 0 && lane <= farthest) || (!whole && !exact)) continue;
-    if (exact) {
-      before = rs::Sum::of(before, rs::pairs<rs::Sum, 32>(lane <= farthest ? seen.value() : zero));
-    } else {
-      // Adding forwards gives the bits of a serial chain, wherever the look-back ended.
-      for (int from = farthest; from >= 0; --from) before = rs::Sum::of(before, rs::from_lane(seen.value(), from));
-    }
-    nearest = whole ? -1 : nearest - 32;
-  }
-  publish(rs::Sum::of(before, own), 2);
-  return before;
-}
-//# scan
-// Turns each thread's addends into the sums before them. A warp's cells are `cells[step]` of lane 0 to 31 in turn.
-template <class T, usize N> __device__ void scan(rs::Array<T, N>& cells, u64* tiles, u64 tile, T start, T zero, bool exact, T* total) {
-  __shared__ T warps[32];
-  const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-  T carried = zero;
-#pragma unroll
-  for (T& cell : cells.items) {
-    const T sum = rs::Sum::of(carried, rs::warp_scan(cell)), below = rs::from_lane(sum, lane - 1);
-    cell = lane ? below : carried;
-    carried = rs::from_lane(below, 0);
-  }
-  if (lane == 0) warps[warp] = carried;
-  __syncthreads();
-  if (warp == 0) {
-    const T sum = rs::warp_scan(lane < blockDim.x / 32 ? warps[lane] : zero), below = rs::from_lane(sum, lane - 1);
-    const T own = rs::from_lane(sum, 31), before = rs::sum_before_tile(tiles, tile, own, start, zero, exact);
-    warps[lane] = lane ? rs::Sum::of(before, below) : before;
-    if (lane == 0 && tile == gridDim.x - 1) *total = rs::Sum::of(before, own);
-  }
-  __syncthreads();
-#pragma unroll
-  for (T& cell : cells.items) cell = rs::Sum::of(warps[warp], cell);
-}
-//# Compaction
-// The values in the marked slots are copied to follow each other. `tiles` is zeroed, as for a scan.
-struct Compaction {
-  const u8* marks;
-  const u8* from;
-  u8* to;
-  u64* tiles;
-  u64 slots, size;
-};
-//# compact
-template <usize Cells> __device__ void compact(const rs::Compaction c) {
-  __shared__ u64 total;
-  const u64 tile = rs::next_tile(c.tiles), first = (tile * blockDim.x + threadIdx.x / 32 * 32) * Cells + threadIdx.x % 32;
-  rs::Array<u64, Cells> ranks;
-  u32 marked = 0;
-#pragma unroll
-  for (u32 step = 0; step < Cells; ++step) {
-    ranks[step] = first + 32 * step < c.slots && c.marks[first + 32 * step];
-    marked |= u32(ranks[step]) << step;
-  }
-  rs::scan<u64>(ranks, c.tiles, tile, 0, 0, true, &total);
-#pragma unroll
-  for (u32 step = 0; step < Cells; ++step) {
-    if (!(marked >> step & 1)) continue;
-    const u8* const from = c.from + (first + 32 * step) * c.size;
-    u8* const to = c.to + ranks[step] * c.size;
-#pragma unroll 1
-    for (u64 at = 0; at < c.size; at += c.size % 4 ? 1 : 4) {
-      if (c.size % 4) to[at] = from[at];
-      else *(u32*)(to + at) = *(const u32*)(from + at);
-    }
-  }
 }

@@ -64,9 +64,10 @@ impl Chooser<'_> {
         // Heavy iterations differ in length, and rows of points need so many registers that fewer
         // blocks fit. More blocks than fit at once even both out, as they do a tree's uneven count.
         let has_rows = self.schedule.coarsen.as_ref().is_some_and(|it| it.level != order[0]);
-        let is_uneven =
-            self.findings.work > LIGHT_WORK || has_rows || matches!(mapping, Mapping::Tree { .. });
         let resident = self.request.target.resident_blocks(threads);
+        // In a short launch, though, it shows that each block of a tree waits to hand in its share.
+        let is_long_tree = matches!(mapping, Mapping::Tree { .. }) && needed > 8 * resident;
+        let is_uneven = self.findings.work > LIGHT_WORK || has_rows || is_long_tree;
         let fixed =
             resident * if is_uneven && scratch == 0 && self.choice.run == 1 { 4 } else { 1 };
         let fixed = fixed.min((MAX_SCRATCH.1 / scratch.max(1) / threads).max(1));
@@ -85,9 +86,9 @@ impl Chooser<'_> {
                 self.add(ImplicitArg::Cells, self.cells())
             }
             Mapping::Line | Mapping::Tree { .. } => {}
-            // The threads of a warp that deals out steps must all make the same rounds.
+            // The threads of a block that deals out steps must all make the same rounds.
             Mapping::Looped if self.schedule.sharing.is_some() => {
-                self.add(ImplicitArg::Cells, self.cells().next_multiple_of(WARP.into()))
+                self.add(ImplicitArg::Cells, self.cells().next_multiple_of(threads))
             }
             _ => self.add(ImplicitArg::Cells, self.cells()),
         }

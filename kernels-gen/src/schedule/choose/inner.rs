@@ -5,7 +5,7 @@ use crate::{
     analysis::AccessPattern,
     program::{For, Stmt, any_stmt, each_stmt},
     schedule::{
-        RegisterTile, Unrolled,
+        RegisterTile, Schedule, Unrolled,
         cost::{is_long, weight},
         register_tiles,
     },
@@ -26,6 +26,8 @@ const TILE_BYTES: u64 = 256;
 const MIN_THREADS: u64 = 1 << 16;
 /// The steps whose loads a thread issues together where there are few threads.
 const DEEP_STEPS: u64 = 32;
+/// So few threads have the registers for twice as many.
+const FEWEST_THREADS: u64 = 1 << 14;
 
 /// Whether a loop has none inside it, never ends early, and mostly waits for its loads.
 fn streams(it: &For) -> bool {
@@ -82,12 +84,31 @@ impl Chooser<'_> {
         let is_coalesced = self.patterns().all(|it| {
             it.trips == 1 || it.byte_steps[fastest].unsigned_abs() <= SECTOR_BYTES.into()
         });
+        let loads = self.patterns().filter(|it| it.trips > 1).map(|it| it.size).sum::<usize>();
+        let steps = DEEP_STEPS << u32::from(self.cells() <= FEWEST_THREADS && loads <= 16);
         if is_coalesced
             && self.cells() <= MIN_THREADS / 2
-            && self.unroll_streams(DEEP_STEPS, 8 * DEEP_STEPS)
+            && self.unroll_streams(steps, 8 * DEEP_STEPS)
         {
             (self.schedule.threads, self.schedule.min_blocks) = (64, Some(1));
-            self.note(format!("few threads, so each loads for {DEEP_STEPS} steps at once"));
+            self.note(format!("few threads, so each loads for {steps} steps at once"));
+        }
+    }
+
+    /// Has the steps of the chosen inner loops overlap their divisions and square roots.
+    pub(super) fn overlap_divisions(&mut self) {
+        let Schedule { coarsen, register_tile, interleaved, privatised, unrolled, .. } = &self.schedule;
+        let (loops, is_untouched) = (&self.choice.speculated, coarsen.is_none() && register_tile.is_none());
+        if loops.is_empty() || !is_untouched || interleaved.len() + privatised.len() + unrolled.len() > 0 {
+            return;
+        }
+        self.note(format!("the steps of {} overlap their divisions and square roots", self.loop_names(loops)));
+        // The approximate ones have no branch.
+        if self.program.fast_math {
+            let each = loops.iter().map(|it| Unrolled { label: it.label, steps: 2 * u64::from(it.steps), whole: false });
+            self.schedule.unrolled = each.collect();
+        } else {
+            self.schedule.speculated = loops.clone();
         }
     }
 

@@ -14,7 +14,7 @@ mod tiled;
 pub(super) use tiled::tilings;
 
 use super::{
-    Assumptions, Grouping, ImplicitArg, Mapping, Plan, Request, Rows, Schedule, Sharing, Variant,
+    Assumptions, Grouping, ImplicitArg, Mapping, Plan, Request, Rows, Schedule, SharedLoop, Sharing, Variant,
     addend, candidates::Form, sharing::SHARING_THREADS,
 };
 use crate::{
@@ -39,6 +39,8 @@ pub(super) struct Choice {
     /// The [`Grouping`]'s run.
     pub(super) run: u64,
     pub(super) sharing: Option<Sharing>,
+    /// The inner loops whose divisions are to overlap, if nothing else rewrites them.
+    pub(super) speculated: Vec<SharedLoop>,
     /// Whether to apply what pays only in a larger launch.
     pub(super) is_eager: bool,
     pub(super) tiling: Option<tiled::Tiling>,
@@ -240,6 +242,7 @@ impl Chooser<'_> {
                 self.find_packed_arrays(is_large, peel > 0);
             }
         }
+        self.overlap_divisions();
         if !is_small && lanes == 1 && !scans {
             self.find_aggregated();
         }
@@ -291,6 +294,8 @@ impl Chooser<'_> {
                 .filter(|&at| program.reductions[at].input.is_some())
                 .map(Result),
         );
+        let is_awaited = program.reductions.iter().any(|it| it.input.is_some());
+        addresses.extend((is_awaited && program.reductions.iter().all(|it| !it.scan)).then_some(Done));
         addresses
             .extend((0..program.appends.len()).flat_map(|at| [Slots(at), Marks(at), Pushed(at)]));
         match self.schedule.mapping {

@@ -9,7 +9,7 @@ use crate::{
 };
 
 impl Chooser<'_> {
-    fn loop_names(&self, loops: &[SharedLoop]) -> String {
+    pub(super) fn loop_names(&self, loops: &[SharedLoop]) -> String {
         let mut names = Vec::new();
         each_stmt(&self.program.nest.body, &mut |stmt| match stmt {
             Stmt::For(it) if loops.iter().any(|shared| shared.label == it.label) => {
@@ -40,7 +40,7 @@ impl Chooser<'_> {
             }
             Sharing::Balanced(it) => {
                 format!(
-                    "each warp deals out the steps of {} evenly among its threads",
+                    "each block deals out the steps of {} evenly among its threads",
                     self.loop_names(&[*it])
                 )
             }

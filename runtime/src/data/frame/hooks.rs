@@ -304,6 +304,14 @@ impl<const N: u16, T: ?Sized, A: Answer<T>> Slot<N, T, A> {
         }
     }
 
+    /// Comes before `clear`, which looks at no element of a `Vec` that it need not drop.
+    #[inline(always)]
+    pub fn clear(self, handle: Handle, line: u32) {
+        let kind = A::kind();
+        let is_vector = kind.class == Class::Flat && kind.has_header && !kind.is_borrow;
+        self.overwrite(handle.unless(!is_vector), line);
+    }
+
     /// Comes after the binding of the variable that it is.
     #[inline(always)]
     pub fn scope(self, handle: Handle<'_>, variable: u16) -> VariableEnd<'_> {

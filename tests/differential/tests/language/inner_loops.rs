@@ -6,7 +6,7 @@ use offload_differential::{agree_under_every_schedule, panics_under_every_schedu
 
 const JOINED: &str = "joins the parallel ones";
 const SHARED: &str = "threads run each iteration";
-const DEALT: &str = "each warp deals out";
+const DEALT: &str = "each block deals out";
 
 /// Where each row starts. Most rows are short, some are empty, and one is long.
 fn uneven_starts(rows: usize) -> Vec<usize> {
