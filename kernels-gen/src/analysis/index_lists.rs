@@ -89,6 +89,19 @@ impl Walk<'_> {
         lists
     }
 
+    /// Whether launches over lists that share no index are independent of each other.
+    pub(super) fn is_over_cells(&self) -> bool {
+        let [list] = self.findings.lists[..] else { return false };
+        let is_index = |symbol: Symbol| self.indices.contains(&(symbol, list));
+        self.visits.iter().all(|visit| {
+            self.program.arrays[visit.array].home == Home::Captured
+                && visit.subscripts.first().is_some_and(|cell| {
+                    cell.constant == 0 && matches!(cell.terms[..], [(symbol, 1)] if is_index(symbol))
+                })
+                && !visit.run
+        })
+    }
+
     /// An index that both visits have read from a list without repeats, if `counter` tells them apart.
     pub(super) fn shared_index(&self, visits: [&Visit; 2], counter: Symbol) -> Option<Symbol> {
         let is_read = |symbol: Symbol| {

@@ -68,6 +68,8 @@ pub struct Findings {
     pub shares_references: Option<usize>,
     /// They hold only if no index repeats within any of these lists.
     pub lists: Vec<IndexList>,
+    /// Whether there is one such list, whose index is the first subscript wherever a written array is reached.
+    pub is_over_cells: bool,
 }
 
 /// A `for` loop inside the parallel ones.
@@ -150,6 +152,7 @@ impl Findings {
             is_open_ended: false,
             shares_references: None,
             lists: Vec::new(),
+            is_over_cells: false,
         }
     }
 
@@ -284,6 +287,7 @@ impl Analysis {
         let is_fixed = |var: &Var| drifts.iter().all(|it| var.origin != Origin::Parameter(it.word));
         let known = program.vars.iter().zip(&self.relevant).map(|(var, &it)| it && is_fixed(var));
         Ok(Findings {
+            is_over_cells: walk.is_over_cells(),
             never_read: initialisation::never_read(program, &known.collect::<Vec<_>>(), &bytes),
             ..walk.findings
         })
@@ -314,6 +318,7 @@ impl Analysis {
         let analysis = Self::of(form);
         let walk = analysis.walk(form, &bytes_of(words), &proved.drifts, proved.lists.clone());
         let independent = walk.independent_loops(asked);
-        (Findings { never_read: proved.never_read.clone(), ..walk.findings }, independent)
+        let (never_read, is_over_cells) = (proved.never_read.clone(), proved.is_over_cells);
+        (Findings { never_read, is_over_cells, ..walk.findings }, independent)
     }
 }

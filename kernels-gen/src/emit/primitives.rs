@@ -35,6 +35,7 @@ impl Emitter<'_> {
                 format!("rs::run_total<rs::{op:?}, sizeof({})>", self.ty(&args[0].root().ty)),
                 false,
             ),
+            Ballot => ("rs::ballot".into(), true),
             Elect(lanes) => (format!("rs::elect<{lanes}>"), true),
             FromAbove => ("rs::from_above".into(), true),
             BlockScan => ("rs::block_scan".into(), true),

@@ -369,32 +369,31 @@ impl Linker<'_> {
         Ok(Value::Maybe(within, Box::new(self.element_ref(view, &subscripts, mutable)?)))
     }
 
+    /// It halves as `std` does, so the steps depend only on the length, and any slice gives the same result.
     fn partition_point(&mut self, view: &View, below: &Value) -> Linked<Expr> {
-        let (low, high) =
-            (self.declare("low", Expr::usize(0), true), self.declare("high", view.len(), true));
-        let label = self.label();
-        let (body, _) = self.apart(|this| {
-            this.emit(Stmt::If(
-                low.binary(Binary::Ge, &high),
-                vec![Stmt::Break(label)],
-                Vec::new(),
-            ));
-            let middle = this.declare(
-                "middle",
-                low.plus(&high.minus(&low).binary(Binary::Div, &Expr::usize(2))),
-                false,
-            );
-            let element = this.element_ref(view, std::slice::from_ref(&middle), false)?;
+        let (low, size) =
+            (self.declare("low", Expr::usize(0), true), self.declare("size", view.len(), true));
+        let raise_if_below = |this: &mut Self, at: &Expr, to: Expr| {
+            let at = Expr::call(Intrinsic::Unfollowed, vec![at.clone(), view.len()], Ty::USIZE);
+            let element = this.element_ref(view, &[at], false)?;
             let is_below = this.apply(below, vec![element])?;
-            let raise = Stmt::Assign(low.clone(), middle.plus(&Expr::usize(1)));
-            this.emit(Stmt::If(
-                this.data(&is_below)?,
-                vec![raise],
-                vec![Stmt::Assign(high.clone(), middle)],
-            ));
+            this.emit(Stmt::when(this.data(&is_below)?, [Stmt::set(&low, to)]));
             Ok(())
+        };
+        let (label, one) = (self.label(), Expr::usize(1));
+        let (body, _) = self.apart(|this| {
+            this.emit(Stmt::when(size.binary(Binary::Le, &one), [Stmt::Break(label)]));
+            let half = this.declare("half", size.over(2), false);
+            let middle = this.declare("middle", low.plus(&half), false);
+            this.emit(Stmt::set(&size, size.minus(&half)));
+            raise_if_below(this, &middle, middle.clone())
         })?;
         self.emit(Stmt::Loop(label, body));
+        let (last, _) = self.apart(|this| {
+            let last = this.declare("last", low.clone(), false);
+            raise_if_below(this, &last, last.plus(&one))
+        })?;
+        self.emit(Stmt::when(size.is(1), last));
         Ok(low)
     }
 }

@@ -6,6 +6,7 @@
 
 use super::{
     effects::lower_checks,
+    hoist::hoist,
     jam::{Steps, room_for_terms, use_terms},
     share_loops::{SERIAL_STEPS, has_checks},
 };
@@ -17,40 +18,9 @@ use crate::{
     target::WARP,
     types::{Scalar, Ty},
 };
-use std::collections::HashSet;
 
 /// From so many terms on, a warp helps to add up one thread's.
 const LONG_RUN: u32 = 96;
-
-/// Moves the declarations of the variables `needed` out of a block, so that they outlive it. Returns those variables.
-fn hoist(
-    program: &mut Program,
-    block: &mut Vec<Stmt>,
-    needed: &HashSet<VarId>,
-    out: &mut Vec<Stmt>,
-) -> Vec<VarId> {
-    let mut hoisted = Vec::new();
-    for mut stmt in std::mem::take(block) {
-        let (var, value) = match &mut stmt {
-            Stmt::Let(var, value) if needed.contains(var) => (*var, value.take()),
-            Stmt::Atomic { old: Some(old), place, .. } if needed.contains(old) => {
-                let (var, fetched) = program.fresh("fetched", place.ty.clone());
-                let old = std::mem::replace(old, var);
-                block.push(stmt);
-                (old, Some(fetched))
-            }
-            _ => {
-                block.push(stmt);
-                continue;
-            }
-        };
-        program.vars[var].mutable = true;
-        let own = program.var(*hoisted.push_mut(var));
-        out.push(Stmt::Let(var, (own.ty.size() <= 128).then(|| Expr::zero(own.ty.clone()))));
-        block.extend(value.map(|value| Stmt::Assign(own, value)));
-    }
-    hoisted
-}
 
 /// Has each thread leave a value in shared memory, and returns the array of all.
 fn publish(program: &mut Program, threads: u32, name: &str, value: &Expr, out: &mut Vec<Stmt>) -> Expr {

@@ -9,6 +9,7 @@ mod combine_shares;
 mod count_pushes;
 mod dead_code;
 mod effects;
+mod hoist;
 mod implicit_args;
 mod interleave;
 mod jam;

@@ -318,6 +318,11 @@ impl Program {
         self.vars.len() - 1
     }
 
+    /// The first word of a launch that a variable holds, if it is a parameter.
+    pub fn word_of(&self, var: VarId) -> Option<usize> {
+        if let Origin::Parameter(word) = self.vars[var].origin { Some(word) } else { None }
+    }
+
     /// A name for a variable that has this role for a place in an array.
     pub(crate) fn name_after(&self, place: &Expr, role: &str) -> String {
         let array = place.access().map_or("", |access| &self.arrays[access.array].name);

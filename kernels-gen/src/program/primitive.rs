@@ -40,6 +40,8 @@ pub enum Primitive {
     Barrier(u32),
     /// `(condition)`: whether it holds for any thread of a group. It is a barrier too.
     Any(u32),
+    /// `(condition)`: a bit for each thread of the warp for which it holds.
+    Ballot,
     /// `(value, wins)`: that of the threads of a group that win.
     Elect(u32),
     /// `(value)`: that of a group's first thread.

@@ -4,6 +4,7 @@ use super::{
     Grouping, Plan, Sharing,
     choose::{Choice, choose, tilings},
     cost::{LAUNCH_CYCLES, cycles},
+    refill,
     sharing::{Finder, as_directed},
     speculation,
 };
@@ -20,6 +21,8 @@ const SHARING_MARGIN: f64 = 1.4;
 const REUSE_GAIN: f64 = 4.0;
 /// By about how much steps gain from overlapping their divisions, where threads are too few to hide them.
 const SPECULATION_GAIN: f64 = 1.6;
+/// By how much threads that refill are taken to gain, where they are likely to. Only the data tell.
+const REFILL_GAIN: f64 = 1.5;
 /// The most loops that join those that the directive names.
 const MAX_COLLAPSED: usize = 4;
 
@@ -169,7 +172,7 @@ pub fn candidates<'a>(
         let directed =
             form.program.nest.has_vector_loop().then(|| as_directed(&form.program, &form.findings));
         let (sharing, speculated) = (directed, Vec::new());
-        let plain = Choice { marked, run, sharing, speculated, is_eager: false, tiling: None };
+        let plain = Choice { marked, run, sharing, speculated, refill: None, is_eager: false, tiling: None };
         let mut alone = form.cycles(target);
         if looks_inside {
             let schedule = choose(form, &plain, &request).map(|plan| plan.variant.schedule);
@@ -201,6 +204,11 @@ pub fn candidates<'a>(
             let is_few = form.findings.iterations().is_some_and(|it| it <= target.resident_threads());
             let time = if is_few { alone / SPECULATION_GAIN } else { alone * MARGIN };
             priced.push((at, Choice { speculated, ..plain.clone() }, time));
+        }
+        let refill = refill::find(&form.program, &form.findings, target, all);
+        if let Some((refill, pays)) = refill.filter(|_| request.block.is_none() && run == 1) {
+            let time = if pays { alone / REFILL_GAIN } else { alone * MARGIN };
+            priced.push((at, Choice { refill: Some(refill), ..plain.clone() }, time));
         }
         let tiled = tilings(form, &plain, &request, all).into_iter();
         // Those that do not pay still come before the eager choices, which are the last.

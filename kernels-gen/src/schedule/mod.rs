@@ -11,6 +11,7 @@ mod grouping;
 pub(crate) mod operands;
 mod plan;
 mod ragged;
+mod refill;
 pub(crate) mod register_tiles;
 mod scan;
 mod sharing;
@@ -19,12 +20,13 @@ mod stages;
 pub(crate) mod stencil;
 
 pub use candidates::{Candidates, Request, candidates};
+pub use choose::SMALL_LIST;
 pub use grouping::Grouping;
 pub use plan::{ImplicitArg, PARTIALS_OFFSET, PUSH_COUNTERS, Plan};
 pub(crate) use ragged::Rows;
 pub(crate) use scan::addend;
 pub(crate) use sharing::bring_to_top;
-pub(crate) use stages::{Stages, take_first_checks};
+pub(crate) use stages::{Stages, certain_loads, take_first_checks};
 
 use crate::{
     ir::Binary,
@@ -80,6 +82,7 @@ pub struct Schedule {
     pub sharing: Option<Sharing>,
     /// The inner loops that take their operands to be of a usual size, and repeat the steps in which one is not.
     pub speculated: Vec<SharedLoop>,
+    pub refill: Option<Refill>,
     /// The accesses whose atomic additions neighbouring threads combine first.
     pub aggregated: Vec<usize>,
     /// The arrays of large structs that warps store through shared memory.
@@ -219,6 +222,17 @@ pub struct SharedLoop {
     pub label: Label,
     /// The steps that a thread takes at once, so that their loads overlap.
     pub steps: u32,
+}
+
+/// An inner loop of uneven length. Under [`Mapping::Tree`], threads that have left it take other iterations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Refill {
+    pub label: Label,
+    /// The iterations of a warp for each of its threads, a power of two.
+    pub share: u32,
+    /// The steps between two counts of the idle threads, and how many of those end a run of steps.
+    pub steps: u32,
+    pub idle: u32,
 }
 
 /// The first `len` elements of an array or of a reduction, of which each block updates a copy in shared memory.

@@ -28,7 +28,7 @@ fn is_plain(load: &Expr, from_data: &[usize]) -> bool {
 }
 
 /// Calls `visit` with the loads that evaluating `expr` surely makes.
-pub(super) fn certain_loads<'a>(expr: &'a Expr, visit: &mut impl FnMut(&'a Expr)) {
+pub(crate) fn certain_loads<'a>(expr: &'a Expr, visit: &mut impl FnMut(&'a Expr)) {
     if let Op::Load(_) = expr.op {
         visit(expr);
     }

@@ -2,8 +2,8 @@
 
 use std::{fs, path::Path};
 
-const LAYERS: [&str; 7] =
-    ["target", "program", "analysis", "schedule", "passes", "emit", "pipeline"];
+const LAYERS: [&str; 8] =
+    ["target", "program", "analysis", "schedule", "fusion", "passes", "emit", "pipeline"];
 
 /// The code of a module and of those inside it, without comments.
 fn code(path: &Path) -> String {

@@ -2,6 +2,8 @@
 //!
 //! A device checks its own copy, and keeps the verdict under that copy's version. The host cannot
 //! tell when its memory changes, so it checks for each launch.
+//!
+//! Short lists of cells that share no index form a family, whose launches can be merged.
 
 use super::{
     LaunchRequest, Launches, Lists,
@@ -16,10 +18,12 @@ use crate::{
     cpu::{Own, RawIndex, Viewable},
     data::{FieldState, KeepsItselfFresh},
     offload,
+    queue::Cells,
 };
 use num_traits::AsPrimitive;
 use offload_kernels_gen::{
     analysis::IndexList,
+    schedule::SMALL_LIST,
     types::{Rank, Shape},
 };
 use std::{marker::PhantomData, mem, ops::Index};
@@ -28,6 +32,8 @@ use std::{marker::PhantomData, mem, ops::Index};
 const MAX_VERDICTS: usize = 256;
 /// How far past the end of an array an index may lie, as in a list that counts from 1.
 const SLACK: usize = 1 << 10;
+/// The marks of a family travel for each list that joins it. So a loop lets only so many try, with indices below a limit.
+const FAMILIES: (u64, usize) = (64, 1 << 22);
 
 /// All that a verdict follows from.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,12 +43,33 @@ struct Question {
     limit: usize,
     /// The address, stride and version of the device's copy, if that has a version.
     contents: Option<(u64, isize, u64)>,
+    /// Whether it is a short list of cells on a device.
+    may_join: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    Repeats,
+    Distinct,
+    /// No index is in another list of its family either. It has the numbers of that and of itself.
+    InFamily([u64; 2]),
+}
+
+/// The lists that have last been found to share no index.
+#[derive(Default)]
+struct Family {
+    /// That of its first list.
+    number: u64,
+    marks: Vec<u64>,
 }
 
 /// What one loop knows of its lists on one device.
 #[derive(Default)]
 pub(super) struct Verdicts {
-    known: Vec<(Question, bool)>,
+    known: Vec<(Question, Verdict)>,
+    family: Family,
+    /// How many lists have tried to join one.
+    tried: u64,
     has_warned: bool,
 }
 
@@ -87,13 +114,16 @@ impl<T> Viewable for Indices<T> {
 
 /// Whether the indices are all different, and below `limit`.
 #[offload]
-fn are_distinct<T: DeviceCopy + AsPrimitive<usize>>(
-    array: HostArray,
-    list: IndexList,
-    limit: usize,
-) -> bool {
+fn are_distinct<T: DeviceCopy + AsPrimitive<usize>>(array: HostArray, list: IndexList, limit: usize) -> bool {
+    let mut seen = vec![0u64; limit.div_ceil(32)];
+    are_new::<T>(array, list, limit, &mut seen)
+}
+
+/// The same, if none is marked in `seen` either. It marks them there.
+#[offload]
+fn are_new<T: DeviceCopy + AsPrimitive<usize>>(array: HostArray, list: IndexList, limit: usize, seen: &mut [u64]) -> bool {
     let (indices, IndexList { first, step, count, .. }) = (Indices::<T>(array, PhantomData), list);
-    let (mut seen, mut fails) = (vec![0u64; limit.div_ceil(32)], false);
+    let mut fails = false;
     #[offload(name = "check_indices", atomic(seen), reduction(||: fails))]
     for at in 0..count {
         let index: usize = indices[first + at * step].as_();
@@ -145,15 +175,40 @@ impl LaunchRequest<'_> {
                 (longest + SLACK).min(IndexList::LIMIT).min((greatest as usize).saturating_add(1));
             let contents =
                 has_version.then_some((bound.copy.ptr, bound.copy.strides[0], bound.copy.version));
+            let is_short = list.count as u64 <= SMALL_LIST && limit <= FAMILIES.1;
+            let may_join = has_version && is_short && proof.findings.is_over_cells;
             questions.push((
-                Question { list, limit, contents },
+                Question { list, limit, contents, may_join },
                 arguments.host(bound.leaf, bound.array),
             ));
         }
         Ok(questions)
     }
 
-    fn answer(&self, question: Question, array: HostArray) -> bool {
+    fn check<T: DeviceCopy + AsPrimitive<usize>>(&self, question: Question, array: HostArray) -> Verdict {
+        let Question { list, limit, may_join, .. } = question;
+        let trial = self.with_verdicts(|it| {
+            (may_join && it.tried < FAMILIES.0).then(|| {
+                it.tried += 1;
+                (it.tried, mem::take(&mut it.family))
+            })
+        });
+        let Some((own, mut family)) = trial else {
+            return if are_distinct::<T>(array, list, limit) { Verdict::Distinct } else { Verdict::Repeats };
+        };
+        let words = limit.div_ceil(32);
+        if family.marks.len() != words || !are_new::<T>(array, list, limit, &mut family.marks) {
+            family = Family { number: own, marks: vec![0; words] };
+            if !are_new::<T>(array, list, limit, &mut family.marks) {
+                return Verdict::Repeats;
+            }
+        }
+        let number = family.number;
+        self.with_verdicts(|it| it.family = family);
+        Verdict::InFamily([number, own])
+    }
+
+    fn answer(&self, question: Question, array: HostArray) -> Verdict {
         let known = self.with_verdicts(|it| it.known.iter().find(|it| it.0 == question).copied());
         if let Some((_, verdict)) = known {
             return verdict;
@@ -162,13 +217,13 @@ impl LaunchRequest<'_> {
             field.on_host(false);
         }
         let check = match array.element_size {
-            1 => are_distinct::<u8>,
-            2 => are_distinct::<u16>,
-            4 => are_distinct::<u32>,
-            _ => are_distinct::<u64>,
+            1 => Self::check::<u8>,
+            2 => Self::check::<u16>,
+            4 => Self::check::<u32>,
+            _ => Self::check::<u64>,
         };
         let verdict =
-            with_device(self.context.device, || check(array, question.list, question.limit));
+            with_device(self.context.device, || check(self, question, array));
         if question.contents.is_some() {
             self.with_verdicts(|it| {
                 it.known.truncate(MAX_VERDICTS - 1);
@@ -200,7 +255,11 @@ impl LaunchRequest<'_> {
         drop(state);
         // The launch itself meets an error again, and reports it.
         for (question, array) in questions.unwrap_or_default() {
-            if !self.answer(question, array) {
+            let verdict = self.answer(question, array);
+            if let Verdict::InFamily(numbers) = verdict {
+                lists.family = Some(numbers);
+            }
+            if verdict == Verdict::Repeats {
                 if !self.with_verdicts(|it| mem::replace(&mut it.has_warned, true)) {
                     let (site, list) = (
                         self.instance.site,
@@ -215,5 +274,18 @@ impl LaunchRequest<'_> {
             lists.distinct.push(question.list);
         }
         true
+    }
+}
+
+impl Arguments<'_> {
+    /// What tells this launch from those over other lists, if its own is in a family.
+    #[inline]
+    pub(super) fn cells_of_list(&self) -> Option<Cells> {
+        let ([family, list], program) = (self.lists.family?, &self.request.instance.program);
+        let own = self.lists.distinct.first()?.array;
+        let others = program.arrays.iter().enumerate().filter(|&(id, it)| id != own && it.read);
+        let vars = others.flat_map(|(_, it)| it.pointer.iter().chain(&it.strides));
+        let arrays = vars.filter_map(|&var| Some(self.lists.words[program.word_of(var)?]));
+        Some(Cells { family, list, arrays: arrays.collect() })
     }
 }

@@ -1,18 +1,21 @@
 //! Compiled kernels, and how a batch of their launches becomes one.
 
 use super::{
-    LaunchRequest, compilation::Compilation, instance::Instance, text, tuning, with_deep_stack,
+    LaunchRequest, compilation::Compilation, fusion, instance::Instance, text, tuning, with_deep_stack,
 };
 use crate::{
-    context::Device,
+    context::{Context, Device},
+    env::is_checked,
     driver::{Command, Driver, Function},
-    queue::Kernel,
+    queue::{Fused, Kernel, Member},
     site::Site,
 };
 use offload_kernels_gen::{
     emit::{Parameter, Text},
+    fusion::can_fuse,
     pipeline,
     schedule::Variant,
+    target::Target,
 };
 use std::sync::{Mutex, PoisonError};
 
@@ -37,9 +40,11 @@ pub(super) struct Kernels(Vec<&'static Compiled>);
 
 /// One variant of a loop on one device.
 pub(super) struct Compiled {
-    instance: &'static Instance,
+    pub instance: &'static Instance,
+    context: &'static Context,
     driver: &'static dyn Driver,
-    variant: Variant,
+    pub variant: Variant,
+    can_fuse: bool,
     pub text: Text,
     pub compilation: Compilation,
     merged: Mutex<Merged>,
@@ -66,11 +71,20 @@ fn refusal(instance: &Instance, log: &str) -> String {
     )
 }
 
+fn compiles_in_background(context: &Context) -> bool {
+    matches!(context.device, Device::Cuda(_)) || tuning::is_on(context)
+}
+
+pub(super) fn target_of(driver: &dyn Driver) -> Target {
+    let device = driver.properties();
+    Target { multiprocessors: device.multiprocessors, shared_bytes: device.shared_bytes }
+}
+
 impl Kernels {
     /// The kernel of a variant. On a GPU it may still be compiling.
     pub(super) fn compiled(
         &mut self,
-        &LaunchRequest { instance, context, .. }: &LaunchRequest,
+        &LaunchRequest { instance, context, block, .. }: &LaunchRequest,
         variant: &Variant,
     ) -> Result<&'static Compiled, String> {
         if let Some(known) = self.0.iter().find(|it| it.variant == *variant) {
@@ -84,21 +98,34 @@ impl Kernels {
             .iter()
             .find(|it| it.text.source == text.source && it.text.parameters == text.parameters);
         let (program, driver) = (&instance.program, context.driver.expect("a device has a driver"));
-        let in_background = (matches!(context.device, Device::Cuda(_)) || tuning::is_on(context))
-            && program.vars.iter().all(|var| var.ty.size() <= MAX_USUAL_VARIABLE);
+        let is_usual = program.vars.iter().all(|var| var.ty.size() <= MAX_USUAL_VARIABLE);
         let compilation = match twin {
             Some(twin) => Ok(twin.compilation.clone()),
-            None if in_background => Compilation::start(context, driver, &text, program.fast_math),
+            None if is_usual && compiles_in_background(context) => Compilation::start(context, driver, &text, program.fast_math),
             None => Compilation::now(driver, &text, program.fast_math),
         };
         let compilation = compilation.map_err(|log| refusal(instance, &log))?;
         let (variant, merged) = (variant.clone(), Mutex::default());
-        let compiled = Compiled { instance, driver, variant, text, compilation, merged };
+        let can_fuse = is_usual && block.is_none() && !is_checked() && can_fuse(program, &variant);
+        let compiled = Compiled { instance, context, driver, variant, can_fuse, text, compilation, merged };
         Ok(self.0.push_mut(Box::leak(Box::new(compiled))))
     }
 }
 
 impl Compiled {
+    pub(super) fn target(&self) -> Target {
+        target_of(self.driver)
+    }
+
+    /// Compiles another kernel for its device, with its arithmetic.
+    pub(super) fn compile_beside(&self, text: &Text) -> Result<Compilation, String> {
+        let fast_math = self.instance.program.fast_math;
+        match compiles_in_background(self.context) {
+            true => Compilation::start(self.context, self.driver, text, fast_math),
+            false => Compilation::now(self.driver, text, fast_math),
+        }
+    }
+
     #[inline]
     fn function(&self) -> Function {
         *self
@@ -155,6 +182,14 @@ impl Kernel for Compiled {
 
     fn wait_until_ready(&self) {
         self.function();
+    }
+
+    fn can_fuse(&self) -> bool {
+        self.can_fuse && !text::is_recorded()
+    }
+
+    fn fuse(&self, members: &[Member], is_early: bool) -> Option<(usize, &'static dyn Fused)> {
+        fusion::fuse(members, is_early)
     }
 
     fn commands(&self, words: &[u64], count: usize, issue: &mut dyn FnMut(&Command)) {

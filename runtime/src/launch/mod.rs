@@ -10,6 +10,7 @@ mod checked;
 mod compilation;
 mod contest;
 mod descriptors;
+mod fusion;
 mod host;
 mod index_lists;
 mod instance;
@@ -128,6 +129,8 @@ struct Lists {
     temporaries: Vec<Buffer>,
     /// The lists of indices in which this launch has found no repeat.
     distinct: Vec<IndexList>,
+    /// The numbers of the family and of the list, if its one list has been found to belong to one.
+    family: Option<[u64; 2]>,
 }
 
 thread_local! {
@@ -188,6 +191,7 @@ fn with_leaves<T>(places: &[Place], then: impl FnOnce(&mut Lists) -> T) -> T {
     let mut lists = LISTS.try_with(Cell::take).ok().flatten().unwrap_or_default();
     lists.leaves.0.clear();
     lists.distinct.clear();
+    lists.family = None;
     places.iter().for_each(|place| place.collect(&mut lists.leaves));
     let result = then(&mut lists);
     _ = LISTS.try_with(|spare| spare.set(Some(lists)));

@@ -3,7 +3,7 @@
 use super::{
     LaunchRequest, Lists,
     instance::Instance,
-    kernel::{Compiled, Kernels, geometry},
+    kernel::{Compiled, Kernels, geometry, target_of},
     schedules, text,
     tuning::{self, Tuning},
     with_deep_stack,
@@ -12,9 +12,8 @@ use crate::{env::is_checked, queue::Touch};
 use offload_kernels_gen::{
     analysis::{Findings, MANY_ITERATIONS, ParamFootprint, ParamRange},
     emit::Text,
-    program::{Array, Home, Origin, Program, VarId},
+    program::{Array, Home, Program, VarId},
     schedule::{Plan, Request},
-    target::Target,
 };
 
 /// The most plans that one proof keeps.
@@ -166,13 +165,9 @@ pub(super) struct LaunchPlan {
     pub tuning: Option<Box<Tuning>>,
 }
 
-pub(super) fn word_of(program: &Program, var: VarId) -> Option<usize> {
-    if let Origin::Parameter(word) = program.vars[var].origin { Some(word) } else { None }
-}
-
 /// The number of an array's elements, and the least and the greatest of their offsets.
 fn extent(program: &Program, array: &Array, words: &[u64]) -> (u64, i64, i64) {
-    let value = |var: &VarId| word_of(program, *var).map_or(0, |word| words[word] as i64);
+    let value = |var: &VarId| program.word_of(*var).map_or(0, |word| words[word] as i64);
     let strides = array.strides.iter().map(value).chain([1]);
     array.extents.iter().map(value).zip(strides).fold(
         (1, 0, 0),
@@ -231,7 +226,7 @@ impl Proof {
             findings,
         };
         for (id, array) in program.arrays.iter().enumerate() {
-            let word = array.pointer.and_then(|var| word_of(program, var));
+            let word = array.pointer.and_then(|var| program.word_of(var));
             let Some(word) = word.filter(|_| array.read && array.home != Home::Table) else {
                 continue;
             };
@@ -289,17 +284,15 @@ impl Proof {
         if let Some(rank) = schedules::forced_rank() {
             // A forced schedule may rely on the alignment of any array, however small the loop is.
             let pointers = instance.program.arrays.iter().filter_map(|array| array.pointer);
-            let pointers = pointers.filter_map(|var| word_of(&instance.program, var));
+            let pointers = pointers.filter_map(|var| instance.program.word_of(var));
             key.extend(pointers.map(|word| words[word] & 127).chain([rank as u64]));
         }
         key.extend(self.addresses.0.iter().map(|&word| words[word] & self.addresses.1));
         if let Some(at) = self.plans.iter().position(|plan| plan.signature.iter().eq(key.iter())) {
             return Ok(&mut self.plans[at]);
         }
-        let device = context.driver.expect("a device has a driver").properties();
-        let (multiprocessors, shared_bytes) = (device.multiprocessors, device.shared_bytes);
-        let request =
-            Request { words, block, span, target: Target { multiprocessors, shared_bytes } };
+        let target = target_of(context.driver.expect("a device has a driver"));
+        let request = Request { words, block, span, target };
         let is_tuned = tuning::is_on(context) && !is_checked() && !text::is_dumped();
         let (main, rivals) = self.schedule(instance, request, is_tuned)?;
         let counting = main.counting().map(|it| Step::new(launch, kernels, it)).transpose()?;

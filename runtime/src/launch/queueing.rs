@@ -19,10 +19,20 @@ use crate::{
     queue::{Lap, Launch},
 };
 use offload_kernels_gen::{
-    schedule::{ImplicitArg, PARTIALS_OFFSET},
+    program::Program,
+    schedule::{ImplicitArg, PARTIALS_OFFSET, Plan},
     types::Ty,
 };
 use std::sync::atomic::Ordering::Relaxed;
+
+/// The least bytes that a reduction gets for its blocks' shares.
+pub(super) const MIN_PARTIALS: usize = 1 << 20;
+
+/// The bytes that it needs.
+pub(super) fn partials_of(program: &Program, plan: &Plan) -> usize {
+    let all = Ty::tuple(program.reductions.iter().map(|it| it.ty.clone()).collect());
+    PARTIALS_OFFSET + plan.blocks() as usize * all.size()
+}
 
 /// Where the rows of a ragged nest are, if the loop is one.
 #[derive(Clone, Copy, Default)]
@@ -48,6 +58,7 @@ impl Arguments<'_> {
             return Ok(None);
         }
         let (request, may_fault) = (self.request, proof.may_fault);
+        self.lists.family.take_if(|_| !proof.findings.is_over_cells);
         let instance = request.instance;
         self.lists.touches.extend(proof.uses.iter().map(|used| used.touch(&self.lists.words)));
         let LaunchPlan { main, counting, tuning, .. } =
@@ -114,11 +125,15 @@ impl Arguments<'_> {
             text::record(&step.kernel.text);
         }
         self.state.memory().queue.time_next(lap);
+        let hold = step.plan.mergeable && self.lists.temporaries.is_empty();
+        if let Some(cells) = self.cells_of_list().filter(|_| hold) {
+            self.state.memory().queue.locate_next(cells);
+        }
         let launch = Launch {
             kernel: step.kernel,
             words: &self.lists.words,
             touches: &self.lists.touches,
-            hold: step.plan.mergeable && self.lists.temporaries.is_empty(),
+            hold,
             queue: self.request.queue,
             may_fault,
         };
@@ -161,10 +176,7 @@ impl Arguments<'_> {
         let (program, plan) = (&self.request.instance.program, &step.plan);
         let threads = plan.threads();
         match arg {
-            ImplicitArg::Partials => {
-                let all = Ty::tuple(program.reductions.iter().map(|it| it.ty.clone()).collect());
-                self.partials(PARTIALS_OFFSET + plan.blocks() as usize * all.size())
-            }
+            ImplicitArg::Partials => self.partials(partials_of(program, plan)),
             ImplicitArg::Result(_) | ImplicitArg::Done => {
                 let bytes = inbox_places(program).last().unwrap_or_default().end;
                 let (launches, memory) = Launches::with_memory(self.state);
@@ -226,7 +238,7 @@ impl Arguments<'_> {
             Some(buffer) => buffer,
             None => {
                 let buffer =
-                    memory.try_allocate(bytes.max(1 << 20), "the shares of a reduction")?;
+                    memory.try_allocate(bytes.max(MIN_PARTIALS), "the shares of a reduction")?;
                 // SAFETY: it has just been allocated.
                 unsafe { memory.zero(buffer.ptr, PARTIALS_OFFSET, self.request.queue) };
                 buffer

@@ -4,6 +4,7 @@
 mod backlog;
 mod cycles;
 mod dispatcher;
+mod fusion;
 mod graph;
 mod laps;
 mod ranges;
@@ -11,6 +12,7 @@ mod streak;
 mod streams;
 
 pub(crate) use dispatcher::Route;
+pub(crate) use fusion::{Fused, Member};
 pub(crate) use laps::Lap;
 pub(crate) use ranges::Touch;
 pub(crate) use streak::Cover;
@@ -23,14 +25,14 @@ use crate::{
 };
 use dispatcher::{Dispatcher, Work};
 use ranges::Accesses;
-use std::{cell::Cell, ptr};
+use std::{any::Any, cell::Cell, ptr};
 use streams::{Mark, lane_of};
 
 /// The most batches that are open at once.
 const OPEN_BATCHES: usize = 16;
 
 /// A compiled loop, as the queue sees it. Its methods are called with the device locked.
-pub(crate) trait Kernel: Sync {
+pub(crate) trait Kernel: Any + Sync {
     fn site(&self) -> &'static Site;
 
     /// The most launches in one batch.
@@ -43,6 +45,17 @@ pub(crate) trait Kernel: Sync {
 
     /// Waits for its compiler, and panics if that fails.
     fn wait_until_ready(&self) {}
+
+    /// Whether its launches may be fused with others.
+    fn can_fuse(&self) -> bool {
+        false
+    }
+
+    /// How many of these launches, of which the first is its own, can run as one, and their kernel.
+    /// If it `is_early`, that compiles beside theirs, and is worth waiting for.
+    fn fuse(&self, _: &[Member], _is_early: bool) -> Option<(usize, &'static dyn Fused)> {
+        None
+    }
 
     /// Issues the commands that run `count` independent launches, whose words lie back to back and
     /// are all equally many.
@@ -61,6 +74,15 @@ pub(crate) struct Launch<'a> {
     /// `None` is the queue of the enclosing `async` region, or else the default.
     pub queue: Option<i64>,
     pub may_fault: bool,
+}
+
+/// What tells launches over lists of cells apart, though they write the same arrays.
+pub(crate) struct Cells {
+    /// The lists of one family share no cell.
+    pub family: u64,
+    pub list: u64,
+    /// The words that describe the other arrays.
+    pub arrays: Vec<u64>,
 }
 
 /// What the regions that a thread is in say about its launches.
@@ -119,9 +141,17 @@ struct Batch {
     capacity: usize,
     words: Vec<u64>,
     accesses: Accesses,
+    /// Those of the launches that run over lists of cells.
+    cells: Vec<Cells>,
 }
 
 impl Batch {
+    /// Whether a launch over these cells touches no element that the batch does.
+    fn is_apart_from(&self, own: &Cells) -> bool {
+        let is_apart = |it: &Cells| it.family == own.family && it.list != own.list && it.arrays == own.arrays;
+        self.cells.len() == self.count && self.cells.iter().all(is_apart)
+    }
+
     #[inline]
     fn empty_into(&mut self, dispatcher: &mut Dispatcher) {
         let (Kind { kernel, route, .. }, scope) = (self.kind, self.scope.as_ref());
@@ -131,6 +161,7 @@ impl Batch {
         self.count = 0;
         self.words.clear();
         self.accesses.clear();
+        self.cells.clear();
     }
 }
 
@@ -143,6 +174,9 @@ pub(crate) struct Queue {
     streak: streak::Streak,
     /// Where the time of the next launch that is not held goes.
     lap: Option<Lap>,
+    /// Those of the next launch that is held.
+    cells: Option<Cells>,
+    fusions: fusion::Fusions,
     /// That of its context.
     index: usize,
 }
@@ -150,19 +184,28 @@ pub(crate) struct Queue {
 impl Queue {
     pub(crate) fn new(driver: &'static dyn Driver, index: usize) -> Self {
         let (dispatcher, streak) = (Dispatcher::new(driver), streak::Streak::default());
-        Self { open: Vec::new(), spare: Vec::new(), dispatcher, streak, lap: None, index }
+        let (open, spare, lap, cells, fusions) = Default::default();
+        Self { open, spare, dispatcher, streak, lap, cells, fusions, index }
     }
 
     /// Holds `count` independent launches, whose words lie back to back.
     #[inline]
     fn hold(&mut self, kind: Kind, words: &[u64], count: usize, touches: &[Touch]) {
+        self.end_run();
         let own = self.open.iter().rposition(|batch| batch.kind == kind);
         // Joining a batch passes all those behind it.
+        let can_join = |at: usize| {
+            let is_apart = self.cells.as_ref().is_some_and(|it| self.open[at].is_apart_from(it));
+            !self.open[at + usize::from(is_apart)..].iter().any(|it| it.accesses.conflicts(touches))
+        };
         let at = match own {
-            Some(at) if !self.open[at..].iter().any(|b| b.accesses.conflicts(touches)) => at,
+            Some(at) if can_join(at) => at,
             _ => self.reopen(own, kind),
         };
         let batch = &mut self.open[at];
+        if let Some(cells) = self.cells.take() {
+            batch.cells.push(cells);
+        }
         batch.words.extend_from_slice(words);
         batch.accesses.add(touches);
         batch.count += count;
@@ -183,12 +226,17 @@ impl Queue {
         self.flush_first(own.map_or(usize::from(self.open.len() == OPEN_BATCHES), |at| at + 1));
         let ((words, accesses), capacity) =
             (self.spare.pop().unwrap_or_default(), kind.kernel.capacity());
-        self.open.push(Batch { kind, scope, count: 0, capacity, words, accesses });
+        self.open.push(Batch { kind, scope, count: 0, capacity, words, accesses, cells: Vec::new() });
         self.open.len() - 1
     }
 
     fn send(&mut self, launch: &Launch, route: Route) {
-        self.flush_conflicts(launch.touches);
+        // A profile times each loop by itself.
+        if !launch.kernel.can_fuse() || self.lap.is_some() || profile::is_on() {
+            self.flush_conflicts(launch.touches);
+        } else if self.hold_for_fusion(launch, route) {
+            return;
+        }
         let (Launch { kernel, words, .. }, scope, lap) =
             (*launch, Scope::current(), self.lap.take());
         let work =
@@ -199,6 +247,11 @@ impl Queue {
     /// Has the next launch timed, which must not be held.
     pub(crate) fn time_next(&mut self, lap: Option<Lap>) {
         self.lap = lap;
+    }
+
+    /// Tells the cells of the next launch, which must be held.
+    pub(crate) fn locate_next(&mut self, cells: Cells) {
+        self.cells = Some(cells);
     }
 
     /// Finishes the laps whose launches have run.
@@ -221,11 +274,18 @@ impl Queue {
 
     /// Sends out the held launches that conflict with `touches`.
     pub(crate) fn flush_conflicts(&mut self, touches: &[Touch]) {
+        self.end_run();
+        self.flush_held_conflicts(touches);
+    }
+
+    /// The same for those that wait to be merged.
+    fn flush_held_conflicts(&mut self, touches: &[Touch]) {
         self.flush_through(|batch| batch.accesses.conflicts(touches));
     }
 
     /// Gives the device all work of the set `lanes` that was held or recorded.
     pub(crate) fn flush_lanes(&mut self, lanes: u64) {
+        self.end_run();
         self.flush_through(|batch| lanes & 1 << batch.kind.route.lane != 0);
         self.dispatcher.catch_up();
         self.dispatcher.replay();
@@ -233,6 +293,7 @@ impl Queue {
 
     /// Gives the device all work of `graph` regions.
     pub(crate) fn flush_graphs(&mut self) {
+        self.end_run();
         self.flush_through(|batch| batch.kind.route.graph.is_some());
         self.dispatcher.catch_up();
         self.dispatcher.replay();
@@ -240,6 +301,8 @@ impl Queue {
 
     /// Waits, with the device locked, until it has nothing left to do.
     pub(crate) fn drain(&mut self) {
+        // The process may be ending, and must then start no compiler.
+        self.fusions.forget_run();
         self.flush_lanes(u64::MAX);
         self.dispatcher.synchronize();
     }

@@ -3,7 +3,7 @@
 use offload::Kernel;
 
 /// Each schedule, and text that only it gives.
-const MARKS: [(&str, &str); 37] = [
+const MARKS: [(&str, &str); 38] = [
     ("merged", "independent launches are merged"),
     ("looped", "cell < cells; cell +="),
     ("grid", "threadIdx.y"),
@@ -17,6 +17,7 @@ const MARKS: [(&str, &str); 37] = [
     ("collapsed inner loop", "joins the parallel ones"),
     ("balanced rows", "each block deals out"),
     ("long runs", "rs::add_runs<"),
+    ("refilled threads", "takes another iteration"),
     ("shared extreme", "rs::elect<"),
     ("speculated steps", "rs::is_usual("),
     ("terms in order", "for (u32 slot ="),

@@ -188,9 +188,19 @@ template <class T> struct Range {
 };
 //# saturate
 // Rust's cast from a float to an integer.
+// The hardware's conversion saturates too, and needs no branch that would hold up later loads.
 template <class T, class F> __device__ T saturate(F x) {
   constexpr T least = rs::Range<T>::least, most = rs::Range<T>::most;
+#ifdef __CUDA_ARCH__
+  const F number = x == x ? x : 0;
+  if constexpr (sizeof(T) == 8 && sizeof(F) == 8) return least ? T(__double2ll_rz(number)) : T(__double2ull_rz(number));
+  else if constexpr (sizeof(T) == 8) return least ? T(__float2ll_rz(number)) : T(__float2ull_rz(number));
+  else if constexpr (sizeof(T) == 4 && sizeof(F) == 8) return least ? T(__double2int_rz(number)) : T(__double2uint_rz(number));
+  else if constexpr (sizeof(T) == 4) return least ? T(__float2int_rz(number)) : T(__float2uint_rz(number));
+  else return T(fmin(fmax(number, F(least)), F(most)));
+#else
   return x != x ? 0 : x <= F(least) ? least : x >= F(most) ? most : T(x);
+#endif
 }
 //# add
 // Signed overflow is undefined in C++, and small integers are promoted; these wrap.

@@ -122,7 +122,11 @@ template <u32 Lanes, class T> __device__ T broadcast(T value) {
 // Combines the values of up to a warp's threads in pairs of neighbours, those again, and so on.
 template <class Op, u32 Lanes, class T> __device__ T pairs(T value) {
 #pragma unroll
-  for (u32 apart = 1; apart < Lanes; apart *= 2) value = Op::of(value, rs::from_lane(value, threadIdx.x ^ apart, rs::group<Lanes>()));
+  for (u32 apart = 1; apart < Lanes; apart *= 2) {
+    auto other = rs::Words<T>::of(value);
+    for (u32& word : other.words) word = __shfl_xor_sync(rs::group<Lanes>(), word, apart);
+    value = Op::of(value, other.value());
+  }
   return value;
 }
 //# block_total
@@ -159,6 +163,8 @@ template <u32 Lanes> __device__ bool any(bool holds) {
   else return rs::group_total<rs::Or, Lanes>(u32(holds));
 #endif
 }
+//# ballot
+__device__ u32 ballot(bool holds) { return __ballot_sync(~0u, holds); }
 //# elect
 // The value of a thread of the group that `wins`. There is one, and all that win have the same value.
 template <u32 Lanes, class T> __device__ T elect(T value, bool wins) {

@@ -1,6 +1,7 @@
 //! From a thread's position to the counters of its iterations. It leaves the whole kernel in the body.
 
 mod ragged;
+mod refill;
 mod scans;
 mod tree;
 

@@ -2,7 +2,10 @@
 
 use super::Mapper;
 use crate::{
-    passes::combine_shares::restart,
+    passes::{
+        combine_shares::restart,
+        jam::room_for_terms,
+    },
     program::{Axis, Expr, For, Primitive, Stmt},
     schedule::ImplicitArg,
     target::WARP,
@@ -15,7 +18,10 @@ impl Mapper<'_> {
             (self.thread().over(WARP), self.read(Primitive::ThreadIndex(Axis::X)).modulo(WARP));
         let run = self.variant.find_arg(self.program, ImplicitArg::Run);
         let in_a_run = run.clone().unwrap_or(warp.constant_like(1));
-        let chunks = if is_open_ended {
+        let refill = self.variant.schedule.refill.as_ref();
+        let chunks = if let Some(how) = refill {
+            warp.constant_like(how.share)
+        } else if is_open_ended {
             let cells = self.program.nest.levels[0]
                 .count
                 .cast(warp.scalar())
@@ -49,7 +55,7 @@ impl Mapper<'_> {
                 self.program.var(reduction.accumulator),
                 &self.program.vars[reduction.accumulator].name,
             );
-            let (name, is_stacked) = (format!("{name}_stack"), chunks.constant().is_none());
+            let (name, is_stacked) = (format!("{name}_stack"), chunks.constant() != Some(1));
             let stack = is_stacked
                 .then(|| self.program.bind_mut(&mut out, &name, Expr::zero(own.ty.clone())));
             restarts.extend(restart(self.program, reduction, &own));
@@ -67,15 +73,30 @@ impl Mapper<'_> {
         }
         let term = warp.times(&chunks).plus(&chunk).times_by(WARP / lanes).plus(&lane.over(lanes));
         let (iteration, mut each) = (self.cell(&cell, body), restarts.clone());
-        match run {
-            Some(run) => {
+        match (refill, run) {
+            // The terms wait in shared memory until all the warp's iterations have ended.
+            (Some(how), _) => {
+                let (thread, len) = (Primitive::ThreadIndex(Axis::X).read(), how.share * WARP);
+                let accumulators: Vec<_> = ordered.iter().map(|it| it.accumulator).collect();
+                let (sizes, group) = ([self.variant.schedule.threads / WARP, len], thread.over(WARP));
+                let rooms = room_for_terms(self.program, &accumulators, sizes, &group);
+                let slot = self.program.bind_mut(&mut out, "slot", Expr::u32(0));
+                let own = warp.times_by(len).plus(&slot.cast(warp.scalar()));
+                let iteration = [each, vec![Stmt::Let(cell_var, Some(own))], iteration].concat();
+                let kept = rooms.iter().map(|(own, room)| Stmt::Assign(room.element(&slot), own.clone()));
+                out.extend(self.refill(how, &slot, iteration, kept.collect()));
+                out.push(Primitive::Barrier(WARP).run([]));
+                let slot = chunk.times_by(WARP).plus(&lane);
+                each = rooms.iter().map(|(own, room)| Stmt::set(own, room.element(&slot))).collect();
+            }
+            (None, Some(run)) => {
                 let first = self.program.bind(&mut each, "first_cell", term.times(&run));
                 each.push(
                     For::new(self.label, cell_var, [first.clone(), first.plus(&run)], iteration)
                         .into(),
                 );
             }
-            None => {
+            (None, None) => {
                 each.extend([Stmt::Let(cell_var, Some(term)), Stmt::Block(self.label, iteration)])
             }
         }

@@ -32,6 +32,9 @@ impl Chooser<'_> {
         if self.choice.run > 1 {
             self.add(ImplicitArg::Run, self.choice.run);
         }
+        if let Some(refill) = self.schedule.refill {
+            return self.cells().div_ceil(in_a_chunk * u64::from(refill.share));
+        }
         if is_open_ended {
             self.add(ImplicitArg::Cells, self.cells());
             return most;

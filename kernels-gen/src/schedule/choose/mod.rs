@@ -14,8 +14,8 @@ mod tiled;
 pub(super) use tiled::tilings;
 
 use super::{
-    Assumptions, Grouping, ImplicitArg, Mapping, Plan, Request, Rows, Schedule, SharedLoop, Sharing, Variant,
-    addend, candidates::Form, sharing::SHARING_THREADS,
+    Assumptions, Grouping, ImplicitArg, Mapping, Plan, Refill, Request, Rows, Schedule, SharedLoop, Sharing, Variant,
+    addend, candidates::Form, refill, sharing::SHARING_THREADS,
 };
 use crate::{
     analysis::{AccessPattern, Findings, MANY_ITERATIONS},
@@ -25,6 +25,8 @@ use crate::{
 
 /// Up to this many statements in all, a launch costs less than it takes to start one.
 const SMALL_WORK: u64 = 1 << 19;
+/// A list of up to so many cells fills too little of a GPU, however long their iterations are.
+pub const SMALL_LIST: u64 = 1 << 15;
 /// A body of more statements hides the latency of its loads by itself.
 const LIGHT_WORK: u64 = 48;
 pub(super) const MAX_ITERATIONS: u64 = 1 << 50;
@@ -41,6 +43,7 @@ pub(super) struct Choice {
     pub(super) sharing: Option<Sharing>,
     /// The inner loops whose divisions are to overlap, if nothing else rewrites them.
     pub(super) speculated: Vec<SharedLoop>,
+    pub(super) refill: Option<Refill>,
     /// Whether to apply what pays only in a larger launch.
     pub(super) is_eager: bool,
     pub(super) tiling: Option<tiled::Tiling>,
@@ -80,6 +83,7 @@ fn chooser<'a>(form: &'a Form, choice: &'a Choice, request: &'a Request<'a>) -> 
             depth,
             order: (0..depth).rev().collect(),
             sharing: choice.sharing.clone(),
+            refill: choice.refill,
             ..Schedule::default()
         },
         implicit: Vec::new(),
@@ -165,6 +169,8 @@ impl Chooser<'_> {
             self.extents =
                 [self.findings.extents[0].unwrap_or(1)].into_iter().chain(inner).collect();
             Mapping::Tree { is_open_ended: rows == 0 }
+        } else if self.schedule.refill.is_some() {
+            Mapping::Tree { is_open_ended: false }
         } else if is_ragged {
             self.schedule.depth = Rows::countable(&program.nest, rows);
             Mapping::Ragged { rows }
@@ -196,11 +202,13 @@ impl Chooser<'_> {
         let (scratch, lanes) = (self.scratch()?, self.schedule.lanes());
         let scans = program.reductions.iter().any(|reduction| reduction.scan);
         let reduces = program.reductions.iter().any(|reduction| !reduction.scan);
-        let is_small = self.assumed_cells().saturating_mul(work) <= SMALL_WORK
+        let is_short_list = self.findings.is_over_cells && self.assumed_cells() <= SMALL_LIST;
+        let is_small = (is_short_list || self.assumed_cells().saturating_mul(work) <= SMALL_WORK)
             && !self.findings.extents.contains(&None);
         let is_shared = self.schedule.sharing.is_some();
         self.schedule.threads = match self.request.block {
             Some(block) => block.iter().product(),
+            None if self.schedule.refill.is_some() => refill::THREADS,
             None if is_shared => lanes.max(SHARING_THREADS),
             None if is_small || work > LIGHT_WORK => 128,
             None => 256,
@@ -209,7 +217,7 @@ impl Chooser<'_> {
             // Left to aim for more blocks, the compiler saves registers by waiting for each load in turn.
             self.schedule.min_blocks = Some((512 / self.schedule.threads).clamp(1, 16));
         }
-        if !scans && !is_shared && (reduces || !is_small) {
+        if !scans && !is_shared && self.schedule.refill.is_none_or(|_| !reduces) && (reduces || !is_small) {
             self.find_privatised();
         }
         self.map(reduces || !self.schedule.privatised.is_empty(), scratch > 0)?;
@@ -223,8 +231,8 @@ impl Chooser<'_> {
             self.order_loops();
         }
         let mut peel = 0;
-        if !is_shared && !in_order && (is_box || mapping == Mapping::Tree { is_open_ended: false })
-        {
+        let is_whole_tree = mapping == Mapping::Tree { is_open_ended: false };
+        if !is_shared && !in_order && self.schedule.refill.is_none() && (is_box || is_whole_tree) {
             if is_large && scratch == 0 {
                 peel = self.share_points();
             }

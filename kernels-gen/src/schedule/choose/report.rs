@@ -4,7 +4,7 @@ use super::Chooser;
 use crate::{
     analysis::AccessPattern,
     program::{Stmt, each_stmt},
-    schedule::{Mapping, SharedLoop, Sharing},
+    schedule::{Grouping, Mapping, SharedLoop, Sharing},
     target::LINE_BYTES,
 };
 
@@ -45,6 +45,7 @@ impl Chooser<'_> {
                 )
             }
         }));
+        notes.extend(self.schedule.refill.map(|_| "a thread that leaves the inner loop takes another iteration".into()));
         notes.push(format!(
             "`{}` runs along neighbouring threads, with {}-bit indices and {} of {} checks left in the kernel",
             self.loop_name(fastest),
@@ -55,7 +56,7 @@ impl Chooser<'_> {
         notes.push(match mapping {
             _ if is_merged => "independent launches are merged",
             Mapping::Ragged { .. } => "ragged: the rows are counted on the device, and each thread finds its cell by bisection",
-            Mapping::Tree { .. } => "its floats are combined in pairs of neighbours, as on every device",
+            Mapping::Tree { .. } if Grouping::of(self.program, self.findings).is_some() => "its floats are combined in pairs of neighbours, as on every device",
             _ if is_small => "not merged: it reduces, appends, has private vectors or a block shape",
             _ => "not merged: it is large enough to start at once",
         }.into());

@@ -42,6 +42,10 @@ impl Chooser<'_> {
 
     /// Finds the arrays of large structs of which neighbouring threads fill neighbouring elements.
     pub(super) fn stage_structs(&mut self) {
+        // The loads of a search are many, and need the cache more than the stores need its memory.
+        if self.findings.is_open_ended {
+            return;
+        }
         let (fastest, mut room) = (self.schedule.order[0], STATIC_SHARED_BYTES);
         for (id, array) in self.program.arrays.iter().enumerate() {
             let size = array.element.size() as u64;

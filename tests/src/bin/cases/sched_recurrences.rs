@@ -1,4 +1,4 @@
-//! Inner loops that threads share or overlap give the serial loop's bits under every schedule.
+//! Inner loops that threads share, overlap or refill give the serial loop's bits under every schedule.
 use offload::{__private::with_schedule, Device, kernels, offload, with_device};
 
 /// Runs `work` under each schedule, one of which must have a kernel that holds `text`.
@@ -93,7 +93,43 @@ fn pulls<T: num_traits::Float + offload::DeviceCopy + Into<f64>>(at: &[T]) -> Ve
     pulls.iter().flat_map(|&(last, signs)| [bits(last.into()), signs]).collect()
 }
 
+/// The steps that a walk from `start` takes to come down to 1, unless it first rises too high.
+#[offload(routine)]
+fn walk(start: u64) -> Option<u32> {
+    let mut at = start;
+    for step in 0..90 {
+        match at {
+            0 | 1 => return Some(step),
+            5000.. => return None,
+            _ if at % 7 == 0 => break,
+            _ => at = if at % 2 == 0 { at / 2 } else { 3 * at + 1 },
+        }
+    }
+    Some(1000)
+}
+
+#[offload]
+fn walks(n: usize) -> Vec<u64> {
+    let (mut steps, mut total, mut longest) = (vec![0; n], 0.0, 0);
+    #[offload(reduction(+: total), reduction(max: longest))]
+    for start in 0..n {
+        if start % 11 == 3 {
+            continue;
+        }
+        total += 0.5;
+        if let Some(taken) = if start % 5 > 0 { walk(start as u64) } else { Some(2) } {
+            steps[start] = u64::from(taken);
+            total += f64::from(taken);
+            longest = longest.max(taken % 1000);
+        }
+    }
+    steps.extend([bits(total), longest.into()]);
+    steps
+}
+
 pub(crate) fn main() {
+    check("rs::ballot(", || walks(1300));
+
     // Few values, so that most extremes are ties. Some rows hold only zeros, or only NaNs.
     let values = [0.0, -0.0, f32::NAN, 2.0, -3.5, 2.5];
     let cell = |at: usize| values[if at / 150 == 5 { 2 } else { hash(at) as usize % (1 + at / 150 % 6) }];
