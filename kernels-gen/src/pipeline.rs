@@ -11,7 +11,7 @@ use crate::{
 type Pass = fn(&mut Program, &Variant);
 
 /// The passes, in their order.
-const PASSES: [(&str, Pass); 22] = [
+const PASSES: [(&str, Pass); 23] = [
     // First, as the schedule has named loops and levels in the program that this leaves.
     ("set_depth", |program, variant| program.set_depth(variant.schedule.depth)),
     // While all checks are there, as a proof may rest on a test that the count leaves out.
@@ -30,6 +30,7 @@ const PASSES: [(&str, Pass); 22] = [
     ("interleave", interleave),
     ("prefetch", prefetch),
     ("speculate", speculate),
+    ("batch_gathers", batch_gathers),
     ("share_loops", share_loops),
     ("balance_rows", balance_rows),
     // Before `privatise`, which hides the array that an atomic update is for.

@@ -1,4 +1,4 @@
-//! Runs several independent steps of a loop a statement at a time, for the passes that share loops.
+//! Runs several independent steps of a loop a statement at a time, for the passes that share or batch them.
 //!
 //! The CUDA compiler moves no load above a check or a store, so in the usual order each step would
 //! wait for memory by itself. Here the loads of all steps are issued before any is used.
@@ -200,6 +200,11 @@ impl Steps {
             staged.push((Stage::Effect, stmt));
         }
         Some(staged)
+    }
+
+    /// Whether the loads of several steps of such a body can be issued together.
+    pub(super) fn can_overlap(program: &mut Program, body: &[Stmt]) -> bool {
+        Self::stages(program, body, &[]).is_some()
     }
 
     /// The statements that run `body` for each step that exists. It may assign `terms` even for one that does not.

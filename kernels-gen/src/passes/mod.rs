@@ -4,6 +4,7 @@
 
 mod aggregate_atomics;
 mod balance_rows;
+mod batch_gathers;
 mod coarsen;
 mod combine_shares;
 mod count_pushes;
@@ -28,6 +29,7 @@ mod unroll;
 
 pub(crate) use aggregate_atomics::aggregate_atomics;
 pub(crate) use balance_rows::balance_rows;
+pub(crate) use batch_gathers::batch_gathers;
 pub(crate) use coarsen::coarsen;
 pub(crate) use combine_shares::combine_shares;
 pub(crate) use count_pushes::count_pushes;

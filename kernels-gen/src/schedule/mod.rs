@@ -82,6 +82,8 @@ pub struct Schedule {
     pub sharing: Option<Sharing>,
     /// The inner loops that take their operands to be of a usual size, and repeat the steps in which one is not.
     pub speculated: Vec<SharedLoop>,
+    /// Those of which one thread checks the subscripts of several steps together.
+    pub batched: Vec<SharedLoop>,
     pub refill: Option<Refill>,
     /// The accesses whose atomic additions neighbouring threads combine first.
     pub aggregated: Vec<usize>,

@@ -42,7 +42,7 @@ pub(crate) fn bring_to_top(body: &mut Vec<Stmt>, wanted: Label, iteration: Label
 }
 
 /// The steps of this weight that a thread takes at once, where `lanes` share `trips`.
-fn steps_at_once(weight: u64, trips: u64, lanes: u32) -> u32 {
+pub(super) fn steps_at_once(weight: u64, trips: u64, lanes: u32) -> u32 {
     let most = (JAMMED.0 / weight.max(1)).min(trips.div_ceil(lanes.into()).next_power_of_two());
     1 << most.clamp(1, JAMMED.1.into()).ilog2()
 }

@@ -139,12 +139,15 @@ impl Memory {
         };
         let axes = axes(like, &to.strides, &from.strides);
         let (size, bytes) = (like.element_size, (like.len() * like.element_size) as u64);
+        // A value such as a struct of zeros repeats within itself.
+        let period = 1 << size.trailing_zeros().min(4);
+        let repeats = || (0..size).all(|at| value[at] == value[at % period]);
         let words = match axes[..] {
             [_, Axis { to: stride, .. }]
-                if from.ptr == 0 && stride == size as isize && 16 % size == 0 =>
+                if from.ptr == 0 && stride == size as isize && repeats() =>
             {
                 let phase = (to.ptr % 16) as usize;
-                let pattern = std::array::from_fn(|at| value[(at + 16 - phase) % size]);
+                let pattern = std::array::from_fn(|at| value[(at + 16 - phase) % period]);
                 let run = Axis { extent: bytes as usize, to: 0, from: 0 };
                 words([to.ptr, 0, 16, bytes.div_ceil(16), 0], vec![run], pattern)
             }

@@ -3,7 +3,7 @@
 use offload::Kernel;
 
 /// Each schedule, and text that only it gives.
-const MARKS: [(&str, &str); 38] = [
+const MARKS: [(&str, &str); 39] = [
     ("merged", "independent launches are merged"),
     ("looped", "cell < cells; cell +="),
     ("grid", "threadIdx.y"),
@@ -18,6 +18,7 @@ const MARKS: [(&str, &str); 38] = [
     ("balanced rows", "each block deals out"),
     ("long runs", "rs::add_runs<"),
     ("refilled threads", "takes another iteration"),
+    ("batched gathers", "check their gathers together"),
     ("shared extreme", "rs::elect<"),
     ("speculated steps", "rs::is_usual("),
     ("terms in order", "for (u32 slot ="),

@@ -3,11 +3,12 @@
 use super::Chooser;
 use crate::{
     analysis::AccessPattern,
-    program::{For, Stmt, any_stmt, each_stmt},
+    program::{For, Stmt, any_stmt, each_stmt, flow},
     schedule::{
-        RegisterTile, Schedule, Unrolled,
+        RegisterTile, Schedule, SharedLoop, Unrolled,
         cost::{is_long, weight},
         register_tiles,
+        sharing::steps_at_once,
     },
     target::{SECTOR_BYTES, WARP},
 };
@@ -28,6 +29,9 @@ const MIN_THREADS: u64 = 1 << 16;
 const DEEP_STEPS: u64 = 32;
 /// So few threads have the registers for twice as many.
 const FEWEST_THREADS: u64 = 1 << 14;
+
+/// The steps of a batch of gathers in a loop whose length only the data tell. It may be short.
+const OPEN_BATCH: u64 = 4;
 
 /// Whether a loop has none inside it, never ends early, and mostly waits for its loads.
 fn streams(it: &For) -> bool {
@@ -93,6 +97,35 @@ impl Chooser<'_> {
             (self.schedule.threads, self.schedule.min_blocks) = (64, Some(1));
             self.note(format!("few threads, so each loads for {steps} steps at once"));
         }
+    }
+
+    /// Finds the inner loops that check subscripts from data, and only change variables.
+    pub(super) fn batch_gathers(&mut self) {
+        let Schedule { sharing, refill, interleaved, privatised, unrolled, .. } = &self.schedule;
+        let is_rewritten = interleaved.len() + privatised.len() + unrolled.len() > 0;
+        if sharing.is_some() || refill.is_some() || is_rewritten {
+            return;
+        }
+        let batches = self.inner_loops().into_iter().filter_map(|it| {
+            let facts = self.findings.loops.get(&it.label)?;
+            let is_inside = |access: &&AccessPattern| access.loop_steps.last().is_some_and(|own| own.0 == it.label);
+            let has_effect = |stmt: &Stmt| stmt.stores() || matches!(stmt, Stmt::Push(..));
+            let suits = self.patterns().filter(is_inside).any(|access| access.gathers)
+                && it.body.iter().any(|stmt| matches!(stmt, Stmt::Check(..)))
+                && !any_stmt(&it.body, &has_effect)
+                && flow::exits(&it.body).is_empty();
+            let trips = if facts.is_open_ended { OPEN_BATCH } else { facts.trips };
+            let steps = steps_at_once(weight(&it.body, &|_| 1), trips, 1);
+            // A constant length needs no step that does not exist.
+            let whole = it.steps().constant().filter(|&len| len <= steps.into());
+            let steps = whole.map_or(steps, |len| len as u32);
+            (suits && steps > 1).then_some(SharedLoop { label: it.label, steps })
+        });
+        let batched: Vec<_> = batches.collect();
+        if !batched.is_empty() {
+            self.note(format!("the steps of {} check their gathers together", self.loop_names(&batched)));
+        }
+        self.schedule.batched = batched;
     }
 
     /// Has the steps of the chosen inner loops overlap their divisions and square roots.

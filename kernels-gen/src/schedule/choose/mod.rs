@@ -251,6 +251,7 @@ impl Chooser<'_> {
             }
         }
         self.overlap_divisions();
+        self.batch_gathers();
         if !is_small && lanes == 1 && !scans {
             self.find_aggregated();
         }
