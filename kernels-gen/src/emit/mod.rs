@@ -43,6 +43,8 @@ pub struct Text {
     pub capacity: usize,
     /// Whether its threads meet at barriers or shuffles.
     pub cooperative: bool,
+    /// Whether it begins by waiting for the kernel before it, on a GPU that can start it sooner.
+    pub starts_early: bool,
     /// Its dynamic shared memory in bytes.
     pub shared_bytes: u32,
 }
@@ -116,6 +118,11 @@ impl Emitter<'_> {
         if !varying.is_empty() {
             body.splice(..0, self.merge(&mut declared, varying, capacity));
         }
+        let starts_early = schedule.starts_early && varying.is_empty();
+        if starts_early {
+            let arrays: Vec<_> = declared.iter().filter_map(|it| it.restricted_name()).collect();
+            body.insert(0, format!("rs::await_last_kernel({});", arrays.join(", ")));
+        }
         let interleaved =
             program.vars.iter().filter(|var| matches!(var.origin, Origin::Interleaved(_)));
         let private: usize = interleaved.map(|var| var.ty.size().next_multiple_of(8)).sum();
@@ -139,6 +146,7 @@ impl Emitter<'_> {
             parameters: declared.iter().map(|declared| declared.parameter).collect(),
             capacity,
             cooperative: self.cooperative,
+            starts_early,
             shared_bytes: private as u32 * schedule.threads,
         }
     }

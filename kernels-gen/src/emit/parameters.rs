@@ -15,6 +15,11 @@ pub(super) struct Declared {
 }
 
 impl Declared {
+    /// Its name, if the compiler takes it that only this kernel changes its array.
+    pub(super) fn restricted_name(&self) -> Option<&str> {
+        self.is_restricted.then_some(&self.name)
+    }
+
     fn restriction(&self) -> &'static str {
         if self.is_restricted { " __restrict__" } else { "" }
     }

@@ -162,7 +162,7 @@ impl Rows<'_> {
 }
 
 pub(crate) fn balance_rows(program: &mut Program, variant: &Variant) {
-    let Some(Sharing::Balanced(how)) = variant.schedule.sharing else { return };
+    let Some(Sharing::Balanced { inner: how, .. }) = variant.schedule.sharing else { return };
     let (label, free, mut body) =
         (program.nest.label, free_accumulators(program), program.nest.body.clone());
     // A loop that has turned out to be dead code leaves nothing to do.

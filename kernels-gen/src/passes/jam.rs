@@ -222,7 +222,7 @@ impl Steps {
         let runs = staged.chunk_by(|a, b| a.0 == b.0 && a.0 != Stage::Check);
         let lengths: Vec<usize> = runs.map(<[_]>::len).collect();
         let each = staged.into_iter().map(|(stage, stmt)| match stage {
-            Stage::Effect => Stmt::when(self.exists.clone(), [stmt]),
+            Stage::Effect if self.exists.constant().is_none() => Stmt::when(self.exists.clone(), [stmt]),
             _ => stmt,
         });
         let (mut rest, mut indices): (Vec<Stmt>, _) =
@@ -243,7 +243,7 @@ impl Steps {
             loops.push(Stmt::when(all.negated(), [self.each(own)]));
         }
         let has_first = self.exists.substitute(&[(program.var(self.step), Expr::u32(0))]);
-        if is_staged {
+        if is_staged && self.exists.constant().is_none() {
             out.push(Stmt::when(has_first, loops))
         } else {
             out.extend(loops)

@@ -72,7 +72,8 @@ pub enum Primitive {
     IsUsual,
     /// `(place)`: sets a flag for the host, after all that the kernel has stored.
     Signal,
-    /// `(place, value)`: an atomic addition, which threads with the same place make together.
+    /// `(place, value)`: an atomic addition, which threads with the same place make together. An array
+    /// of values is for the numbers from there on.
     AddTogether,
     /// `(place, value)`: a store, which a warp makes together if its places follow each other. Blocks have this many threads.
     StoreTogether(u32),

@@ -75,6 +75,8 @@ pub struct Schedule {
     pub threads: u32,
     /// How many blocks the registers of a multiprocessor must hold.
     pub min_blocks: Option<u32>,
+    /// Whether its blocks may be set up while the kernel before still runs, and then wait for that.
+    pub starts_early: bool,
     pub unrolled: Vec<Unrolled>,
     pub register_tile: Option<RegisterTile>,
     pub shared_tile: Option<SharedTile>,
@@ -206,15 +208,23 @@ pub enum Sharing {
     /// A group of threads runs each iteration, and shares these loops. All run the rest alike.
     Groups { lanes: u32, loops: Vec<SharedLoop> },
     /// Each thread has an iteration, and a block deals out the steps of all its threads evenly.
-    Balanced(SharedLoop),
+    Balanced { threads: u32, inner: SharedLoop },
 }
 
 impl Sharing {
+    /// The threads of a block.
+    pub(crate) fn threads(&self) -> u32 {
+        match *self {
+            Self::Groups { lanes, .. } => lanes.max(sharing::SHARING_THREADS),
+            Self::Balanced { threads, .. } => threads,
+        }
+    }
+
     /// Whether a thread takes more than two steps of some loop at once. Two need few registers.
     pub(crate) fn overlaps_steps(&self) -> bool {
         match self {
             Self::Groups { loops, .. } => loops.iter().any(|it| it.steps > 2),
-            Self::Balanced(it) => it.steps > 2,
+            Self::Balanced { inner, .. } => inner.steps > 2,
         }
     }
 }

@@ -20,7 +20,9 @@ const GROUPS: [u32; 6] = [4, 8, 16, WARP, 256, 1024];
 /// The greatest weight of all the steps that a thread takes at once, and the most steps.
 const JAMMED: (u64, u32) = (400, 8);
 /// The most bytes that a thread hands to the one that makes its step.
-const MAX_HANDED_BYTES: usize = 96;
+const MAX_HANDED_BYTES: usize = 80;
+/// The threads of a block that deals out steps. The more, the sooner a very long row is done.
+const BALANCING_THREADS: [u32; 2] = [256, 128];
 /// With fewer iterations, a thread for each leaves too few warps to deal out their steps.
 const MIN_BALANCED_CELLS: u64 = 1 << 15;
 /// No model can price a loop whose length only the data tell. These stand for a gain and a loss.
@@ -118,7 +120,10 @@ impl Finder<'_> {
             let facts = &self.findings.loops[&it.label];
             let trips = if facts.is_open_ended { 4 * u64::from(lanes) } else { facts.trips };
             let fitting = 1 << (room / it.term_bytes.max(1)).checked_ilog2()?;
-            Some(Shareable { steps: steps_at_once(it.parallel, trips, lanes).min(fitting), ..*it })
+            let steps = steps_at_once(it.parallel, trips, lanes);
+            // No load is in flight during the serial part, so few threads make up for it with more.
+            let is_deep = it.term_bytes > 0 && lanes < WARP && steps == JAMMED.1 && trips >= u64::from(32 * steps * lanes);
+            Some(Shareable { steps: (steps << u32::from(is_deep)).min(fitting), ..*it })
         });
         each.collect()
     }
@@ -161,7 +166,7 @@ impl Finder<'_> {
                     &|stmt| matches!(stmt, Stmt::Break(to) if *to == nest.label),
                 )
         })?;
-        let room = STATIC_SHARED_BYTES / 2 / u64::from(SHARING_THREADS) / found.term_bytes.max(1);
+        let room = STATIC_SHARED_BYTES / 2 / u64::from(BALANCING_THREADS[0]) / found.term_bytes.max(1);
         let steps =
             steps_at_once(found.parallel, u64::MAX >> 1, WARP).min(1 << room.checked_ilog2()?);
         Some(SharedLoop { label: found.label, steps })
@@ -196,9 +201,11 @@ impl Finder<'_> {
                 stmt.label() == Some(label) && any_stmt(std::slice::from_ref(stmt), &is_search)
             })
         };
-        let mut options = Vec::from_iter(balanced.map(|it| {
-            (Sharing::Balanced(it), guess(cells >= MIN_BALANCED_CELLS && !searches(it.label)))
-        }));
+        let mut options = Vec::new();
+        if let Some(inner) = balanced {
+            let cycles = guess(cells >= MIN_BALANCED_CELLS && !searches(inner.label));
+            options.extend(BALANCING_THREADS.map(|threads| (Sharing::Balanced { threads, inner }, cycles)));
+        }
         // A tree combines the terms of a warp at a time.
         let is_ordered = program.reductions.iter().any(|it| program.is_ordered(it));
         for (set, lanes) in sets.iter().flat_map(|set| GROUPS.map(|lanes| (set, lanes))) {

@@ -2,6 +2,7 @@
 
 mod clauses;
 mod enumeration;
+mod fusion;
 mod growth;
 mod layers;
 mod nests;

@@ -4,12 +4,12 @@ use crate::pipeline::build;
 use offload_kernels_gen::{
     analysis::Analysis,
     pipeline::lower,
-    program::Program,
-    schedule::{Request, Schedule, Sharing, candidates},
+    program::{Program, Stmt},
+    schedule::{Mapping, Request, Schedule, SharedLoop, Sharing, candidates},
     target::Target,
 };
 
-/// Snapshots the pass `name` under the first of the loop's schedules that `is_wanted`, which may change it.
+/// Snapshots the pass whose name `name` starts with, under the first of the loop's schedules that `is_wanted`, which may change it.
 fn check(
     name: &str,
     clauses: &str,
@@ -25,14 +25,15 @@ fn check(
     let findings = Analysis::of(&linked.program).run(&linked.program, words).unwrap();
     let request = Request { words, block: None, span: 4096, target: Target::H100 };
     let all = candidates(&linked.program, &findings, request, true);
-    let mut variants: Vec<_> =
-        (0..all.count()).map(|rank| all.plan(rank).unwrap().variant).collect();
+    let plans = (0..all.count()).map(|rank| all.plan(rank).unwrap());
+    let plans = plans.flat_map(|plan| [Some(plan.clone()), plan.counting()]).flatten();
+    let mut variants: Vec<_> = plans.map(|plan| plan.variant).collect();
     variants.retain_mut(|it| is_wanted(&linked.program, &mut it.schedule));
     let variant = variants.first().expect("a schedule has the pass");
     let (mut last, mut change) = (linked.program.to_string(), None);
     lower(&linked.program, variant, &mut |pass, program| {
         let before = std::mem::replace(&mut last, program.to_string());
-        if pass == name && before != last {
+        if name.starts_with(pass) && before != last {
             change = Some(format!("{before}\nbecomes\n\n{last}"));
         }
     });
@@ -104,9 +105,49 @@ fn share_loops() {
 }
 
 #[test]
+fn share_loops_with_an_extreme() {
+    let source = "for i in 0..n { let mut most = 0; let mut at = 0; for j in 0..n { if table[i * n + j] > most { most = table[i * n + j]; at = j; } } line[i] = at; }";
+    check("share_loops_with_an_extreme", "", source, |_, it| {
+        matches!(it.sharing, Some(Sharing::Groups { lanes: 32, .. }))
+    });
+}
+
+#[test]
+fn batch_gathers() {
+    let source = "for i in 0..n { let mut sum = 0; for k in 0..4 { sum += table[table[4 * i + k]]; } line[i] = sum; }";
+    check("batch_gathers", "", source, |_, it| !it.batched.is_empty());
+}
+
+#[test]
+fn speculate() {
+    // The tests have no floats, so this shows the groups and their second try alone.
+    let source = "for i in 0..n { let mut sum = 0; for j in 0..n { sum += i * table[j]; } line[i] = sum; }";
+    check("speculate", "", source, |program, it| {
+        let label = program.nest.body.iter().find_map(|stmt| match stmt {
+            Stmt::For(inner) => Some(inner.label),
+            _ => None,
+        });
+        it.speculated.extend(label.map(|label| SharedLoop { label, steps: 4 }));
+        is_plain(program, it)
+    });
+}
+
+#[test]
+fn map_threads_that_refill() {
+    let source = "for i in 0..n { let mut at = table[i]; while at > 1 { if at == 7 { break; } at = at / 2; } line[i] = at; }";
+    check("map_threads_that_refill", "", source, |_, it| it.refill.is_some());
+}
+
+#[test]
+fn count_pushes() {
+    let source = "for i in 0..n { line[i] = i; for k in 0..table[i] { if k != i { found.push(k * k); } } }";
+    check("count_pushes", "append(found)", source, |_, it| matches!(it.mapping, Mapping::Count { .. }));
+}
+
+#[test]
 fn balance_rows() {
     let source = "for i in 0..n { let mut sum = 0; for k in table[i]..table[i + 1] { sum += i * table[k]; } line[i] = sum; }";
-    check("balance_rows", "", source, |_, it| matches!(it.sharing, Some(Sharing::Balanced(_))));
+    check("balance_rows", "", source, |_, it| matches!(it.sharing, Some(Sharing::Balanced { .. })));
 }
 
 #[test]

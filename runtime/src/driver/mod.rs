@@ -71,6 +71,8 @@ pub(crate) struct Source<'a> {
     pub fast_math: bool,
     /// Whether its threads meet at barriers or shuffles.
     pub cooperative: bool,
+    /// Whether it begins with the prelude's `await_last_kernel`.
+    pub starts_early: bool,
     /// Its dynamic shared memory in bytes, declared as `extern __shared__ u64 shared_pool[]`.
     pub shared_bytes: u32,
 }

@@ -84,6 +84,7 @@ fn with_source<T>(text: &Text, fast_math: bool, then: impl FnOnce(&Source) -> T)
         parameters: &parameters,
         fast_math,
         cooperative: text.cooperative,
+        starts_early: text.starts_early,
         shared_bytes: text.shared_bytes,
     })
 }

@@ -57,6 +57,7 @@ impl Compact {
             parameters: &[0],
             fast_math: false,
             cooperative: true,
+            starts_early: false,
             shared_bytes: 0,
         };
         let function = driver.compile(&source).unwrap_or_else(|log| {

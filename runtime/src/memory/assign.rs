@@ -115,6 +115,7 @@ impl Memory {
                 parameters: &[0],
                 fast_math: false,
                 cooperative: false,
+                starts_early: false,
                 shared_bytes: 0,
             };
             let function = driver.compile(&source).unwrap_or_else(|log| {

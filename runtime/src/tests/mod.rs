@@ -2,6 +2,7 @@
 
 mod assign;
 mod faults;
+mod fusion;
 mod layers;
 mod mock;
 mod order;

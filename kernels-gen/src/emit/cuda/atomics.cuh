@@ -39,12 +39,16 @@ template <bool Less, bool Equal, bool Greater, class T> __device__ T store_if(T*
 // The hardware's addition flushes subnormal numbers. Only an addend this small can leave or show one.
 __device__ f32 add_atomically(f32* at, f32 x) { return fabs(x) < 0x1p-100f ? rs::update<rs::Sum>(at, x) : atomicAdd(at, x); }
 //# add_among
-// Adds up within the warp for `add_together`, and says whether this thread is left with a sum.
 #ifdef __CUDA_ARCH__
-template <class T> __device__ bool add_among(u64 address, T& x) {
-  const u32 active = __activemask(), lane = threadIdx.x % 32, own = 1u << lane;
+// The threads that seem to have the address of the one before, if they are enough to add up first.
+__device__ u32 repeats_of(u64 address, u32 active) {
   const u32 repeats = __ballot_sync(active, __shfl_up_sync(active, u32(address), 1) == u32(address)) & active & active << 1;
-  if (__popc(repeats) < 4 || blockDim.x % 32) return true;
+  return __popc(repeats) < 4 || blockDim.x % 32 ? 0 : repeats;
+}
+// Adds up within the warp for `add_together`, and says whether this thread is left with a sum.
+template <class T> __device__ bool add_among(u64 address, T& x) {
+  const u32 active = __activemask(), lane = threadIdx.x % 32, own = 1u << lane, repeats = repeats_of(address, active);
+  if (!repeats) return true;
   if (active == ~0u) {
     // Where most threads share one element, the others are left out of its sum.
     const u32 first = __ffs(repeats & repeats >> 1) - 1;
@@ -78,14 +82,41 @@ template <class T> __device__ bool add_among(u64 address, T& x) {
   return is_first;
 }
 #endif
+//# add_alone
+template <class T> __device__ void add_alone(T& element, T x) {
+  if constexpr (T(0.5) == 0 && sizeof(T) == 4) atomicAdd((u32*)&element, u32(x));
+  else if constexpr (T(0.5) == 0) atomicAdd((u64*)&element, u64(x));
+  else if constexpr (sizeof(T) == 4) rs::add_atomically(&element, x);
+  else atomicAdd(&element, x);
+}
 //# add_together
 // An atomic addition. If neighbouring threads add to one element, they add up first.
 template <class T> __device__ void add_together(T& element, T x) {
 #ifdef __CUDA_ARCH__
   if (!rs::add_among(u64(&element), x)) return;
 #endif
-  if constexpr (T(0.5) == 0 && sizeof(T) == 4) atomicAdd((u32*)&element, u32(x));
-  else if constexpr (T(0.5) == 0) atomicAdd((u64*)&element, u64(x));
-  else if constexpr (sizeof(T) == 4) rs::add_atomically(&element, x);
-  else atomicAdd(&element, x);
+  rs::add_alone(element, x);
+}
+// The same for numbers that follow each other. An instruction costs by the sectors that it reaches,
+// so neighbouring threads take the numbers of one thread.
+template <class T, usize N> __device__ void add_together(T& first, rs::Array<T, N> xs) {
+#ifdef __CUDA_ARCH__
+  if (__activemask() == ~0u && blockDim.x % 32 == 0 && !repeats_of(u64(&first), ~0u)) {
+#pragma unroll
+    for (u32 step = 0; step < N; ++step) {
+      const u32 at = 32 * step + threadIdx.x % 32, from = at / u32(N), number = at % u32(N);
+      T x = 0;
+#pragma unroll
+      for (u32 each = 0; each < N; ++each) {
+        const T theirs = rs::from_lane(xs[each], from);
+        x = each == number ? theirs : x;
+      }
+      const i64 apart = rs::from_lane(u64(&first), from) - u64(&first);
+      rs::add_alone(((T*)((char*)&first + apart))[number], x);
+    }
+    return;
+  }
+#endif
+#pragma unroll
+  for (u32 number = 0; number < N; ++number) rs::add_together((&first)[number], xs[number]);
 }

@@ -247,6 +247,16 @@ __device__ bool is_last_block(u32* finished) {
   __syncthreads();
   return last;
 }
+//# await_last_kernel
+// In a graph, this kernel may be set up while the one before still runs. It lets the next do the
+// same, and waits. The compiler must take the arrays to change meanwhile, so it is shown their addresses.
+template <class... T> __device__ void await_last_kernel(T*... arrays) {
+#if __CUDA_ARCH__ >= 900
+  const auto show = [](const void* array) { asm volatile("" ::"l"(array) : "memory"); };
+  (show(arrays), ...);
+  asm volatile("griddepcontrol.launch_dependents;\n\tgriddepcontrol.wait;" ::: "memory");
+#endif
+}
 //# signal
 __device__ void signal(u32& flag) {
   __threadfence_system();

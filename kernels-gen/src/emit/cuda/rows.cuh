@@ -35,7 +35,7 @@ template <class T> __device__ bool add_at_once(T& sum, const T* terms, u32 from,
   const T power = rs::from_bits(rs::to_bits(sum) << 1 >> digits << (digits - 1)), half = power / T(1ull << digits);
   T up = 0, down = 0;
   bool is_clear = true;
-#pragma unroll 4
+#pragma unroll 8
   for (u32 at = from + threadIdx.x % 32; at < to; at += 32) {
     const T rounded = (sum + terms[at]) - sum, error = terms[at] - rounded;
     is_clear &= error < half && error > -half;
@@ -64,7 +64,7 @@ __device__ T add_runs(T sum, const rs::Array<T, N>& terms, u32 from, u32 to) {
         is_added = rs::add_at_once(total, terms.items, first, last);
       } else {
         T share = -T(0);
-#pragma unroll 4
+#pragma unroll 8
         for (u32 at = first + lane; at < last; at += 32) share = rs::Sum::of(share, terms[at]);
         total = rs::Sum::of(total, rs::pairs<rs::Sum, 32>(share));
       }

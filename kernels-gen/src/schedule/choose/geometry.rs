@@ -17,7 +17,7 @@ impl Chooser<'_> {
     fn add_extents(&mut self, levels: &[usize]) {
         let is_plain = self.schedule.coarsen.is_none()
             && self.schedule.register_tile.is_none()
-            && !matches!(self.schedule.sharing, Some(Sharing::Balanced(_)));
+            && !matches!(self.schedule.sharing, Some(Sharing::Balanced { .. }));
         for &level in levels.iter().rev().skip(1) {
             let count = self.program.nest.levels[level].count.constant();
             if !is_plain || count != Some(self.extents[level].into()) {

@@ -15,7 +15,7 @@ pub(super) use tiled::tilings;
 
 use super::{
     Assumptions, Grouping, ImplicitArg, Mapping, Plan, Refill, Request, Rows, Schedule, SharedLoop, Sharing, Variant,
-    addend, candidates::Form, refill, sharing::SHARING_THREADS,
+    addend, candidates::Form, refill,
 };
 use crate::{
     analysis::{AccessPattern, Findings, MANY_ITERATIONS},
@@ -209,7 +209,7 @@ impl Chooser<'_> {
         self.schedule.threads = match self.request.block {
             Some(block) => block.iter().product(),
             None if self.schedule.refill.is_some() => refill::THREADS,
-            None if is_shared => lanes.max(SHARING_THREADS),
+            None if let Some(sharing) = &self.schedule.sharing => sharing.threads(),
             None if is_small || work > LIGHT_WORK => 128,
             None => 256,
         };
@@ -277,6 +277,7 @@ impl Chooser<'_> {
             scratch == 0 && program.reductions.is_empty() && self.schedule.privatised.is_empty();
         let is_elastic = matches!(mapping, Mapping::Ragged { .. }) && shares_nothing;
         let mergeable = is_small && self.schedule.mapping == Mapping::Line && !in_order;
+        self.schedule.starts_early = mergeable;
         let advice = self.report(is_small, mergeable);
         let (implicit, values) = self.implicit.into_iter().unzip();
         Ok(Plan {

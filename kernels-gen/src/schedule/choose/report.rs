@@ -38,10 +38,10 @@ impl Chooser<'_> {
                     self.loop_names(loops)
                 )
             }
-            Sharing::Balanced(it) => {
+            Sharing::Balanced { inner, .. } => {
                 format!(
                     "each block deals out the steps of {} evenly among its threads",
-                    self.loop_names(&[*it])
+                    self.loop_names(&[*inner])
                 )
             }
         }));

@@ -1,6 +1,6 @@
 //! CUDA graphs that are chains of kernels.
 
-use super::{Cuda, call, with_parameters};
+use super::{Cuda, call, check, discovery::driver_library, with_parameters};
 use crate::driver::{Command, Graph, Stream};
 use cudarc::driver::sys;
 use std::ptr;
@@ -11,6 +11,18 @@ struct Chain {
     nodes: Vec<sys::CUgraphNode>,
     executable: sys::CUgraphExec,
 }
+
+/// `cuGraphAddDependencies_v2`, which drivers have from 12.3 on.
+type AddEdges = unsafe extern "C" fn(
+    sys::CUgraph,
+    *const sys::CUgraphNode,
+    *const sys::CUgraphNode,
+    *const [u8; 8],
+    usize,
+) -> sys::CUresult;
+
+/// The `CUgraphEdgeData` of a programmatic dependency: the later kernel starts when the earlier lets it.
+const PROGRAMMATIC_EDGE: [u8; 8] = [1, 0, 1, 0, 0, 0, 0, 0];
 
 fn chain(graph: Graph) -> *mut Chain {
     ptr::with_exposed_provenance_mut(graph.0)
@@ -41,13 +53,24 @@ pub(super) fn create(cuda: &Cuda, commands: &[Command]) -> Graph {
     let mut nodes = Vec::with_capacity(commands.len());
     // SAFETY: the pointer is valid.
     unsafe { call!(cuda, cuGraphCreate(&mut original, 0)) };
+    // SAFETY: the function has this type.
+    let add_edges = driver_library().ok().and_then(|it| unsafe { it.get::<AddEdges>("cuGraphAddDependencies_v2").ok() });
     for command in commands {
-        let (after, count) = nodes.last().map_or((ptr::null(), 0), |last| (ptr::from_ref(last), 1));
+        let mut starts_early = false;
+        with_parameters(command, |kernel, _| starts_early = kernel.starts_early);
+        let early = add_edges.as_ref().zip(nodes.last()).filter(|_| starts_early);
+        let before = nodes.last().filter(|_| early.is_none());
+        let (after, count) = before.map_or((ptr::null(), 0), |last| (ptr::from_ref(last), 1));
         let mut node = ptr::null_mut();
         // SAFETY: the graph is live, and `after` points to `count` of its nodes.
         with_node(command, |kernel| unsafe {
             call!(cuda, cuGraphAddKernelNode_v2(&mut node, original, after, count, kernel));
         });
+        if let Some((add_edges, last)) = early {
+            let _displaced = cuda.enter();
+            // SAFETY: both nodes are the graph's, and the kernel of the second waits for the first.
+            check(unsafe { add_edges(original, last, &node, &PROGRAMMATIC_EDGE, 1) }, "cuGraphAddDependencies");
+        }
         nodes.push(node);
     }
     // SAFETY: the graph is live, and the pointer is valid.

@@ -75,6 +75,8 @@ struct Kernel {
     name: Box<str>,
     function: sys::CUfunction,
     shared_bytes: u32,
+    /// Whether it waits for the kernel before it by itself.
+    starts_early: bool,
     parameters: Box<[usize]>,
 }
 
@@ -196,7 +198,8 @@ impl Driver for Cuda {
         self.check_private_memory(function)?;
         let (name, shared_bytes) = (source.name.into(), source.shared_bytes);
         let parameters = source.parameters.into();
-        let kernel = Box::into_raw(Box::new(Kernel { name, function, shared_bytes, parameters }));
+        let starts_early = source.starts_early && self.gpu.architecture >= 90;
+        let kernel = Box::into_raw(Box::new(Kernel { name, function, shared_bytes, starts_early, parameters }));
         Ok(Function(kernel.expose_provenance()))
     }
 

@@ -41,6 +41,8 @@ pub(crate) fn main() {
     let meeting = [of(2, 0), of(4, 1), of(3, 0), of(3, 1), of(3, 1)];
     if !matches!(offload::device(), Device::Serial | Device::Cpu) {
         let launches = |rounds| profile(|| drop(updated(&apart, rounds))).launches();
+        // Each later run checks the lists in the same way.
+        launches(1);
         assert_eq!(launches(12) - launches(2), 10, "one launch for each round");
     }
     for lists in [&apart[..], &meeting] {
