@@ -38,15 +38,19 @@ pub fn can_fuse(program: &Program, Variant { schedule, implicit, .. }: &Variant)
     head.drop_proved(&vec![false; program.checks.len()], &[]);
     head.each_expr(&mut |expr| head_loads |= expr.loads());
     let reduced: usize = program.reductions.iter().map(|it| it.ty.size()).sum();
-    matches!(schedule.mapping, Mapping::Line | Mapping::Looped | Mapping::Grid { .. } | Mapping::Tree { .. })
-        && implicit.iter().all(|it| it.is_size() || matches!(it, Partials | Result(_) | Done))
+    matches!(
+        schedule.mapping,
+        Mapping::Line | Mapping::Looped | Mapping::Grid { .. } | Mapping::Tree { .. }
+    ) && implicit.iter().all(|it| it.is_size() || matches!(it, Partials | Result(_) | Done))
         && program.arrays.iter().all(|it| it.home == Home::Captured && !it.independent)
         && program.reductions.iter().all(|it| it.input.is_some())
         && reduced <= MAX_REDUCED_BYTES
         && nest.outermost > 0
         && !head_loads
         && schedule.march.is_none()
-        && !any_stmt(&nest.body, &|it| matches!(it, Stmt::Atomic { .. } | Stmt::For(_) | Stmt::Loop(..)))
+        && !any_stmt(&nest.body, &|it| {
+            matches!(it, Stmt::Atomic { .. } | Stmt::For(_) | Stmt::Loop(..))
+        })
 }
 
 /// The variables of an array's address, extents and strides.
@@ -98,10 +102,12 @@ fn flatten(nest: &mut Nest, other: Option<&Nest>, program: &Program) {
     }
     let Some(other) = other else { return };
     let (levels, counter) = (std::mem::take(&mut nest.levels), |var: VarId| program.var(var));
-    let cell = || other.levels.iter().fold(Expr::usize(0), |cell, it| match cell.constant() {
-        Some(0) => counter(it.counter),
-        _ => cell.times(&it.count).plus(&counter(it.counter)),
-    });
+    let cell = || {
+        other.levels.iter().fold(Expr::usize(0), |cell, it| match cell.constant() {
+            Some(0) => counter(it.counter),
+            _ => cell.times(&it.count).plus(&counter(it.counter)),
+        })
+    };
     let is_alike = levels.len() == other.levels.len();
     let heads = levels.into_iter().zip(&other.levels).flat_map(|(own, other)| {
         let value = if is_alike { counter(other.counter) } else { cell() };
@@ -115,23 +121,28 @@ impl Fusion {
     fn adopt(&mut self, first: &Program, words: &[u64]) -> Renaming {
         let program = &mut self.program;
         program.count_labels();
-        let (first_var, first_word, known) = (program.vars.len(), program.words, program.arrays.len());
+        let (first_var, first_word, known) =
+            (program.vars.len(), program.words, program.arrays.len());
         program.vars.extend(first.vars.iter().cloned().map(|mut var| {
             if let Origin::Parameter(word) = &mut var.origin {
                 *word += first_word;
             }
             var
         }));
-        let (mut vars, mut arrays): (Vec<_>, _) = ((first_var..program.vars.len()).collect(), Vec::new());
+        let (mut vars, mut arrays): (Vec<_>, _) =
+            ((first_var..program.vars.len()).collect(), Vec::new());
         for mut array in first.arrays.iter().cloned() {
             let own = array.pointer.iter_mut().chain(&mut array.extents).chain(&mut array.strides);
             own.for_each(|var| *var += first_var);
-            let places = |array: &Array| descriptor(array).map(|var| program.word_of(var)).collect::<Option<Vec<_>>>();
+            let places = |array: &Array| {
+                descriptor(array).map(|var| program.word_of(var)).collect::<Option<Vec<_>>>()
+            };
             let twin = program.arrays[..known].iter().enumerate().find_map(|(id, other)| {
                 let (a, b) = (places(&array)?, places(other)?);
                 let is_alike = array.read && other.read && array.element == other.element;
                 let is_same = a.iter().map(|&it| words[it]).eq(b.iter().map(|&it| words[it]));
-                (is_alike && array.strides.len() == other.strides.len() && is_same).then_some((id, a, b))
+                (is_alike && array.strides.len() == other.strides.len() && is_same)
+                    .then_some((id, a, b))
             });
             let Some((id, own_words, other_words)) = twin else {
                 arrays.push(program.arrays.len());
@@ -139,7 +150,9 @@ impl Fusion {
                 continue;
             };
             self.equal_words.extend(own_words.into_iter().zip(other_words).map(<[_; 2]>::from));
-            descriptor(&array).zip(descriptor(&program.arrays[id])).for_each(|(own, other)| vars[own - first_var] = other);
+            descriptor(&array)
+                .zip(descriptor(&program.arrays[id]))
+                .for_each(|(own, other)| vars[own - first_var] = other);
             program.arrays[id].written |= array.written;
             arrays.push(id);
         }
@@ -164,7 +177,11 @@ impl Fusion {
         nest.levels.iter_mut().for_each(|level| level.counter = names.vars[level.counter]);
         let label = nest.label + names.first_label;
         flow::expand(&mut nest.body, &mut |stmt, out| {
-            out.push(if matches!(stmt, Stmt::Continue(to) if to == label) { Stmt::Break(label) } else { stmt })
+            out.push(if matches!(stmt, Stmt::Continue(to) if to == label) {
+                Stmt::Break(label)
+            } else {
+                stmt
+            })
         });
 
         let mut last = std::mem::take(&mut program.nest);
@@ -199,10 +216,15 @@ impl Fusion {
         };
         let earlier = |known: &[Expr], load: &Expr| {
             let own = element(load)?;
-            known.iter().find(|it| element(it) == Some(own)).map(|it| load.with_args(it.args.clone()))
+            known
+                .iter()
+                .find(|it| element(it) == Some(own))
+                .map(|it| load.with_args(it.args.clone()))
         };
         for stmt in &mut self.program.nest.body {
-            rewrite(std::slice::from_mut(stmt), &|expr| expr.replace(&|part| earlier(&known, part)));
+            rewrite(std::slice::from_mut(stmt), &|expr| {
+                expr.replace(&|part| earlier(&known, part))
+            });
             for expr in stmt.exprs() {
                 certain_loads(expr, &mut |part| {
                     if element(part).is_some() && earlier(&known, part).is_none() {
@@ -215,9 +237,12 @@ impl Fusion {
 
     /// The loops of these launches as one, if that does the same. Each must be one that [`can_fuse`].
     pub fn of(launches: &[(&Program, &[u64])]) -> Option<Self> {
-        let each = launches.iter().map(|(program, words)| Analysis::of(program).run(program, words).ok());
+        let each =
+            launches.iter().map(|(program, words)| Analysis::of(program).run(program, words).ok());
         let mut all: Vec<Findings> = each.collect::<Option<_>>()?;
-        let cells = |it: &Findings| it.counts.iter().try_fold(1u64, |all, count| all.checked_mul((*count)?));
+        let cells = |it: &Findings| {
+            it.counts.iter().try_fold(1u64, |all, count| all.checked_mul((*count)?))
+        };
         let deepest = all.iter().max_by_key(|it| it.counts.len())?;
         let fits = |it: &Findings| {
             it.lists.is_empty()
@@ -228,8 +253,10 @@ impl Fusion {
         let is_plain = |it: &Program| it.reductions.is_empty() && it.fast_math == last.fast_math;
         (all.iter().all(fits) && earlier.iter().all(|it| is_plain(it.0))).then_some(())?;
 
-        let words: Vec<u64> = launches.iter().rev().flat_map(|(it, words)| &words[..it.words]).copied().collect();
-        let mut fusion = Self { program: last.clone(), findings: all.pop()?, equal_words: Vec::new() };
+        let words: Vec<u64> =
+            launches.iter().rev().flat_map(|(it, words)| &words[..it.words]).copied().collect();
+        let mut fusion =
+            Self { program: last.clone(), findings: all.pop()?, equal_words: Vec::new() };
         fusion.program.nest.drop_proved(&vec![false; last.checks.len()], &[]);
         earlier.iter().rev().try_for_each(|(first, _)| fusion.prepend(first, &words))?;
         // One loop may only have read what another writes.
@@ -243,19 +270,26 @@ impl Fusion {
 
     /// Each array that it reaches, with the addresses that it spans.
     fn spans<'a>(&'a self, words: &'a [u64]) -> impl Iterator<Item = (&'a Array, Range<i128>)> {
-        let value = |var: &VarId| self.program.word_of(*var).map_or(0, |word| i128::from(words[word] as i64));
+        let value = |var: &VarId| {
+            self.program.word_of(*var).map_or(0, |word| i128::from(words[word] as i64))
+        };
         self.program.arrays.iter().filter(|it| it.read).map(move |array| {
             let strides = array.strides.iter().map(value).chain([1]);
-            let each = array.extents.iter().map(value).zip(strides).map(|(len, by)| (len - 1).max(0) * by);
-            let (low, high) = each.fold((0, 0), |(low, high), far| (low + far.min(0), high + far.max(0)));
-            let (first, size) = (array.pointer.as_ref().map_or(0, value), array.element.size() as i128);
+            let each =
+                array.extents.iter().map(value).zip(strides).map(|(len, by)| (len - 1).max(0) * by);
+            let (low, high) =
+                each.fold((0, 0), |(low, high), far| (low + far.min(0), high + far.max(0)));
+            let (first, size) =
+                (array.pointer.as_ref().map_or(0, value), array.element.size() as i128);
             (array, first + low * size..first + (high + 1) * size)
         })
     }
 
     /// The most elements that one of its arrays spans.
     pub fn span(&self, words: &[u64]) -> u64 {
-        let each = self.spans(words).map(|(array, it)| (it.end - it.start) as u64 / array.element.size().max(1) as u64);
+        let each = self
+            .spans(words)
+            .map(|(array, it)| (it.end - it.start) as u64 / array.element.size().max(1) as u64);
         each.max().unwrap_or(0)
     }
 
@@ -269,7 +303,8 @@ impl Fusion {
             };
             !spans[..at].iter().any(meets)
         };
-        self.equal_words.iter().all(|&[a, b]| words[a] == words[b]) && (0..spans.len()).all(is_apart)
+        self.equal_words.iter().all(|&[a, b]| words[a] == words[b])
+            && (0..spans.len()).all(is_apart)
     }
 }
 

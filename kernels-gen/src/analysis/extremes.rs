@@ -103,7 +103,8 @@ fn of_branch(holds: &Expr, branch: &[Stmt]) -> Option<Update> {
         else {
             return None;
         };
-        let own = (0..2).find(|&at| new_value(&test.args[at]).as_ref() == Some(&test.args[1 - at]))?;
+        let own =
+            (0..2).find(|&at| new_value(&test.args[at]).as_ref() == Some(&test.args[1 - at]))?;
         let is_less = matches!(relation, Binary::Lt | Binary::Le) == (own == 1);
         let op = if is_less { Reduce::Min } else { Reduce::Max };
         let takes_last = matches!(relation, Binary::Le | Binary::Ge);
@@ -117,14 +118,20 @@ fn count_mentions(block: &[Stmt], vars: &HashSet<VarId>) -> usize {
     let mut count = 0;
     each_stmt(block, &mut |stmt| {
         for expr in stmt.exprs() {
-            expr.each(&mut |part| count += usize::from(part.as_var().is_some_and(|it| vars.contains(&it))));
+            expr.each(&mut |part| {
+                count += usize::from(part.as_var().is_some_and(|it| vars.contains(&it)))
+            });
         }
     });
     count
 }
 
 /// Finds the extremes among the variables `carried`, and returns the loop's body with their positions noted.
-pub(super) fn find(program: &mut Program, it: &For, carried: &[VarId]) -> (Vec<Extreme>, Vec<Stmt>) {
+pub(super) fn find(
+    program: &mut Program,
+    it: &For,
+    carried: &[VarId],
+) -> (Vec<Extreme>, Vec<Stmt>) {
     let (mut found, mut body) = (Vec::new(), it.body.clone());
     flow::expand(&mut body, &mut |stmt, out| {
         let update = match &stmt {
@@ -153,7 +160,8 @@ pub(super) fn find(program: &mut Program, it: &For, carried: &[VarId]) -> (Vec<E
         let [step, start] = [&program.var(it.var), &it.start].map(|it| it.cast(Scalar::Usize));
         let noted = (program.var(position), step.minus(&start).plus(&Expr::usize(1)));
         let branch = assignments.into_iter().chain([noted]);
-        let branch = branch.map(|(place, new)| Stmt::Assign(place, new.substitute(bound.as_slice())));
+        let branch =
+            branch.map(|(place, new)| Stmt::Assign(place, new.substitute(bound.as_slice())));
         out.push(Stmt::when(holds.substitute(bound.as_slice()), branch.collect::<Vec<_>>()));
         found.push(Extreme { key, op, takes_last, members, position });
     });

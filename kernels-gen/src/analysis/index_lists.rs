@@ -96,7 +96,8 @@ impl Walk<'_> {
         self.visits.iter().all(|visit| {
             self.program.arrays[visit.array].home == Home::Captured
                 && visit.subscripts.first().is_some_and(|cell| {
-                    cell.constant == 0 && matches!(cell.terms[..], [(symbol, 1)] if is_index(symbol))
+                    cell.constant == 0
+                        && matches!(cell.terms[..], [(symbol, 1)] if is_index(symbol))
                 })
                 && !visit.run
         })

@@ -26,7 +26,8 @@ fn offset_of(place: &Expr) -> Option<usize> {
 /// The place and the addends of `last`, if it ends just before `place`.
 fn run_before(last: &Stmt, place: &Expr) -> Option<(Expr, Vec<Expr>)> {
     let Stmt::Run(call) = last else { return None };
-    let ([first, addends], Op::Primitive(Primitive::AddTogether)) = (&call.args[..], &call.op) else {
+    let ([first, addends], Op::Primitive(Primitive::AddTogether)) = (&call.args[..], &call.op)
+    else {
         return None;
     };
     let addends = if addends.ty == first.ty { vec![addends.clone()] } else { addends.args.clone() };
@@ -45,7 +46,8 @@ pub(crate) fn aggregate_atomics(program: &mut Program, variant: &Variant) {
             if place.access().is_some_and(|it| accesses.contains(&it.id)) =>
         {
             let addend = if op == Binary::Sub { value.unary(Unary::Neg) } else { value };
-            let Some((first, mut addends)) = out.last().and_then(|last| run_before(last, &place)) else {
+            let Some((first, mut addends)) = out.last().and_then(|last| run_before(last, &place))
+            else {
                 return out.push(Primitive::AddTogether.run([place, addend]));
             };
             addends.push(addend);

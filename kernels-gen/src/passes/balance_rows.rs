@@ -23,7 +23,13 @@ use crate::{
 const LONG_RUN: u32 = 96;
 
 /// Has each thread leave a value in shared memory, and returns the array of all.
-fn publish(program: &mut Program, threads: u32, name: &str, value: &Expr, out: &mut Vec<Stmt>) -> Expr {
+fn publish(
+    program: &mut Program,
+    threads: u32,
+    name: &str,
+    value: &Expr,
+    out: &mut Vec<Stmt>,
+) -> Expr {
     let var = program.add_var(name, Ty::Array(value.ty.clone().into(), threads as usize), true);
     program.vars[var].origin = Origin::Shared;
     program.nest.setup.push(Stmt::Let(var, None));
@@ -41,7 +47,8 @@ fn plain_sums(serial: &[Stmt], terms: &[VarId]) -> Option<Vec<(Expr, Expr)>> {
             Stmt::Comment(_) => {}
             Stmt::Assign(sum, value) if value.op == Op::Binary(Binary::Add) => {
                 let term = &value.args[1 - value.args.iter().position(|arg| arg == sum)?];
-                let is_fixed = !sum.any(&|it| it.op == Op::Element && it.args[1].constant().is_none());
+                let is_fixed =
+                    !sum.any(&|it| it.op == Op::Element && it.args[1].constant().is_none());
                 let is_number = sum.ty.scalar().is_some_and(|it| (4..=8).contains(&it.size()));
                 (is_fixed && is_number && terms.contains(&term.as_var()?)).then_some(())?;
                 sums.push((sum.clone(), term.clone()));
@@ -81,8 +88,14 @@ impl Rows<'_> {
     }
 
     /// Any thread's part of the `len` steps from `first` on.
-    fn parallel(&mut self, mut body: Vec<Stmt>, rooms: &[(Expr, Expr)], [first, len]: [&Expr; 2]) -> Vec<Stmt> {
-        let (thread, threads) = (Primitive::ThreadIndex(Axis::X).read(), self.variant.schedule.threads);
+    fn parallel(
+        &mut self,
+        mut body: Vec<Stmt>,
+        rooms: &[(Expr, Expr)],
+        [first, len]: [&Expr; 2],
+    ) -> Vec<Stmt> {
+        let (thread, threads) =
+            (Primitive::ThreadIndex(Axis::X).read(), self.variant.schedule.threads);
         let (program, mut out) = (&mut *self.program, Vec::new());
         let (step_var, step) = program.fresh("step", Ty::Scalar(Scalar::U32));
         let slot = step.times_by(threads).plus(&thread);
@@ -91,7 +104,8 @@ impl Rows<'_> {
         let owner = program.bind_mut(&mut out, "owners", owners).element(&step);
         let found = Primitive::Owner.of([self.ends.clone(), number.clone()], step.ty.clone());
         let bounds = [0, self.steps].map(Expr::u32);
-        let search = For::new(program.fresh_label(), step_var, bounds, vec![Stmt::set(&owner, found)]);
+        let search =
+            For::new(program.fresh_label(), step_var, bounds, vec![Stmt::set(&owner, found)]);
         out.push(Stmt::when(self.needs_owners.clone(), [search.unrolled(self.steps).into()]));
 
         let mut indices = Vec::new();
@@ -104,13 +118,23 @@ impl Rows<'_> {
         indices.push(self.declare(&self.origins.element(&owner), &number));
         let (count, label, exists) = (self.steps, self.it.label, slot.below(len));
         let terms: Vec<_> = rooms.iter().filter_map(|(term, _)| term.as_var()).collect();
-        out.extend(Steps { count, step: step_var, label, exists, indices }.run(self.program, &body, &terms));
+        out.extend(Steps { count, step: step_var, label, exists, indices }.run(
+            self.program,
+            &body,
+            &terms,
+        ));
         use_terms(&mut out, rooms, &slot);
         out
     }
 
     /// The owner's part of the steps between two slots of the chunk that starts at `first`.
-    fn serial(&mut self, body: Vec<Stmt>, rooms: &[(Expr, Expr)], first: &Expr, [from, to]: [Expr; 2]) -> Vec<Stmt> {
+    fn serial(
+        &mut self,
+        body: Vec<Stmt>,
+        rooms: &[(Expr, Expr)],
+        first: &Expr,
+        [from, to]: [Expr; 2],
+    ) -> Vec<Stmt> {
         let terms: Vec<_> = rooms.iter().filter_map(|(term, _)| term.as_var()).collect();
         let (sums, mut out) = (plain_sums(&body, &terms), Vec::new());
         let (var, slot) = self.program.fresh("slot", Ty::Scalar(Scalar::U32));
@@ -121,7 +145,8 @@ impl Rows<'_> {
         let alone = vec![alone.unrolled(SERIAL_STEPS / 2).into()];
         let Some(sums) = sums else { return alone };
         let is_long = to.minus(&from).below(&Expr::u32(LONG_RUN)).negated();
-        let has_long = self.program.bind(&mut out, "has_long_run", Primitive::Any(WARP).on([&is_long]));
+        let has_long =
+            self.program.bind(&mut out, "has_long_run", Primitive::Any(WARP).on([&is_long]));
         let together = sums.iter().map(|(sum, term)| {
             let keeps_order = sum.scalar().is_float() && !self.program.fast_math;
             let add = Primitive::AddRuns { keeps_order, long: LONG_RUN };
@@ -136,12 +161,13 @@ impl Rows<'_> {
         let (threads, mut out) = (self.variant.schedule.threads, Vec::new());
         let width = threads * self.steps;
         let rooms = room_for_terms(self.program, &terms, [1, width], &Expr::u32(0));
-        let [from, to, len] =
-            [("from", &self.begin), ("to", &self.end), ("len", &self.total)].map(|(name, number)| {
+        let [from, to, len] = [("from", &self.begin), ("to", &self.end), ("len", &self.total)].map(
+            |(name, number)| {
                 let slot = number.binary(Binary::Max, first).minus(first);
                 let slot = slot.binary(Binary::Min, &first.constant_like(width));
                 self.program.bind(&mut out, name, slot.cast(Scalar::U32))
-            });
+            },
+        );
         let parallel = self.parallel(parallel, &rooms, [first, &len]);
         let serial = (!serial.is_empty()).then(|| self.serial(serial, &rooms, first, [from, to]));
         for mut part in [parallel].into_iter().chain(serial) {
@@ -150,7 +176,8 @@ impl Rows<'_> {
                 out.extend(part.into_iter().chain([Primitive::BlockBarrier.run([])]));
                 continue;
             }
-            let (failed, end) = (program.bind_mut(&mut out, "failed", Expr::bool(false)), program.fresh_label());
+            let (failed, end) =
+                (program.bind_mut(&mut out, "failed", Expr::bool(false)), program.fresh_label());
             let leave = [Stmt::set(&failed, Expr::bool(true)), Stmt::Break(end)];
             lower_checks(program, self.variant, &mut part, &leave);
             out.push(Stmt::Block(end, part));
@@ -201,15 +228,29 @@ pub(crate) fn balance_rows(program: &mut Program, variant: &Variant) {
     out.push(Primitive::BlockBarrier.run([]));
     let total = program.bind(&mut out, "total", ends.element(&Expr::u32(threads - 1)));
     // Rows that follow each other, as in a sparse matrix, all have the first thread's origin.
-    let differs = count.is(0).negated().and(&origin.binary(Binary::Ne, &origins.element(&Expr::u32(0))));
+    let differs =
+        count.is(0).negated().and(&origin.binary(Binary::Ne, &origins.element(&Expr::u32(0))));
     let needs_owners = match handed.is_empty() {
         true => program.bind(&mut out, "has_gaps", Primitive::Any(threads).on([&differs])),
         false => Expr::bool(true),
     };
     let (it, steps, bounds) = (&*it, how.steps, [Expr::usize(0), total.clone()]);
     let chunks = program.repeat("chunk", bounds, |program, first| {
-        Rows { program, variant, it, steps, begin, end, total, origin, ends, origins, handed, needs_owners }
-            .chunk(split, first)
+        Rows {
+            program,
+            variant,
+            it,
+            steps,
+            begin,
+            end,
+            total,
+            origin,
+            ends,
+            origins,
+            handed,
+            needs_owners,
+        }
+        .chunk(split, first)
     });
     out.push(chunks.by(Expr::usize((threads * steps) as usize)).unrolled(1).into());
     out.push(Stmt::require(&is_running, label));

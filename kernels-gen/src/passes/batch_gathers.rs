@@ -21,7 +21,11 @@ fn batch(program: &mut Program, it: &For, steps: u32, [first, count]: [&Expr; 2]
         (exists.clone(), exists.select(&step, &Expr::u32(0)))
     };
     let indices = vec![it.declare_at(&first.plus(&slot.cast(Scalar::Usize)))];
-    out.extend(Steps { count: steps, step: var, label: it.label, exists, indices }.run(program, &it.body, &[]));
+    out.extend(Steps { count: steps, step: var, label: it.label, exists, indices }.run(
+        program,
+        &it.body,
+        &[],
+    ));
     out
 }
 
@@ -35,9 +39,10 @@ pub(crate) fn batch_gathers(program: &mut Program, variant: &Variant) {
                         return out.extend(batch(program, it, how.steps, [&start, &width]));
                     }
                     let count = program.bind(out, "steps", it.steps());
-                    let batches = program.repeat("batch", [start, count.clone()], |program, first| {
-                        batch(program, it, how.steps, [first, &count])
-                    });
+                    let batches =
+                        program.repeat("batch", [start, count.clone()], |program, first| {
+                            batch(program, it, how.steps, [first, &count])
+                        });
                     out.push(batches.by(width).unrolled(1).into());
                 }
                 _ => out.push(stmt),

@@ -222,7 +222,9 @@ impl Steps {
         let runs = staged.chunk_by(|a, b| a.0 == b.0 && a.0 != Stage::Check);
         let lengths: Vec<usize> = runs.map(<[_]>::len).collect();
         let each = staged.into_iter().map(|(stage, stmt)| match stage {
-            Stage::Effect if self.exists.constant().is_none() => Stmt::when(self.exists.clone(), [stmt]),
+            Stage::Effect if self.exists.constant().is_none() => {
+                Stmt::when(self.exists.clone(), [stmt])
+            }
             _ => stmt,
         });
         let (mut rest, mut indices): (Vec<Stmt>, _) =

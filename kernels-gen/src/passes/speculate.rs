@@ -33,7 +33,8 @@ fn group(program: &mut Program, it: &For, steps: u32, [first, count]: [&Expr; 2]
         Stmt::set(&own, program.bind(&mut attempt, &name, own.clone()))
     });
     let restore: Vec<_> = restore.collect();
-    let (extremity, mut body) = (program.bind_mut(&mut attempt, "extremity", Expr::u32(0)), it.body.clone());
+    let (extremity, mut body) =
+        (program.bind_mut(&mut attempt, "extremity", Expr::u32(0)), it.body.clone());
     rewrite(&mut body, &|expr| without_branches(expr, &extremity));
     attempt.push(each(&width, &body).unrolled(steps).into());
     attempt.push(Stmt::set(&is_done, Primitive::IsUsual.of([extremity], Ty::BOOL)));
@@ -49,9 +50,11 @@ pub(crate) fn speculate(program: &mut Program, variant: &Variant) {
             flow::expand(body, &mut |stmt, out| match &stmt {
                 Stmt::For(it) if it.label == how.label => {
                     let count = program.bind(out, "steps", it.steps());
-                    let groups = program.repeat("group", [Expr::usize(0), count.clone()], |program, first| {
-                        group(program, it, how.steps, [first, &count])
-                    });
+                    let groups = program.repeat(
+                        "group",
+                        [Expr::usize(0), count.clone()],
+                        |program, first| group(program, it, how.steps, [first, &count]),
+                    );
                     out.push(groups.by(Expr::usize(how.steps as usize)).unrolled(1).into());
                 }
                 _ => out.push(stmt),

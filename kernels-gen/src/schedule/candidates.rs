@@ -172,7 +172,15 @@ pub fn candidates<'a>(
         let directed =
             form.program.nest.has_vector_loop().then(|| as_directed(&form.program, &form.findings));
         let (sharing, speculated) = (directed, Vec::new());
-        let plain = Choice { marked, run, sharing, speculated, refill: None, is_eager: false, tiling: None };
+        let plain = Choice {
+            marked,
+            run,
+            sharing,
+            speculated,
+            refill: None,
+            is_eager: false,
+            tiling: None,
+        };
         let mut alone = form.cycles(target);
         if looks_inside {
             let schedule = choose(form, &plain, &request).map(|plan| plan.variant.schedule);
@@ -201,7 +209,8 @@ pub fn candidates<'a>(
         let alone = alone * if at > 0 { MARGIN } else { 1.0 };
         let speculated = speculation::loops(&form.program, &form.findings, all);
         if looks_inside && !speculated.is_empty() {
-            let is_few = form.findings.iterations().is_some_and(|it| it <= target.resident_threads());
+            let is_few =
+                form.findings.iterations().is_some_and(|it| it <= target.resident_threads());
             let time = if is_few { alone / SPECULATION_GAIN } else { alone * MARGIN };
             priced.push((at, Choice { speculated, ..plain.clone() }, time));
         }

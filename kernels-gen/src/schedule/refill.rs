@@ -18,7 +18,8 @@ const STEPS_WEIGHT: u64 = 160;
 fn open_loops<'a>(block: &'a [Stmt], found: &mut Vec<&'a Stmt>) {
     for stmt in block {
         match stmt {
-            Stmt::For(it) if flow::exits(&it.body).iter().all(|&exit| exit == (it.label, false)) => {}
+            Stmt::For(it)
+                if flow::exits(&it.body).iter().all(|&exit| exit == (it.label, false)) => {}
             Stmt::For(_) | Stmt::Loop(..) => found.push(stmt),
             _ => stmt.blocks().into_iter().for_each(|inner| open_loops(inner, found)),
         }

@@ -122,7 +122,10 @@ impl Finder<'_> {
             let fitting = 1 << (room / it.term_bytes.max(1)).checked_ilog2()?;
             let steps = steps_at_once(it.parallel, trips, lanes);
             // No load is in flight during the serial part, so few threads make up for it with more.
-            let is_deep = it.term_bytes > 0 && lanes < WARP && steps == JAMMED.1 && trips >= u64::from(32 * steps * lanes);
+            let is_deep = it.term_bytes > 0
+                && lanes < WARP
+                && steps == JAMMED.1
+                && trips >= u64::from(32 * steps * lanes);
             Some(Shareable { steps: (steps << u32::from(is_deep)).min(fitting), ..*it })
         });
         each.collect()
@@ -166,7 +169,8 @@ impl Finder<'_> {
                     &|stmt| matches!(stmt, Stmt::Break(to) if *to == nest.label),
                 )
         })?;
-        let room = STATIC_SHARED_BYTES / 2 / u64::from(BALANCING_THREADS[0]) / found.term_bytes.max(1);
+        let room =
+            STATIC_SHARED_BYTES / 2 / u64::from(BALANCING_THREADS[0]) / found.term_bytes.max(1);
         let steps =
             steps_at_once(found.parallel, u64::MAX >> 1, WARP).min(1 << room.checked_ilog2()?);
         Some(SharedLoop { label: found.label, steps })
@@ -204,7 +208,9 @@ impl Finder<'_> {
         let mut options = Vec::new();
         if let Some(inner) = balanced {
             let cycles = guess(cells >= MIN_BALANCED_CELLS && !searches(inner.label));
-            options.extend(BALANCING_THREADS.map(|threads| (Sharing::Balanced { threads, inner }, cycles)));
+            options.extend(
+                BALANCING_THREADS.map(|threads| (Sharing::Balanced { threads, inner }, cycles)),
+            );
         }
         // A tree combines the terms of a warp at a time.
         let is_ordered = program.reductions.iter().any(|it| program.is_ordered(it));

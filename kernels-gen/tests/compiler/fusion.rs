@@ -44,7 +44,8 @@ fn loops_stay_apart_if_iterations_would_meet() {
 
 #[test]
 fn arrays_must_be_the_same_or_apart() {
-    let (first, second) = (("", "for c in 0..n { line[c] = table[c]; }"), "for c in 0..n { table[c] = line[c]; }");
+    let (first, second) =
+        (("", "for c in 0..n { line[c] = table[c]; }"), "for c in 0..n { table[c] = line[c]; }");
     let can_fuse = [1 << 20, (1 << 20) + 8, 1 << 21].map(|at| fused(first, second, at).is_some());
     assert_eq!(can_fuse, [true, false, true]);
 }

@@ -121,7 +121,8 @@ fn batch_gathers() {
 #[test]
 fn speculate() {
     // The tests have no floats, so this shows the groups and their second try alone.
-    let source = "for i in 0..n { let mut sum = 0; for j in 0..n { sum += i * table[j]; } line[i] = sum; }";
+    let source =
+        "for i in 0..n { let mut sum = 0; for j in 0..n { sum += i * table[j]; } line[i] = sum; }";
     check("speculate", "", source, |program, it| {
         let label = program.nest.body.iter().find_map(|stmt| match stmt {
             Stmt::For(inner) => Some(inner.label),
@@ -140,8 +141,11 @@ fn map_threads_that_refill() {
 
 #[test]
 fn count_pushes() {
-    let source = "for i in 0..n { line[i] = i; for k in 0..table[i] { if k != i { found.push(k * k); } } }";
-    check("count_pushes", "append(found)", source, |_, it| matches!(it.mapping, Mapping::Count { .. }));
+    let source =
+        "for i in 0..n { line[i] = i; for k in 0..table[i] { if k != i { found.push(k * k); } } }";
+    check("count_pushes", "append(found)", source, |_, it| {
+        matches!(it.mapping, Mapping::Count { .. })
+    });
 }
 
 #[test]

@@ -13,7 +13,15 @@ pub(crate) fn drivers() -> impl Iterator<Item = &'static dyn Driver> {
 }
 
 pub(super) fn source<'a>(name: &'a str, parameters: &'a [usize], cooperative: bool) -> Source<'a> {
-    Source { name, text: KERNELS, parameters, fast_math: false, cooperative, starts_early: false, shared_bytes: 0 }
+    Source {
+        name,
+        text: KERNELS,
+        parameters,
+        fast_math: false,
+        cooperative,
+        starts_early: false,
+        shared_bytes: 0,
+    }
 }
 
 /// Words on a device, with a stream of their own.

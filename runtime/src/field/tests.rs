@@ -33,8 +33,15 @@ fn launch<D: Dimension, S>(field: &Field<f64, D, S>, access: Access, scale: f64,
     static KERNELS: [OnceLock<driver::Function>; 64] = [const { OnceLock::new() }; 64];
     let (name, text, parameters) =
         ("affine", include_str!("../driver/fixtures/kernels.cu"), &[0, 1, 3]);
-    let source =
-        Source { name, text, parameters, fast_math: false, cooperative: false, starts_early: false, shared_bytes: 0 };
+    let source = Source {
+        name,
+        text,
+        parameters,
+        fast_math: false,
+        cooperative: false,
+        starts_early: false,
+        shared_bytes: 0,
+    };
     let function = *KERNELS[context.index].get_or_init(|| driver.compile(&source).unwrap());
     if access != Access::Write {
         field.state.approach(context);

@@ -33,7 +33,8 @@ fn key_of(loops: &[&Compiled], members: &[Member]) -> Vec<u64> {
     let each = loops.iter().zip(members).flat_map(|(it, (_, words))| {
         let program = &it.instance.program;
         let pointers = program.arrays.iter().filter_map(|array| program.word_of(array.pointer?));
-        let masks = it.instance.analysis.key.iter().copied().chain(pointers.map(|word| (word, 127)));
+        let masks =
+            it.instance.analysis.key.iter().copied().chain(pointers.map(|word| (word, 127)));
         masks.map(|(word, mask)| words[word] & mask)
     });
     each.collect()
@@ -49,13 +50,16 @@ pub(super) fn fuse(members: &[Member], is_early: bool) -> Option<(usize, &'stati
     let loops = members.iter().map_while(|it| (it.0 as &dyn Any).downcast_ref::<Compiled>());
     let mut loops: Vec<&'static Compiled> = loops.collect();
     let (fusion, plan, text) = with_deep_stack(|| {
-        let launches = loops.iter().zip(members).map(|(it, own)| (&it.instance.program, &own.1[..]));
+        let launches =
+            loops.iter().zip(members).map(|(it, own)| (&it.instance.program, &own.1[..]));
         let launches: Vec<_> = launches.collect();
-        let longer = (2..=launches.len()).map_while(|len| Some((len, Fusion::of(&launches[..len])?)));
+        let longer =
+            (2..=launches.len()).map_while(|len| Some((len, Fusion::of(&launches[..len])?)));
         let (len, fusion) = longer.last()?;
         loops.truncate(len);
         let words = &joined(&loops, members);
-        let request = Request { words, block: None, span: fusion.span(words), target: loops[0].target() };
+        let request =
+            Request { words, block: None, span: fusion.span(words), target: loops[0].target() };
         let plan = candidates(&fusion.program, &fusion.findings, request, false).plan(0).ok()?;
         (partials_of(&fusion.program, &plan) <= MIN_PARTIALS).then_some(())?;
         let text = pipeline::compile(&fusion.program, &plan.variant, &[]);

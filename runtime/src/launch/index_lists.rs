@@ -114,14 +114,23 @@ impl<T> Viewable for Indices<T> {
 
 /// Whether the indices are all different, and below `limit`.
 #[offload]
-fn are_distinct<T: DeviceCopy + AsPrimitive<usize>>(array: HostArray, list: IndexList, limit: usize) -> bool {
+fn are_distinct<T: DeviceCopy + AsPrimitive<usize>>(
+    array: HostArray,
+    list: IndexList,
+    limit: usize,
+) -> bool {
     let mut seen = vec![0u64; limit.div_ceil(32)];
     are_new::<T>(array, list, limit, &mut seen)
 }
 
 /// The same, if none is marked in `seen` either. It marks them there.
 #[offload]
-fn are_new<T: DeviceCopy + AsPrimitive<usize>>(array: HostArray, list: IndexList, limit: usize, seen: &mut [u64]) -> bool {
+fn are_new<T: DeviceCopy + AsPrimitive<usize>>(
+    array: HostArray,
+    list: IndexList,
+    limit: usize,
+    seen: &mut [u64],
+) -> bool {
     let (indices, IndexList { first, step, count, .. }) = (Indices::<T>(array, PhantomData), list);
     let mut fails = false;
     #[offload(name = "check_indices", atomic(seen), reduction(||: fails))]
@@ -185,7 +194,11 @@ impl LaunchRequest<'_> {
         Ok(questions)
     }
 
-    fn check<T: DeviceCopy + AsPrimitive<usize>>(&self, question: Question, array: HostArray) -> Verdict {
+    fn check<T: DeviceCopy + AsPrimitive<usize>>(
+        &self,
+        question: Question,
+        array: HostArray,
+    ) -> Verdict {
         let Question { list, limit, may_join, .. } = question;
         let trial = self.with_verdicts(|it| {
             (may_join && it.tried < FAMILIES.0).then(|| {
@@ -194,7 +207,11 @@ impl LaunchRequest<'_> {
             })
         });
         let Some((own, mut family)) = trial else {
-            return if are_distinct::<T>(array, list, limit) { Verdict::Distinct } else { Verdict::Repeats };
+            return if are_distinct::<T>(array, list, limit) {
+                Verdict::Distinct
+            } else {
+                Verdict::Repeats
+            };
         };
         let words = limit.div_ceil(32);
         if family.marks.len() != words || !are_new::<T>(array, list, limit, &mut family.marks) {
@@ -222,8 +239,7 @@ impl LaunchRequest<'_> {
             4 => Self::check::<u32>,
             _ => Self::check::<u64>,
         };
-        let verdict =
-            with_device(self.context.device, || check(self, question, array));
+        let verdict = with_device(self.context.device, || check(self, question, array));
         if question.contents.is_some() {
             self.with_verdicts(|it| {
                 it.known.truncate(MAX_VERDICTS - 1);

@@ -1,12 +1,13 @@
 //! Compiled kernels, and how a batch of their launches becomes one.
 
 use super::{
-    LaunchRequest, compilation::Compilation, fusion, instance::Instance, text, tuning, with_deep_stack,
+    LaunchRequest, compilation::Compilation, fusion, instance::Instance, text, tuning,
+    with_deep_stack,
 };
 use crate::{
     context::{Context, Device},
-    env::is_checked,
     driver::{Command, Driver, Function},
+    env::is_checked,
     queue::{Fused, Kernel, Member},
     site::Site,
 };
@@ -101,13 +102,16 @@ impl Kernels {
         let is_usual = program.vars.iter().all(|var| var.ty.size() <= MAX_USUAL_VARIABLE);
         let compilation = match twin {
             Some(twin) => Ok(twin.compilation.clone()),
-            None if is_usual && compiles_in_background(context) => Compilation::start(context, driver, &text, program.fast_math),
+            None if is_usual && compiles_in_background(context) => {
+                Compilation::start(context, driver, &text, program.fast_math)
+            }
             None => Compilation::now(driver, &text, program.fast_math),
         };
         let compilation = compilation.map_err(|log| refusal(instance, &log))?;
         let (variant, merged) = (variant.clone(), Mutex::default());
         let can_fuse = is_usual && block.is_none() && !is_checked() && can_fuse(program, &variant);
-        let compiled = Compiled { instance, context, driver, variant, can_fuse, text, compilation, merged };
+        let compiled =
+            Compiled { instance, context, driver, variant, can_fuse, text, compilation, merged };
         Ok(self.0.push_mut(Box::leak(Box::new(compiled))))
     }
 }

@@ -84,7 +84,8 @@ impl Kernel for Compact {
 
 impl Arguments<'_> {
     pub(super) fn room_for_pushes(&mut self, slots: u64, to: &Append) -> Result<Pushes, String> {
-        let values = self.temporary(slots.saturating_mul(to.element.size() as u64), false, &to.name)?;
+        let values =
+            self.temporary(slots.saturating_mul(to.element.size() as u64), false, &to.name)?;
         let before_marks = COUNTER_BYTES as u64 + 8 * (1 + 2 * tiles(slots));
         let counters = self.temporary(slots.saturating_add(before_marks), true, &to.name)?;
         let (sums, marks) = (counters + COUNTER_BYTES as u64, counters + before_marks);

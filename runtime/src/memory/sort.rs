@@ -125,6 +125,7 @@ impl Memory {
             parameters: &[0],
             fast_math: false,
             cooperative: shared_bytes.is_some(),
+            starts_early: false,
             shared_bytes: shared_bytes.unwrap_or(0) as u32,
         };
         let compiled = self.driver.compile(&source);

@@ -71,10 +71,13 @@ impl Fusions {
         *count = if is_due { PATIENCE } else { count.saturating_add(1) };
         let mut rest = &run[..if is_due { run.len() } else { 0 }];
         while let [(first, _), _, ..] = rest {
-            let is_known = self.groups.iter().flat_map(|it| &it.kernels).any(|it| ptr::addr_eq(*it, *first));
+            let is_known =
+                self.groups.iter().flat_map(|it| &it.kernels).any(|it| ptr::addr_eq(*it, *first));
             let found = (!is_known).then(|| first.fuse(rest, is_early)).flatten();
-            self.groups.extend(found.map(|(len, fused)| {
-                Group { kernels: rest[..len].iter().map(|it| it.0).collect(), fused, misses: 0 }
+            self.groups.extend(found.map(|(len, fused)| Group {
+                kernels: rest[..len].iter().map(|it| it.0).collect(),
+                fused,
+                misses: 0,
             }));
             rest = &rest[found.map_or(1, |it| it.0)..];
         }
@@ -97,7 +100,9 @@ impl Queue {
         let (fusions, member) = (&mut self.fusions, (launch.kernel, launch.words.to_vec()));
         fusions.route = Some(route);
         let starts = |it: &Group| is_own(&it.kernels[0]) && it.fused.is_usable();
-        fusions.awaited = fusions.awaited.or_else(|| Some((fusions.groups.iter().position(starts)?, Instant::now())));
+        fusions.awaited = fusions
+            .awaited
+            .or_else(|| Some((fusions.groups.iter().position(starts)?, Instant::now())));
         let Some((at, _)) = fusions.awaited else {
             fusions.noted.push(member);
             return false;
@@ -125,13 +130,22 @@ impl Queue {
         let Fusions { held, touches, groups, .. } = &mut self.fusions;
         let (mut held, touches, group) = (mem::take(held), mem::take(touches), &mut groups[at]);
         let words = (held.len() == group.kernels.len()).then(|| group.fused.words(&held)).flatten();
-        group.misses = if words.is_some() && since.elapsed() < MAX_DELAY { 0 } else { group.misses + 1 };
+        group.misses =
+            if words.is_some() && since.elapsed() < MAX_DELAY { 0 } else { group.misses + 1 };
         if let Some(words) = words {
             held = vec![(group.fused, words)];
         }
         groups.retain(|it| it.misses < MAX_MISSES);
         for (kernel, words) in held {
-            let work = Work { kernel, words: &words, count: 1, route, scope: None, is_small: false, lap: None };
+            let work = Work {
+                kernel,
+                words: &words,
+                count: 1,
+                route,
+                scope: None,
+                is_small: false,
+                lap: None,
+            };
             self.dispatcher.issue(work, touches.iter().copied());
         }
     }

@@ -148,7 +148,8 @@ struct Batch {
 impl Batch {
     /// Whether a launch over these cells touches no element that the batch does.
     fn is_apart_from(&self, own: &Cells) -> bool {
-        let is_apart = |it: &Cells| it.family == own.family && it.list != own.list && it.arrays == own.arrays;
+        let is_apart =
+            |it: &Cells| it.family == own.family && it.list != own.list && it.arrays == own.arrays;
         self.cells.len() == self.count && self.cells.iter().all(is_apart)
     }
 
@@ -226,7 +227,15 @@ impl Queue {
         self.flush_first(own.map_or(usize::from(self.open.len() == OPEN_BATCHES), |at| at + 1));
         let ((words, accesses), capacity) =
             (self.spare.pop().unwrap_or_default(), kind.kernel.capacity());
-        self.open.push(Batch { kind, scope, count: 0, capacity, words, accesses, cells: Vec::new() });
+        self.open.push(Batch {
+            kind,
+            scope,
+            count: 0,
+            capacity,
+            words,
+            accesses,
+            cells: Vec::new(),
+        });
         self.open.len() - 1
     }
 

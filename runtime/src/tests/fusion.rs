@@ -52,7 +52,14 @@ fn commands(mock: &Mock, loops: &[usize]) -> [usize; 2] {
     let before = mock.log().commands;
     for (job, &at) in loops.iter().enumerate() {
         let (words, touches) = (&[job as u64], &[Touch { start: 0, end: 8, write: true }]);
-        let launch = Launch { kernel: &LOOPS[at], words, touches, hold: false, queue: None, may_fault: false };
+        let launch = Launch {
+            kernel: &LOOPS[at],
+            words,
+            touches,
+            hold: false,
+            queue: None,
+            may_fault: false,
+        };
         // SAFETY: the mock runs nothing.
         unsafe { Context::current().lock().submit(launch) }
     }

@@ -27,12 +27,17 @@ fn jump((label, breaks): (Label, bool)) -> Stmt {
 }
 
 /// What runs of a block from the loop `label` on, with `instead` in its place. Also gives the loop.
-fn end_of(block: &[Stmt], label: Label, instead: &dyn Fn(&Stmt) -> Vec<Stmt>) -> Option<(Vec<Stmt>, Stmt)> {
+fn end_of(
+    block: &[Stmt],
+    label: Label,
+    instead: &dyn Fn(&Stmt) -> Vec<Stmt>,
+) -> Option<(Vec<Stmt>, Stmt)> {
     let at = block.chunks(1).position(|stmt| holds(stmt, label))?;
     let (own, found) = match &block[at] {
         stmt if stmt.label() == Some(label) => (instead(stmt), stmt.clone()),
         stmt => {
-            let (inner, found) = stmt.blocks().into_iter().find_map(|it| end_of(it, label, instead))?;
+            let (inner, found) =
+                stmt.blocks().into_iter().find_map(|it| end_of(it, label, instead))?;
             (stmt.label().map_or(inner.clone(), |own| vec![Stmt::Block(own, inner)]), found)
         }
     };
@@ -69,7 +74,13 @@ fn exits_of(inner: &Stmt, label: Label) -> Exits {
 
 impl Mapper<'_> {
     /// The start, a few steps and the end of an iteration. Each leaves `is_running` true if steps are to follow.
-    fn cut(&mut self, how: &Refill, mut start: Vec<Stmt>, is_running: &Expr, out: &mut Vec<Stmt>) -> [Vec<Stmt>; 3] {
+    fn cut(
+        &mut self,
+        how: &Refill,
+        mut start: Vec<Stmt>,
+        is_running: &Expr,
+        out: &mut Vec<Stmt>,
+    ) -> [Vec<Stmt>; 3] {
         let (program, label) = (&mut *self.program, self.label);
         // It counts from 1, so that an iteration which fails a check has no end.
         let exit = program.bind_mut(out, "exit", Expr::u32(0));
@@ -81,7 +92,8 @@ impl Mapper<'_> {
         let Some((end, inner)) = end_of(&start, how.label, &resume) else {
             return [vec![Stmt::Block(label, start)], Vec::new(), Vec::new()];
         };
-        let (exits, mut step, mut enter) = (exits_of(&inner, how.label), inner.blocks()[0].clone(), Vec::new());
+        let (exits, mut step, mut enter) =
+            (exits_of(&inner, how.label), inner.blocks()[0].clone(), Vec::new());
         if let Stmt::For(it) = &inner {
             let [next, last] = [("next", &it.start), ("end", &it.end)].map(|(name, value)| {
                 let var = program.bind_mut(out, name, Expr::zero(value.ty.clone()));
@@ -106,12 +118,15 @@ impl Mapper<'_> {
                 _ => return out.push(stmt),
             };
             match exits.iter().position(|&it| it == own) {
-                Some(at) => out.extend([Stmt::set(&exit, Expr::u32(at as u32 + 1)), Stmt::Continue(label)]),
+                Some(at) => {
+                    out.extend([Stmt::set(&exit, Expr::u32(at as u32 + 1)), Stmt::Continue(label)])
+                }
                 None => out.push(stmt),
             }
         });
         let (var, _) = program.fresh("step", Ty::Scalar(Scalar::U32));
-        let steps = For::new(how.label, var, [0, how.steps].map(Expr::u32), step).unrolled(how.steps);
+        let steps =
+            For::new(how.label, var, [0, how.steps].map(Expr::u32), step).unrolled(how.steps);
         let [stop, go_on] = [false, true].map(|it| Stmt::set(is_running, Expr::bool(it)));
         [
             vec![Stmt::Block(label, start)],
@@ -121,10 +136,16 @@ impl Mapper<'_> {
     }
 
     /// Runs a warp's iterations. `iteration` is the one at `slot`, which `finish` follows however it ends.
-    pub(super) fn refill(&mut self, how: &Refill, slot: &Expr, iteration: Vec<Stmt>, finish: Vec<Stmt>) -> Vec<Stmt> {
+    pub(super) fn refill(
+        &mut self,
+        how: &Refill,
+        slot: &Expr,
+        iteration: Vec<Stmt>,
+        finish: Vec<Stmt>,
+    ) -> Vec<Stmt> {
         let (mut out, mut round, mut run) = (Vec::new(), Vec::new(), Vec::new());
-        let [is_running, has_begun] =
-            ["is_running", "has_begun"].map(|name| self.program.bind_mut(&mut out, name, Expr::bool(false)));
+        let [is_running, has_begun] = ["is_running", "has_begun"]
+            .map(|name| self.program.bind_mut(&mut out, name, Expr::bool(false)));
         let [start, steps, end] = self.cut(how, iteration, &is_running, &mut out);
         let (program, len) = (&mut *self.program, Expr::u32(how.share * WARP));
         let count = |lanes: Expr| Expr::call(Intrinsic::CountOnes, vec![lanes], len.ty.clone());

@@ -2,10 +2,7 @@
 
 use super::Mapper;
 use crate::{
-    passes::{
-        combine_shares::restart,
-        jam::room_for_terms,
-    },
+    passes::{combine_shares::restart, jam::room_for_terms},
     program::{Axis, Expr, For, Primitive, Stmt},
     schedule::ImplicitArg,
     target::WARP,
@@ -78,16 +75,19 @@ impl Mapper<'_> {
             (Some(how), _) => {
                 let (thread, len) = (Primitive::ThreadIndex(Axis::X).read(), how.share * WARP);
                 let accumulators: Vec<_> = ordered.iter().map(|it| it.accumulator).collect();
-                let (sizes, group) = ([self.variant.schedule.threads / WARP, len], thread.over(WARP));
+                let (sizes, group) =
+                    ([self.variant.schedule.threads / WARP, len], thread.over(WARP));
                 let rooms = room_for_terms(self.program, &accumulators, sizes, &group);
                 let slot = self.program.bind_mut(&mut out, "slot", Expr::u32(0));
                 let own = warp.times_by(len).plus(&slot.cast(warp.scalar()));
                 let iteration = [each, vec![Stmt::Let(cell_var, Some(own))], iteration].concat();
-                let kept = rooms.iter().map(|(own, room)| Stmt::Assign(room.element(&slot), own.clone()));
+                let kept =
+                    rooms.iter().map(|(own, room)| Stmt::Assign(room.element(&slot), own.clone()));
                 out.extend(self.refill(how, &slot, iteration, kept.collect()));
                 out.push(Primitive::Barrier(WARP).run([]));
                 let slot = chunk.times_by(WARP).plus(&lane);
-                each = rooms.iter().map(|(own, room)| Stmt::set(own, room.element(&slot))).collect();
+                each =
+                    rooms.iter().map(|(own, room)| Stmt::set(own, room.element(&slot))).collect();
             }
             (None, Some(run)) => {
                 let first = self.program.bind(&mut each, "first_cell", term.times(&run));

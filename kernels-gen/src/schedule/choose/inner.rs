@@ -108,7 +108,9 @@ impl Chooser<'_> {
         }
         let batches = self.inner_loops().into_iter().filter_map(|it| {
             let facts = self.findings.loops.get(&it.label)?;
-            let is_inside = |access: &&AccessPattern| access.loop_steps.last().is_some_and(|own| own.0 == it.label);
+            let is_inside = |access: &&AccessPattern| {
+                access.loop_steps.last().is_some_and(|own| own.0 == it.label)
+            };
             let has_effect = |stmt: &Stmt| stmt.stores() || matches!(stmt, Stmt::Push(..));
             let suits = self.patterns().filter(is_inside).any(|access| access.gathers)
                 && it.body.iter().any(|stmt| matches!(stmt, Stmt::Check(..)))
@@ -123,22 +125,37 @@ impl Chooser<'_> {
         });
         let batched: Vec<_> = batches.collect();
         if !batched.is_empty() {
-            self.note(format!("the steps of {} check their gathers together", self.loop_names(&batched)));
+            self.note(format!(
+                "the steps of {} check their gathers together",
+                self.loop_names(&batched)
+            ));
         }
         self.schedule.batched = batched;
     }
 
     /// Has the steps of the chosen inner loops overlap their divisions and square roots.
     pub(super) fn overlap_divisions(&mut self) {
-        let Schedule { coarsen, register_tile, interleaved, privatised, unrolled, .. } = &self.schedule;
-        let (loops, is_untouched) = (&self.choice.speculated, coarsen.is_none() && register_tile.is_none());
-        if loops.is_empty() || !is_untouched || interleaved.len() + privatised.len() + unrolled.len() > 0 {
+        let Schedule { coarsen, register_tile, interleaved, privatised, unrolled, .. } =
+            &self.schedule;
+        let (loops, is_untouched) =
+            (&self.choice.speculated, coarsen.is_none() && register_tile.is_none());
+        if loops.is_empty()
+            || !is_untouched
+            || interleaved.len() + privatised.len() + unrolled.len() > 0
+        {
             return;
         }
-        self.note(format!("the steps of {} overlap their divisions and square roots", self.loop_names(loops)));
+        self.note(format!(
+            "the steps of {} overlap their divisions and square roots",
+            self.loop_names(loops)
+        ));
         // The approximate ones have no branch.
         if self.program.fast_math {
-            let each = loops.iter().map(|it| Unrolled { label: it.label, steps: 2 * u64::from(it.steps), whole: false });
+            let each = loops.iter().map(|it| Unrolled {
+                label: it.label,
+                steps: 2 * u64::from(it.steps),
+                whole: false,
+            });
             self.schedule.unrolled = each.collect();
         } else {
             self.schedule.speculated = loops.clone();

@@ -14,8 +14,8 @@ mod tiled;
 pub(super) use tiled::tilings;
 
 use super::{
-    Assumptions, Grouping, ImplicitArg, Mapping, Plan, Refill, Request, Rows, Schedule, SharedLoop, Sharing, Variant,
-    addend, candidates::Form, refill,
+    Assumptions, Grouping, ImplicitArg, Mapping, Plan, Refill, Request, Rows, Schedule, SharedLoop,
+    Sharing, Variant, addend, candidates::Form, refill,
 };
 use crate::{
     analysis::{AccessPattern, Findings, MANY_ITERATIONS},
@@ -217,7 +217,11 @@ impl Chooser<'_> {
             // Left to aim for more blocks, the compiler saves registers by waiting for each load in turn.
             self.schedule.min_blocks = Some((512 / self.schedule.threads).clamp(1, 16));
         }
-        if !scans && !is_shared && self.schedule.refill.is_none_or(|_| !reduces) && (reduces || !is_small) {
+        if !scans
+            && !is_shared
+            && self.schedule.refill.is_none_or(|_| !reduces)
+            && (reduces || !is_small)
+        {
             self.find_privatised();
         }
         self.map(reduces || !self.schedule.privatised.is_empty(), scratch > 0)?;
@@ -305,7 +309,8 @@ impl Chooser<'_> {
                 .map(Result),
         );
         let is_awaited = program.reductions.iter().any(|it| it.input.is_some());
-        addresses.extend((is_awaited && program.reductions.iter().all(|it| !it.scan)).then_some(Done));
+        addresses
+            .extend((is_awaited && program.reductions.iter().all(|it| !it.scan)).then_some(Done));
         addresses
             .extend((0..program.appends.len()).flat_map(|at| [Slots(at), Marks(at), Pushed(at)]));
         match self.schedule.mapping {

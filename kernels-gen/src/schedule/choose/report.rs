@@ -45,7 +45,11 @@ impl Chooser<'_> {
                 )
             }
         }));
-        notes.extend(self.schedule.refill.map(|_| "a thread that leaves the inner loop takes another iteration".into()));
+        notes.extend(
+            self.schedule
+                .refill
+                .map(|_| "a thread that leaves the inner loop takes another iteration".into()),
+        );
         notes.push(format!(
             "`{}` runs along neighbouring threads, with {}-bit indices and {} of {} checks left in the kernel",
             self.loop_name(fastest),

@@ -54,7 +54,9 @@ pub(super) fn create(cuda: &Cuda, commands: &[Command]) -> Graph {
     // SAFETY: the pointer is valid.
     unsafe { call!(cuda, cuGraphCreate(&mut original, 0)) };
     // SAFETY: the function has this type.
-    let add_edges = driver_library().ok().and_then(|it| unsafe { it.get::<AddEdges>("cuGraphAddDependencies_v2").ok() });
+    let add_edges = driver_library()
+        .ok()
+        .and_then(|it| unsafe { it.get::<AddEdges>("cuGraphAddDependencies_v2").ok() });
     for command in commands {
         let mut starts_early = false;
         with_parameters(command, |kernel, _| starts_early = kernel.starts_early);
@@ -69,7 +71,10 @@ pub(super) fn create(cuda: &Cuda, commands: &[Command]) -> Graph {
         if let Some((add_edges, last)) = early {
             let _displaced = cuda.enter();
             // SAFETY: both nodes are the graph's, and the kernel of the second waits for the first.
-            check(unsafe { add_edges(original, last, &node, &PROGRAMMATIC_EDGE, 1) }, "cuGraphAddDependencies");
+            check(
+                unsafe { add_edges(original, last, &node, &PROGRAMMATIC_EDGE, 1) },
+                "cuGraphAddDependencies",
+            );
         }
         nodes.push(node);
     }

@@ -199,7 +199,13 @@ impl Driver for Cuda {
         let (name, shared_bytes) = (source.name.into(), source.shared_bytes);
         let parameters = source.parameters.into();
         let starts_early = source.starts_early && self.gpu.architecture >= 90;
-        let kernel = Box::into_raw(Box::new(Kernel { name, function, shared_bytes, starts_early, parameters }));
+        let kernel = Box::into_raw(Box::new(Kernel {
+            name,
+            function,
+            shared_bytes,
+            starts_early,
+            parameters,
+        }));
         Ok(Function(kernel.expose_provenance()))
     }
 
