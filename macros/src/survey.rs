@@ -1,7 +1,7 @@
 //! What a host function holds, counted before anything is rewritten.
 
-use crate::host::holds_directive;
-use offload_kernels_gen::syntax::{Directive, Errors, Target};
+use crate::{closures::is_offloaded, host::holds_directive};
+use offload_kernels_gen::syntax::{Bindings, Directive};
 use proc_macro2::Span;
 use std::collections::HashSet;
 use syn::{
@@ -20,22 +20,11 @@ pub(crate) struct Survey {
 
 impl Survey {
     fn bind(&mut self, pattern: &Pat) {
-        struct Names<'a>(&'a mut HashSet<String>);
-        impl Visit<'_> for Names<'_> {
-            fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
-                self.0.insert(binding.ident.unraw().to_string());
-            }
-        }
-        Names(&mut self.variables).visit_pat(pattern);
+        self.variables.extend(Bindings::of(pattern).iter().map(|it| it.ident.unraw().to_string()));
     }
 
     fn count(&mut self, attributes: &[Attribute]) {
-        let mut targets = attributes
-            .iter()
-            .filter(|it| Directive::is(it))
-            .map(|it| Directive::of(it, &mut Errors::default()).target);
-        self.kernels +=
-            usize::from(targets.any(|target| matches!(target, Target::Loop | Target::Serial)));
+        self.kernels += usize::from(is_offloaded(attributes));
     }
 }
 

@@ -16,7 +16,7 @@ pub use lower::{
 };
 pub use marks::{WithoutDirectives, copy_mark};
 use path::mentioned_names;
-pub use path::{FieldPath, Name, mentions, spelled};
+pub use path::{Bindings, FieldPath, Name, mentions, spelled};
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::ToTokens;

@@ -2,7 +2,7 @@
 
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::ToTokens;
-use syn::{Expr, Member, UnOp, ext::IdentExt};
+use syn::{Expr, Member, UnOp, ext::IdentExt, visit::Visit};
 
 /// A variable's name with its hygiene: under `macro_rules`, two different `i`s print alike.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -184,7 +184,7 @@ pub(super) fn mentioned_names(code: &syn::Block) -> Vec<Name> {
         }
     }
     struct Names(Vec<Name>);
-    impl syn::visit::Visit<'_> for Names {
+    impl Visit<'_> for Names {
         fn visit_expr_path(&mut self, path: &syn::ExprPath) {
             self.0.extend(path.path.get_ident().map(Name::of));
         }
@@ -194,7 +194,7 @@ pub(super) fn mentioned_names(code: &syn::Block) -> Vec<Name> {
         }
     }
     let mut names = Names(Vec::new());
-    syn::visit::Visit::visit_block(&mut names, code);
+    names.visit_block(code);
     names.0
 }
 
@@ -215,4 +215,24 @@ pub(super) fn same(first: &Expr, second: &Expr) -> bool {
         (spelled(bare(expr)).replace(' ', ""), found)
     };
     key(first) == key(second)
+}
+
+/// The variables that patterns bind.
+#[derive(Default)]
+pub struct Bindings(pub Vec<syn::PatIdent>);
+
+impl Bindings {
+    /// Those of one pattern, from left to right.
+    pub fn of(pattern: &syn::Pat) -> Vec<syn::PatIdent> {
+        let mut found = Self::default();
+        found.visit_pat(pattern);
+        found.0
+    }
+}
+
+impl Visit<'_> for Bindings {
+    fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
+        self.0.push(binding.clone());
+        syn::visit::visit_pat_ident(self, binding);
+    }
 }

@@ -9,7 +9,9 @@ use crate::{
     host::{attributes, holds_directive},
     offers,
 };
-use offload_kernels_gen::syntax::{Directive, Errors, Name, Target, copy_mark, hidden, mentions};
+use offload_kernels_gen::syntax::{
+    Bindings, Directive, Errors, Name, Target, copy_mark, hidden, mentions,
+};
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{
@@ -17,7 +19,6 @@ use syn::{
     parse_quote_spanned,
     punctuated::Punctuated,
     spanned::Spanned,
-    visit::Visit,
     visit_mut::{self, VisitMut},
 };
 
@@ -79,20 +80,11 @@ impl Inliner<'_> {
     }
 
     fn bind(&mut self, pattern: &Pat) {
-        struct Bindings(Vec<(Ident, bool)>);
-        impl Visit<'_> for Bindings {
-            fn visit_pat_ident(&mut self, it: &syn::PatIdent) {
-                self.0.push((it.ident.clone(), it.mutability.is_some()));
-                syn::visit::visit_pat_ident(self, it);
-            }
-        }
-        let mut bindings = Bindings(Vec::new());
-        bindings.visit_pat(pattern);
-        for (ident, is_mutable) in bindings.0 {
+        for syn::PatIdent { ident, mutability, .. } in Bindings::of(pattern) {
             self.scope.push(self.variables.len());
             self.variables.push(Variable {
                 ident,
-                is_mutable,
+                is_mutable: mutability.is_some(),
                 closure: None,
                 users: Vec::new(),
                 is_copied: false,

@@ -237,9 +237,7 @@ impl Builder<'_> {
             Consumer::Search => self.search(items, call),
             // The items go to a vector in their order, of which the host makes what is wanted.
             Consumer::Collect => {
-                let (all, mut items) = (self.variable("collected"), items);
-                self.prelude.extend(quote!(let mut #all = ::std::vec::Vec::new();));
-                self.appended = Some(parse_quote!(#all));
+                let (all, mut items) = (self.appended_vector("collected"), items);
                 let value = match (call.method.to_string().as_str(), call.args.first()) {
                     ("unzip", _) => {
                         quote_spanned!(span=> ::core::iter::Iterator::unzip(#all.into_iter()))

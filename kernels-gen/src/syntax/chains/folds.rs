@@ -295,9 +295,9 @@ impl Builder<'_> {
     fn folded(&mut self, items: &Items, function: &Expr) -> Built<Folded> {
         let closure = self.combining(function)?;
         let own = super::searches::bindings(&closure.inputs[0]);
-        let mut inner = super::searches::Bindings::default();
+        let mut inner = crate::syntax::Bindings::default();
         inner.visit_expr(&closure.body);
-        if let Some(again) = inner.0.iter().find(|it| own.contains(it)) {
+        if let Some(again) = inner.0.iter().map(|it| &it.ident).find(|it| own.contains(it)) {
             return refusal(
                 again,
                 "this hides the running value of a fold that is offloaded",

@@ -74,6 +74,14 @@ impl Builder<'_> {
         Ident::new(name, Span::mixed_site().located_at(self.span))
     }
 
+    /// Declares the vector that the loop appends to.
+    fn appended_vector(&mut self, name: &str) -> Ident {
+        let all = self.variable(name);
+        self.prelude.extend(quote!(let mut #all = ::std::vec::Vec::new();));
+        self.appended = Some(syn::parse_quote!(#all));
+        all
+    }
+
     /// The same, with a name that no other has.
     fn fresh(&mut self, name: &str) -> Ident {
         self.names += 1;

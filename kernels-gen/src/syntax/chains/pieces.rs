@@ -10,7 +10,7 @@ use super::{
 };
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
-use syn::{ExprMethodCall, parse_quote};
+use syn::ExprMethodCall;
 
 /// Enough threads to keep a GPU's memory busy, with few enough results for the host to join.
 const MOST_PIECES: usize = 1 << 15;
@@ -45,8 +45,8 @@ impl Builder<'_> {
         call: &ExprMethodCall,
     ) -> Built<(TokenStream, TokenStream)> {
         let (runtime, span, head) = (self.runtime, self.span, items.head.clone());
-        let [piece, count, size, total, all] =
-            ["piece", "count", "size", "total", "pieces"].map(|name| self.variable(name));
+        let [piece, count, size, total] =
+            ["piece", "count", "size", "total"].map(|name| self.variable(name));
         let (identity, function, item) = (&call.args[0], &call.args[1], &items.value);
         let start = as_closure(identity).map_or(quote_spanned!(span=> #identity()), |it| {
             quote::ToTokens::to_token_stream(&it.body)
@@ -65,8 +65,7 @@ impl Builder<'_> {
         };
         items.head = quote_spanned!(span=> (#head).into_iter().skip(#piece * #size).take(#size));
         let inner = self.nest(&items, quote_spanned!(span=> #total = #step;));
-        self.prelude.extend(quote!(let mut #all = ::std::vec::Vec::new();));
-        self.appended = Some(parse_quote!(#all));
+        let all = self.appended_vector("pieces");
         let nest = quote_spanned!(span=> for #piece in 0..#MOST_PIECES {
             let #count: usize = #runtime::chains::__offload_zip_len(#head);
             let #size = (#count / #MOST_PIECES + 1).max(#SHORTEST_PIECE);

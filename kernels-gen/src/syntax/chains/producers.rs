@@ -23,7 +23,7 @@ impl Builder<'_> {
     pub(super) fn producer(&mut self, written: &mut Expr) -> Built<(TokenStream, TokenStream)> {
         self.span = written.span();
         let (runtime, span, item) = (self.runtime, self.span, self.fresh("item"));
-        let (all, own) = (self.variable("collected"), self.variable("source"));
+        let (all, own) = (self.appended_vector("collected"), self.variable("source"));
         let (source, head, argument, function) = match written {
             Expr::MethodCall(call) => {
                 if FieldPath::exactly(&call.receiver).is_none() {
@@ -56,8 +56,6 @@ impl Builder<'_> {
             _ => unreachable!("`is_producer` has accepted it"),
         };
         self.claimed.push(written.clone());
-        self.prelude.extend(quote!(let mut #all = ::std::vec::Vec::new();));
-        self.appended = Some(parse_quote!(#all));
         let items = Items::of(head, &item);
         let element = self.applied(&items, &function, argument)?;
         let value = quote_spanned!(span=> #runtime::chains::laid_out_like(&#source, #all));

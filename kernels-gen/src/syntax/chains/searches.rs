@@ -7,11 +7,11 @@ use super::{
 };
 use crate::syntax::{
     extremes::choice,
-    path::{bare, renamed, same},
+    path::{Bindings, bare, renamed, same},
 };
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{BinOp, Expr, ExprClosure, ExprMethodCall, Pat, Stmt, spanned::Spanned, visit::Visit};
+use syn::{BinOp, Expr, ExprClosure, ExprMethodCall, Pat, Stmt, spanned::Spanned};
 
 /// How an item is picked by a key.
 pub(super) struct Ranking {
@@ -59,20 +59,8 @@ fn without_borrow(expr: &Expr) -> &Expr {
     }
 }
 
-/// The variables that patterns bind.
-#[derive(Default)]
-pub(super) struct Bindings(pub(super) Vec<Ident>);
-
-impl Visit<'_> for Bindings {
-    fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
-        self.0.push(binding.ident.clone());
-    }
-}
-
 pub(super) fn bindings(pattern: &Pat) -> Vec<Ident> {
-    let mut names = Bindings::default();
-    names.visit_pat(pattern);
-    names.0
+    Bindings::of(pattern).into_iter().map(|it| it.ident).collect()
 }
 
 /// If two expressions are one function of the closure's two parameters: that of the first, and whether it is the left.

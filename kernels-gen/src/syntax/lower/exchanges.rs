@@ -4,8 +4,9 @@ use super::{Lowering, expressions::operator};
 use crate::{
     ir::{Binary, Kind},
     syntax::{
+        extremes::last_condition,
         hidden,
-        path::{bare, bare_mut, same},
+        path::{bare, same},
     },
 };
 use proc_macro2::TokenStream;
@@ -50,23 +51,14 @@ fn is_harmless(value: &Expr, evaluated: bool) -> bool {
     }
 }
 
-/// The last operand of a chain of `&&`.
-fn last_test(condition: &mut Expr) -> &mut Expr {
-    let condition = bare_mut(condition);
-    if !matches!(condition, Expr::Binary(it) if matches!(it.op, BinOp::And(_))) {
-        return condition;
-    }
-    let Expr::Binary(both) = condition else { unreachable!("it is an `&&`") };
-    &mut both.right
-}
-
 impl Lowering<'_> {
     /// Moves the store of `if h[k] == x { h[k] = y; .. }` or its like into the test, if `h` is atomic.
     pub(super) fn join_test_and_store(&mut self, choice: &mut ExprIf) {
         let Some(Stmt::Expr(Expr::Assign(store), _)) = choice.then_branch.stmts.first() else {
             return;
         };
-        let (place, value, test) = (&*store.left, &*store.right, last_test(&mut choice.cond));
+        let (place, value, (before, test)) =
+            (&*store.left, &*store.right, last_condition(&choice.cond));
         let Some((op, bound)) = comparison(test, place).filter(|_| self.is_atomic(place)) else {
             return;
         };
@@ -77,7 +69,16 @@ impl Lowering<'_> {
         }
         let symbol: TokenStream = op.symbol().parse().unwrap_or_default();
         let span = test.span();
-        *test = syn::parse_quote_spanned!(span=> __offload_exchange!((#place) #symbol (#bound), #value));
+        let exchange = syn::parse_quote_spanned!(span=> __offload_exchange!((#place) #symbol (#bound), #value));
+        *choice.cond = match before.cloned() {
+            Some(before) => Expr::Binary(syn::ExprBinary {
+                attrs: Vec::new(),
+                left: before.into(),
+                op: BinOp::And(syn::Token![&&](span)),
+                right: Box::new(exchange),
+            }),
+            None => exchange,
+        };
         choice.then_branch.stmts.remove(0);
     }
 
