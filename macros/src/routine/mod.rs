@@ -167,18 +167,16 @@ pub(crate) fn sibling(
         Answer::Dynamic => Some(quote!(#runtime::Probed::dynamic(|| #name))),
     };
     // A name that a built-in has too is probed without arguments, beside the real call.
+    let mut awaited = None;
     if is_built_in {
         (sibling.inputs, sibling.unsafety) = (parse_quote!(&self), None);
-        let types = signature.generics.type_params().map(|it| &it.ident);
-        let mut parameters = types.chain(signature.generics.const_params().map(|it| &it.ident));
-        if !parameters
-            .all(|parameter| !is_opaque && mentions(result.clone(), &|it| it == parameter))
-        {
-            (sibling.generics, result) = (parse_quote!(<OffloadResult>), quote!(OffloadResult));
-            body = body.map(|_| quote!(#runtime::Probed::generic_with_built_in_name()));
-        } else if is_opaque {
+        awaited = signatures::awaited(signature, is_opaque);
+        if is_opaque {
             sibling.generics.params.push(parse_quote!(OffloadResult));
             result = quote!(OffloadResult);
+        }
+        if awaited.is_some() {
+            body = body.map(|body| quote!(#runtime::Awaiting::arguments({ #body })));
         }
     }
     if declares {
@@ -189,7 +187,11 @@ pub(crate) fn sibling(
             .predicates
             .push(parse_quote!(Self: ::core::marker::Sized));
     }
-    sibling.output = parse_quote!(-> #runtime::Probed<#result, impl #runtime::Callee, #takes_self>);
+    let probed = quote!(#runtime::Probed<#result, impl #runtime::Callee, #takes_self>);
+    sibling.output = match awaited {
+        Some(wanted) => parse_quote!(-> #runtime::Awaiting<#wanted, #probed>),
+        None => parse_quote!(-> #probed),
+    };
     let body = body.map_or(quote!(;), |body| quote!({ #body }));
     quote!(#[doc(hidden)] #quiet #visibility #sibling #body)
 }

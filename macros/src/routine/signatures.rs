@@ -87,3 +87,36 @@ pub(crate) fn result(signature: &Signature) -> TokenStream {
         ReturnType::Type(_, ty) => ty.to_token_stream(),
     }
 }
+
+/// The arguments that the sibling of a routine with a built-in's name must be told, unless the
+/// result shows all of its generic parameters. `is_opaque` says that the result shows none.
+pub(super) fn awaited(signature: &Signature, is_opaque: bool) -> Option<TokenStream> {
+    let (runtime, generics) = (crate::runtime(), &signature.generics);
+    let types = generics.type_params().map(|it| &it.ident);
+    let open: Vec<_> = (types.chain(generics.const_params().map(|it| &it.ident)))
+        .filter(|&name| is_opaque || !mentions(result(signature), &|it| it == name))
+        .collect();
+    open.first()?;
+    let (mut wanted, mut shown) = (quote!(#runtime::Ignored), TokenStream::new());
+    for input in &signature.inputs {
+        let syn::FnArg::Typed(syn::PatType { ty, .. }) = input else { continue };
+        // A function pointer stands for a closure, whose type is another.
+        if mentions(quote!(#ty), &|it| open.contains(&it))
+            && !mentions(quote!(#ty), &|it| it == "fn")
+        {
+            wanted = quote!((#runtime::Slot<#ty>, #wanted));
+            shown.extend(quote!(#ty));
+        } else {
+            wanted = quote!((#runtime::Ignored, #wanted));
+        }
+    }
+    // A bound such as `Iterator<Item = T>` shows one too.
+    shown.extend(generics.type_params().map(|it| it.bounds.to_token_stream()));
+    for predicate in generics.where_clause.iter().flat_map(|it| &it.predicates) {
+        if let WherePredicate::Type(it) = predicate {
+            it.bounds.to_tokens(&mut shown);
+        }
+    }
+    let are_shown = open.iter().all(|&name| mentions(shown.clone(), &|it| it == name));
+    Some(if are_shown { wanted } else { quote!(#runtime::Uninferred) })
+}

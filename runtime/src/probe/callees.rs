@@ -187,22 +187,6 @@ impl<R, Companion, Called, F: Fn() -> Description> Probed<R, Function<Companion,
     }
 }
 
-/// A generic method with the name of a built-in, whose probe has no arguments to infer from.
-pub struct Ambiguous;
-
-impl Callee for Ambiguous {
-    fn fact<R>() -> Fact {
-        Fact::Refused("is generic and has the name of a built-in method; give it another".into())
-    }
-}
-
-impl<R, S> Probed<R, Ambiguous, S> {
-    /// The answer of such a method.
-    pub fn generic_with_built_in_name() -> Self {
-        never()
-    }
-}
-
 /// A method of a marked trait whose signature holds text.
 pub struct ForHost;
 

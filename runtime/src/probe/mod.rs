@@ -5,6 +5,7 @@
 //! Where an answer depends on which bounds a type meets, one method is defined at several steps of a
 //! chain of `Deref`s. rustc takes the first step whose bounds hold where the question stands.
 
+mod arguments;
 mod bases;
 mod callees;
 pub(crate) mod companions;
@@ -15,6 +16,7 @@ mod receivers;
 mod remote;
 mod types;
 
+pub use arguments::{Awaiting, Ignored, Uninferred};
 pub use bases::{MarkedIndex, MarkedIndexMut, Struct};
 pub(crate) use callees::BuiltIn;
 pub use callees::{

@@ -104,6 +104,32 @@ impl Lowering<'_> {
         self.slot(span, quote!(Slot), |slot| quote_spanned!(span=> #slot.callee()))
     }
 
+    /// Ties the arguments of a call with a built-in's name, and gives the call that tells its probe their types.
+    pub(super) fn given<'e>(
+        &mut self,
+        written: impl IntoIterator<Item = &'e mut Expr>,
+        lowered: &[ir::Expr],
+        span: Span,
+    ) -> TokenStream {
+        let mut all = quote!(());
+        for (argument, lowered) in written.into_iter().zip(lowered) {
+            // rustc does not infer a closure's parameters through a call.
+            if lowered.any(&|it| matches!(it.kind, Kind::Closure(..)))
+                && matches!(
+                    lowered.kind,
+                    Kind::Closure(..) | Kind::Moved(_) | Kind::Borrow(..) | Kind::Block(..)
+                )
+            {
+                all = quote!(((), #all));
+                continue;
+            }
+            let slot = self.declare_slot(span, quote!(Slot));
+            self.edit(Edition::Typed, argument, |it| quote_spanned!(span=> #slot.tie(#it)));
+            all = quote!((#slot, #all));
+        }
+        quote_spanned!(span=> .given(#all))
+    }
+
     /// Keeps a call that may be the built-in `method`, and beside it asks `probe`, which has no arguments.
     pub(super) fn probe(
         &mut self,
@@ -322,7 +348,13 @@ impl Lowering<'_> {
             self.edit(Edition::Typed, bare_mut(&mut call.func), |_| quote!(#renamed));
             self.ask_sibling(expr, span)
         } else if path.qself.as_ref().is_some_and(|qself| qself.position > 0) {
-            Some(self.probe(expr, method, quote_spanned!(span=> #renamed(#runtime::any())), span))
+            let given = self.given(&mut call.args, &args, span);
+            Some(self.probe(
+                expr,
+                method,
+                quote_spanned!(span=> #renamed(#runtime::any()) #given),
+                span,
+            ))
         } else {
             let parent = parent(path);
             let mut value = quote_spanned!(span=> #parent::__offload_value());
@@ -337,7 +369,8 @@ impl Lowering<'_> {
                 let receiver = self.receiver(first, span);
                 value = quote_spanned!(span=> #runtime::same_item(#value, *#receiver.peeled().peeled().subject()));
             }
-            Some(self.probe(expr, method, quote_spanned!(span=> #value.#sibling()), span))
+            let given = self.given(&mut call.args, &args, span);
+            Some(self.probe(expr, method, quote_spanned!(span=> #value.#sibling() #given), span))
         };
         Kind::Call { name: name.into(), method, callee, args }
     }

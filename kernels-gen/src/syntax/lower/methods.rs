@@ -104,9 +104,12 @@ impl Lowering<'_> {
                 let (receiver, sibling) =
                     (self.receiver(&mut call.receiver, span), sibling(&call.method));
                 let probed = hidden("probed", span);
+                // With neither, the result shows each generic parameter.
+                let given = (args.len() > 1 || call.turbofish.is_some())
+                    .then(|| self.given(&mut call.args, &args[1..], span));
                 let proof = self.built_in_is_unrivalled(&call.method.unraw(), &probed, &receiver);
                 let probe = quote_spanned!(span=> {
-                    let #probed = (*#receiver.peeled().peeled().subject()).#sibling();
+                    let #probed = (*#receiver.peeled().peeled().subject()).#sibling() #given;
                     #proof
                     #probed
                 });
