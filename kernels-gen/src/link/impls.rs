@@ -324,8 +324,6 @@ impl<'a> Linker<'a> {
     }
 
     fn refuse_object(&self, name: &str) -> Linked {
-        self.refuse(format!(
-            "a kernel can call `{name}` only on a trait object that is made before the loop"
-        ))
+        Err(self.as_written(&format!("a kernel can call `{name}` only on a trait object that is made before the loop; take a generic parameter in the place of `dyn`")))
     }
 }

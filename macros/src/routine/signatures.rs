@@ -14,6 +14,41 @@ pub(super) fn has_built_in_name(name: &Ident) -> bool {
     Method::named(&name.unraw().to_string()).is_some()
 }
 
+/// Takes `?Sized` from each parameter that may be bounded by a marked trait, whose siblings need a size.
+fn make_sized(generics: &mut syn::Generics) {
+    const STANDARD: [&str; 12] = [
+        "AsMut",
+        "AsRef",
+        "Debug",
+        "Fn",
+        "FnMut",
+        "Index",
+        "IndexMut",
+        "PartialEq",
+        "PartialOrd",
+        "Send",
+        "Sized",
+        "Sync",
+    ];
+    let is_own = |bound: &TypeParamBound| matches!(bound, TypeParamBound::Trait(it) if it.path.segments.last().is_some_and(|last| STANDARD.iter().all(|name| last.ident != name)));
+    let is_maybe = |bound: &TypeParamBound| matches!(bound, TypeParamBound::Trait(it) if matches!(it.modifier, syn::TraitBoundModifier::Maybe(_)));
+    let inline = generics.params.iter_mut().filter_map(|parameter| match parameter {
+        GenericParam::Type(it) => Some((it.ident.to_string(), &mut it.bounds)),
+        _ => None,
+    });
+    let predicates = generics.where_clause.iter_mut().flat_map(|it| &mut it.predicates);
+    let apart = predicates.filter_map(|predicate| match predicate {
+        WherePredicate::Type(it) => Some((spelled(&it.bounded_ty), &mut it.bounds)),
+        _ => None,
+    });
+    let all: Vec<_> = inline.chain(apart).collect();
+    let own: Vec<_> =
+        all.iter().filter(|it| it.1.iter().any(is_own)).map(|it| it.0.clone()).collect();
+    for (_, bounds) in all.into_iter().filter(|it| own.contains(&it.0)) {
+        *bounds = take(bounds).into_iter().filter(|it| !is_maybe(it)).collect();
+    }
+}
+
 /// The signature with each `impl Trait` parameter given a name, so that a `let` can have its type.
 pub(crate) fn with_named_types(signature: &Signature) -> Signature {
     struct Namer(Vec<GenericParam>);
@@ -31,6 +66,7 @@ pub(crate) fn with_named_types(signature: &Signature) -> Signature {
     let (mut signature, mut namer) = (signature.clone(), Namer(Vec::new()));
     signature.inputs.iter_mut().for_each(|input| namer.visit_fn_arg_mut(input));
     signature.generics.params.extend(namer.0);
+    make_sized(&mut signature.generics);
     signature
 }
 
