@@ -63,4 +63,28 @@ fn of_the_standard_library(rows: &mut [[u32; 4]]) {
     }
 }
 
+#[offload(routine)]
+fn factorial(n: u64) -> u64 {
+    if n == 0 { 1 } else { n * factorial(n - 1) } //~ calls itself
+}
+
+#[offload(routine)]
+impl Point {
+    fn bounces(self, depth: u32) -> f64 {
+        if depth == 0 { self.0 } else { self.bounces(depth - 1) } //~ calls itself
+    }
+
+    fn get<const AT: usize>(self) -> f64 {
+        self.0 + AT as f64
+    }
+}
+
+#[offload]
+fn shown_by_a_turbofish_alone(a: &mut [f64], point: Point) {
+    #[offload]
+    for i in 0..100 {
+        a[i] = point.get::<1>(); //~ give the routine another name
+    }
+}
+
 fn main() {}

@@ -4,7 +4,12 @@ use offload::{Device, offload};
 
 #[offload(routine)]
 fn factorial(n: u64) -> u64 {
-    if n == 0 { 1 } else { n * factorial(n - 1) }
+    if n == 0 { 1 } else { n * factorial_before(n) }
+}
+
+#[offload(routine)]
+fn factorial_before(n: u64) -> u64 {
+    factorial(n - 1)
 }
 
 #[offload]
