@@ -85,6 +85,8 @@ pub enum Trait {
     Cmp,
     Clone,
     Default,
+    /// Of a number, or into one.
+    From,
     Zero,
     IsZero,
     One,

@@ -201,6 +201,12 @@ impl<'a> Linker<'a> {
             (M::Clone, Value::Range(..) | Value::Iter(_), _) => Ok(receiver.clone()),
             (M::Clone, _, Some(_)) => self.cloned(receiver.clone()),
             (M::From | M::Into, _, Some(ty)) if result == Some(ty) => Ok(receiver.clone()),
+            (M::From | M::Into, _, Some(from))
+                if let Some(to) = result
+                    && [from, to].iter().any(|ty| ty.impls().is_some()) =>
+            {
+                self.own_conversion(receiver.clone(), from, to)
+            }
             (M::IsZero, _, Some(ty)) if let Some(test) = routine(ty, Trait::IsZero) => {
                 self.enter(test, args)
             }

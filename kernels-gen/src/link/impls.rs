@@ -249,6 +249,15 @@ impl<'a> Linker<'a> {
         }
     }
 
+    /// `value` as a `to`, where rustc has not named the `From`, as in generic code.
+    pub(super) fn own_conversion(&mut self, value: Value, from: &Ty, to: &Ty) -> Linked {
+        let has_number = from.scalar().or(to.scalar()).is_some() && !value.is_reference();
+        match overload(Trait::From, &[to.clone(), from.clone()]).filter(|_| has_number) {
+  Some(convert) => self.enter(convert, vec![value]),
+  None => Err(self.as_written(&format!("no kernel can tell how a `{from}` becomes a `{to}`; mark that `impl From` with `#[offload(routine)]`, and use it where the types are not generic"))),
+ }
+    }
+
     /// The sum or product of `iter` as a `result`, which is no number.
     pub(super) fn own_sum(&mut self, name: M, iter: Iter, result: Option<&Ty>) -> Linked {
         let of = if name == M::Sum { Trait::Sum } else { Trait::Product };

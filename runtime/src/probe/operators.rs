@@ -43,6 +43,7 @@ pub mod op {
         Cmp = Trait::Cmp;
         Clone = Trait::Clone;
         Default = Trait::Default;
+        From = Trait::From;
         Zero = Trait::Zero;
         IsZero = Trait::IsZero;
         One = Trait::One;
@@ -61,7 +62,6 @@ pub mod op {
 
     /// `!=`, which is `OwnNe` or else the negation of `Eq`.
     pub enum Ne {}
-    pub enum From {}
 }
 
 /// An operator that kernels have. A unary one has `()` on its right.
@@ -264,8 +264,8 @@ pub fn impls<const N: usize>(asked: [Option<Impl>; N]) -> Vec<Impl> {
     asked.into_iter().flatten().collect()
 }
 
-/// Lists the impls of `$own` that generic code and the built-ins can use: those with itself, and
-/// scaling by a float.
+/// Lists the impls of `$own` that generic code and the built-ins can use: those with itself,
+/// scaling by a float, and conversions from and to the usual numbers.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __offload_impls_of {
@@ -279,10 +279,15 @@ macro_rules! __offload_impls_of {
             @[$own, ()] Neg Not Clone Default Zero IsZero One Deref DerefMut Next Cmp;
             @[$own, $own] Add Sub Mul Div AddAssign SubAssign MulAssign DivAssign Eq OwnNe PartialCmp;
             @[$own, ()] Sum SumOfReferences Product ProductOfReferences;
-            @[$own, f32] Mul Div MulAssign DivAssign;
-            @[$own, f64] Mul Div MulAssign DivAssign;
-            @[f32, $own] Mul;
-            @[f64, $own] Mul;
+            @[$own, f32] Mul Div MulAssign DivAssign From;
+            @[$own, f64] Mul Div MulAssign DivAssign From;
+            @[f32, $own] Mul From;
+            @[f64, $own] Mul From;
+            @[$own, u8] From;
+            @[$own, i32] From;
+            @[$own, u32] From;
+            @[$own, usize] From;
+            @[usize, $own] From;
         )
     };
 }

@@ -37,10 +37,15 @@ pub(super) fn takes_identity(call: &ExprMethodCall) -> bool {
     call.method != "fold" || call.args.first().is_some_and(is_function)
 }
 
-fn is_literal(expr: &Expr) -> bool {
+/// Whether `expr` may take its type from where it is used, as a bare number or a trait's function does.
+fn has_open_type(expr: &Expr) -> bool {
     match bare(expr) {
-        Expr::Unary(it) => is_literal(&it.expr),
-        Expr::Tuple(it) => it.elems.iter().any(is_literal),
+        Expr::Unary(it) => has_open_type(&it.expr),
+        Expr::Tuple(it) => it.elems.iter().any(has_open_type),
+        Expr::MethodCall(it) => it.method == "into",
+        Expr::Call(it) => has_open_type(&it.func),
+        Expr::Path(it) => (it.path.segments.iter())
+            .any(|it| ["Default", "From", "One", "Zero"].iter().any(|name| it.ident == name)),
         other => matches!(other, Expr::Lit(_)),
     }
 }
@@ -374,7 +379,7 @@ impl Builder<'_> {
         let (Folded { pattern, value, statements, checks, .. }, is_made) =
             (self.folded(items, &call.args[1])?, takes_identity(call));
         // The start of a `reduce` has the items' type, which a bare number does not show.
-        let is_bare = as_closure(&call.args[0]).is_some_and(|it| is_literal(&it.body));
+        let is_bare = has_open_type(as_closure(&call.args[0]).map_or(&call.args[0], |it| &it.body));
         let item = (call.method == "reduce" && is_bare).then_some(&items.value).into_iter();
         let tie = quote_spanned!(self.span=> #(__offload_value!(#item, #value);)*);
         let first = &mut call.args[0];
