@@ -163,6 +163,14 @@ pub enum InputKind {
     },
 }
 
+/// One value of each entry of a table.
+#[derive(Clone, Copy, Debug)]
+pub struct Column {
+    /// The table's number among the inputs, and the value's among those of an entry.
+    pub table: usize,
+    pub input: usize,
+}
+
 #[derive(Clone, Debug)]
 pub struct Reduction {
     pub name: String,
@@ -292,6 +300,10 @@ pub struct Program {
     pub subscripted_by_routines: Vec<ArrayId>,
     /// Why the host's copy for all cores would not do what the loop does, if that is so.
     pub as_written: Option<&'static str>,
+    /// Whether that copy would not even do so on one core.
+    pub has_no_copy: bool,
+    /// The values in the entries of tables that it writes. Each is an array of its own, and those are the last inputs.
+    pub columns: Vec<Column>,
     /// Whether it only looks for an iteration at which to stop. A fault may then lie beyond that one.
     pub searches: bool,
     /// Whether it writes nothing, and runs code that the serial loop may skip. After a fault it can run as written.

@@ -17,6 +17,8 @@ pub struct Launched {
     pub(crate) rest: Rest,
     /// Whether any check is unproved, or this processor cannot run the body that makes none.
     pub(crate) checked: bool,
+    /// Whether it writes nothing, so that it can still run as written after a try on all cores.
+    pub(crate) may_retry: bool,
     /// Whether threads may share the second loop.
     pub(crate) divisible: bool,
     /// Into how many parts it is cut, if it has as many iterations.
@@ -38,6 +40,7 @@ impl Launched {
     pub(crate) const DONE: Self = Self {
         rest: Rest::Nothing,
         checked: true,
+        may_retry: false,
         divisible: false,
         parts: 1,
         is_tentative: false,

@@ -90,6 +90,7 @@ impl CpuTraits {
             is_plain: only_reduces && program.reductions.is_empty(),
             only_reduces,
             is_faithful: !writes
+                && !program.has_no_copy
                 && program.nest.outermost > 0
                 && program.reductions.iter().all(|it| {
                     !(program.debug && program.is_ordered(it) && can_overflow(it.op, &it.ty))
@@ -296,6 +297,7 @@ pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
         scatter: cpu_traits.scatter.0,
         rest: if takes_copy { Rest::OnCores } else { Rest::AsWritten },
         checked,
+        may_retry: instance.program.may_retry,
         divisible: findings.shares_references.is_none_or(|apart| apart > 1),
         timed: None,
     }

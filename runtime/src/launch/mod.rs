@@ -7,6 +7,7 @@
 mod arguments;
 mod cached;
 mod checked;
+mod columns;
 mod compilation;
 mod contest;
 mod descriptors;
@@ -239,6 +240,8 @@ impl Call<'_> {
             };
             let (queue, block) = (options.queue, options.block.map(|shape| block(shape, site)));
             let request = LaunchRequest { call: self, instance, context, queue, block, requires };
+            // SAFETY: the caller's promise.
+            let columns = unsafe { request.gather_columns(&mut lists.leaves.0) };
             if instance.analysis.may_need_lists && !request.has_distinct_indices(lists) {
                 options.holders.hand_over(site);
                 return Launched::leaving(Rest::AsWritten, site);
@@ -246,7 +249,8 @@ impl Call<'_> {
             // SAFETY: the caller's promise.
             unsafe {
                 match context.driver {
-                    _ if is_checked() => request.checked(lists, appends),
+                    // The serial copy would write the entries, and not their columns.
+                    _ if is_checked() && columns.is_empty() => request.checked(lists, appends),
                     Some(_) => request.on_device(lists, appends),
                     None => request.on_host(lists),
                 }
