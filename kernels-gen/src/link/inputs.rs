@@ -6,7 +6,9 @@ use super::{
 };
 use crate::{
     ir::{Impls, covers},
-    program::{Access, Array, ArrayId, Expr, Home, Input, InputKind, Op, Origin, VarId, each_stmt},
+    program::{
+        Access, Array, ArrayId, Column, Expr, Home, Input, InputKind, Op, Origin, VarId, each_stmt,
+    },
     types::{Layout, Rank, Record, Scalar, Shape, Ty},
 };
 use std::{collections::HashSet, rc::Rc, sync::Arc};
@@ -22,6 +24,8 @@ pub(super) enum Entry {
     /// A value without bytes.
     Empty(Ty),
     Whole(ArrayId, usize),
+    /// A value of a table's entry that the loop writes, and that is an element of this array.
+    Column(ArrayId),
     Array {
         array: ArrayId,
         first: usize,
@@ -42,6 +46,8 @@ struct Parts {
     parts: Vec<(String, Ty)>,
     /// Each input with its first part.
     inputs: Vec<(InputKind, usize)>,
+    /// For the descriptor of a table that is in no other, its number among the kernel's inputs.
+    table: Option<usize>,
 }
 
 impl Parts {
@@ -116,7 +122,19 @@ impl Linker<'_> {
                     self.program.arrays[array].required &= matches!(ty, Ty::Array(..));
                     Entry::Whole(array, parts.input(InputKind::Whole(array), [part("", ADDRESS)]))
                 } else {
-                    Entry::Value(parts.input(InputKind::Value(ty.size()), [part("", ty.clone())]))
+                    let (input, first) = (
+                        parts.inputs.len(),
+                        parts.input(InputKind::Value(ty.size()), [part("", ty.clone())]),
+                    );
+                    match parts
+                        .table
+                        .filter(|&table| self.lessons.columns.contains(&(table, first)))
+                    {
+                        Some(table) => {
+                            Entry::Column(self.add_column(Column { table, input }, name, ty))
+                        }
+                        None => Entry::Value(first),
+                    }
                 }
             }
             Shape::Array { element, rank } => {
@@ -158,7 +176,10 @@ impl Linker<'_> {
                 Entry::Struct(each.collect::<Linked<_>>()?)
             }
             Shape::Table(shape) => {
-                let mut inner = Parts::default();
+                let mut inner = Parts {
+                    table: top.is_some().then_some(parts.inputs.len()),
+                    ..Parts::default()
+                };
                 let entry = Rc::new(self.entry(shape, name, &mut inner, None)?);
                 let mut offsets = vec![0];
                 for (_, ty) in &inner.parts {
@@ -211,6 +232,7 @@ impl Linker<'_> {
         match *entry {
             Entry::Value(at) => Value::Data(part(at)),
             Entry::Empty(ref ty) => Value::Data(Expr::zero(ty.clone())),
+            Entry::Column(array) => Value::Data(self.column_element(array, entries)),
             Entry::Whole(array, first) => {
                 Value::Data(self.load(&memory(array, first, Vec::new()), Vec::new()))
             }
@@ -279,6 +301,11 @@ impl Linker<'_> {
             self.entry(fixed.as_ref().unwrap_or(shape), name, &mut parts, Some(&mut placement))
         });
         let entries: Vec<Entry> = entries.collect::<Linked<_>>()?;
+        for &array in &self.columns {
+            let name = self.program.arrays[array].name.replace("self.", "").replace('.', "_");
+            let kind = InputKind::Array { array, rank: 1, strided: false, host_strides: false };
+            parts.input(kind, [(name.clone(), ADDRESS), (name + "_len", Ty::USIZE)]);
+        }
         for (name, ty) in &parts.parts {
             let var = self.program.add_var(name, ty.clone(), false);
             self.program.vars[var].origin = Origin::Parameter(0);

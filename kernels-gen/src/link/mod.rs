@@ -8,6 +8,7 @@ mod atomics;
 mod calls;
 mod checks;
 mod closures;
+mod columns;
 mod complex;
 mod consumers;
 mod control;
@@ -29,6 +30,7 @@ mod orderings;
 mod owned;
 mod patterns;
 mod places;
+mod refusals;
 mod regrouping;
 mod remote;
 mod results;
@@ -47,7 +49,7 @@ pub use sized_sums::{ReducedArray, reduced_arrays};
 
 use crate::{
     ir::{self, Describe, Description, Fact},
-    program::{Expr, Label, Op, Origin, Program, Stmt, VarId},
+    program::{ArrayId, Expr, Home, Label, Op, Origin, Program, Stmt, VarId},
     types::{Scalar, Shape, Ty},
 };
 use joins::Join;
@@ -55,7 +57,7 @@ use std::{
     collections::{HashMap, HashSet},
     rc::Rc,
 };
-use values::{Store, Value, View};
+use values::Value;
 
 /// The most statements of one kernel, after inlining.
 const MOST_STATEMENTS: usize = 200_000;
@@ -93,6 +95,8 @@ struct Lessons {
     host_strides: bool,
     /// The lines whose new arrays must be stored, and cannot be formulas.
     stored: Vec<u32>,
+    /// The values in tables that it writes, each by its table's input and its part of a descriptor.
+    columns: Vec<(usize, usize)>,
 }
 
 /// Why a loop has no kernel.
@@ -178,7 +182,9 @@ struct Linker<'a> {
     /// The calls of an `Index` whose `self` the copy for all cores reaches through a raw pointer.
     raw_frames: Vec<usize>,
     /// The line of each formula for an array's elements, with each array that it reads.
-    formula_sources: Vec<(u32, crate::program::ArrayId)>,
+    formula_sources: Vec<(u32, ArrayId)>,
+    /// The arrays of the program's columns.
+    columns: Vec<ArrayId>,
 }
 
 /// Links the loop that `describe` describes, for captures of these shapes.
@@ -250,6 +256,7 @@ impl<'a> Linker<'a> {
             reduced_extents: Vec::new(),
             raw_frames: Vec::new(),
             formula_sources: Vec::new(),
+            columns: Vec::new(),
         }
     }
 
@@ -286,45 +293,6 @@ impl<'a> Linker<'a> {
 
     fn checks_overflow(&self) -> bool {
         self.profile().overflow_checks
-    }
-
-    /// `value`, unless no kernel can hold its type.
-    fn held(&self, value: Value) -> Linked {
-        let ty = match &value {
-            Value::Data(data) | Value::Ref(data, _) => &data.ty,
-            Value::View(View { store: Store::Memory(it), .. }) => {
-                &self.program.arrays[it.array].element
-            }
-            _ => return Ok(value),
-        };
-        self.holdable(ty).map(|()| value)
-    }
-
-    fn holdable(&self, ty: &Ty) -> Linked<()> {
-        let Some(path) = ty.opaque_part() else { return Ok(()) };
-        Err(self.as_written(&match path {
-            Shape::CLOSURE => "no kernel can call a closure that it is given; write that in the call, in a marked function, with only what a kernel can hold".into(),
-            _ if ["alloc::", "core::", "std::", "&"].iter().any(|it| path.starts_with(it)) => {
-                format!("no kernel can hold a `{path}` as a value; use numbers, indices, fixed arrays and structs of them")
-            }
-            _ => format!("no kernel can hold a `{path}`; if the type is yours, derive `offload::DeviceCopy` or `offload::DeviceData` for it, and if it is generic, bound this code by that trait too"),
-        }))
-    }
-
-    /// Gives up this instance of the loop, which then runs as written.
-    fn as_written(&self, reason: &str) -> Stop {
-        let (file, line) = (self.current().description.file, self.line);
-        Stop::Refusal(Refusal::OpaqueType(format!(
-            "offload: warning: {file}:{line}: this loop runs as written, on the host, as {reason}"
-        )))
-    }
-
-    fn located(&self, reason: &str) -> String {
-        format!("offload: {}:{}: {reason}", self.current().description.file, self.line)
-    }
-
-    fn refuse<T>(&self, reason: impl AsRef<str>) -> Linked<T> {
-        Err(Stop::Refusal(Refusal::Fault(self.located(reason.as_ref()))))
     }
 
     fn emit(&mut self, stmt: Stmt) {
@@ -400,6 +368,7 @@ impl<'a> Linker<'a> {
     /// Notes that `place` is about to change, or says why it cannot.
     fn write(&mut self, place: &Expr) -> Linked<()> {
         match place.root().op {
+            Op::Load(access) if self.program.arrays[access.array].home == Home::Table => self.write_entry(access.array, place),
             Op::Load(access) => self.write_array(access.array),
             Op::Var(var) if matches!(self.program.vars[var].origin, Origin::Parameter(_)) => Err(Stop::NeedsMemory(self.input_of[&var])),
             Op::Var(var) if self.program.vars[var].mutable => self.write_variable(var),

@@ -102,7 +102,6 @@ impl<'a> Linker<'a> {
     pub(super) fn write_array(&mut self, array: ArrayId) -> Linked<()> {
         let name = &self.program.arrays[array].name;
         match self.program.arrays[array].home {
-            Home::Table => return self.refuse(format!("a kernel can write the arrays in `{name}`, but not the values beside them; keep those in an array of their own")),
             Home::Scratch(_) if array < self.sharing.first_private_array => {
                 return self.refuse(format!("`{name}` is declared between collapsed loops, so the inner loop's iterations would race to write it; lower `collapse`"));
             }
