@@ -1,7 +1,10 @@
 //! The outermost head in the copy for all cores, which gets it as a value and cuts it into parts.
 
 use crate::runtime;
-use offload_kernels_gen::syntax::{FieldPath, hidden};
+use offload_kernels_gen::{
+    builtins::{Effect, Method},
+    syntax::{FieldPath, hidden},
+};
 use proc_macro2::Span;
 use quote::quote;
 use syn::{
@@ -80,4 +83,53 @@ pub(crate) fn for_cores(head: &Expr) -> Expr {
     Lengths.visit_expr_mut(&mut head);
     let_skip(&mut head);
     head
+}
+
+/// Calls `visit` with each variable or field that a loop may take by value. Only its head can, as the rest repeats.
+fn each_movable(head: &mut Expr, visit: &mut dyn FnMut(&mut Expr)) {
+    struct Movable<'a>(&'a mut dyn FnMut(&mut Expr));
+    impl VisitMut for Movable<'_> {
+        fn visit_expr_mut(&mut self, expr: &mut Expr) {
+            let borrows = |method: String| {
+                Method::named(method.trim_start_matches("par_")).is_some_and(|it| {
+                    it != Method::IntoIter
+                        && (it.may(Effect::ON_ELEMENTS) || it.may(&[Effect::Measures]))
+                })
+            };
+            let is_path = |expr: &Expr| FieldPath::exactly(expr).is_some();
+            match expr {
+                Expr::Closure(it) if it.capture.is_none() => {}
+                Expr::Reference(it) if is_path(&it.expr) => {}
+                Expr::Index(it) if is_path(&it.expr) => self.visit_expr_mut(&mut it.index),
+                Expr::MethodCall(it) if is_path(&it.receiver) && borrows(it.method.to_string()) => {
+                    it.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
+                }
+                Expr::Call(it) if is_path(&it.func) => {
+                    it.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
+                }
+                _ if is_path(expr) => self.0(expr),
+                _ => visit_mut::visit_expr_mut(self, expr),
+            }
+        }
+    }
+    Movable(visit).visit_expr_mut(head);
+}
+
+/// The variables and fields that a loop may take by value.
+pub(crate) fn movable_paths(head: &Expr) -> Vec<FieldPath> {
+    let mut paths = Vec::new();
+    each_movable(&mut head.clone(), &mut |path| paths.extend(FieldPath::exactly(path)));
+    paths
+}
+
+/// A head with the same items that moves nothing, and the places of which it takes duplicates.
+pub(crate) fn sparing(head: &Expr) -> (Expr, Vec<Expr>) {
+    let (mut head, mut places, runtime) = (head.clone(), Vec::new(), runtime());
+    each_movable(&mut head, &mut |place| {
+        if !is_constant(place) {
+            places.push(place.clone());
+            *place = parse_quote!(#runtime::chains::duplicate(&#place));
+        }
+    });
+    (head, places)
 }

@@ -2,7 +2,6 @@
 
 use crate::{choices, conditions, heads, quiet, region, routine, runtime};
 use offload_kernels_gen::{
-    builtins::{Effect, Method},
     ir::{self, Kind, Role},
     syntax::{
         Chain, Directive, Errors, FieldPath, LoweredLoop, Name, Surroundings, as_loop, hidden,
@@ -11,7 +10,7 @@ use offload_kernels_gen::{
 };
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::{Expr, spanned::Spanned, visit::Visit};
+use syn::{Expr, spanned::Spanned};
 
 /// Expands a loop under its directives, of which there are several if it has variants.
 pub(crate) fn expand(
@@ -137,14 +136,18 @@ fn launch(
     // After an exit, what other iterations have written need not be the serial loop's.
     let exits = chosen.iter().filter(|it| it.key.is_none()).map(|it| &it.variables[0]);
     let own_vectors = &written.append;
-    let movable = movable_paths(if let Expr::ForLoop(nest) = serial { &nest.expr } else { serial });
+    let movable =
+        heads::movable_paths(if let Expr::ForLoop(nest) = serial { &nest.expr } else { serial });
     let moved = lowered.captures.iter().enumerate().filter_map(|(at, (place, _))| {
         let path = FieldPath::exactly(place)
             .filter(|it| movable.iter().any(|moved| it.contains(moved)))?;
         let (name, pointer) = (path.to_string(), numbered("capture", at));
         Some(quote!(#runtime::Checking::if_owner(#name, #pointer)))
     });
-    let on_cores = on_cores(lowered, directive, &launched);
+    let may_retry = chain.is_some_and(|it| it.may_retry);
+    let on_cores = on_cores(lowered, directive, &launched, may_retry);
+    // What may turn out to need the loop as written must come before that.
+    let (attempt, on_cores) = if may_retry { (on_cores, None) } else { (None, on_cores) };
     let (prelude, declarations) = (chain.map(|it| &it.prelude), choices::declarations(chosen));
     let (value, outcomes) = (
         hidden("value", Span::call_site()),
@@ -176,11 +179,11 @@ fn launch(
             #runtime::describer(move || #description)
         };
         #(#pointers)*
-        #quiet
-        let #launched = {
+        #quiet let mut #launched = {
             use #runtime::Appended as _;
             unsafe { #runtime::launch(&OFFLOAD_LOOP, #describe, &[#(#places),*], &mut [#((#vectors).__offload_appended()),*], #options) }
         };
+        #attempt
         let #value = if #launched.as_written() {
             let #checking = #runtime::Checking::begin(&[#(#moved),*]);
             #[allow(clippy::needless_range_loop, clippy::manual_memcpy, clippy::explicit_counter_loop)]
@@ -219,37 +222,14 @@ fn is_only_operand(unit: &ir::Unit, capture: usize) -> bool {
     !unit.body.any(&takes_place) && !unit.clauses.reductions.iter().any(|it| it.target.any(&is_own))
 }
 
-/// The variables and fields that a loop may take by value. Only its head can, as the rest repeats.
-pub(crate) fn movable_paths(head: &Expr) -> Vec<FieldPath> {
-    struct Movable(Vec<FieldPath>);
-    impl Visit<'_> for Movable {
-        fn visit_expr(&mut self, expr: &Expr) {
-            let borrows = |method: String| {
-                Method::named(method.trim_start_matches("par_")).is_some_and(|it| {
-                    it != Method::IntoIter
-                        && (it.may(Effect::ON_ELEMENTS) || it.may(&[Effect::Measures]))
-                })
-            };
-            let is_path = |expr| FieldPath::exactly(expr).is_some();
-            match expr {
-                Expr::Closure(it) if it.capture.is_none() => {}
-                Expr::Reference(it) if is_path(&it.expr) => {}
-                Expr::Index(it) if is_path(&it.expr) => self.visit_expr(&it.index),
-                Expr::MethodCall(it) if is_path(&it.receiver) && borrows(it.method.to_string()) => {
-                    it.args.iter().for_each(|argument| self.visit_expr(argument));
-                }
-                _ if is_path(expr) => self.0.extend(FieldPath::exactly(expr)),
-                _ => syn::visit::visit_expr(self, expr),
-            }
-        }
-    }
-    let mut movable = Movable(Vec::new());
-    movable.visit_expr(head);
-    movable.0
-}
-
-/// The statement that runs the user's body on all cores.
-fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> Option<TokenStream> {
+/// The statements that run the user's body on all cores. If it `may_retry`, they move nothing, and
+/// leave no result once they have met a NaN.
+fn on_cores(
+    lowered: &LoweredLoop,
+    directive: &Directive,
+    launched: &Ident,
+    may_retry: bool,
+) -> Option<TokenStream> {
     let (head, body) = lowered.cores.as_ref()?;
     let (runtime, quiet) = (runtime(), quiet());
     let [part, checked, results] =
@@ -292,11 +272,21 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
         quote!(&#own)
     });
     let additions = calls("add_partials", &|at| joined[at].to_token_stream());
-    let head = if lowered.keeps_head {
+    let (head, spared) = if may_retry { heads::sparing(head) } else { (head.clone(), Vec::new()) };
+    let head = if lowered.keeps_head && !may_retry {
         choices::spare_head()
     } else {
-        heads::for_cores(head).into_token_stream()
+        heads::for_cores(&head).into_token_stream()
     };
+    let unordered = hidden("unordered", Span::call_site());
+    let (flag, retry) = may_retry
+        .then(|| {
+            (
+                quote!(let #unordered = ::core::sync::atomic::AtomicBool::new(false);),
+                quote!(if #unordered.into_inner() { #runtime::chains::retry(&mut #launched) } else),
+            )
+        })
+        .unzip();
     let (chosen, shares) = (&lowered.choices.0, has_two_ranges(&lowered.unit.body));
     let ((winners, rivals), meetings) = (choices::of_part(chosen), choices::meetings(chosen));
     let body = if chosen.is_empty() {
@@ -308,12 +298,13 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
     };
     // Each edition that the runtime makes of the body needs its own copy, unless nothing is optimised.
     let inline = quote!(#[cfg_attr(not(debug_assertions), inline(always))]);
-    Some(quote!(if #launched.on_cores() {
+    Some(quote!(#(#runtime::chains::spare(&mut #launched, &#spared);)* if #launched.on_cores() {
         #quiet
         unsafe {
             use #runtime::{Dereferenced as _, Exclusive as _, Skippable as _};
             #(let #totals = (#targets).__offload_exclusive();)*
             #(let #likes = #runtime::empty_like(&#vectors);)*
+            #flag
             let #results = #runtime::on_cores(&#launched, #head, #shares, #inline |mut #part| {
                 let #checked = #part.checked();
                 #(#locals)*
@@ -322,13 +313,15 @@ fn on_cores(lowered: &LoweredLoop, directive: &Directive, launched: &Ident) -> O
                 #body
                 (#(#terms.finish(&mut #partials),)* #(#pushed,)* #winners)
             });
-            #(let mut #joined = ::std::vec::Vec::new();)*
-            for (#(#partials,)* #(#pushed,)* #rivals) in #results {
-                #meetings
-                #(#joined.push(#partials);)*
-                #((#vectors).extend(#pushed);)*
+            #retry {
+                #(let mut #joined = ::std::vec::Vec::new();)*
+                for (#(#partials,)* #(#pushed,)* #rivals) in #results {
+                    #meetings
+                    #(#joined.push(#partials);)*
+                    #((#vectors).extend(#pushed);)*
+                }
+                #(#additions;)*
             }
-            #(#additions;)*
         };
     }))
 }

@@ -3,11 +3,16 @@
 use crate::{
     capture::{DeviceCopy, specimen, value_ty},
     combine::Combiner,
-    cpu::{Pairs, pairs},
+    cpu::{Launched, Pairs, Rest, pairs},
     probe::{Slot, Tried},
 };
 use offload_kernels_gen::{ir::Reduce, types::Scalar};
-use std::iter::{Product, Sum, empty};
+use std::{
+    iter::{Product, Sum, empty},
+    mem::needs_drop,
+};
+
+pub use offload_kernels_gen::ir::UNORDERED;
 
 #[cfg(feature = "ndarray")]
 pub use shaped::*;
@@ -112,6 +117,43 @@ pub fn __offload_zip_eq<A: IntoIterator, B: IntoIterator>(
         lengths.1
     );
     pairs(first, second)
+}
+
+/// Panics where a comparison in a chain meets a NaN. The copy for all cores only notes that.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __offload_ordered {
+    ($holds:expr) => {
+        ::core::assert!($holds, "{}", $crate::__private::chains::UNORDERED)
+    };
+}
+pub use __offload_ordered;
+
+/// Has a loop that was to run on all cores run as written, if its head would use up `_source`.
+#[inline]
+pub fn spare<T>(launched: &mut Launched, _source: &T) {
+    if needs_drop::<T>() && launched.on_cores() {
+        launched.rest = Rest::AsWritten;
+    }
+}
+
+/// What the head of a loop on all cores takes in the place of `source`, which the loop as written may need later.
+///
+/// # Safety
+///
+/// [`spare`] must have left the loop on all cores, and `source` may not be used while the result is.
+#[inline(always)]
+pub unsafe fn duplicate<T>(source: &T) -> T {
+    // SAFETY: it owns nothing, and the caller promises the rest.
+    unsafe { std::ptr::read(source) }
+}
+
+/// Has a loop run as written that has met a NaN on all cores.
+#[cold]
+#[track_caller]
+pub fn retry(launched: &mut Launched) {
+    assert!(launched.may_retry, "{UNORDERED}");
+    launched.rest = Rest::AsWritten;
 }
 
 #[cfg(feature = "ndarray")]

@@ -43,6 +43,9 @@ pub const EFFECT_IN_SEARCH: (&str, &str) = (
     "find where it stops in one loop and do the work up to there in another, or leave with `return Err(..)`",
 );
 
+/// What a loop says that compares a NaN, and cannot run again as written.
+pub const UNORDERED: &str = "threads cannot share a comparison that meets a NaN, in a loop that also writes; filter it out, or compare in a loop of its own";
+
 impl Clauses {
     /// Whether the reduction with this number is a member of a selection.
     pub fn is_selected(&self, reduction: usize) -> bool {

@@ -68,7 +68,7 @@ impl Hooks {
     }
 
     fn head_takes(&mut self, head: &Expr) {
-        let moved = crate::launch::movable_paths(head);
+        let moved = crate::heads::movable_paths(head);
         for variable in self.variables_in(head.to_token_stream()) {
             let (name, place) = (
                 self.table.variables[variable].name.to_string(),

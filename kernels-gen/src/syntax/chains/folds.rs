@@ -4,6 +4,7 @@ use super::{
     Builder, Built,
     items::{Items, as_closure, leaves, untyped},
     refusal,
+    searches::is_ordered,
 };
 use crate::{
     ir::{Binary, Reduce},
@@ -78,13 +79,18 @@ fn treats_both_alike(closure: &ExprClosure) -> bool {
     operands.len() == 2 && closure.inputs.iter().all(is_operand)
 }
 
-/// The variables of a fold's running value, and what the host must assert of them in the end.
-struct Running(Vec<Ident>, std::cell::RefCell<TokenStream>);
+/// A fold's running value.
+struct Running<'a> {
+    variables: Vec<Ident>,
+    /// Its parts that must not start as NaN.
+    ordered: std::cell::RefCell<Vec<Expr>>,
+    runtime: &'a TokenStream,
+}
 
-impl Running {
+impl Running<'_> {
     fn holds(&self, expr: &Expr) -> bool {
         FieldPath::of_place(expr)
-            .is_some_and(|path| self.0.iter().any(|it| Name::of(it) == path.root))
+            .is_some_and(|path| self.variables.iter().any(|it| Name::of(it) == path.root))
     }
 
     fn block(&self, place: &Expr, block: &syn::Block) -> TokenStream {
@@ -137,11 +143,11 @@ impl Running {
                             && self.holds(&test.left) != self.holds(&test.right) =>
                     {
                         let (left, right) = (&test.left, &test.right);
-                        self.1.borrow_mut().extend(super::searches::is_no_nan(
-                            if self.holds(left) { left } else { right },
-                        ));
+                        let (held, item) =
+                            if self.holds(left) { (left, right) } else { (right, left) };
+                        self.ordered.borrow_mut().push((**held).clone());
                         let is_number =
-                            super::searches::is_no_nan(if self.holds(left) { right } else { left });
+                            is_ordered(self.runtime, quote_spanned!(span=> #item == #item));
                         quote_spanned!(span=> #is_number if #left #relation #right { #otherwise })
                     }
                     _ => quote_spanned!(span=> if #condition { #then } else { #otherwise }),
@@ -191,7 +197,7 @@ impl Running {
 
 /// Finds the reductions that statements make of the running value.
 struct Updates<'a> {
-    running: &'a Running,
+    running: &'a Running<'a>,
     found: Vec<(Reduce, Expr)>,
     /// Whether any of them is a comparison and a store.
     compares: bool,
@@ -262,7 +268,8 @@ struct Folded {
     value: Expr,
     statements: TokenStream,
     compares: bool,
-    checks: TokenStream,
+    /// Its parts that must not start as NaN.
+    ordered: Vec<Expr>,
 }
 
 impl Builder<'_> {
@@ -309,14 +316,17 @@ impl Builder<'_> {
                 "give it another name",
             );
         }
-        let (first, mut body, mut running) =
-            (&closure.inputs[0], quote!(), Running(Vec::new(), Default::default()));
+        let (first, mut body, mut running) = (
+            &closure.inputs[0],
+            quote!(),
+            Running { variables: Vec::new(), ordered: Default::default(), runtime: self.runtime },
+        );
         body.extend(quote::ToTokens::to_token_stream(&closure.body));
         let mut variable = |pattern: &Pat| match pattern {
             Pat::Ident(it) if it.by_ref.is_none() && it.subpat.is_none() => {
                 let own = self.variable(&syn::ext::IdentExt::unraw(&it.ident).to_string());
                 body = renamed(std::mem::take(&mut body), &it.ident, &own);
-                running.0.push(own.clone());
+                running.variables.push(own.clone());
                 Ok(own)
             }
             _ => refusal(
@@ -359,14 +369,14 @@ impl Builder<'_> {
             );
         }
         self.reductions.extend(updates.found);
-        let checks = running.1.take();
+        let ordered = running.ordered.take();
         let statements = &block.stmts;
         Ok(Folded {
             pattern,
             value,
             statements: quote!(#(#statements)*),
             compares: updates.compares,
-            checks,
+            ordered,
         })
     }
 
@@ -376,19 +386,24 @@ impl Builder<'_> {
         items: &Items,
         call: &mut ExprMethodCall,
     ) -> Built<(TokenStream, TokenStream)> {
-        let (Folded { pattern, value, statements, checks, .. }, is_made) =
+        let (Folded { pattern, value, statements, ordered, .. }, is_made) =
             (self.folded(items, &call.args[1])?, takes_identity(call));
         // The start of a `reduce` has the items' type, which a bare number does not show.
         let is_bare = has_open_type(as_closure(&call.args[0]).map_or(&call.args[0], |it| &it.body));
         let item = (call.method == "reduce" && is_bare).then_some(&items.value).into_iter();
-        let tie = quote_spanned!(self.span=> #(__offload_value!(#item, #value);)*);
+        let mut tie = quote_spanned!(self.span=> #(__offload_value!(#item, #value);)*);
         let first = &mut call.args[0];
         let start = if is_made { quote!((#first)()) } else { quote!(#first) };
         self.prelude.extend(quote!(let #pattern = #start;));
+        if !ordered.is_empty() {
+            let flag = self.variable("is_ordered");
+            self.prelude.extend(quote!(let #flag = #(#ordered == #ordered)&&*;));
+            tie.extend(is_ordered(self.runtime, quote!(#flag)));
+        }
         if !is_made {
             *first = value.clone();
         }
-        Ok((self.nest(items, quote!(#tie #statements)), quote!(({ #checks #value }))))
+        Ok((self.nest(items, quote!(#tie #statements)), quote!(({ #value }))))
     }
 
     /// A `reduce` that starts from its first item.

@@ -41,6 +41,8 @@ pub struct Chain {
     pub value: TokenStream,
     /// Whether the loop's `return` and `?` give the chain's value.
     pub is_fallible: bool,
+    /// Whether the loop compares keys that may be NaN, and then has the chain run as written.
+    pub may_retry: bool,
     /// Whether `value` uses the head.
     pub needs_head: bool,
     /// Expressions whose type must be rayon's or `ndarray`'s, as their names were taken to be theirs.
@@ -185,6 +187,7 @@ pub fn as_loop(expr: &Expr, runtime: &TokenStream, errors: &mut Errors) -> Optio
         hoisted, prelude, reductions, appended, is_fallible, needs_head, claimed, ..
     } = builder;
     Some(Chain {
+        may_retry: super::mentions(quote!(#nest), &|it| it == "__offload_ordered"),
         written,
         hoisted,
         prelude,

@@ -34,9 +34,9 @@ enum Order {
     Bits,
 }
 
-/// A statement that panics if `key` is NaN.
-pub(super) fn is_no_nan(key: &impl ToTokens) -> TokenStream {
-    quote_spanned!(key.span()=> ::core::assert!(#key == #key, "a NaN has no place in this comparison; filter it out, or compare by `total_cmp`");)
+/// A statement that gives up the parallel loop unless `holds`, which says that a key is no NaN.
+pub(super) fn is_ordered(runtime: &TokenStream, holds: TokenStream) -> TokenStream {
+    quote_spanned!(holds.span()=> #runtime::chains::__offload_ordered!(#holds);)
 }
 
 /// The one expression that `expr` is, within any blocks.
@@ -225,7 +225,7 @@ impl Builder<'_> {
         let (item, borrow) = (self.named(&mut items), ranking.by_reference.then(|| quote!(&)));
         let refined = match ranking.order {
             Order::Total => quote!(),
-            Order::Partial => is_no_nan(&key),
+            Order::Partial => is_ordered(self.runtime, quote_spanned!(span=> #key == #key)),
             // With all but the sign of a negative float's bits flipped, they order as integers do.
             Order::Bits => quote_spanned!(span=>
                 let #bits = (#key as f64).to_bits() as i64;

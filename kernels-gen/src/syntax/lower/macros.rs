@@ -2,8 +2,11 @@
 
 use super::{Edition, Lowering};
 use crate::{
-    ir::Kind,
-    syntax::path::{bare, spelled},
+    ir::{Kind, UNORDERED},
+    syntax::{
+        hidden,
+        path::{bare, spelled},
+    },
 };
 use proc_macro2::{Ident, Span};
 use quote::{quote, quote_spanned};
@@ -50,6 +53,7 @@ impl Lowering<'_> {
         arguments.into_iter().for_each(|arguments| self.prove_macro(&call.path, arguments));
         let lowered = match name.as_str() {
             "__offload_exchange" => self.exchange(expr, &call),
+            "__offload_ordered" => call.parse_body().map(|holds| self.ordered(expr, holds, span)),
             _ if let Some(own) = name.strip_prefix("__offload_") => self.own_macro(expr, &call, own, span),
             "cfg" => Ok(self.constant(expr, "cfg", span, false)),
             "vec" => call.parse_body_with(|input: ParseStream| {
@@ -93,6 +97,15 @@ impl Lowering<'_> {
             };
             self.refuse(&call, &format!("this form of `{name}!`"), help)
         })
+    }
+
+    /// Lowers the test that a chain's key is no NaN. On all cores, a failure sets the hidden flag `unordered`.
+    fn ordered(&mut self, expr: &mut Expr, mut holds: Expr, span: Span) -> Kind {
+        let (condition, flag) = (self.boxed(&mut holds), hidden("unordered", span));
+        let note = (self.edition == Edition::Cores)
+            .then(|| quote!(#flag.store(true, ::core::sync::atomic::Ordering::Relaxed)));
+        *expr = Expr::Verbatim(quote!((if !(#holds) { #note })));
+        Kind::Assert { condition, pieces: vec![UNORDERED.into()], args: Vec::new() }
     }
 
     fn assertion(
