@@ -40,6 +40,7 @@ mod sized_sums;
 mod sorting;
 mod streams;
 mod totals;
+mod unordered;
 mod values;
 mod views;
 mod witnesses;

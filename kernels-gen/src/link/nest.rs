@@ -142,7 +142,8 @@ impl<'a> Linker<'a> {
         if let Some(obstacle) = super::regrouping::obstacle(&self.program) {
             return self.refuse(obstacle);
         }
-        self.review_host_code()?;
+        let meets_nan = self.guard_against_nan();
+        self.review_host_code(meets_nan)?;
         self.narrow_copies();
         self.add_witnesses();
         self.peel_guard();

@@ -88,10 +88,28 @@ impl Shares {
             (Share::Nothing, running) => Some(running),
             // This way round, a NaN would replace the running value.
             (running, Share::Nothing) if !choice.scalar().is_float() => Some(running),
-            // The `min` of glam's vectors is like that, and promises nothing for a NaN.
+            // The `min` of glam's vectors is like that, and `guard_against_nan` sees to it.
             (running, Share::Nothing) if super::remote::is_remote(&self.whole.ty) => Some(running),
             _ => None,
         }
+    }
+
+    /// The floats in `stmt` that would replace the running value if they were NaN.
+    pub(super) fn unordered_operands(&self, stmt: &Stmt) -> Vec<Expr> {
+        let mut found = Vec::new();
+        for expr in stmt.exprs() {
+            expr.each(&mut |part| {
+                if part.op == Op::Select
+                    && part.ty.scalar().is_some_and(|it| it.is_float())
+                    && self.has_share(&part.args[1])
+                    && !self.has_share(&part.args[2])
+                    && self.kept_by_choice(part).is_some()
+                {
+                    found.push(part.args[2].clone());
+                }
+            });
+        }
+        found
     }
 
     fn share(&self, expr: &Expr) -> Share {
