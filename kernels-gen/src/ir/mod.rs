@@ -128,6 +128,8 @@ pub enum Kind {
     Value(Box<Expr>, Option<Reduce>),
     /// Code that takes part in a selection, and may have no other effect.
     Choice(usize, Box<Expr>),
+    /// The code before it in its block makes an item, and the serial chain runs it for items that the loop has not.
+    PassedOver,
     /// Whether this iteration, with this key, is now the best of a selection.
     Compete(usize, Box<Expr>),
     Construct {
@@ -276,7 +278,7 @@ impl Expr {
         use Kind::*;
         match &self.kind {
             Unit | Bool(_) | Integer(..) | Float(..) | DebugAssertions | Constant(..)
-            | Local(_) | Capture(_) | Accumulator(_) | Continue(_) => Vec::new(),
+            | Local(_) | Capture(_) | Accumulator(_) | PassedOver | Continue(_) => Vec::new(),
             Unary(_, one, _)
             | Push(_, one)
             | Cast(one, _)

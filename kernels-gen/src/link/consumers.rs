@@ -82,14 +82,18 @@ impl Linker<'_> {
                 self.best(name, &iter, args)
             }
             M::Any | M::All | M::Find | M::FindMap | M::Next => self.search(name, &iter, args),
-            M::Rfind => self.search(M::Find, &iter.reversed(), args),
+            M::Rfind => {
+                let iter = self.backwards(iter)?;
+                self.search(M::Find, &iter, args)
+            }
             M::Nth => {
                 let skipped = self.keep(name.name(), self.data(&args[0])?);
                 self.search(M::Next, &Iter::Skip(Box::new(iter), skipped), args)
             }
             M::Position => self.search(name, &Iter::Enumerate(Box::new(iter)), args),
             M::Rposition => {
-                self.search(M::Position, &Iter::Enumerate(Box::new(iter)).reversed(), args)
+                let iter = self.backwards(Iter::Enumerate(Box::new(iter)))?;
+                self.search(M::Position, &iter, args)
             }
             _ => self.unknown(name, "an iterator"),
         }

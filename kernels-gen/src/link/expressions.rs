@@ -220,6 +220,7 @@ impl<'a> Linker<'a> {
             Kind::Value(operand, op) => self.term(operand, *op)?,
             Kind::Attempt(parts, error) => return self.attempt(parts, *error),
             Kind::Choice(of, code) => return self.choice(*of, code),
+            Kind::PassedOver => return self.passed_over(),
             Kind::Compete(of, key) => return self.compete(*of, key),
             Kind::Moved(closure) => return self.moving_closure(closure),
             Kind::CallClosure(local, args) => {

@@ -116,7 +116,7 @@ impl Iter {
     }
 
     /// Whether a closure makes its items, as far as it has a count.
-    fn maps(&self) -> bool {
+    pub(super) fn maps(&self) -> bool {
         match self {
             Self::Map(..) => true,
             Self::Zip(first, second) => first.maps() || second.maps(),
@@ -340,10 +340,15 @@ impl<'a> Linker<'a> {
         {
             inner = Box::new(Iter::Sifted(inner, Sieve::All, Value::UNIT));
         }
+        // `zip` takes one more item of an endless first side before it finds that the second has ended.
+        let is_endless = inner.count() == Some(Expr::usize(usize::MAX));
+        if name == M::Zip && is_endless && self.has_effectful_items(&inner)? {
+            inner = Box::new(Iter::Sifted(inner, Sieve::All, Value::UNIT));
+        }
         let mut number = || Ok(self.keep(name.name(), self.data(&args[0])?));
         Ok(Value::Iter(Box::new(match name {
             M::Enumerate => Iter::Enumerate(inner),
-            M::Rev => inner.reversed(),
+            M::Rev => self.backwards(*inner)?,
             M::Copied => Iter::Copied(inner),
             M::Cloned => Iter::Cloned(inner),
             M::Skip => Iter::Skip(inner, number()?),

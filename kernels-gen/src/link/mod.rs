@@ -28,6 +28,7 @@ mod operators;
 mod options;
 mod orderings;
 mod owned;
+mod passed_over;
 mod patterns;
 mod places;
 mod refusals;

@@ -33,6 +33,10 @@ impl Sharing {
         self.body.is_some()
     }
 
+    pub(super) fn first_of_body(&self) -> VarId {
+        self.body.unwrap_or_default()
+    }
+
     pub(super) fn is_in_vector_loop(&self) -> bool {
         self.vector.is_some()
     }

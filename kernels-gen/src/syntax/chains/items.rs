@@ -102,6 +102,13 @@ impl Items {
         self.stages.is_empty() && self.pattern.to_string() == self.value.to_string()
     }
 
+    /// Notes that the serial chain runs the stages so far for more items than the loop does.
+    fn pass_over(&mut self) {
+        if writes(self) {
+            self.stages.push(Stage::Statement(quote!(__offload_passed_over!();)));
+        }
+    }
+
     fn give(&mut self, item: &Ident) {
         (self.value, self.origin) = (quote!(#item), quote!(#item));
     }
@@ -295,6 +302,10 @@ impl Builder<'_> {
             ("enumerate", None) => return self.enumerated(items, &method),
             (name @ ("zip" | "zip_eq"), Some(other)) => {
                 self.require_count(&items, &method)?;
+                // It takes an item of the first side before it finds that the second has ended.
+                if name == "zip" {
+                    items.pass_over();
+                }
                 let other = self.counted(other)?;
                 let second = &other.head;
                 let head = if name == "zip" {
@@ -307,14 +318,11 @@ impl Builder<'_> {
             ("rev" | "skip" | "step_by" | "take", count) => {
                 self.require_count(&items, &method)?;
                 count.into_iter().for_each(|count| lift(count, "count", &mut self.hoisted));
-                // A closure runs for the items that are passed over too, so it stays before these.
-                if !items.stages.is_empty() && method != "take" && method != "rev" && writes(&items)
-                {
-                    return refusal(
-                        &method,
-                        "the items that this passes over may have side effects",
-                        "call it before `map`",
-                    );
+                // From the back, `zip` and `take` first pass over the items that they have too many.
+                let trims =
+                    crate::syntax::mentions(head.clone(), &|it| it == "zip" || it == "take");
+                if method != "take" && (method != "rev" || trims) {
+                    items.pass_over();
                 }
                 let args = &call.args;
                 items.head = quote!(#head.#method(#args));

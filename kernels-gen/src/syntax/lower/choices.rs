@@ -213,6 +213,7 @@ impl Lowering<'_> {
                     quote!(unsafe { #best.compete(#key, &#which, #is_max, #last_wins) }),
                 )
             }
+            ("passed_over", _) => (Kind::PassedOver, quote!(())),
             ("record", Some(of)) => {
                 let (lowered, puts) = self.record(of, call.parse_body()?, span);
                 (lowered.kind, quote!({ #puts }))

@@ -1,0 +1,54 @@
+//! Items that a serial iterator makes and then drops, while a kernel never makes them.
+//!
+//! That is the same only if making one has no effect.
+
+use super::{Linked, Linker, iterators::Iter, values::Value};
+use crate::{ir::Binary, program::Expr};
+
+impl Linker<'_> {
+    /// Gives up a chain whose stages so far have an effect.
+    pub(super) fn passed_over(&mut self) -> Linked {
+        if self.has_effects(&self.block, self.sharing.first_of_body(), &[]) {
+            return Err(self.as_written("a closure in its chain has a side effect, and also runs for items that are passed over; call `map` after `zip`, `rev`, `skip` and `step_by`"));
+        }
+        Ok(Value::UNIT)
+    }
+
+    /// Whether it has a count, and making one of its items changes anything.
+    pub(super) fn has_effectful_items(&mut self, iter: &Iter) -> Linked<bool> {
+        if !iter.maps() || iter.count().is_none() || !self.sharing.is_in_body() {
+            return Ok(false);
+        }
+        let at = self.program.add_var("at", crate::types::Ty::USIZE, false);
+        let (stmts, _) = self.apart(|this| this.item(iter, &this.program.var(at)))?;
+        Ok(self.has_effects(&stmts, at, &[]))
+    }
+
+    /// `iter` from its back. There, `zip` and `take` first drop the items that they have too many.
+    pub(super) fn backwards(&mut self, iter: Iter) -> Linked<Iter> {
+        self.check_trimmed(&iter).map(|()| iter.reversed())
+    }
+
+    fn check_trimmed(&mut self, iter: &Iter) -> Linked<()> {
+        let (sources, trims): (Vec<&Iter>, _) = match iter {
+            Iter::Zip(first, second) => (vec![first, second], true),
+            Iter::Take(inner, _) => (vec![inner], true),
+            Iter::Chain(first, second) => (vec![first, second], false),
+            Iter::Enumerate(inner)
+            | Iter::Copied(inner)
+            | Iter::Cloned(inner)
+            | Iter::Map(inner, _)
+            | Iter::Sifted(inner, ..) => (vec![inner], false),
+            _ => return Ok(()),
+        };
+        for source in sources {
+            if trims && self.has_effectful_items(source)? {
+                let [made, given]: [Expr; 2] = [self.count(source)?, self.count(iter)?];
+                let message = "a kernel cannot make the side effects of the items that `rev` trims here, as {} are cut to {}; give the iterators one length before `map`";
+                self.check(made.binary(Binary::Le, &given), message, &[&made, &given]);
+            }
+            self.check_trimmed(source)?;
+        }
+        Ok(())
+    }
+}
