@@ -1,6 +1,6 @@
 //! Atomic updates. A complex number or a struct is updated one number at a time.
 
-use super::{Linked, Linker, impls::parts, regrouping::Shares, values::Value};
+use super::{Linked, Linker, impls::parts, regrouping::Shares, remote::is_half, values::Value};
 use crate::{
     ir::{self, Binary, Slot, Trait, covers},
     program::{Expr, Op, Stmt, each_stmt},
@@ -151,6 +151,9 @@ impl<'a> Linker<'a> {
         }
         self.write(&place)?;
         let (place, value) = (self.pin(&place, true), self.settle("update", value)?);
+        if is_half(&place.ty) {
+            return self.exchange_until_kept(routine, &place, value);
+        }
         let terms = self.declare("terms", neutral(&place.ty), true);
         let assigns = self.instance(routine).unit.parameters[0].1 == ir::Passing::Mutable;
         let (mut stmts, _) = self.apart(|this| {
@@ -177,6 +180,36 @@ impl<'a> Linker<'a> {
         drop_checks(&mut stmts, &overflows);
         self.block.extend(stmts);
         self.add_terms(op, &place, &terms).map(|()| Value::UNIT)
+    }
+
+    /// Updates a struct of one integer by `routine`, and tries again if another thread came between.
+    fn exchange_until_kept(&mut self, routine: ir::Describe, place: &Expr, value: Value) -> Linked {
+        // The first try guesses that the element is zero, and learns what it is.
+        let (guess, label) =
+            (self.declare("guess", Expr::zero(place.ty.clone()), true), self.label());
+        let assigns = self.instance(routine).unit.parameters[0].1 == ir::Passing::Mutable;
+        let (body, _) = self.apart(|this| {
+            let new = this.declare("new", guess.clone(), true);
+            let running =
+                if assigns { Value::Ref(new.clone(), true) } else { Value::Data(new.clone()) };
+            let result = this.enter(routine, vec![running, value])?;
+            if !assigns {
+                this.store(&Value::Data(new.clone()), result)?;
+            }
+            let [expected, bits] = [&guess, &new].map(|it| this.keep("bits", it.field(0)));
+            let ty = Ty::Array(bits.ty.clone().into(), 2);
+            let pair = Expr::new(Op::Aggregate, vec![expected.clone(), bits], ty);
+            let seen = this.on_number(Binary::Eq, place.field(0), pair, true)?;
+            let seen = this.data(&seen)?;
+            this.emit(Stmt::If(
+                seen.binary(Binary::Eq, &expected),
+                vec![Stmt::Break(label)],
+                Vec::new(),
+            ));
+            this.assign(guess.field(0), seen)
+        })?;
+        self.emit(Stmt::Loop(label, body));
+        Ok(Value::UNIT)
     }
 
     /// Adds each number of `terms` to that of `place`. After `-=`, an integer's term is negative.

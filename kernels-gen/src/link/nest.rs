@@ -184,6 +184,9 @@ impl<'a> Linker<'a> {
 
     fn reduction(&mut self, clause: &'a ir::Reduction, is_selected: bool) -> Linked<()> {
         let (start, name) = (self.eval_data(&clause.target)?, &clause.name);
+        if !is_selected && start.ty.any(&super::remote::is_half) {
+            return Err(self.as_written(&format!("`{name}` has so few bits that another order of its terms would give another result; reduce into an `f32`")));
+        }
         let input = start.as_var().and_then(|var| self.input_of.get(&var).copied());
         let mut suits = !clause.scan || input.is_some();
         start.ty.for_each_scalar(0, &mut |_, scalar| {

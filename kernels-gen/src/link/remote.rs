@@ -25,6 +25,11 @@ pub(super) fn is_remote(ty: &Ty) -> bool {
     ty.impls().is_some_and(|impls| impls.find(Trait::Remote, [None; 2]).is_some())
 }
 
+/// Whether `ty` is a float of the crate `half`, which a kernel holds as its bits.
+pub(super) fn is_half(ty: &Ty) -> bool {
+    matches!(ty, Ty::Record(it) if it.path.starts_with("half::")) && is_remote(ty)
+}
+
 impl Value {
     /// The number that the `Deref` of a remote struct calls `name`.
     pub(super) fn named_number(&self, name: &str) -> Option<Self> {

@@ -85,10 +85,7 @@ fn tally(terms: &[f16]) -> f16 {
 }
 
 #[test]
-fn updates_that_would_combine_the_bits_are_refused() {
-    for update in [total, largest, tally] {
-        let run = || offload::with_device(offload::Device::Cpu, || update(&[f16::ONE; 9]));
-        let problem = std::panic::catch_unwind(run).unwrap_err().downcast::<String>().unwrap();
-        assert!(problem.contains("cannot share") || problem.contains("atomically"), "{problem}");
-    }
+fn reductions_and_atomic_updates_give_the_serial_result() {
+    let terms: Vec<f16> = (0..300u16).map(|at| f16::from_f32(f32::from(at % 7) - 2.0)).collect();
+    offload_differential::agree(|| [total, largest, tally].map(|update| update(&terms)));
 }
