@@ -38,7 +38,8 @@ impl<'a> Linker<'a> {
         let Some(access) = place.access().filter(|access| self.program.is_shared(access)) else {
             return false;
         };
-        let mut named = self.frames[0].instance.unit.clauses.atomic.iter();
+        let clause = self.frames[0].instance.unit.clauses.atomic.iter();
+        let mut named = clause.chain(self.in_place.iter().map(|it| &it.1));
         matches!(op, Add | Sub | BitAnd | BitOr | BitXor | Min | Max)
             && named.any(|named| covers(named, &self.program.arrays[access.array].name))
     }

@@ -181,6 +181,8 @@ struct Linker<'a> {
     lessons: Lessons,
     /// The captures that are `ndarray`s and the targets of reductions, with their extents.
     reduced_extents: Vec<(usize, Vec<Expr>)>,
+    /// The reductions that update their arrays atomically, by their numbers among the clauses, with those arrays' names.
+    in_place: Vec<(usize, String)>,
     /// The calls of an `Index` whose `self` the copy for all cores reaches through a raw pointer.
     raw_frames: Vec<usize>,
     /// The line of each formula for an array's elements, with each array that it reads.
@@ -256,6 +258,7 @@ impl<'a> Linker<'a> {
             sharing: nest::Sharing::default(),
             lessons: Lessons::default(),
             reduced_extents: Vec::new(),
+            in_place: Vec::new(),
             raw_frames: Vec::new(),
             formula_sources: Vec::new(),
             columns: Vec::new(),

@@ -132,7 +132,9 @@ impl<'a> Linker<'a> {
         }
         let inputs = self.declare_inputs(shapes, placement)?;
         for (at, reduction) in unit.clauses.reductions.iter().enumerate() {
-            self.reduction(reduction, unit.clauses.is_selected(at))?;
+            if self.reduction_number(at).is_some() {
+                self.reduction(reduction, unit.clauses.is_selected(at))?;
+            }
         }
         for (name, element) in &unit.clauses.appends {
             self.program.appends.push(Append {
@@ -146,6 +148,7 @@ impl<'a> Linker<'a> {
         if let Some(obstacle) = super::regrouping::obstacle(&self.program) {
             return self.refuse(obstacle);
         }
+        self.review_updates_in_place()?;
         let meets_nan = self.guard_against_nan();
         self.review_host_code(meets_nan)?;
         self.narrow_copies();

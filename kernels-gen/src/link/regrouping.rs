@@ -248,6 +248,7 @@ impl<'a> Linker<'a> {
     fn reduced(&self, variable: &ir::Expr) -> Option<Reduced> {
         match variable.kind {
             Kind::Accumulator(at) => {
+                let at = self.reduction_number(at)?;
                 let it =
                     self.program.reductions.get(at).filter(|_| !self.program.is_selected(at))?;
                 Some(Reduced { op: it.op, var: it.accumulator, is_scan: it.scan })

@@ -1,16 +1,17 @@
 //! Reductions into arrays whose length only a launch knows.
 //!
 //! The loop is linked for each length, as if the array were a fixed one that lies in memory. Its
-//! terms are then grouped as those of any other reduction.
+//! terms are then grouped as those of any other reduction. An array that is too large for that is updated
+//! atomically, where the order of the terms cannot show.
 
 use super::{
-    Linked, Linker, Placement, Refusal, Stop,
+    Linked, Linker, Placement, Stop,
     layouts::Layout,
     values::{Value, View},
 };
 use crate::{
-    ir::{self, Describe, Kind},
-    program::Expr,
+    ir::{self, Describe, Kind, Reduce},
+    program::{Expr, Stmt, any_stmt},
     types::{Rank, Shape, Ty},
 };
 
@@ -66,10 +67,8 @@ impl Linker<'_> {
             return Ok(None);
         };
         let Some(extents) = &reduced.extents else {
-            let (file, line) = (self.current().description.file, self.line);
-            return Err(Stop::Refusal(Refusal::OpaqueType(format!(
-                "offload: warning: {file}:{line}: `{name}` has more than {LARGEST_SHARE} bytes or is not in standard layout, so this loop runs as written, on one core; for any order of the terms, use `atomic({name})` in place of its `reduction`"
-            ))));
+            self.update_in_place((capture, name), element)?;
+            return Ok(None);
         };
         if *rank != Rank::Slice {
             self.reduced_extents
@@ -78,11 +77,57 @@ impl Linker<'_> {
         Ok(Some(Shape::Value(Ty::Array(element.clone().into(), extents.iter().product()))))
     }
 
+    /// Has the reduction into a capture update the array itself, if the order of its terms cannot show.
+    fn update_in_place(&mut self, (capture, name): (usize, &str), element: &Ty) -> Linked<()> {
+        let clauses = &self.current().unit.clauses;
+        let at = clauses.reductions.iter().position(|it| capture_of(&it.target) == Some(capture));
+        let suits = |&at: &usize| match (clauses.reductions[at].op, element.scalar()) {
+            (Reduce::Product, _) | (_, None) => false,
+            (Reduce::Sum, Some(number)) => !number.is_float() || clauses.fast_math,
+            _ => true,
+        };
+        let at = at.filter(suits).filter(|_| clauses.selections.is_empty());
+        self.in_place.push((at.ok_or_else(|| self.too_large(name))?, name.into()));
+        (self.program.as_written, self.program.has_no_copy) =
+            (Some("it reduces into a large array"), true);
+        Ok(())
+    }
+
+    fn too_large(&self, name: &str) -> Stop {
+        self.as_written(&format!("`{name}` has more than {LARGEST_SHARE} bytes or is not in standard layout; for any order of the terms, use `atomic({name})` in place of its `reduction`"))
+    }
+
+    /// Gives up a loop that does more to such an array than to update it atomically.
+    pub(super) fn review_updates_in_place(&self) -> Linked<()> {
+        for (_, name) in &self.in_place {
+            let is_its = |part: &Expr| {
+                part.access().is_some_and(|it| self.program.arrays[it.array].name == *name)
+            };
+            let is_plain_use = |stmt: &Stmt| match stmt {
+                Stmt::Atomic { .. } | Stmt::Lend(..) => false,
+                _ => stmt.exprs().iter().any(|it| it.any(&is_its)),
+            };
+            if any_stmt(&self.program.nest.body, &is_plain_use) {
+                return Err(self.too_large(name));
+            }
+        }
+        Ok(())
+    }
+
+    /// The program's number for the reduction that has this one among the clauses, unless it updates in place.
+    pub(super) fn reduction_number(&self, at: usize) -> Option<usize> {
+        let before = self.in_place.iter().filter(|it| it.0 < at).count();
+        self.in_place.iter().all(|it| it.0 != at).then(|| at - before)
+    }
+
     /// A thread's share of the reduction with this number.
     pub(super) fn accumulator(&self, at: usize) -> Value {
-        let share = self.program.var(self.program.reductions[at].accumulator);
         let capture =
             self.current().unit.clauses.reductions.get(at).and_then(|it| capture_of(&it.target));
+        let Some(number) = self.reduction_number(at) else {
+            return self.captures[capture.expect("it is a whole capture")].clone();
+        };
+        let share = self.program.var(self.program.reductions[number].accumulator);
         match self
             .reduced_extents
             .iter()
