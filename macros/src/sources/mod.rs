@@ -47,6 +47,8 @@ struct Declarations {
     has_packed_type: bool,
     /// The names of structs and enums.
     types: HashSet<String>,
+    /// The name and the source of each trait, and whether it is marked as a routine.
+    traits: Vec<(String, String, bool)>,
     of_traits: Vec<Member>,
     inherent: Vec<Member>,
     /// The name of each trait that is implemented, and the [`head`] of the type.
@@ -202,7 +204,14 @@ impl Declarations {
         let rest = rest.split(|it| is(it, "where") || is(keyword, "trait") && is(it, ":")).next();
         let sides: Vec<_> = rest.unwrap_or_default().split(|it| is(it, "for")).map(head).collect();
         match (keyword.to_string().as_str(), &sides[..]) {
-            ("trait", [name]) => self.of_traits.extend(members(name, body)),
+            ("trait", [name]) => {
+                self.traits.push((
+                    name.clone(),
+                    quote!(#(#header)* { #body }).to_string(),
+                    marks_routine(header),
+                ));
+                self.of_traits.extend(members(name, body))
+            }
             ("impl", [ty]) if !marks_routine(header) => self.inherent.extend(members(ty, body)),
             ("impl", [name, ty]) if name == "Deref" || name == "DerefMut" => {
                 self.derefs.push(derefs::Impl::of(ty, body))
@@ -251,6 +260,11 @@ pub(crate) fn unfollowed_types() -> impl Iterator<Item = &'static String> {
 /// Whether a trait of the program's has a method of this name that takes `&mut self`.
 pub(crate) fn may_mutate(name: &str) -> bool {
     DECLARED.of_traits.iter().any(|it| it.name == name && it.takes_mutable)
+}
+
+/// The source of each of the program's traits of this name, and whether it is marked as a routine.
+pub(crate) fn traits_named(name: &str) -> Vec<(&'static str, bool)> {
+    DECLARED.traits.iter().filter(|it| it.0 == name).map(|it| (&*it.1, it.2)).collect()
 }
 
 /// Whether the program has a `macro_rules` of this name.
