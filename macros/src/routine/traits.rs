@@ -7,7 +7,7 @@ use super::{
 use crate::{quiet, runtime};
 use offload_kernels_gen::{
     builtins,
-    syntax::{Errors, hidden},
+    syntax::{Errors, hidden, spelled},
 };
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
@@ -46,16 +46,36 @@ fn signatures(declaration: &ItemTrait) -> impl Iterator<Item = &Signature> {
         .filter_map(|item| if let TraitItem::Fn(it) = item { Some(&it.sig) } else { None })
 }
 
+/// How deep supertraits are followed. Traits of one name in several modules can seem to form a circle.
+const DEEPEST_SUPERTRAITS: usize = 6;
+
+/// The supertraits that are routines, if the program's source shows that none forbids a `dyn` of the trait.
+fn marked_supertraits(declaration: &ItemTrait, depth: usize) -> Option<Vec<&syn::Path>> {
+    let mut marked = Vec::new();
+    for bound in &declaration.supertraits {
+        let TypeParamBound::Trait(syn::TraitBound { path, .. }) = bound else { continue };
+        let name = path.segments.last()?.ident.to_string();
+        if ["Any", "Debug", "Display", "Send", "Sync", "Unpin"].contains(&&*name) {
+            continue;
+        }
+        (!mentions(path.to_token_stream(), &|it| it == "Self")).then_some(())?;
+        let sources = crate::sources::traits_named(&name);
+        let mut has_methods = sources.first()?.1;
+        for (source, is_marked) in sources {
+            let other: ItemTrait = syn::parse_str(source).ok()?;
+            object_methods(&other, depth.checked_sub(1)?)?;
+            // A type that is less visible could not stand in the impls for the object.
+            let is_visible = matches!(other.vis, Visibility::Public(_))
+                || spelled(&other.vis) == spelled(&declaration.vis);
+            has_methods &= is_marked && is_visible;
+        }
+        marked.extend(has_methods.then_some(path));
+    }
+    Some(marked)
+}
+
 /// The methods that a `dyn` of the trait has, if its declaration shows that there can be one.
-fn object_methods(declaration: &ItemTrait) -> Option<Vec<&Signature>> {
-    let is_harmless = |bound: &TypeParamBound| match bound {
-        TypeParamBound::Trait(it) => it.path.segments.last().is_some_and(|last| {
-            ["Any", "Debug", "Display", "Send", "Sync", "Unpin"]
-                .iter()
-                .any(|name| last.ident == name)
-        }),
-        _ => true,
-    };
+fn object_methods(declaration: &ItemTrait, depth: usize) -> Option<Vec<&Signature>> {
     let names_self = |tokens: TokenStream| mentions(tokens, &|it| it == "Self");
     let is_dispatched = |signature: &&Signature| {
         let mut types = signature.inputs.iter().filter(|it| matches!(it, FnArg::Typed(_)));
@@ -68,7 +88,7 @@ fn object_methods(declaration: &ItemTrait) -> Option<Vec<&Signature>> {
     let is_for_sized = |it: &&Signature| {
         it.generics.where_clause.to_token_stream().to_string().contains("Self : Sized")
     };
-    let is_compatible = declaration.supertraits.iter().all(is_harmless)
+    let is_compatible = marked_supertraits(declaration, depth).is_some()
         && !names_self(declaration.generics.to_token_stream())
         && !names_self(declaration.generics.where_clause.to_token_stream())
         && declaration.items.iter().all(|item| matches!(item, TraitItem::Fn(_)))
@@ -77,15 +97,32 @@ fn object_methods(declaration: &ItemTrait) -> Option<Vec<&Signature>> {
 }
 
 /// The impls through which a loop captures a `dyn` of the trait, and probes its methods.
-fn object(declaration: &ItemTrait, methods: &[&Signature]) -> TokenStream {
+fn object(
+    declaration: &ItemTrait,
+    methods: &[&Signature],
+    supertraits: &[&syn::Path],
+) -> TokenStream {
     let (runtime, quiet, name) = (runtime(), quiet(), &declaration.ident);
     let (generics, arguments, bounds) = declaration.generics.split_for_impl();
     let siblings = methods.iter().map(|it| sibling(it, &parse_quote!(pub), Answer::Dynamic, false));
+    // The siblings of each trait deref to those of the next.
+    let inherited = supertraits.iter().fold(
+        quote!(OffloadNext),
+        |next, path| quote!(<dyn #path as #runtime::Object>::Methods<#next>),
+    );
+    let own = declaration.generics.params.iter().map(|parameter| match parameter {
+        GenericParam::Lifetime(it) => it.lifetime.to_token_stream(),
+        GenericParam::Type(syn::TypeParam { ident, .. })
+        | GenericParam::Const(syn::ConstParam { ident, .. }) => quote!(#ident),
+    });
+    let (own, mut linked) = (quote!(#(#own,)*), declaration.generics.clone());
+    linked.params.push(parse_quote!(OffloadNext));
+    let (linked, _, _) = linked.split_for_impl();
     let objects =
         [quote!(), quote!(+ Send), quote!(+ Sync), quote!(+ Send + Sync)].map(|markers| {
             quote! {
                 impl #generics #runtime::Object for dyn #name #arguments #markers + '_ #bounds {
-                    type Methods = OffloadMethods #arguments;
+                    type Methods<OffloadNext> = OffloadMethods<#own #inherited>;
 
                     fn behind(&self) -> #runtime::Behind {
                         <Self as #name #arguments>::__offload_behind(self)
@@ -96,15 +133,26 @@ fn object(declaration: &ItemTrait, methods: &[&Signature]) -> TokenStream {
     quote! {
         #quiet
         const _: () = {
-            pub struct OffloadMethods #generics (*const dyn #name #arguments) #bounds;
-            impl #generics OffloadMethods #arguments #bounds { #(#siblings)* }
+            pub struct OffloadMethods #linked (*const dyn #name #arguments, OffloadNext) #bounds;
+            impl #linked OffloadMethods<#own OffloadNext> #bounds { #(#siblings)* }
+            impl #linked ::core::ops::Deref for OffloadMethods<#own OffloadNext> #bounds {
+                type Target = OffloadNext;
+                fn deref(&self) -> &OffloadNext { &self.1 }
+            }
+            impl #linked ::core::ops::DerefMut for OffloadMethods<#own OffloadNext> #bounds {
+                fn deref_mut(&mut self) -> &mut OffloadNext { &mut self.1 }
+            }
             #(#objects)*
         };
     }
 }
 
 /// The body of the function that lists an impl's routines for a trait object.
-fn listed(declaration: &ItemTrait, methods: &[&Signature]) -> TokenStream {
+fn listed(
+    declaration: &ItemTrait,
+    methods: &[&Signature],
+    supertraits: &[&syn::Path],
+) -> TokenStream {
     let (runtime, own, (_, arguments, _)) =
         (runtime(), &declaration.ident, declaration.generics.split_for_impl());
     let each = methods.iter().map(|signature| {
@@ -118,7 +166,8 @@ fn listed(declaration: &ItemTrait, methods: &[&Signature]) -> TokenStream {
             #runtime::method(#name, #slot.callee())
         })
     });
-    quote!(::std::vec![#(#each),*])
+    let all = hidden("all", Span::call_site());
+    quote!(let mut #all = ::std::vec![#(#each),*]; #(#all.extend(<Self as #supertraits>::__offload_methods());)* #all)
 }
 
 /// A macro with the trait's own name, so that one `use` imports both. It tells an impl the methods' names.
@@ -153,8 +202,9 @@ pub(super) fn declare(declaration: &mut ItemTrait, errors: &mut Errors) -> Token
         Some(sibling(&signature, &Visibility::Inherited, answer.unwrap_or(Answer::Open), true))
     });
     let siblings: TokenStream = siblings.collect();
-    let methods = object_methods(&written);
-    let listed = listed(&written, methods.as_deref().unwrap_or_default());
+    let methods = object_methods(&written, DEEPEST_SUPERTRAITS);
+    let supertraits = marked_supertraits(&written, DEEPEST_SUPERTRAITS).unwrap_or_default();
+    let listed = listed(&written, methods.as_deref().unwrap_or_default(), &supertraits);
     declaration.items.push(TraitItem::Verbatim(quote! {
         #siblings
         #[doc(hidden)]
@@ -164,7 +214,8 @@ pub(super) fn declare(declaration: &mut ItemTrait, errors: &mut Errors) -> Token
         #[doc(hidden)] #quiet
         fn __offload_behind(&self) -> #runtime::Behind { #runtime::Behind::opaque(self) }
     }));
-    let (companion, object) = (companion(&written), methods.map(|it| object(&written, &it)));
+    let (companion, object) =
+        (companion(&written), methods.map(|it| object(&written, &it, &supertraits)));
     quote!(#companion #object)
 }
 

@@ -191,8 +191,8 @@ open!(pointers at 1 2 3);
 
 /// A trait object whose trait is a routine, or a pointer to one.
 pub trait Object {
-    /// A type that has a sibling for each of the trait's methods.
-    type Methods;
+    /// A type that has a sibling for each of the trait's methods, and derefs to `Next`.
+    type Methods<Next>;
 
     /// The value behind it.
     fn behind(&self) -> Behind;
@@ -201,7 +201,7 @@ pub trait Object {
 macro_rules! objects {
     ($($ty:ty),*) => {$(
         impl<T: Object + ?Sized> Object for $ty {
-            type Methods = T::Methods;
+            type Methods<Next> = T::Methods<Next>;
 
             fn behind(&self) -> Behind {
                 T::behind(self)

@@ -39,7 +39,7 @@ impl<P: Pointer> Receiver<P> {
 
 impl<T: Object + ?Sized> Receiver<T> {
     /// What has the siblings of a trait object's methods.
-    pub fn subject<'a>(self) -> &'a mut T::Methods {
+    pub fn subject<'a>(self) -> &'a mut T::Methods<()> {
         never()
     }
 }
