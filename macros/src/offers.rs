@@ -110,7 +110,7 @@ fn offer(argument: &mut Expr, position: usize, around: &Surroundings) -> Option<
     let places = captures.iter().rev().fold(quote!(()), |rest, place| {
         let mut at = quote!(&raw const #place);
         if closure.capture.is_some() {
-            at = quote!(#offer.snapshot(#at));
+            at = quote!({ use #runtime::BehindPointer as _; #runtime::Moved(#at).kept(&#offer) });
         }
         quote!((#runtime::Captured::at(&raw const #place).field().cast(#at), #rest))
     });

@@ -107,12 +107,12 @@ impl Offer {
         unsafe { &*ptr::without_provenance(self.token) }
     }
 
-    /// A copy of the bytes of a place that the closure is about to move. It is never dropped.
+    /// A copy of the bytes of a place. It is never dropped.
     ///
     /// # Safety
     ///
     /// The place must be live.
-    pub unsafe fn snapshot<T>(&self, place: *const T) -> *const T {
+    unsafe fn snapshot<T>(&self, place: *const T) -> *const T {
         let copy = Box::into_raw(Box::<T>::new_uninit()).cast::<T>();
         // SAFETY: the caller's promise, and the new memory holds one `T`. A packed field is not aligned.
         unsafe { copy.cast::<u8>().copy_from_nonoverlapping(place.cast(), size_of::<T>()) };
@@ -157,6 +157,33 @@ impl Offer {
         let (token, words) = (self.token, size_of::<F>() / size_of::<usize>());
         _ = OFFERS
             .try_with(|all| all.borrow_mut().push(Entry { token, types, words, shape, leaves }));
+    }
+}
+
+/// A place that a closure is about to move.
+pub struct Moved<T: ?Sized>(pub *const T);
+
+impl<T> Moved<T> {
+    /// Where its value can be found while the offer lasts.
+    ///
+    /// # Safety
+    ///
+    /// The place must be live.
+    pub unsafe fn kept(self, offer: &Offer) -> *const T {
+        // SAFETY: the caller's promise.
+        unsafe { offer.snapshot(self.0) }
+    }
+}
+
+/// What [`Moved`] falls back to.
+pub trait BehindPointer<T: ?Sized> {
+    /// A place without a size lies behind a pointer, and only that moves.
+    fn kept(self, offer: &Offer) -> *const T;
+}
+
+impl<T: ?Sized> BehindPointer<T> for Moved<T> {
+    fn kept(self, _: &Offer) -> *const T {
+        self.0
     }
 }
 

@@ -15,7 +15,7 @@ mod stand_ins;
 mod texts;
 mod values;
 
-pub use closures::Offer;
+pub use closures::{BehindPointer, Moved, Offer};
 pub use containers::Pointer;
 pub use derived::{
     Held, HostOnlyField, collect_absent, data_shape, derived, plain_data_ty, record_ty, same_type,
