@@ -79,8 +79,11 @@ unsafe impl<T: Capture, const N: usize> Capture for [T; N] {
 }
 
 impl<T: DeviceCopy, const N: usize> DeviceCopy for [T; N] {}
+#[diagnostic::do_not_recommend]
 impl<T: Capture, const N: usize> DeviceData for [T; N] {}
+#[diagnostic::do_not_recommend]
 impl<T: Capture> DeviceData for [T] {}
+#[diagnostic::do_not_recommend]
 impl<T: Capture> DeviceData for Vec<T> {}
 
 /// A pointer whose target can be reached without making a reference to it, where that matters.
@@ -134,6 +137,7 @@ macro_rules! pointers {
             }
         }
 
+        #[diagnostic::do_not_recommend]
         impl<T: DeviceData + ?Sized> DeviceData for $ty {}
     )*};
 }

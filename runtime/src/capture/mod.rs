@@ -13,6 +13,7 @@ mod remote;
 mod stack_copy;
 mod stand_ins;
 mod texts;
+mod unusable;
 mod values;
 
 pub use closures::{BehindPointer, Moved, Offer};
@@ -65,6 +66,14 @@ pub trait DeviceCopy: Copy + Send + Sync + 'static + Capture + Described {}
 ///     cells: Vec<f64>,
 /// }
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be used in an offloaded loop or a data clause",
+    label = "no kernel can hold this",
+    note = "a type of your own, or one in it, must derive `offload::DeviceCopy` if it is `Copy`, and else `offload::DeviceData`",
+    note = "a type of another crate needs the feature `glam`, `nalgebra` or `half` of `offload-rs`, or a description by `offload::remote!`",
+    note = "arrays are slices, `Vec`, `Box<[T]>`, fixed arrays, `ndarray` arrays and views, and `offload::Field`; bind any other container's slice before the loop",
+    note = "in the place of atomic types, use plain numbers and the clause `atomic`"
+)]
 pub trait DeviceData: Capture {}
 
 /// A type that is a value, an array, or a struct or table of these.

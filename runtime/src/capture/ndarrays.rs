@@ -103,7 +103,9 @@ unsafe impl<T: DeviceCopy, S: Data<Elem = T>, D: Dimension> Capture for ArrayBas
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: DeviceCopy, D: Dimension> DeviceData for ArrayRef<T, D> {}
+#[diagnostic::do_not_recommend]
 impl<T: DeviceCopy, S: Data<Elem = T>, D: Dimension> DeviceData for ArrayBase<S, D, T> {}
 
 value! {

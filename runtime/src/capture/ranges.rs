@@ -77,4 +77,5 @@ unsafe impl<T: Capture> Capture for Option<T> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: DeviceData> DeviceData for Option<T> {}

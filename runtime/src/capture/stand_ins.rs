@@ -257,9 +257,11 @@ unsafe impl<T: Object + ?Sized> Capture for Dynamic<T> {
 /// The type `T` of a capture or a field, at one step of the search for its stand-in.
 ///
 /// The step that is taken settles `M`, which only for a remote struct is more than `()`.
-pub struct Captured<T: ?Sized, M = (), const STEP: u8 = 0>(PhantomData<fn(&T, M)>);
+pub struct Captured<T: ?Sized, M = (), const STEP: u8 = 0>(pub(super) PhantomData<fn(&T, M)>);
 
-steps!(Captured<T: ?Sized, M>: 0 1 2 3 4 5 6 7 8);
+// Between these two runs stands `Unusable`.
+steps!(Captured<T: ?Sized, M>: 0 1 2 3 4);
+steps!(Captured<T: ?Sized, M>: 5 6 7 8);
 
 impl<T: ?Sized> Captured<T> {
     /// The first step.
@@ -317,36 +319,8 @@ impl<T: Remote<M>, M> Captured<T, M, 1> {
     }
 }
 
-/// For any other type, the bounds make these build errors.
-#[allow(missing_docs)]
-impl<T: ?Sized> Captured<T, (), 2> {
-    pub fn value(&self) -> Ty
-    where
-        T: DeviceCopy,
-    {
-        value_ty::<T>()
-    }
-
-    pub fn clause(&self) -> StandIn<T, T>
-    where
-        T: Capture,
-    {
-        StandIn(PhantomData)
-    }
-}
-
-impl<T: Concrete + ?Sized> Captured<T, (), 4> {
-    /// A type that no instance could make fit a kernel, which the bound makes a build error.
-    pub fn capture(&self) -> StandIn<T, T>
-    where
-        T: Capture,
-    {
-        StandIn(PhantomData)
-    }
-}
-
 /// Says that a `T` is handed over as an `X`.
-pub struct StandIn<T: ?Sized, X: ?Sized>(PhantomData<fn(&T, &X)>);
+pub struct StandIn<T: ?Sized, X: ?Sized>(pub(super) PhantomData<fn(&T, &X)>);
 
 impl<T: ?Sized, X: ?Sized> Clone for StandIn<T, X> {
     fn clone(&self) -> Self {

@@ -101,9 +101,6 @@ pub trait Written {}
 #[diagnostic::do_not_recommend]
 impl<T: DeviceData + ?Sized> Written for T {}
 
-/// Builds only for an array, or a struct of arrays.
-pub fn only_arrays_are_written<T: Written + ?Sized>(_: &T) {}
-
 /// What a `collect` in a kernel can make.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot collect into a `{Self}`",

@@ -1,7 +1,7 @@
 //! The receiver of a method, and what it leads to.
 
-use super::never;
-use crate::capture::{Object, Pointer};
+use super::{Written, never};
+use crate::capture::{Object, Open, Pointer};
 use std::marker::PhantomData;
 
 /// Stands for the receiver of a method, which is never moved.
@@ -37,6 +37,11 @@ impl<P: Pointer> Receiver<P> {
     }
 }
 
+impl<T: Open<1> + ?Sized> Receiver<T> {
+    /// It is an array, whatever its elements are, so that a loop can borrow it mutably.
+    pub fn written(self) {}
+}
+
 impl<T: Object + ?Sized> Receiver<T> {
     /// What has the siblings of a trait object's methods.
     pub fn subject<'a>(self) -> &'a mut T::Methods<()> {
@@ -49,6 +54,13 @@ pub trait OffloadReceiver<T: ?Sized>: Sized {
     /// It is no pointer.
     fn peeled(self) -> Self {
         self
+    }
+
+    /// Builds only for a struct of arrays.
+    fn written(self)
+    where
+        T: Written,
+    {
     }
 
     /// A place of its type.

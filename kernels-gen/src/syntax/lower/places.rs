@@ -305,7 +305,7 @@ impl Lowering<'_> {
         let place = self.boxed(&mut reference.expr);
         if mutable && matches!(place.kind, Kind::Capture(_)) {
             let (runtime, place) = (self.runtime(span), &reference.expr);
-            let check = quote_spanned!(span=> #runtime::only_arrays_are_written(&#place););
+            let check = quote_spanned!(span=> #runtime::Receiver::NEW.tied(&#place).written(););
             self.edit(Edition::Typed, expr, |expr| quote_spanned!(span=> ({ #check #expr })));
         }
         Kind::Borrow(place, mutable)
