@@ -256,6 +256,7 @@ fn expand_function(
     let around = Surroundings {
         runtime: runtime(),
         variables: std::mem::take(&mut survey.variables),
+        constants: crate::survey::constants(signature, body),
         closures,
     };
     let function = signature.ident.unraw().to_string();

@@ -1,8 +1,9 @@
 //! What a host function holds, counted before anything is rewritten.
 
 use crate::{closures::is_offloaded, host::holds_directive};
-use offload_kernels_gen::syntax::{Bindings, Directive};
+use offload_kernels_gen::syntax::{Bindings, Directive, Name, mentions};
 use proc_macro2::Span;
+use quote::ToTokens;
 use std::collections::HashSet;
 use syn::{
     Attribute, Expr, Item, Pat,
@@ -88,4 +89,34 @@ impl Visit<'_> for Survey {
         }
         visit::visit_expr(self, expr);
     }
+}
+
+/// The names of constants that a function uses, and that neither a pattern nor a macro in it may have bound.
+pub(crate) fn constants(signature: &syn::Signature, body: &syn::Block) -> HashSet<Name> {
+    #[derive(Default)]
+    struct Uses {
+        names: Vec<syn::Ident>,
+        binders: proc_macro2::TokenStream,
+    }
+    impl Visit<'_> for Uses {
+        fn visit_expr_path(&mut self, it: &syn::ExprPath) {
+            self.names.extend(it.path.get_ident().cloned());
+        }
+
+        fn visit_pat(&mut self, pattern: &Pat) {
+            pattern.to_tokens(&mut self.binders);
+        }
+
+        fn visit_stmt_macro(&mut self, call: &syn::StmtMacro) {
+            call.mac.tokens.to_tokens(&mut self.binders);
+        }
+    }
+    let mut uses = Uses::default();
+    uses.visit_signature(signature);
+    uses.visit_block(body);
+    let is_constant = |name: &&syn::Ident| {
+        crate::sources::has_constant(&name.to_string())
+            && !mentions(uses.binders.clone(), &|it| it == *name)
+    };
+    uses.names.iter().filter(is_constant).map(Name::of).collect()
 }

@@ -227,7 +227,7 @@ methods! {
     Fold ForEach Product Sum => (Iterator: Value Consumes, Array: Shared Sweeps)
 
     // Free functions, which have no owner.
-    FromFn MemReplace MemSwap ZipExact ZipIndexed => ()
+    FromFn MemReplace MemSwap MemTake PtrEq ZipExact ZipIndexed => ()
 }
 
 static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {

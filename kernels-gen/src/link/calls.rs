@@ -156,7 +156,7 @@ impl<'a> Linker<'a> {
             Some(Fact::BuiltIn { result, owner }) => (result.as_ref(), *owner),
             _ => (None, None),
         };
-        if let (M::MemSwap | M::MemReplace, Some(Kind::Borrow(place, _))) =
+        if let (M::MemSwap | M::MemReplace | M::MemTake, Some(Kind::Borrow(place, _))) =
             (name, args.first().map(|it| &it.kind))
             && self.apart(|this| this.eval(place))?.1.is_some_and(|held| held.is_reference())
         {
@@ -178,10 +178,15 @@ impl<'a> Linker<'a> {
             }
             (M::ZipExact | M::ZipIndexed, ..) => self.exact_zip(name, args),
             (M::MemSwap, ..) => self.swap(&self.data(receiver)?, &self.data(&rest[0])?),
-            (M::MemReplace, ..) => {
+            (M::MemReplace | M::MemTake, ..) => {
                 let old = self.declare("old", self.data(receiver)?, false);
-                self.assign(self.data(receiver)?, self.data(&rest[0])?).map(|()| Value::Data(old))
+                let new = match rest.first() {
+                    Some(new) => self.data(new)?,
+                    None => self.default_of(&old.ty)?,
+                };
+                self.assign(self.data(receiver)?, new).map(|()| Value::Data(old))
             }
+            (M::PtrEq, ..) => self.same_element(receiver, &rest[0], fact),
             (M::IntoIter, Value::Iter(_), _) => Ok(receiver.clone()),
             _ if let Some(Fact::Items(passing)) = fact => {
                 Ok(Value::Iter(self.items_of(receiver.clone(), *passing)?.into()))

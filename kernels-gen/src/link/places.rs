@@ -3,7 +3,7 @@
 use super::{Linked, Linker, Stop, values::Value};
 use crate::{
     ir::{self, Fact, Kind},
-    program::{Expr, Stmt},
+    program::{Expr, Home, Op, Stmt},
     types::{Scalar, Ty},
 };
 use std::ptr;
@@ -216,6 +216,35 @@ impl<'a> Linker<'a> {
         }
         self.block.extend(own.0);
         Ok(own.1.ok_or(Stop::Diverged)?.dereferenced())
+    }
+
+    /// `ptr::eq`, whose instance `function` names. Only within one slice do subscripts tell what addresses would.
+    pub(super) fn same_element(
+        &mut self,
+        first: &Value,
+        second: &Value,
+        function: Option<&Fact>,
+    ) -> Linked {
+        let element = |value: &Value| {
+            let (Value::Data(place) | Value::Ref(place, _)) = value else { return None };
+            let (Op::Load(access), [_, at, stride]) = (&place.op, &place.args[..]) else {
+                return None;
+            };
+            let is_in_slice = self.program.arrays[access.array].home == Home::Captured
+                && !self.columns.contains(&access.array)
+                && stride.constant() == Some(1);
+            (is_in_slice && place.ty.size() > 0).then(|| (access.array, at.clone()))
+        };
+        let compares_references =
+            matches!(function, Some(Fact::Named(name)) if name.contains("::eq<&"));
+        match element(first).zip(element(second)) {
+            Some(((own, at), (other, its))) if own == other && !compares_references => {
+                Ok(Value::Data(at.binary(ir::Binary::Eq, &its)))
+            }
+            _ => Err(self.as_written(
+                "a kernel has `ptr::eq` only for two elements of one slice; compare their indices",
+            )),
+        }
     }
 
     /// What a call checks, borrows and gives, in terms of what was there before, if it does no more.

@@ -87,7 +87,8 @@ pub mod standard {
         array::from_fn,
         cmp::{max, min},
         iter::zip,
-        mem::{replace, swap},
+        mem::{replace, swap, take},
+        ptr::eq,
     };
 }
 
@@ -149,6 +150,11 @@ impl<T> Slot<T> {
     /// Gives the slot the type of `value`.
     pub fn tie(self, value: T) -> T {
         value
+    }
+
+    /// The name of its type.
+    pub fn named(self) -> Fact {
+        Fact::Named(type_name::<T>())
     }
 
     /// Refuses a head that owns memory, of which no copy can be kept.

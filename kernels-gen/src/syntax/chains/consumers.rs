@@ -24,6 +24,7 @@ use syn::{
 #[derive(Clone, Copy, PartialEq)]
 enum Consumer {
     ForEach,
+    ForEachInit,
     TryForEach,
     Total(Reduce),
     Count,
@@ -37,6 +38,7 @@ enum Consumer {
 fn consumer(call: &ExprMethodCall) -> Option<Consumer> {
     Some(match (call.method.to_string().as_str(), call.args.len()) {
         ("for_each" | "par_for_each", 1) => Consumer::ForEach,
+        ("for_each_init", 2) => Consumer::ForEachInit,
         ("try_for_each", 1) => Consumer::TryForEach,
         ("sum", 0) => Consumer::Total(Reduce::Sum),
         ("product", 0) => Consumer::Total(Reduce::Product),
@@ -191,6 +193,11 @@ impl Builder<'_> {
         };
         match consumer {
             Consumer::ForEach => Ok((self.for_each(items, &call.args[0], None)?, quote!(()))),
+            Consumer::ForEachInit => {
+                let mut items = items;
+                let function = self.with_state(&mut items, call)?;
+                Ok((self.for_each(items, &function, None)?, quote!(())))
+            }
             Consumer::TryForEach => {
                 let nest = self.for_each(items, &call.args[0], Some(&|value| quote!(#value;)))?;
                 Ok((nest, quote!(#runtime::chains::success(()))))

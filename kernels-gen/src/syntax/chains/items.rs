@@ -207,6 +207,17 @@ impl Builder<'_> {
                 Ok(items)
             }
             Expr::MethodCall(call)
+                if call.method == "map_init" && super::is_open(&call.receiver) =>
+            {
+                let mut items = self.items(&mut call.receiver)?;
+                let mut map = call.clone();
+                (map.method, map.args) = (
+                    Ident::new("map", call.method.span()),
+                    [self.with_state(&mut items, call)?].into_iter().collect(),
+                );
+                self.adapted(items, &mut map)
+            }
+            Expr::MethodCall(call)
                 if !is_source(&call.method.to_string()) && super::is_open(&call.receiver) =>
             {
                 let items = self.items(&mut call.receiver)?;

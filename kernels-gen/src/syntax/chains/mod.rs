@@ -9,6 +9,7 @@ mod items;
 mod pieces;
 mod producers;
 mod searches;
+mod states;
 mod zips;
 
 use super::{Errors, FieldPath, path::bare};
@@ -216,9 +217,11 @@ pub(super) fn around(mut expr: Expr, hoisted: &mut Vec<(Ident, Expr)>) -> (Expr,
             );
             self.1.extend(quote!(#expr));
             let (own, is_host_code) = match &*expr {
-                Expr::MethodCall(call) => {
-                    (call.args.first(), call.args.len() > 1 || call.method == "collect_into_vec")
-                }
+                Expr::MethodCall(call) => (
+                    call.args.first(),
+                    call.args.len() > 1 && call.method != "for_each_init"
+                        || call.method == "collect_into_vec",
+                ),
                 _ => (None, false),
             };
             let join = if let Expr::MethodCall(it) = &*expr

@@ -73,6 +73,8 @@ fn standard(name: &str) -> Option<Method> {
     Some(match name {
         "swap" => Method::MemSwap,
         "replace" => Method::MemReplace,
+        "take" => Method::MemTake,
+        "eq" => Method::PtrEq,
         "from_fn" => Method::FromFn,
         _ => Method::named(name)
             .filter(|it| matches!(it, Method::Min | Method::Max | Method::Zip))?,
@@ -261,7 +263,8 @@ impl Lowering<'_> {
                 self.by_path(expr, name, Some(Method::From), span)
             }
             (Some("cmp"), "min" | "max")
-            | (Some("mem"), "swap" | "replace")
+            | (Some("mem"), "swap" | "replace" | "take")
+            | (Some("ptr"), "eq")
             | (None | Some("iter"), "zip")
             | (None | Some("array"), "from_fn") => {
                 let args = match name.as_str() {
@@ -274,7 +277,11 @@ impl Lowering<'_> {
                 self.edit(Edition::Typed, bare_mut(&mut call.func), |it| {
                     quote_spanned!(span=> #runtime::same_item(#it, #runtime::standard::#function))
                 });
-                let callee = (name == "from_fn").then(|| self.tie(expr, span, "length"));
+                let callee = match name.as_str() {
+                    "from_fn" => Some(self.tie(expr, span, "length")),
+                    "eq" => Some(self.tie(&mut call.func, span, "named")),
+                    _ => None,
+                };
                 Kind::Call { name: name.clone(), method: self.function(name, &args), callee, args }
             }
             _ => {

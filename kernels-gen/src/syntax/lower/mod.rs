@@ -53,6 +53,8 @@ pub struct Surroundings {
     pub runtime: TokenStream,
     /// The variables that the enclosing function binds, which are no constants whatever their case.
     pub variables: HashSet<String>,
+    /// The plain names that it uses and nowhere binds, and that a `const` of the program has.
+    pub constants: HashSet<Name>,
     /// Those of its parameters that are declared as an `Fn`.
     pub closures: HashSet<String>,
 }

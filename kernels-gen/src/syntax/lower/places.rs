@@ -62,6 +62,7 @@ impl Lowering<'_> {
         self.returns.is_none()
             && self.lookup(&path.root).is_none()
             && (!is_capitalised(root) || self.around.variables.contains(root))
+            && !self.around.constants.contains(&path.root)
     }
 
     /// Whether `expr` holds a variable of the loop, which may hide one that a clause names.
