@@ -29,11 +29,15 @@ impl Linker<'_> {
         }
     }
 
-    pub(super) fn add_column(&mut self, column: Column, name: &str, ty: &Ty) -> ArrayId {
+    pub(super) fn add_column(
+        &mut self,
+        (table, input): (usize, usize),
+        name: &str,
+        ty: &Ty,
+    ) -> ArrayId {
         let array = self.add_array(name, ty.clone(), Home::Captured);
         self.program.arrays[array].required = false;
-        self.program.columns.push(column);
-        self.columns.push(array);
+        self.program.columns.push(Column { table, input, array });
         array
     }
 

@@ -130,9 +130,7 @@ impl Linker<'_> {
                         .table
                         .filter(|&table| self.lessons.columns.contains(&(table, first)))
                     {
-                        Some(table) => {
-                            Entry::Column(self.add_column(Column { table, input }, name, ty))
-                        }
+                        Some(table) => Entry::Column(self.add_column((table, input), name, ty)),
                         None => Entry::Value(first),
                     }
                 }
@@ -301,7 +299,7 @@ impl Linker<'_> {
             self.entry(fixed.as_ref().unwrap_or(shape), name, &mut parts, Some(&mut placement))
         });
         let entries: Vec<Entry> = entries.collect::<Linked<_>>()?;
-        for &array in &self.columns {
+        for &Column { array, .. } in &self.program.columns {
             let name = self.program.arrays[array].name.replace("self.", "").replace('.', "_");
             let kind = InputKind::Array { array, rank: 1, strided: false, host_strides: false };
             parts.input(kind, [(name.clone(), ADDRESS), (name + "_len", Ty::USIZE)]);

@@ -187,8 +187,6 @@ struct Linker<'a> {
     raw_frames: Vec<usize>,
     /// The line of each formula for an array's elements, with each array that it reads.
     formula_sources: Vec<(u32, ArrayId)>,
-    /// The arrays of the program's columns.
-    columns: Vec<ArrayId>,
 }
 
 /// Links the loop that `describe` describes, for captures of these shapes.
@@ -261,7 +259,6 @@ impl<'a> Linker<'a> {
             in_place: Vec::new(),
             raw_frames: Vec::new(),
             formula_sources: Vec::new(),
-            columns: Vec::new(),
         }
     }
 

@@ -231,7 +231,7 @@ impl<'a> Linker<'a> {
                 return None;
             };
             let is_in_slice = self.program.arrays[access.array].home == Home::Captured
-                && !self.columns.contains(&access.array)
+                && self.program.columns.iter().all(|it| it.array != access.array)
                 && stride.constant() == Some(1);
             (is_in_slice && place.ty.size() > 0).then(|| (access.array, at.clone()))
         };

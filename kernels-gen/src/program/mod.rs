@@ -169,6 +169,7 @@ pub struct Column {
     /// The table's number among the inputs, and the value's among those of an entry.
     pub table: usize,
     pub input: usize,
+    pub array: ArrayId,
 }
 
 #[derive(Clone, Debug)]

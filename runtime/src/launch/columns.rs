@@ -52,7 +52,7 @@ impl LaunchRequest<'_> {
     /// # Safety
     ///
     /// As for `gather_columns`.
-    unsafe fn gather(&self, Column { table, input }: Column, leaves: &[Leaf]) -> Gathered {
+    unsafe fn gather(&self, Column { table, input, .. }: Column, leaves: &[Leaf]) -> Gathered {
         let (instance, mut state) = (self.instance, self.context.lock());
         let mut leaves = leaves[instance.leaf_of(table, leaves)..].iter();
         let (InputKind::Table { entry, .. }, Some(&Leaf::Table(len))) =
