@@ -45,7 +45,13 @@ impl Linker<'_> {
             if trims && self.has_effectful_items(source)? {
                 let [made, given]: [Expr; 2] = [self.count(source)?, self.count(iter)?];
                 let message = "a kernel cannot make the side effects of the items that `rev` trims here, as {} are cut to {}; give the iterators one length before `map`";
-                self.check(made.binary(Binary::Le, &given), message, &[&made, &given]);
+                let fits = made.binary(Binary::Le, &given);
+                // The host makes those items, of which the proof knows nothing.
+                if fits.constant() != Some(1) {
+                    self.program.as_written = Some("`rev` may trim items that have side effects");
+                    self.program.has_no_copy = true;
+                }
+                self.check(fits, message, &[&made, &given]);
             }
             self.check_trimmed(source)?;
         }
