@@ -163,12 +163,7 @@ fn launch(
         }
         _ => outcomes.into_iter().chain(chain.map(|it| it.value.clone())).collect(),
     };
-    quote!({
-        static OFFLOAD_LOOP: #runtime::Loop = #runtime::Loop::new(#site);
-        let (#enabled, #queue, #block) = (#condition, #chosen_queue, ::core::option::Option::#shape);
-        #enter
-        #hoisted
-        #prelude
+    let mut run = quote!({
         #declarations
         #kinds
         #quiet
@@ -204,6 +199,17 @@ fn launch(
         };
         #exit
         #value
+    });
+    if let Some(Chain { value, .. }) = chain.filter(|it| it.shows_items) {
+        run = quote!(if false { #value } else #run);
+    }
+    quote!({
+        static OFFLOAD_LOOP: #runtime::Loop = #runtime::Loop::new(#site);
+        let (#enabled, #queue, #block) = (#condition, #chosen_queue, ::core::option::Option::#shape);
+        #enter
+        #hoisted
+        #prelude
+        #run
     })
 }
 

@@ -259,7 +259,10 @@ impl Builder<'_> {
                         let head = crate::syntax::hidden("head", span);
                         quote_spanned!(span=> #head.shaped(#all))
                     }
-                    _ => quote_spanned!(span=> ::core::iter::FromIterator::from_iter(#all)),
+                    _ => {
+                        self.shows_items = !self.is_fallible;
+                        quote_spanned!(span=> ::core::iter::FromIterator::from_iter(#all))
+                    }
                 };
                 each(self, items, &|item| quote_spanned!(span=> #all.push(#item);), value)
             }

@@ -44,6 +44,8 @@ pub struct Chain {
     pub is_fallible: bool,
     /// Whether the loop compares keys that may be NaN, and then has the chain run as written.
     pub may_retry: bool,
+    /// Whether `value` can be type-checked before the loop, whose items may take their type from it.
+    pub shows_items: bool,
     /// Whether `value` uses the head.
     pub needs_head: bool,
     /// Expressions whose type must be rayon's or `ndarray`'s, as their names were taken to be theirs.
@@ -62,6 +64,7 @@ struct Builder<'a> {
     appended: Option<Expr>,
     is_fallible: bool,
     needs_head: bool,
+    shows_items: bool,
     claimed: Vec<Expr>,
 }
 
@@ -142,6 +145,7 @@ impl<'a> Builder<'a> {
             appended: None,
             is_fallible: false,
             needs_head: false,
+            shows_items: false,
             claimed,
         }
     }
@@ -185,9 +189,18 @@ pub fn as_loop(expr: &Expr, runtime: &TokenStream, errors: &mut Errors) -> Optio
         builder.chain(&mut written).and_then(|(nest, value)| Ok((syn::parse2(nest)?, value)));
     let (nest, value) = built.map_err(|error| errors.push(error)).ok()?;
     let Builder {
-        hoisted, prelude, reductions, appended, is_fallible, needs_head, claimed, ..
+        hoisted,
+        prelude,
+        reductions,
+        appended,
+        is_fallible,
+        needs_head,
+        shows_items,
+        claimed,
+        ..
     } = builder;
     Some(Chain {
+        shows_items,
         may_retry: super::mentions(quote!(#nest), &|it| it == "__offload_ordered"),
         written,
         hoisted,
