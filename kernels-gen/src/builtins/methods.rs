@@ -151,6 +151,10 @@ methods! {
     NextPowerOfTwo OverflowingAddSigned OverflowingSubSigned SaturatingAddSigned SaturatingSubSigned
     WrappingAddSigned WrappingSubSigned => (UnsignedInteger: Value Computes)
 
+    // Bytes.
+    IsAscii IsAsciiAlphabetic IsAsciiDigit IsAsciiLowercase IsAsciiUppercase ToAsciiLowercase ToAsciiUppercase
+        => (UnsignedInteger: Shared Computes)
+
     // Conversions and constants.
     ToF32 ToF64 ToI8 ToI16 ToI32 ToI64 ToIsize ToU8 ToU16 ToU32 ToU64 ToUsize => (ToPrimitive: Shared Converts)
     As => (AsPrimitive: Value Converts)
@@ -194,7 +198,7 @@ methods! {
     Reverse => (Slice: Mutable Picks, Ordering: Value Computes)
     AsSlice => (Vec | FixedArray: Shared Sweeps)
     AsMutSlice => (Vec | FixedArray: Mutable Sweeps)
-    PartitionPoint SplitAt SplitFirst SplitLast => (Slice: Shared Sweeps)
+    BinarySearch BinarySearchBy PartitionPoint SplitAt SplitFirst SplitLast => (Slice: Shared Sweeps)
     CloneFromSlice CopyFromSlice SplitAtMut SplitFirstMut SplitLastMut SwapWithSlice => (Slice: Mutable Sweeps)
     Sort SortBy SortByKey SortUnstable SortUnstableBy SortUnstableByKey => (Slice: Mutable Sweeps)
     Contains => (Slice: Shared Sweeps, Range: Shared Consumes)
@@ -223,7 +227,7 @@ methods! {
     Chain FilterMap FlatMap SkipWhile TakeWhile => (Iterator: Value Streams)
     Filter Flatten => (Iterator: Value Streams, Option: Value Computes)
     All Any Find FindMap Next Nth Position Rfind Rposition => (Iterator: Mutable Searches)
-    Collect Count MaxBy MaxByKey MinBy MinByKey Reduce => (Iterator: Value Consumes)
+    Collect Count MaxBy MaxByKey MinBy MinByKey Reduce Rfold => (Iterator: Value Consumes)
     Fold ForEach Product Sum => (Iterator: Value Consumes, Array: Shared Sweeps)
 
     // Free functions, which have no owner.

@@ -52,6 +52,10 @@ impl Linker<'_> {
                 let view = self.allocate(first.ty.clone(), count);
                 self.fill(&view, &mut item).map(|_| Value::View(view))
             }
+            M::Rfold => {
+                let iter = self.backwards(iter)?;
+                self.consume(M::Fold, iter, args, result)
+            }
             M::Fold => {
                 let folded = self.variables("folded", args[0].clone())?;
                 self.each(&iter, "", UNNAMED, None, &mut |this, item, _| {

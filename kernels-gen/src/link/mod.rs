@@ -5,6 +5,7 @@
 //! through every call.
 
 mod atomics;
+mod bisection;
 mod calls;
 mod checks;
 mod closures;

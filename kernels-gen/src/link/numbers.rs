@@ -130,6 +130,12 @@ impl Linker<'_> {
                         };
                         Some(Value::Data(clamped))
                     }
+                    (_, [x])
+                        if ty == Ty::Scalar(Scalar::U8)
+                            && let Some(it) = ascii_method(name, x) =>
+                    {
+                        Some(Value::Data(it))
+                    }
                     (_, [x, rest @ ..]) if float => float_method(name, x, rest),
                     (_, [x, rest @ ..]) => self.integer_method(name, x, rest)?,
                     _ => None,
@@ -181,6 +187,23 @@ impl Linker<'_> {
             (from, _) => return self.unknown(name, &format!("`{from}` and this result")),
         })
     }
+}
+
+fn ascii_method(name: M, byte: &Expr) -> Option<Expr> {
+    let of = |value: u8| Expr::integer(value.into(), Scalar::U8);
+    let within = |first, last| byte.binary(Ge, &of(first)).and(&byte.binary(Le, &of(last)));
+    let (is_lower, is_upper) = (within(b'a', b'z'), within(b'A', b'Z'));
+    let other_case = byte.binary(BitXor, &of(b'a' ^ b'A'));
+    Some(match name {
+        M::IsAscii => byte.binary(Le, &of(127)),
+        M::IsAsciiAlphabetic => is_lower.binary(Or, &is_upper),
+        M::IsAsciiDigit => within(b'0', b'9'),
+        M::IsAsciiLowercase => is_lower,
+        M::IsAsciiUppercase => is_upper,
+        M::ToAsciiLowercase => is_upper.select(&other_case, byte),
+        M::ToAsciiUppercase => is_lower.select(&other_case, byte),
+        _ => return None,
+    })
 }
 
 /// How far up the byte `at` of a number lies.

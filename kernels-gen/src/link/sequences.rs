@@ -242,6 +242,7 @@ impl Linker<'_> {
             | M::SortUnstableByKey => {
                 return self.sort(name, &view, args);
             }
+            M::BinarySearch | M::BinarySearchBy => self.binary_search(name, &view, &args[0])?,
             M::PartitionPoint => self.partition_point(&view, &args[0])?,
             _ => return self.unknown(name, "this kind of array"),
         };
@@ -367,33 +368,5 @@ impl Linker<'_> {
             .zip(&view.axes)
             .fold(Expr::bool(true), |all, (at, (_, len))| all.and(&at.binary(Lt, len)));
         Ok(Value::Maybe(within, Box::new(self.element_ref(view, &subscripts, mutable)?)))
-    }
-
-    /// It halves as `std` does, so the steps depend only on the length, and any slice gives the same result.
-    fn partition_point(&mut self, view: &View, below: &Value) -> Linked<Expr> {
-        let (low, size) =
-            (self.declare("low", Expr::usize(0), true), self.declare("size", view.len(), true));
-        let raise_if_below = |this: &mut Self, at: &Expr, to: Expr| {
-            let at = Expr::call(Intrinsic::Unfollowed, vec![at.clone(), view.len()], Ty::USIZE);
-            let element = this.element_ref(view, &[at], false)?;
-            let is_below = this.apply(below, vec![element])?;
-            this.emit(Stmt::when(this.data(&is_below)?, [Stmt::set(&low, to)]));
-            Ok(())
-        };
-        let (label, one) = (self.label(), Expr::usize(1));
-        let (body, _) = self.apart(|this| {
-            this.emit(Stmt::when(size.binary(Binary::Le, &one), [Stmt::Break(label)]));
-            let half = this.declare("half", size.over(2), false);
-            let middle = this.declare("middle", low.plus(&half), false);
-            this.emit(Stmt::set(&size, size.minus(&half)));
-            raise_if_below(this, &middle, middle.clone())
-        })?;
-        self.emit(Stmt::Loop(label, body));
-        let (last, _) = self.apart(|this| {
-            let last = this.declare("last", low.clone(), false);
-            raise_if_below(this, &last, last.plus(&one))
-        })?;
-        self.emit(Stmt::when(size.is(1), last));
-        Ok(low)
     }
 }

@@ -24,8 +24,8 @@ impl Lowering<'_> {
     ) -> Vec<ir::Expr> {
         use Method::*;
         let arity = match method {
-            Some(Fold | Reduce | MinBy | MaxBy | SortBy | SortUnstableBy) => 2,
-            Some(SortByKey | SortUnstableByKey) => 1,
+            Some(Fold | Rfold | Reduce | MinBy | MaxBy | SortBy | SortUnstableBy) => 2,
+            Some(BinarySearchBy | SortByKey | SortUnstableByKey) => 1,
             Some(
                 Map | MapOr | MapOrElse | MapErr | Mapv | MapvInplace | ForEach | All | Any
                 | FromFn | AndThen | IsSomeAnd,
