@@ -164,3 +164,22 @@ fn a_ray_tracer() {
         pixels
     });
 }
+
+#[offload]
+fn corners(points: &[glam::Vec3]) -> (glam::Vec3, glam::Vec3, f32) {
+    let (mut low, mut high, mut sum) = (glam::Vec3::INFINITY, glam::Vec3::NEG_INFINITY, 0.0);
+    #[offload(reduction(min: low), reduction(max: high), reduction(+: sum))]
+    for &point in points {
+        low = low.min(point);
+        high = point.max(high);
+        sum += point.y;
+    }
+    (low, high, sum)
+}
+
+#[test]
+fn a_minimum_of_vectors_forgets_what_came_before_a_nan() {
+    let mut points: Vec<_> = (0..3000).map(|at| glam::Vec3::splat(at as f32)).collect();
+    points[1700].x = f32::NAN;
+    offload_differential::agree(|| corners(&points));
+}

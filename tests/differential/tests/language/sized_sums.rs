@@ -61,3 +61,29 @@ fn arrays_of_ndarray_in_any_layout() {
     let points = Array2::from_shape_fn((500, 3), |(i, j)| (i * (j + 2) % 11) as f64);
     agree(|| [Array2::ones((3, 2)), Array2::ones((3, 2).f())].map(|it| moments(&points, it)));
 }
+
+#[offload]
+fn histograms(keys: &[u32]) -> (Vec<u32>, u32, Vec<f64>, Vec<i64>) {
+    let (mut counts, mut tops, mut last) = (vec![1u32; 10_000], vec![0.0f64; 5000], vec![0; 5000]);
+    let mut total = 0;
+    #[offload(reduction(+: counts, total), reduction(max: tops))]
+    for &key in keys {
+        counts[key as usize % 9973] += 1;
+        total += key % 3;
+        tops[key as usize % 4999] = tops[key as usize % 4999].max(key as f64);
+    }
+    // A test and a store are no atomic update, so this one runs as written.
+    #[offload(reduction(max: last))]
+    for &key in keys {
+        if key as i64 > last[key as usize % 7] {
+            last[key as usize % 7] = key as i64;
+        }
+    }
+    (counts, total, tops, last)
+}
+
+#[test]
+fn large_arrays_take_exact_terms_atomically() {
+    let keys: Vec<u32> = (0..30_000).map(|at| at * 7 % 20_011).collect();
+    agree(|| histograms(&keys));
+}
