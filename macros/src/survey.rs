@@ -115,7 +115,8 @@ pub(crate) fn constants(signature: &syn::Signature, body: &syn::Block) -> HashSe
     uses.visit_signature(signature);
     uses.visit_block(body);
     let is_constant = |name: &&syn::Ident| {
-        crate::sources::has_constant(&name.to_string())
+        *name != "self"
+            && crate::sources::has_constant(&name.to_string())
             && !mentions(uses.binders.clone(), &|it| it == *name)
     };
     uses.names.iter().filter(is_constant).map(Name::of).collect()
