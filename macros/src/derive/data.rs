@@ -176,6 +176,7 @@ pub(crate) fn device_data(input: DeriveInput) -> syn::Result<TokenStream> {
             #operators
             impl #any_generics #runtime::Derived for #ident #arguments #any_bounds {}
             impl #any_generics #runtime::Struct for #ident #arguments #any_bounds {}
+            #[diagnostic::do_not_recommend]
             impl #generics #krate::DeviceData for #ident #arguments #bounds {}
         };
     })

@@ -104,6 +104,7 @@ impl<T, D, S> Is<owner::Array> for Field<T, D, S> {}
 
 impl<T, S> Is<owner::Matrix> for Field<T, ndarray::Ix2, S> {}
 
+#[diagnostic::do_not_recommend]
 impl<T: DeviceCopy, D: Dimension, S> DeviceData for Field<T, D, S> {}
 
 impl<T: DeviceCopy, D: Dimension, S> crate::data::AnyArray for Field<T, D, S> {
