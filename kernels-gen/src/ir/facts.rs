@@ -101,6 +101,8 @@ pub enum Trait {
         pair: bool,
         mutable: bool,
     },
+    /// No function: it marks a `DeviceData` type that owns memory, and so is not `Copy`.
+    Drop,
     /// No trait: it marks a struct of another crate.
     Remote,
     /// A field that the `Deref` of a remote struct leads to.

@@ -24,7 +24,7 @@ impl Linker<'_> {
             }
             _ => {
                 let name = &self.program.arrays[table].name;
-                Err(self.as_written(&format!("it writes a value beside the arrays in `{name}`, which lies within another sequence; keep those structs in one `Vec`")))
+                Err(self.as_written(&format!("a kernel can write the values in `{name}` only if they are fields of structs that own an array or text, in one `Vec`; keep them in an array of their own")))
             }
         }
     }

@@ -5,7 +5,7 @@ use super::{
     values::{Memory, Store, Value, View},
 };
 use crate::{
-    ir::{Impls, covers},
+    ir::{Impls, Trait, covers},
     program::{
         Access, Array, ArrayId, Column, Expr, Home, Input, InputKind, Op, Origin, VarId, each_stmt,
     },
@@ -48,6 +48,8 @@ struct Parts {
     inputs: Vec<(InputKind, usize)>,
     /// For the descriptor of a table that is in no other, its number among the kernel's inputs.
     table: Option<usize>,
+    /// Whether the struct at hand cannot be copied. The linker cannot tell a copy of one from a reference to it.
+    is_unique: bool,
 }
 
 impl Parts {
@@ -126,10 +128,9 @@ impl Linker<'_> {
                         parts.inputs.len(),
                         parts.input(InputKind::Value(ty.size()), [part("", ty.clone())]),
                     );
-                    match parts
-                        .table
-                        .filter(|&table| self.lessons.columns.contains(&(table, first)))
-                    {
+                    match parts.table.filter(|&table| {
+                        parts.is_unique && self.lessons.columns.contains(&(table, first))
+                    }) {
                         Some(table) => Entry::Column(self.add_column((table, input), name, ty)),
                         None => Entry::Value(first),
                     }
@@ -165,7 +166,15 @@ impl Linker<'_> {
                 }
             }
             Shape::Struct(fields) => {
+                let is_unique = match fields.last() {
+                    Some((Shape::OPTION, _)) => parts.is_unique,
+                    Some((Shape::STRUCT, Shape::Value(marker))) => {
+                        marker.impls().is_some_and(|it| it.find(Trait::Drop, [None; 2]).is_some())
+                    }
+                    _ => false,
+                };
                 let each = fields.iter().map(|(field, shape)| {
+                    parts.is_unique = is_unique;
                     Ok((
                         *field,
                         self.entry(shape, &format!("{name}.{field}"), parts, top.as_deref_mut())?,

@@ -94,7 +94,7 @@ fn functions(input: &DeriveInput, value: Option<&TokenStream>) -> TokenStream {
     quote! {
         fn shape() -> #runtime::types::Shape {
             #shape
-            #runtime::data_shape::<Self>(#name, #runtime::types::Shape::#kind, #parts, #impls)
+            #runtime::data_shape::<Self>(#name, #runtime::types::Shape::#kind, #parts, || #runtime::with_drop::<Self>((#impls)()))
         }
 
         #[inline]

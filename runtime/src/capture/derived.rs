@@ -2,7 +2,7 @@
 
 use super::{Bytes, Capture, Collector, HostArray, Leaf};
 use offload_kernels_gen::{
-    ir::{Fact, Impl, Impls},
+    ir::{Fact, Impl, Implementation, Impls, Trait},
     types::{Layout, Rank, Record, Shape, Ty},
 };
 use std::{
@@ -53,6 +53,13 @@ pub fn data_shape<T>(
 ) -> Shape {
     parts.push((kind, Shape::Value(Ty::marker(name, type_name::<T>(), Impls(impls)))));
     Shape::Struct(parts)
+}
+
+/// `impls`, with the mark of a `T` that owns memory.
+pub fn with_drop<T>(mut impls: Vec<Impl>) -> Vec<Impl> {
+    let mark = Impl { of: Trait::Drop, sides: [None; 2], by: Implementation::Unmarked };
+    impls.extend(std::mem::needs_drop::<T>().then_some(mark));
+    impls
 }
 
 /// The `DeviceData` struct `T` as a value, given the shapes of its fields.

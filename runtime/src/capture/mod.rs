@@ -20,7 +20,7 @@ pub use closures::{BehindPointer, Moved, Offer};
 pub use containers::Pointer;
 pub use derived::{
     Held, HostOnlyField, collect_absent, data_shape, derived, plain_data_ty, record_ty, same_type,
-    within,
+    with_drop, within,
 };
 pub(crate) use enums::with_specimen;
 pub use enums::{VariantLayout, enum_ty, plain_enum_ty, specimen};

@@ -59,7 +59,28 @@ fn nested(groups: &mut [Vec<Body>]) {
     }
 }
 
+#[derive(Clone, Copy, DeviceData)]
+struct Planet {
+    name: &'static str,
+    mass: f64,
+}
+
+#[offload]
+fn changed_copies(planets: &[Planet]) -> f64 {
+    #[offload]
+    (0..planets.len())
+        .map(|i| {
+            let mut copy = planets[i];
+            copy.mass *= 2.0;
+            copy.mass
+        })
+        .sum()
+}
+
 pub(crate) fn main() {
+    let planets = [Planet { name: "Mars", mass: 1.0 }].to_vec();
+    assert_eq!((changed_copies(&planets), planets[0].mass), (2.0, 1.0));
+
     let body = |at: usize| Body {
         name: format!("body {at}"),
         trail: vec![vec![0.0; 2]; 1 + at % 3],
