@@ -10,7 +10,7 @@ use super::{
     values::{Value, View},
 };
 use crate::{
-    ir::{self, Describe, Kind, Reduce},
+    ir::{self, Binary, Describe, Kind, Reduce},
     program::{Expr, Stmt, any_stmt},
     types::{Rank, Shape, Ty},
 };
@@ -97,17 +97,31 @@ impl Linker<'_> {
         self.as_written(&format!("`{name}` has more than {LARGEST_SHARE} bytes or is not in standard layout; for any order of the terms, use `atomic({name})` in place of its `reduction`"))
     }
 
-    /// Gives up a loop that does more to such an array than to update it atomically.
+    /// Gives up a loop that does more to such an array than to update it by the clause's operator.
     pub(super) fn review_updates_in_place(&self) -> Linked<()> {
-        for (_, name) in &self.in_place {
+        for (at, name) in &self.in_place {
+            let ops: &[Binary] = match self.current().unit.clauses.reductions[*at].op {
+                Reduce::Sum => &[Binary::Add, Binary::Sub],
+                Reduce::Product => &[],
+                Reduce::Min => &[Binary::Min],
+                Reduce::Max => &[Binary::Max],
+                Reduce::And => &[Binary::BitAnd],
+                Reduce::Or => &[Binary::BitOr],
+                Reduce::Xor => &[Binary::BitXor],
+            };
             let is_its = |part: &Expr| {
                 part.access().is_some_and(|it| self.program.arrays[it.array].name == *name)
             };
             let is_plain_use = |stmt: &Stmt| match stmt {
-                Stmt::Atomic { .. } | Stmt::Lend(..) => false,
+                Stmt::Atomic { op, place, value, .. } => {
+                    is_its(place) && !ops.contains(op) || value.any(&is_its)
+                }
+                Stmt::Lend(..) => false,
                 _ => stmt.exprs().iter().any(|it| it.any(&is_its)),
             };
-            if any_stmt(&self.program.nest.body, &is_plain_use) {
+            // An atomic update would be checked for overflow.
+            let wraps = self.wrapped.iter().any(|it| it.any(&is_its));
+            if wraps || any_stmt(&self.program.nest.body, &is_plain_use) {
                 return Err(self.too_large(name));
             }
         }

@@ -86,4 +86,8 @@ fn histograms(keys: &[u32]) -> (Vec<u32>, u32, Vec<f64>, Vec<i64>) {
 fn large_arrays_take_exact_terms_atomically() {
     let keys: Vec<u32> = (0..30_000).map(|at| at * 7 % 20_011).collect();
     agree(|| histograms(&keys));
+    let kernels = offload::with_device(offload::Device::Emulated, || {
+        offload::kernels(|| drop(histograms(&keys)))
+    });
+    assert_eq!(kernels.len(), 1);
 }
