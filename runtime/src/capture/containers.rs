@@ -137,7 +137,6 @@ macro_rules! pointers {
             }
         }
 
-        #[diagnostic::do_not_recommend]
         impl<T: DeviceData + ?Sized> DeviceData for $ty {}
     )*};
 }

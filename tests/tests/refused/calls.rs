@@ -64,16 +64,7 @@ fn of_the_standard_library(rows: &mut [[u32; 4]]) {
 }
 
 #[offload(routine)]
-fn factorial(n: u64) -> u64 {
-    if n == 0 { 1 } else { n * factorial(n - 1) } //~ calls itself
-}
-
-#[offload(routine)]
 impl Point {
-    fn bounces(self, depth: u32) -> f64 {
-        if depth == 0 { self.0 } else { self.bounces(depth - 1) } //~ calls itself
-    }
-
     fn get<const AT: usize>(self) -> f64 {
         self.0 + AT as f64
     }

@@ -113,7 +113,7 @@ impl Lowering<'_> {
         lowered: &[ir::Expr],
         span: Span,
     ) -> TokenStream {
-        let mut all = quote!(());
+        let mut all = quote_spanned!(span=> ());
         for (argument, lowered) in written.into_iter().zip(lowered) {
             // rustc does not infer a closure's parameters through a call.
             if lowered.any(&|it| matches!(it.kind, Kind::Closure(..)))
@@ -122,12 +122,12 @@ impl Lowering<'_> {
                     Kind::Closure(..) | Kind::Moved(_) | Kind::Borrow(..) | Kind::Block(..)
                 )
             {
-                all = quote!(((), #all));
+                all = quote_spanned!(span=> ((), #all));
                 continue;
             }
             let slot = self.declare_slot(span, quote!(Slot));
             self.edit(Edition::Typed, argument, |it| quote_spanned!(span=> #slot.tie(#it)));
-            all = quote!((#slot, #all));
+            all = quote_spanned!(span=> (#slot, #all));
         }
         quote_spanned!(span=> .given(#all))
     }
