@@ -42,7 +42,7 @@ fn wide(a: &mut [u128]) {
 
 #[offload]
 fn clause(names: Vec<String>) {
-    #[offload(data, copyin(names))] //~ data clause //~ data clause
+    #[offload(data, copyin(names))] //~ data clause
     {}
 }
 
