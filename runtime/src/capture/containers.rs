@@ -57,7 +57,12 @@ unsafe impl<T: Capture> Capture for Vec<T> {
 // SAFETY: an array of values is a value whose elements lie as a slice's; any other is a table.
 unsafe impl<T: Capture, const N: usize> Capture for [T; N] {
     const VALUE: bool = T::VALUE;
-    holds!(if T::VALUE { Bytes::Elements } else { T::BYTES });
+    // A loop on all cores can write the values in a table, so no copy may stand in for one that holds any.
+    holds!(match T::BYTES {
+        _ if T::VALUE => Bytes::Elements,
+        Bytes::Headers => Bytes::Headers,
+        _ => Bytes::Other,
+    });
 
     fn shape() -> Shape {
         match <[T]>::shape() {

@@ -77,7 +77,25 @@ fn changed_copies(planets: &[Planet]) -> f64 {
         .sum()
 }
 
+#[derive(DeviceData)]
+struct Agent {
+    path: Vec<f64>,
+    length: f64,
+}
+
+#[offload]
+fn in_a_fixed_array() -> [f64; 2] {
+    let mut agents = [2.0, 3.0].map(|step| Agent { path: vec![step; 2], length: 0.0 });
+    #[offload]
+    for i in 0..2 {
+        let agent = agents.get_mut(i).unwrap();
+        agent.length = agent.path.iter().sum();
+    }
+    agents.map(|it| it.length)
+}
+
 pub(crate) fn main() {
+    launched(|| assert_eq!(in_a_fixed_array(), [4.0, 6.0]));
     let planets = [Planet { name: "Mars", mass: 1.0 }].to_vec();
     assert_eq!((changed_copies(&planets), planets[0].mass), (2.0, 1.0));
 
