@@ -5,9 +5,9 @@ use super::{
     values::{Value, View},
 };
 use crate::{
-    builtins::Method as M,
+    builtins::{Intrinsic, Method as M},
     ir::Binary,
-    program::{Expr, Intrinsic, Op, Stmt},
+    program::{Expr, Op, Stmt},
     types::Ty,
 };
 

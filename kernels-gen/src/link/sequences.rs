@@ -8,7 +8,7 @@ use super::{
 use crate::{
     builtins::{Effect, Intrinsic, Method as M},
     ir::Binary::{self, Le, Lt},
-    program::{Expr, Home, Op, Stmt},
+    program::{Expr, Home, Op},
     types::{Scalar, Ty},
 };
 

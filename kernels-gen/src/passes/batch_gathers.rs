@@ -33,7 +33,9 @@ pub(crate) fn batch_gathers(program: &mut Program, variant: &Variant) {
     for how in &variant.schedule.batched {
         program.edit_body(|program, body| {
             flow::expand(body, &mut |stmt, out| match &stmt {
-                Stmt::For(it) if it.label == how.label && Steps::can_overlap(program, &it.body) => {
+                Stmt::For(it)
+                    if it.label == how.label && Steps::can_overlap_in_order(program, &it.body) =>
+                {
                     let (start, width) = (Expr::usize(0), Expr::usize(how.steps as usize));
                     if it.steps() == width {
                         return out.extend(batch(program, it, how.steps, [&start, &width]));

@@ -78,6 +78,21 @@ fn sure_loads(expr: &Expr) -> Vec<&Expr> {
     }
 }
 
+/// Whether the effects only change variables, and can wait until the other statements have run.
+fn can_defer_effects(staged: &[(Stage, Stmt)]) -> bool {
+    let (mut read, mut changed) = (HashSet::new(), HashSet::new());
+    staged.iter().all(|(stage, stmt)| {
+        let whole = std::slice::from_ref(stmt);
+        if *stage != Stage::Effect {
+            return flow::used(whole).is_disjoint(&changed)
+                && flow::carried(whole).iter().all(|var| !read.contains(var));
+        }
+        read.extend(flow::used(whole));
+        changed.extend(flow::carried(whole));
+        !any_stmt(whole, &|it| it.stores() || matches!(it, Stmt::Push(..) | Stmt::Check(..)))
+    })
+}
+
 impl Steps {
     /// In a gather such as `values[k] * x[columns[k]]`, loads `values[k]` together with `columns[k]`.
     ///
@@ -199,12 +214,17 @@ impl Steps {
             }
             staged.push((Stage::Effect, stmt));
         }
+        if can_defer_effects(&staged) {
+            staged.sort_by_key(|it| it.0 == Stage::Effect);
+        }
         Some(staged)
     }
 
-    /// Whether the loads of several steps of such a body can be issued together.
-    pub(super) fn can_overlap(program: &mut Program, body: &[Stmt]) -> bool {
-        Self::stages(program, body, &[]).is_some()
+    /// Whether the loads of several steps can be issued together, though the steps depend on each other.
+    /// A step must then have all its effects before the next has any.
+    pub(super) fn can_overlap_in_order(program: &mut Program, body: &[Stmt]) -> bool {
+        Self::stages(program, body, &[])
+            .is_some_and(|staged| staged.is_sorted_by_key(|it| it.0 == Stage::Effect))
     }
 
     /// The statements that run `body` for each step that exists. It may assign `terms` even for one that does not.

@@ -78,6 +78,8 @@ const STEPS: &[&str] = &[
     "sum = STEP(L); out[i * w + s + j] = sum;",
     "out[i * w + s + j] MIX= L; if ? { sum MIX= L; }",
     "sum MIX= other_T[shuffled[i * q + j]]; at ^= # as usize;",
+    "sum = STEP(other_T[shuffled[i * q + j]]);",
+    "let mut near = other_T[shuffled[i * q + j]]; sum = STEP(near); near = L; sum MIX= near;",
     "for z in 0..2 { sum = STEP(line_T[i * w + j + z]); }",
     "out[i * w + s + j] = first MIX L; at = at.max(j ^ i);",
     "out[i * w + s + j / 2] MIX= L;",
@@ -170,8 +172,13 @@ impl Generator {
         self.follow(2);
         for _ in 0..=self.random.below(2) {
             let steps = self.random.pick(&[LANES, &[UNEVEN, UNEVEN, "(0..q).rev()"]].concat());
-            let step = if is_float(ty) && self.one_in(2) { FLOAT_STEPS } else { STEPS };
-            body += &format!("for j in {steps} {{\n{}}}\n", self.body(step, head, ty));
+            body += &format!("for j in {steps} {{\n");
+            // The parts of a step hand `sum` on to each other, so no pass may part them.
+            for _ in 0..=usize::from(self.one_in(3)) {
+                let step = if is_float(ty) && self.one_in(2) { FLOAT_STEPS } else { STEPS };
+                body += &self.body(step, head, ty);
+            }
+            body += "}\n";
         }
         self.follow(1);
         body + &after + &self.body(&["HERE MIX= sum MIX at as T;"], head, ty)

@@ -93,6 +93,29 @@ fn pulls<T: num_traits::Float + offload::DeviceCopy + Into<f64>>(at: &[T]) -> Ve
     pulls.iter().flat_map(|&(last, signs)| [bits(last.into()), signs]).collect()
 }
 
+#[offload]
+fn decaying_gathers(values: &[f64], at: &[u32]) -> Vec<u64> {
+    let mut sums = vec![[0.0; 3]; at.len() / 8];
+    #[offload]
+    for row in 0..sums.len() {
+        let (mut sum, mut lagging, mut last, mut mixed) = (1.0, 0.0, 0.0, 0.0);
+        for step in 0..8 {
+            sum *= 0.5;
+            sum += values[at[row * 8 + step] as usize];
+            lagging += last * sum;
+            last = values[at[row * 8 + step] as usize];
+        }
+        for step in 0..8 {
+            let mut term = values[at[row * 8 + step] as usize];
+            mixed += term;
+            term *= values[at[row * 8 + 7 - step] as usize];
+            mixed *= term;
+        }
+        sums[row] = [sum, lagging, mixed];
+    }
+    sums.into_iter().flatten().map(bits).collect()
+}
+
 /// The steps that a walk from `start` takes to come down to 1, unless it first rises too high.
 #[offload(routine)]
 fn walk(start: u64) -> Option<u32> {
@@ -148,6 +171,9 @@ pub(crate) fn main() {
     };
     let terms: Vec<f64> = (0..10_000).map(term).collect();
     check("rs::add_runs<", || row_sums(&terms, &starts));
+
+    let at: Vec<u32> = (0..800).map(|at| (hash(at) % 2600) as u32).collect();
+    check("all_hold", || decaying_gathers(&terms, &at));
 
     let edges = [0.0, -0.0, 1e-40, 3e38, 1e-300, 1e300, 5e-324, f64::INFINITY, f64::NAN];
     let place = |at: usize| if at % 15 == 7 { edges[at / 15] } else { (uniform(at % 100) - 0.3).powi(9) };
