@@ -62,7 +62,8 @@ pub(crate) fn build(clauses: &str, source: &str, debug: bool) -> Result<Linked, 
     let types = lowered.questions.facts.iter().map(|fact| {
         let fact = fact.to_string();
         let code = if fact.contains("add_fact (") { &fact } else { grouped.next().unwrap() };
-        code.split(" ;").next().unwrap().ends_with("ty ())")
+        let question = code.split(" ;").next().unwrap();
+        question.ends_with("ty ())") || question.ends_with("element ())")
     });
     LOWERED.set((lowered.unit.encode().leak(), debug, types.collect()));
     let captures = lowered.unit.clauses.captures;

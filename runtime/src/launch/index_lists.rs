@@ -300,7 +300,9 @@ impl Arguments<'_> {
         let ([family, list], program) = (self.lists.family?, &self.request.instance.program);
         let own = self.lists.distinct.first()?.array;
         let others = program.arrays.iter().enumerate().filter(|&(id, it)| id != own && it.read);
-        let vars = others.flat_map(|(_, it)| it.pointer.iter().chain(&it.strides));
+        // Neither launch writes its own list. With equal extents, it cannot write the other's either.
+        let vars =
+            others.flat_map(|(_, it)| it.pointer.iter().chain(&it.extents).chain(&it.strides));
         let arrays = vars.filter_map(|&var| Some(self.lists.words[program.word_of(var)?]));
         Some(Cells { family, list, arrays: arrays.collect() })
     }

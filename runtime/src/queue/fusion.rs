@@ -89,11 +89,11 @@ impl Queue {
     pub(super) fn hold_for_fusion(&mut self, launch: &Launch, route: Route) -> bool {
         let is_own = |it: &&'static dyn Kernel| ptr::addr_eq(*it, launch.kernel);
         let Fusions { held, awaited, groups, noted, .. } = &self.fusions;
-        if self.fusions.route != Some(route)
-            || awaited.is_some_and(|(at, _)| !is_own(&groups[at].kernels[held.len()]))
-            || noted.len() == MAX_RUN
-            || noted.iter().any(|it| is_own(&it.0))
-        {
+        let is_over = match awaited {
+            Some((at, _)) => !is_own(&groups[*at].kernels[held.len()]),
+            None => noted.len() == MAX_RUN || noted.iter().any(|it| is_own(&it.0)),
+        };
+        if is_over || self.fusions.route != Some(route) {
             self.end_run();
         }
         self.flush_held_conflicts(launch.touches);

@@ -29,6 +29,24 @@ fn rank(state: &mut [u64], last: &mut [u64], lists: &[Vec<u32>]) {
     }
 }
 
+#[offload]
+fn set(state: &mut [u32], list: &[u32], value: u32) {
+    #[offload]
+    for &cell in list {
+        state[cell as usize] = value;
+    }
+}
+
+/// The last launch overwrites the list of the one before.
+#[offload]
+fn overwrite_a_list(buffer: &mut [u32], tail: &[u32]) {
+    set(buffer, tail, 7);
+    buffer[60..].copy_from_slice(&[1, 2, 3, 4]);
+    let (head, list) = buffer.split_at_mut(60);
+    set(head, list, 9);
+    set(buffer, tail, 7);
+}
+
 fn updated(lists: &[Vec<u32>], rounds: u64) -> Vec<[u64; 2]> {
     let mut state = vec![[1, 2]; CELLS as usize];
     update(&mut state, lists, rounds);
@@ -53,5 +71,8 @@ pub(crate) fn main() {
         rank(&mut state, &mut last, &apart);
         (state, last)
     };
+    let mut buffer = vec![0; 64];
+    overwrite_a_list(&mut buffer, &[60, 61, 62, 63]);
+    assert_eq!(buffer[..8], [0, 9, 9, 9, 9, 0, 0, 0]);
     assert!(ranked() == with_device(Device::Serial, ranked));
 }
