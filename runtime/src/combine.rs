@@ -44,6 +44,7 @@ macro_rules! with_operator {
             Reduce::Sum => $then(|a: F, b: F| a + b),
             Reduce::Product => $then(|a: F, b: F| a * b),
             Reduce::Min => $then(|a: F, b: F| if b < a || a.is_nan() { b } else { a }),
+            Reduce::Compared(rule) => $then(|a: F, b: F| if rule.takes(a, b) { b } else { a }),
             _ => $then(|a: F, b: F| if b > a || a.is_nan() { b } else { a }),
         }
     };
@@ -183,6 +184,7 @@ impl Combiner {
                     Reduce::And => a & b,
                     Reduce::Or => a | b,
                     Reduce::Xor => a ^ b,
+                    Reduce::Compared(_) => unreachable!("only floats tie with different bits"),
                 };
                 into.add(at * size).copy_from(combined.to_le_bytes().as_ptr(), size)
             };

@@ -2,10 +2,21 @@
 
 use super::{Emitter, expr::Binds};
 use crate::{
+    ir::{Comparison, Reduce},
     program::{Expr, Primitive},
     target::WARP,
     types::Ty,
 };
+
+/// The prelude's struct that combines two terms.
+fn operator(op: Reduce) -> String {
+    match op {
+        Reduce::Compared(Comparison { is_max, takes_ties, replaces_nan }) => {
+            format!("rs::Compared<{is_max}, {takes_ties}, {replaces_nan}>")
+        }
+        _ => format!("rs::{op:?}"),
+    }
+}
 
 impl Emitter<'_> {
     pub(super) fn primitive(&mut self, primitive: Primitive, expr: &Expr) -> (String, Binds) {
@@ -22,17 +33,17 @@ impl Emitter<'_> {
             Fresh => ("rs::fresh".into(), false),
             LoadPack => (format!("rs::load_pack<{}>", expr.ty.size() / args[0].ty.size()), false),
             StorePack => ("rs::store_pack".into(), false),
-            Combine(op) => (format!("rs::{op:?}::of"), false),
+            Combine(op) => (format!("{}::of", operator(op)), false),
             BlockBarrier => ("__syncthreads".into(), true),
             Barrier(WARP) => ("__syncwarp".into(), true),
             Barrier(lanes) => (format!("rs::barrier<{lanes}>"), true),
             Any(lanes) => (format!("rs::any<{lanes}>"), true),
             Broadcast(lanes) => (format!("rs::broadcast<{lanes}>"), true),
-            GroupTotal(op, lanes) => (format!("rs::group_total<rs::{op:?}, {lanes}>"), true),
-            BlockTotal(op) => (format!("rs::block_total<rs::{op:?}>"), true),
-            ChunkTotal(op) => (format!("rs::chunk_total<rs::{op:?}>"), true),
+            GroupTotal(op, lanes) => (format!("rs::group_total<{}, {lanes}>", operator(op)), true),
+            BlockTotal(op) => (format!("rs::block_total<{}>", operator(op)), true),
+            ChunkTotal(op) => (format!("rs::chunk_total<{}>", operator(op)), true),
             RunTotal(op) => (
-                format!("rs::run_total<rs::{op:?}, sizeof({})>", self.ty(&args[0].root().ty)),
+                format!("rs::run_total<{}, sizeof({})>", operator(op), self.ty(&args[0].root().ty)),
                 false,
             ),
             Ballot => ("rs::ballot".into(), true),

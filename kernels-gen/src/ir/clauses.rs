@@ -2,6 +2,7 @@
 
 use super::{Expr, Slot};
 use nanoserde::{DeBin, SerBin};
+use std::cmp::Ordering;
 
 /// What a loop's directive says. Arrays are named by their field path, without subscripts.
 #[derive(Debug, Default, SerBin, DeBin)]
@@ -76,6 +77,37 @@ pub enum Reduce {
     And,
     Or,
     Xor,
+    /// No clause names it: the linker finds it in the place of `Min` or `Max`.
+    Compared(Comparison),
+}
+
+/// A minimum or maximum of floats that is just what a comparison in the loop makes of two terms.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, SerBin, DeBin)]
+pub struct Comparison {
+    pub is_max: bool,
+    /// Whether a term replaces an equal one before it, and a NaN before it.
+    pub takes_ties: bool,
+    pub replaces_nan: bool,
+}
+
+impl Comparison {
+    /// Whether `term` replaces `running`. `rs::Compared` in the prelude says the same.
+    pub fn takes<F: PartialOrd>(self, running: F, term: F) -> bool {
+        match term.partial_cmp(&running) {
+            Some(Ordering::Equal) => self.takes_ties,
+            Some(order) => order.is_gt() == self.is_max,
+            None => self.replaces_nan && term.partial_cmp(&term).is_some(),
+        }
+    }
+
+    /// The number that changes nothing.
+    pub fn identity(self) -> f64 {
+        match self {
+            Self { replaces_nan: true, .. } => f64::NAN,
+            Self { is_max: true, .. } => f64::NEG_INFINITY,
+            _ => f64::INFINITY,
+        }
+    }
 }
 
 impl Reduce {

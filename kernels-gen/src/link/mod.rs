@@ -41,6 +41,7 @@ mod sequences;
 mod sized_sums;
 mod sorting;
 mod streams;
+mod ties;
 mod totals;
 mod unordered;
 mod values;

@@ -150,6 +150,7 @@ impl<'a> Linker<'a> {
         }
         self.review_updates_in_place()?;
         let meets_nan = self.guard_against_nan();
+        self.order_ties()?;
         self.review_host_code(meets_nan)?;
         self.narrow_copies();
         self.add_witnesses();
@@ -196,7 +197,7 @@ impl<'a> Linker<'a> {
             suits &= match clause.op {
                 Reduce::And | Reduce::Or | Reduce::Xor => !scalar.is_float(),
                 Reduce::Sum | Reduce::Product => scalar != Scalar::Bool,
-                Reduce::Min | Reduce::Max => true,
+                Reduce::Min | Reduce::Max | Reduce::Compared(_) => true,
             }
         });
         if !is_selected && (!suits || start.ty.holds_enum() || start.ty.size() == 0) {

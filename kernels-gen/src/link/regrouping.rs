@@ -301,7 +301,7 @@ impl<'a> Linker<'a> {
                     Reduce::Min => Some(Binary::Min),
                     Reduce::Max => Some(Binary::Max),
                     Reduce::Xor => Some(Binary::BitXor),
-                    Reduce::And | Reduce::Or => None,
+                    Reduce::And | Reduce::Or | Reduce::Compared(_) => None,
                 };
                 let is_kept = keeps.is_none_or(|keeps| {
                     let mut shares = Shares::new(&self.program, keeps, var);

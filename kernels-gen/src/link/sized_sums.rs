@@ -102,7 +102,7 @@ impl Linker<'_> {
         for (at, name) in &self.in_place {
             let ops: &[Binary] = match self.current().unit.clauses.reductions[*at].op {
                 Reduce::Sum => &[Binary::Add, Binary::Sub],
-                Reduce::Product => &[],
+                Reduce::Product | Reduce::Compared(_) => &[],
                 Reduce::Min => &[Binary::Min],
                 Reduce::Max => &[Binary::Max],
                 Reduce::And => &[Binary::BitAnd],

@@ -58,6 +58,7 @@ impl Expr {
             (Ty::Scalar(it), Reduce::And) => {
                 Self::integer(if *it == Scalar::Bool { 1 } else { -1 }, *it)
             }
+            (Ty::Scalar(it), Reduce::Compared(rule)) => Self::number(rule.identity(), *it),
             (Ty::Scalar(it), Reduce::Min) => Self::number(f64::INFINITY, *it),
             (Ty::Scalar(it), Reduce::Max) => Self::number(f64::NEG_INFINITY, *it),
             (Ty::Scalar(it), _) => Self::number(parts[0], *it),

@@ -187,9 +187,9 @@ pub struct Reduction {
 }
 
 impl Program {
-    /// Whether the result of a reduction depends on how its terms are grouped, as floats round.
+    /// Whether the result of a reduction depends on how its terms are grouped, as floats round and zeros tie.
     pub fn is_ordered(&self, reduction: &Reduction) -> bool {
-        matches!(reduction.op, Reduce::Sum | Reduce::Product)
+        matches!(reduction.op, Reduce::Sum | Reduce::Product | Reduce::Compared(_))
             && !reduction.scan
             && reduction.witness.is_none()
             && reduction.ty.any(&|part| part.scalar().is_some_and(Scalar::is_float))

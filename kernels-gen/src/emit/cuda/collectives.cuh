@@ -60,6 +60,13 @@ struct Max {
   static __device__ i32 of(i32 a, i32 b) { return rs::unfused(b > a ? b : a); }
   static __device__ u32 of(u32 a, u32 b) { return rs::unfused(b > a ? b : a); }
 };
+//# Compared
+// A minimum or maximum that decides as the loop's own comparison does. `a` comes before `b`.
+template <bool IsMax, bool TakesTies, bool ReplacesNan> struct Compared {
+  template <class T> static __device__ T of(T a, T b) {
+    return (IsMax ? b > a : b < a) || (TakesTies && b == a) || (ReplacesNan && a != a) ? b : a;
+  }
+};
 //# And
 struct And {
   template <class T> static __device__ T of(T a, T b) { return a & b; }
@@ -180,11 +187,17 @@ template <u32 Lanes, class T> __device__ T elect(T value, bool wins) {
     return value;
   }
 }
+//# has_sides
+// Whether it matters which operand is the first.
+template <class Op> constexpr bool has_sides = false;
+template <bool... Rules> constexpr bool has_sides<rs::Compared<Rules...>> = true;
 //# chunk_total
 // Adds a warp's values to the tree over its chunks, and gives the whole branch that ends with them.
 // In `stack`, lane `h` keeps the branch of height `h` that waits for its right neighbour.
 template <class Op, class T> __device__ T chunk_total(T& stack, T value, u32 chunk) {
   value = rs::pairs<Op, 32>(value);
+  // Only the first lane has had each pair in its order.
+  if constexpr (rs::has_sides<Op>) value = rs::from_lane(value, 0);
   u32 height = 0;
   for (; chunk >> height & 1; ++height) value = Op::of(rs::from_lane(stack, height), value);
   if (threadIdx.x % 32 == height) stack = value;

@@ -164,6 +164,7 @@ fn only_updated(review: &mut Review, expr: &Expr, variable: Variable, op: Reduce
             Reduce::And => format!("{name} &= x"),
             Reduce::Or => format!("{name} |= x"),
             Reduce::Xor => format!("{name} ^= x"),
+            Reduce::Compared(_) => unreachable!("no clause names it"),
         };
         let (problem, help) = match stored {
             Some(_) => (
