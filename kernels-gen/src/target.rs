@@ -5,7 +5,7 @@ pub const WARP: u32 = 32;
 /// The most threads of a block.
 pub const MAX_THREADS: u32 = 1024;
 /// The bytes that one instruction can move.
-pub(crate) const PACK_BYTES: u64 = 16;
+pub const PACK_BYTES: u64 = 16;
 /// The least bytes that memory hands to a thread.
 pub(crate) const SECTOR_BYTES: u64 = 32;
 /// The bytes of a cache line.

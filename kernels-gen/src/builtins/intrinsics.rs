@@ -54,7 +54,7 @@ intrinsics! {
         WrappingPow PowFits Count CountThrough DivCeil DivEuclid RemEuclid Isqrt Ilog
         CountOnes LeadingZeros TrailingZeros RotateLeft ReverseBits SwapBytes;
     Prelude Stepped Sequence: FromBits FloatDivEuclid FloatRemEuclid;
-    Prelude Rounded Sequence: Asinh Acosh Atanh Powi FromPolar ComplexCbrt ComplexSqrt ComplexExp ComplexLn ComplexPowf
+    Prelude Rounded Sequence: Asinh Acosh Atanh Powi Rsqrt FromPolar ComplexCbrt ComplexSqrt ComplexExp ComplexLn ComplexPowf
         ComplexSin ComplexCos ComplexSinh ComplexCosh;
     Analysis Exact Instruction: AnyBelow Unfollowed;
 }

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     ir::{Binary, Unary},
-    program::{Expr, Op, Origin},
+    program::{Expr, Home, Op, Origin},
     types::{Scalar, Ty},
 };
 
@@ -234,14 +234,21 @@ impl Emitter<'_> {
             }
             Op::Load(access) => {
                 let (array, base) = (&self.program.arrays[access.array], self.expr(&args[0]));
+                let element = |this: &mut Self| {
+                    format!(
+                        "{}{}",
+                        if array.written { "" } else { "const " },
+                        this.ty(&array.element)
+                    )
+                };
                 let base = if args[0].as_var().is_some_and(|var| self.array_at(var).is_some()) {
                     base
+                } else if !matches!(array.home, Home::InTable | Home::Table) {
+                    format!("(({}*){base})", element(self))
+                } else if self.variant.assumptions.packed.contains(&access.array) {
+                    format!("rs::packed(rs::at_address<{}>({base}))", element(self))
                 } else {
-                    format!(
-                        "(({}{}*){base})",
-                        if array.written { "" } else { "const " },
-                        self.ty(&array.element)
-                    )
+                    format!("rs::at_address<{}>({base})", element(self))
                 };
                 format!("{base}[{}]", self.offset(expr))
             }

@@ -6,7 +6,9 @@
 mod clauses;
 mod facts;
 
-pub use clauses::{Clauses, Comparison, EFFECT_IN_SEARCH, Reduce, Reduction, Selection, UNORDERED, covers};
+pub use clauses::{
+    Clauses, Comparison, EFFECT_IN_SEARCH, Reduce, Reduction, Selection, UNORDERED, covers,
+};
 pub use facts::{Describe, Description, Fact, Impl, Implementation, Impls, Profile, Trait};
 
 use crate::{builtins::Method, types::Scalar};

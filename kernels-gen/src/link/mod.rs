@@ -36,6 +36,7 @@ mod refusals;
 mod regrouping;
 mod remote;
 mod results;
+mod roots;
 mod selections;
 mod sequences;
 mod sized_sums;

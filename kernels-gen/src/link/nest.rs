@@ -156,6 +156,9 @@ impl<'a> Linker<'a> {
         self.add_witnesses();
         self.peel_guard();
         self.review_pushes()?;
+        if self.program.fast_math {
+            super::roots::invert_roots(&mut self.program);
+        }
         let mut private = self
             .program
             .vars

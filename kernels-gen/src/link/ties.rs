@@ -36,7 +36,10 @@ fn is_unsigned(value: &Expr, unsigned: &HashSet<VarId>) -> bool {
         (Op::Var(var), _) => unsigned.contains(var),
         (Op::Call(FloatAbs | Fabs | Exp | Exp2 | Hypot), _) => true,
         (Op::Binary(Binary::Mul), [left, right]) if left == right => true,
-        (Op::Binary(Binary::Add | Binary::Mul | Binary::Div | Binary::Min | Binary::Max), parts)
+        (
+            Op::Binary(Binary::Add | Binary::Mul | Binary::Div | Binary::Min | Binary::Max),
+            parts,
+        )
         | (Op::Call(Sqrt) | Op::Cast, parts)
         | (Op::Select, [_, parts @ ..]) => are_unsigned(parts),
         _ => false,
@@ -76,7 +79,8 @@ fn ties(program: &Program, (op, var): (Reduce, VarId), block: &[Stmt]) -> Ties {
             // Whether the comparison holds where the running value stays.
             let keeps = (is_greater == is_max) != term_is_left;
             let takes_ties = is_strict == keeps;
-            can_tie |= takes_ties || !is_unsigned(if term_is_left { left } else { right }, &unsigned);
+            can_tie |=
+                takes_ties || !is_unsigned(if term_is_left { left } else { right }, &unsigned);
             comparisons.insert(Comparison { is_max, takes_ties, replaces_nan: keeps });
         };
         stmt.exprs().into_iter().for_each(|expr| expr.each(&mut visit));

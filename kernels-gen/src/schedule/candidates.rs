@@ -34,6 +34,8 @@ pub struct Request<'a> {
     pub block: Option<[u32; 3]>,
     /// The most elements that any one array spans.
     pub span: u64,
+    /// Whether every array in a table starts at a multiple of the widest access.
+    pub has_packed_tables: bool,
     pub target: Target,
 }
 

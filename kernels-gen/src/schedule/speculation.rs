@@ -52,8 +52,8 @@ pub(super) fn loops(program: &Program, findings: &Findings, is_eager: bool) -> V
     let (mut found, mut inside) = (Vec::new(), Vec::new());
     each_stmt(&program.nest.body, &mut |stmt| {
         let Stmt::For(it) = stmt else { return };
-        let waits =
-            |stmt: &Stmt| stmt.exprs().iter().any(|it| it.any(&|it| usual_form(it).is_some()));
+        let is_slow = |it: &Expr| usual_form(it).is_some() || it.op == Op::Call(Intrinsic::Rsqrt);
+        let waits = |stmt: &Stmt| stmt.exprs().iter().any(|it| it.any(&is_slow));
         let trips = findings.loops.get(&it.label).and_then(|known| known.steps).unwrap_or(0);
         let (most_weight, fewest, most) = WRITTEN_OUT;
         let copies = |inner: &For| inner.steps().constant().unwrap_or(1) as u64;

@@ -25,7 +25,13 @@ fn cost(statement: &str, count: usize) -> [u64; 2] {
             }),
         );
         let findings = Analysis::of(program).run(program, words).unwrap();
-        let request = Request { words, block: None, span: 1_000_000, target: Target::H100 };
+        let request = Request {
+            words,
+            block: None,
+            span: 1_000_000,
+            has_packed_tables: false,
+            target: Target::H100,
+        };
         let plan = candidates(program, &findings, request, false).plan(0).unwrap();
         let text = compile(program, &plan.variant, &[]);
         assert!(text.source.lines().count() > count);

@@ -23,7 +23,8 @@ fn check(
         _ => vec![64],
     });
     let findings = Analysis::of(&linked.program).run(&linked.program, words).unwrap();
-    let request = Request { words, block: None, span: 4096, target: Target::H100 };
+    let request =
+        Request { words, block: None, span: 4096, has_packed_tables: false, target: Target::H100 };
     let all = candidates(&linked.program, &findings, request, true);
     let plans = (0..all.count()).map(|rank| all.plan(rank).unwrap());
     let plans = plans.flat_map(|plan| [Some(plan.clone()), plan.counting()]).flatten();

@@ -7,7 +7,10 @@ use crate::{
     memory::{Access, DeviceArray, Presence, absent_message},
     transfer::TransferPlan,
 };
-use offload_kernels_gen::program::{ArrayId, Input, InputKind};
+use offload_kernels_gen::{
+    program::{ArrayId, Input, InputKind},
+    target::PACK_BYTES,
+};
 use std::{cell::Cell, mem};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,9 +49,17 @@ pub(super) struct Arguments<'a> {
     /// Whether it uses residents at all, and whether one has no holder but this launch.
     pub uses_residents: bool,
     pub has_transients: Cell<bool>,
-    /// The most elements that an array in a table spans.
-    pub span: u64,
+    pub tables: Tables,
     next_leaf: usize,
+}
+
+/// What a schedule may rely on for the arrays in tables.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tables {
+    /// The most elements that one spans.
+    pub span: u64,
+    /// Whether any starts between two multiples of the widest access.
+    pub are_unaligned: bool,
 }
 
 impl Drop for Arguments<'_> {
@@ -79,7 +90,7 @@ impl<'a> Arguments<'a> {
             used,
             uses_residents,
             has_transients,
-            span: 0,
+            tables: Tables::default(),
             next_leaf: 0,
         }
     }
@@ -257,7 +268,8 @@ impl<'a> Arguments<'a> {
             &self.request.instance.program.arrays[bound.array],
         );
         let touch = bound.copy.touch(host, array.written);
-        self.span = self.span.max(touch.end.wrapping_sub(touch.start));
+        self.tables.span = self.tables.span.max(touch.end.wrapping_sub(touch.start));
+        self.tables.are_unaligned |= !bound.copy.ptr.is_multiple_of(PACK_BYTES);
         self.lists.touches.push(touch);
         Ok(())
     }

@@ -58,8 +58,13 @@ pub(super) fn fuse(members: &[Member], is_early: bool) -> Option<(usize, &'stati
         let (len, fusion) = longer.last()?;
         loops.truncate(len);
         let words = &joined(&loops, members);
-        let request =
-            Request { words, block: None, span: fusion.span(words), target: loops[0].target() };
+        let request = Request {
+            words,
+            block: None,
+            span: fusion.span(words),
+            has_packed_tables: false,
+            target: loops[0].target(),
+        };
         let plan = candidates(&fusion.program, &fusion.findings, request, false).plan(0).ok()?;
         (partials_of(&fusion.program, &plan) <= MIN_PARTIALS).then_some(())?;
         let text = pipeline::compile(&fusion.program, &plan.variant, &[]);

@@ -2,6 +2,7 @@
 
 use super::{
     LaunchRequest, Lists,
+    arguments::Tables,
     instance::Instance,
     kernel::{Compiled, Kernels, geometry, target_of},
     schedules, text,
@@ -267,20 +268,25 @@ impl Proof {
         proof
     }
 
-    /// The plan for the addresses in `words`. `span` is that of the arrays in tables.
+    /// The plan for the addresses in `words`.
     #[inline]
     pub(super) fn plan(
         &mut self,
         launch: &LaunchRequest,
         kernels: &mut Kernels,
         Lists { words, key, .. }: &mut Lists,
-        span: u64,
+        tables: Tables,
     ) -> Result<&mut LaunchPlan, String> {
         let &LaunchRequest { instance, context, block, .. } = launch;
-        let span = self.span.max(span);
+        let (span, has_packed_tables) = (self.span.max(tables.span), !tables.are_unaligned);
         let [x, y, z] = block.unwrap_or_default().map(u64::from);
         key.clear();
-        key.push(x | y << 16 | z << 32 | u64::from(span.leading_zeros()) << 48);
+        key.push(
+            x | y << 16
+                | z << 32
+                | u64::from(span.leading_zeros()) << 48
+                | u64::from(has_packed_tables) << 56,
+        );
         if let Some(rank) = schedules::forced_rank() {
             // A forced schedule may rely on the alignment of any array, however small the loop is.
             let pointers = instance.program.arrays.iter().filter_map(|array| array.pointer);
@@ -292,7 +298,7 @@ impl Proof {
             return Ok(&mut self.plans[at]);
         }
         let target = target_of(context.driver.expect("a device has a driver"));
-        let request = Request { words, block, span, target };
+        let request = Request { words, block, span, has_packed_tables, target };
         let is_tuned = tuning::is_on(context) && !is_checked() && !text::is_dumped();
         let (main, rivals) = self.schedule(instance, request, is_tuned)?;
         let counting = main.counting().map(|it| Step::new(launch, kernels, it)).transpose()?;

@@ -62,7 +62,7 @@ impl Arguments<'_> {
         let instance = request.instance;
         self.lists.touches.extend(proof.uses.iter().map(|used| used.touch(&self.lists.words)));
         let LaunchPlan { main, counting, tuning, .. } =
-            proof.plan(request, kernels, self.lists, self.span)?;
+            proof.plan(request, kernels, self.lists, self.tables)?;
         let Turn { step, lap, is_final, note } = match tuning {
             Some(tuning) => tuning.turn(request, kernels, main, &mut self.state.memory().queue),
             None => Turn::of(main),

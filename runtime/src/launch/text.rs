@@ -150,7 +150,13 @@ pub(super) fn offer_nominal(
     if proof.nominal.as_ref().is_none_or(|(known, _)| *known != block) {
         let mut words = words.to_vec();
         proof.uses.iter().for_each(|used| words[used.word] = 0);
-        let request = Request { words: &words, block, span: proof.span, target: Target::H100 };
+        let request = Request {
+            words: &words,
+            block,
+            span: proof.span,
+            has_packed_tables: true,
+            target: Target::H100,
+        };
         let Ok((main, _)) = proof.schedule(instance, request, false) else { return };
         let texts = main.counting().into_iter().chain([main]).map(|plan| {
             let text = with_deep_stack(|| pipeline::compile(&instance.program, &plan.variant, &[]));

@@ -141,6 +141,14 @@ template <class T> __device__ T powi(T x, i32 power) {
     if (left % 2) product *= x;
   return power < 0 ? 1 / product : product;
 }
+//# rsqrt
+template <class T> __device__ T rsqrt(T x) {
+#ifdef __CUDA_ARCH__
+  return ::rsqrt(x);
+#else
+  return 1 / sqrt(x);
+#endif
+}
 //# asinh
 // Rust computes the inverse hyperbolic functions by these formulas, which lose digits where C's do not.
 template <class T> __device__ T asinh(T x) {
@@ -300,6 +308,15 @@ template <class T> __device__ T swap_bytes(T x) {
 template <class T> __device__ T* aligned(T* array) { return (T*)__builtin_assume_aligned(array, sizeof(T)); }
 //# packed
 template <class T> __device__ T* packed(T* array) { return (T*)__builtin_assume_aligned(array, 16); }
+//# at_address
+// An array whose address was read from a table. Else the compiler would allow for it to be in shared memory.
+template <class T> __device__ T* at_address(u64 address) {
+#ifdef __CUDA_ARCH__
+  return (T*)__cvta_global_to_generic(address);
+#else
+  return (T*)address;
+#endif
+}
 //# Pack
 // Neighbouring elements that one instruction moves.
 template <class T, usize N> struct alignas(N * sizeof(T)) Pack { rs::Array<T, N> items; };

@@ -53,8 +53,12 @@ impl Chooser<'_> {
         let is_packed = |&id: &ArrayId| {
             let array = &self.program.arrays[id];
             let address = array.pointer.and_then(|var| self.word(var));
-            array.home == Home::Captured
-                && address.is_some_and(|address| (address as u64).is_multiple_of(PACK_BYTES))
+            let starts_aligned = match array.home {
+                Home::Captured => address.is_some_and(|it| (it as u64).is_multiple_of(PACK_BYTES)),
+                Home::InTable => array.read && self.request.has_packed_tables,
+                _ => false,
+            };
+            starts_aligned
                 && !self.assumptions.aligned.contains(&id)
                 && (array.written || !loads_ahead)
                 && self.fills_wider(id, is_large, is_peeled)
