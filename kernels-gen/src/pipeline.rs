@@ -11,11 +11,13 @@ use crate::{
 type Pass = fn(&mut Program, &Variant);
 
 /// The passes, in their order.
-const PASSES: [(&str, Pass); 23] = [
+const PASSES: [(&str, Pass); 24] = [
     // First, as the schedule has named loops and levels in the program that this leaves.
     ("set_depth", |program, variant| program.set_depth(variant.schedule.depth)),
     // While all checks are there, as a proof may rest on a test that the count leaves out.
     ("count_pushes", count_pushes),
+    // While the program is the one that the schedule has seen.
+    ("split_border", split_border),
     ("specialise", specialise),
     ("unroll", unroll),
     // After the checks have gone, as they keep most temporaries alive.

@@ -262,6 +262,11 @@ impl Analysis {
         }
     }
 
+    /// For each variable, whether the findings may depend on it.
+    pub(crate) fn relevant(&self) -> &[bool] {
+        &self.relevant
+    }
+
     /// The findings for a launch with these words, or why its iterations may race.
     pub fn run(&self, program: &Program, words: &[u64]) -> Result<Findings, String> {
         self.run_over(program, words, &[])

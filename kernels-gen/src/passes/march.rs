@@ -152,8 +152,9 @@ impl<'a> Marcher<'a> {
 
 pub(crate) fn march(program: &mut Program, variant: &Variant) {
     let Some(how) = &variant.schedule.march else { return };
-    let stencil = Stencil::of(program, how.levels, &[], &|it| it.unroll.unwrap_or(0))
-        .expect("the schedule has found a stencil");
+    let stencil =
+        Stencil::of(program, how.levels, &variant.assumptions, &|it| it.unroll.unwrap_or(0))
+            .expect("the schedule has found a stencil");
     let counters = how.levels.map(|level| program.nest.levels[level].counter);
     let moving = flow::dependents(program.nest.blocks(), HashSet::from(counters));
     for level in &mut program.nest.levels {

@@ -24,6 +24,7 @@ mod share_loops;
 mod shared_tile;
 mod specialise;
 mod speculate;
+mod split_border;
 mod stage_stores;
 mod unroll;
 
@@ -46,5 +47,6 @@ pub(crate) use share_loops::share_loops;
 pub(crate) use shared_tile::shared_tile;
 pub(crate) use specialise::specialise;
 pub(crate) use speculate::speculate;
+pub(crate) use split_border::split_border;
 pub(crate) use stage_stores::stage_stores;
 pub(crate) use unroll::unroll;

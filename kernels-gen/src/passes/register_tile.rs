@@ -105,7 +105,8 @@ pub(crate) fn register_tile(program: &mut Program, variant: &Variant) {
     let (at, width) = (program.var(point), across as u32);
     let offsets = [at.modulo(width).times_by(WARP), at.over(width)];
     let (mut firsts, mut indices, mut inside) = (Vec::new(), Vec::new(), Expr::bool(true));
-    for (level, offset) in tile.levels.into_iter().zip(offsets).skip(usize::from(across == 1)) {
+    let sides = tile.levels.into_iter().zip(offsets).zip(tile.points);
+    for ((level, offset), _) in sides.filter(|it| it.1 > 1) {
         let level = program.nest.levels[level].clone();
         let name = program.vars[level.counter].name.clone();
         let [first, own] =

@@ -8,6 +8,7 @@ mod build;
 mod depth;
 mod expr;
 pub(crate) mod flow;
+mod interior;
 mod nest;
 mod primitive;
 mod print;
@@ -15,6 +16,7 @@ mod push_bounds;
 mod verify;
 
 pub use expr::{Access, Expr, Node, Op, fold};
+pub(crate) use interior::Question;
 pub use nest::{Level, Nest};
 pub use primitive::{Axis, Primitive};
 

@@ -1,15 +1,15 @@
 //! Lists the legal ways to run a launch, the likely fastest first. All give the same results.
 
 use super::{
-    Grouping, Plan, Sharing,
-    choose::{Choice, choose, tilings},
+    Grouping, Interior, Plan, Sharing,
+    choose::{Choice, choose, pairings, tilings},
     cost::{LAUNCH_CYCLES, cycles},
-    refill,
+    interior, refill,
     sharing::{Finder, as_directed},
     speculation,
 };
 use crate::{
-    analysis::{Analysis, Findings},
+    analysis::{Analysis, Findings, MANY_ITERATIONS},
     program::{Home, Label, Program, Stmt, each_stmt, flow},
     target::Target,
 };
@@ -23,6 +23,8 @@ const REUSE_GAIN: f64 = 4.0;
 const SPECULATION_GAIN: f64 = 1.6;
 /// By how much threads that refill are taken to gain, where they are likely to. Only the data tell.
 const REFILL_GAIN: f64 = 1.5;
+/// By about how much the interior of a stencil gains from being plain.
+const INTERIOR_GAIN: f64 = 1.3;
 /// The most loops that join those that the directive names.
 const MAX_COLLAPSED: usize = 4;
 
@@ -45,6 +47,8 @@ pub(super) struct Form {
     pub(super) findings: Findings,
     /// The inner loops whose steps touch no element that another writes, as far as anyone has asked.
     independent: Vec<Label>,
+    /// Where it lies in the whole nest, if it is only that one's interior.
+    pub(super) interior: Option<Interior>,
 }
 
 /// The ways to run one launch.
@@ -58,12 +62,33 @@ pub struct Candidates<'a> {
 impl Form {
     fn new(mut program: Program, findings: Findings, independent: Vec<Label>) -> Self {
         program.nest.drop_proved(&findings.unproved, &[]);
-        Self { program, findings, independent }
+        Self { program, findings, independent, interior: None }
+    }
+
+    /// Its interior, if it has a border. Unless it `is_eager`, that must be large, and most of the nest.
+    fn interior(&self, words: &[u64], is_eager: bool) -> Option<Self> {
+        let cells = self.findings.iterations().filter(|_| is_eager || is_large(self))?;
+        let interior = interior::find(&self.program, &self.findings, words)?;
+        let mut program = self.program.clone();
+        program.narrow_to_interior(&interior.margins, &interior.answers);
+        let (findings, _) = Analysis::of_form(&program, words, &self.findings, &[]);
+        let inner =
+            findings.iterations().filter(|&it| it > 0 && findings.counts == findings.extents)?;
+        (is_eager || inner >= cells - cells / 4).then(|| Self {
+            program,
+            findings,
+            independent: Vec::new(),
+            interior: Some(interior),
+        })
     }
 
     fn cycles(&self, target: &Target) -> f64 {
         cycles(&self.program, &self.findings, target, 1, &[])
     }
+}
+
+fn is_large(form: &Form) -> bool {
+    form.findings.iterations().is_some_and(|it| it >= MANY_ITERATIONS)
 }
 
 fn inner_loops(program: &Program) -> Vec<Label> {
@@ -167,9 +192,9 @@ pub fn candidates<'a>(
         findings.is_open_ended || cycles(program, findings, target, 1, &[]) > MARGIN * LAUNCH_CYCLES
     };
     let looks_inside = is_deep && admits_inner_parallelism(program) && (all || is_long());
-    let forms = forms(program, findings, &request, looks_inside);
+    let mut forms = forms(program, findings, &request, looks_inside);
     let marked = program.nest.levels.len();
-    let mut priced = Vec::new();
+    let (mut priced, mut interiors) = (Vec::new(), Vec::new());
     for (at, form) in forms.iter().enumerate() {
         let directed =
             form.program.nest.has_vector_loop().then(|| as_directed(&form.program, &form.findings));
@@ -182,6 +207,7 @@ pub fn candidates<'a>(
             refill: None,
             is_eager: false,
             tiling: None,
+            paired: None,
         };
         let mut alone = form.cycles(target);
         if looks_inside {
@@ -192,7 +218,7 @@ pub fn candidates<'a>(
         }
         // A `block` clause says how many threads the user wants for what.
         if looks_inside && request.block.is_none() && run == 1 {
-            let Form { program, findings, independent } = form;
+            let Form { program, findings, independent, .. } = form;
             let options = Finder { program, findings, target, independent }.options(alone);
             let choice = |sharing: Sharing| Choice { sharing: Some(sharing), ..plain.clone() };
             priced.extend(
@@ -221,12 +247,30 @@ pub fn candidates<'a>(
             let time = if pays { alone / REFILL_GAIN } else { alone * MARGIN };
             priced.push((at, Choice { refill: Some(refill), ..plain.clone() }, time));
         }
-        let tiled = tilings(form, &plain, &request, all).into_iter();
         // Those that do not pay still come before the eager choices, which are the last.
-        priced
-            .extend(tiled.map(|(choice, time)| (at, choice, (alone * time).min(f32::MAX.into()))));
+        let tiled = |form: &Form, at: usize, alone: f64| {
+            let each = [tilings, pairings].map(|list| list(form, &plain, &request, all));
+            each.into_iter()
+                .flatten()
+                .map(move |(choice, time)| (at, choice, (alone * time).min(f32::MAX.into())))
+        };
+        priced.extend(tiled(form, at, alone));
+        if let Some(inner) = form.interior(request.words, all) {
+            let (at, is_small) = (forms.len() + interiors.len(), !is_large(form));
+            let time = if is_small { f32::MAX.into() } else { alone / INTERIOR_GAIN };
+            let choice = Choice { is_eager: is_small, ..plain.clone() };
+            // It pays only if a thread then takes several points.
+            let schedule = choose(&inner, &choice, &request).map(|plan| plan.variant.schedule);
+            let pays = schedule.is_ok_and(|it| it.coarsen.is_some() || it.register_tile.is_some());
+            priced.extend(
+                (pays || all).then(|| (at, choice, if pays { time } else { f32::MAX.into() })),
+            );
+            priced.extend(tiled(&inner, at, time));
+            interiors.push(inner);
+        }
         priced.push((at, plain, alone));
     }
+    forms.extend(interiors);
     priced.sort_by(|a, b| a.2.total_cmp(&b.2));
     Candidates { request, forms, choices: priced }
 }

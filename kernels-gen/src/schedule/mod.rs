@@ -8,6 +8,7 @@ mod candidates;
 mod choose;
 mod cost;
 mod grouping;
+mod interior;
 pub(crate) mod operands;
 mod plan;
 mod ragged;
@@ -77,6 +78,8 @@ pub struct Schedule {
     pub min_blocks: Option<u32>,
     /// Whether its blocks may be set up while the kernel before still runs, and then wait for that.
     pub starts_early: bool,
+    /// The later fields are about the interior alone, if there is one.
+    pub interior: Option<Interior>,
     pub unrolled: Vec<Unrolled>,
     pub register_tile: Option<RegisterTile>,
     pub shared_tile: Option<SharedTile>,
@@ -138,6 +141,15 @@ pub enum Mapping {
     Serial,
 }
 
+/// The iterations of a box for which no clamp, wrap or test of its border does anything.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Interior {
+    /// For each parallel loop, the iterations of the border at its start and at its end.
+    pub margins: Vec<[u32; 2]>,
+    /// The outcome there of each comparison, minimum and remainder of integers, in turn, if it has just one.
+    pub answers: Vec<Option<i8>>,
+}
+
 /// Several iterations of one loop for each thread.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Coarsen {
@@ -150,7 +162,7 @@ pub struct Coarsen {
 /// Iterations of two loops that one thread takes through the inner loops together.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct RegisterTile {
-    /// The fastest loop, along which the points lie a warp apart, and another.
+    /// The fastest loop, along which the points lie a warp apart, and another. For all pairs, it is the same.
     pub levels: [usize; 2],
     pub points: [u32; 2],
 }

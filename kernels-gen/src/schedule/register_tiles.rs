@@ -63,6 +63,16 @@ pub(crate) fn hold_updated_elements(program: &mut Program) {
     }
 }
 
+/// The bytes of the variables that each point changes.
+pub(super) fn held_bytes(program: &Program) -> u64 {
+    let mut held = 0;
+    each_stmt(&program.nest.body, &mut |stmt| match stmt {
+        Stmt::Let(var, _) if program.vars[*var].mutable => held += program.vars[*var].ty.size(),
+        _ => {}
+    });
+    held as u64
+}
+
 /// Why the iterations of these two loops cannot take each step together, if they cannot.
 pub(super) fn obstacle(program: &Program, levels: [usize; 2]) -> Option<&'static str> {
     let (nest, varying) = (&program.nest, varying(program, levels));

@@ -2,7 +2,7 @@
 //!
 //! The polynomials tell, for any sizes, which loads of neighbouring points are of one element.
 
-use super::stages::certain_loads;
+use super::{Assumptions, stages::certain_loads};
 use crate::{
     ir::{Binary, Unary},
     program::{Expr, For, Home, Op, Program, Stmt, VarId, any_stmt, flow, rewrite},
@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 const MAX_NODES: usize = 96;
 const MAX_TERMS: usize = 64;
 
-/// A sum, modulo 2^64, of products of [`Stencil::atoms`], each with its factor.
+/// A sum of products of [`Stencil::atoms`], each with its factor. It wraps as an offset does.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Polynomial(pub(crate) BTreeMap<Vec<usize>, i64>);
 
@@ -75,6 +75,8 @@ pub(crate) struct Stencil {
     pub(crate) stores: Vec<Tap>,
     /// The counters of the fastest and the slowest loop, and then what does not change with them.
     pub(crate) atoms: Vec<Expr>,
+    /// The bytes of an offset. Two that agree in these are of one element.
+    offset_bytes: usize,
 }
 
 struct Flattener<'a> {
@@ -137,7 +139,7 @@ impl Stencil {
     pub(crate) fn of(
         program: &mut Program,
         levels: [usize; 2],
-        unit_strides: &[VarId],
+        Assumptions { unit_strides, narrow, .. }: &Assumptions,
         steps: &dyn Fn(&For) -> u64,
     ) -> Option<Self> {
         let nest = program.nest.clone();
@@ -148,7 +150,8 @@ impl Stencil {
         flattener.block(&nest.body);
         let body = flattener.out;
         let atoms = levels.map(|level| program.var(nest.levels[level].counter)).into();
-        let mut stencil = Self { body: Vec::new(), loads: Vec::new(), stores: Vec::new(), atoms };
+        let ((loads, stores), offset_bytes) = (Default::default(), if *narrow { 4 } else { 8 });
+        let mut stencil = Self { body: Vec::new(), loads, stores, atoms, offset_bytes };
         let (own, mut stored) = (flow::declared(&body), HashSet::new());
         for stmt in &body {
             let is_stale = |part: &Expr| part.access().is_some_and(|it| stored.contains(&it.array));
@@ -195,7 +198,7 @@ impl Stencil {
         Some(Tap { place: place.clone(), slope: offset.slope(1)?, offset })
     }
 
-    /// An integer's value modulo 2^64, unless it follows the two counters in another way.
+    /// An integer's value in the bytes of an offset, unless it follows the two counters in another way.
     fn polynomial(&mut self, expr: &Expr) -> Option<Polynomial> {
         let is_integer = |it: &Expr| {
             matches!(it.ty, Ty::Scalar(scalar) if scalar.is_integer()) && it.ty.size() <= 8
@@ -214,7 +217,9 @@ impl Stencil {
             _ => None,
         };
         match exact {
-            Some(it) if expr.ty.size() == 8 => return (it.0.len() <= MAX_TERMS).then_some(it),
+            Some(it) if expr.ty.size() >= self.offset_bytes => {
+                return (it.0.len() <= MAX_TERMS).then_some(it);
+            }
             // A narrower type wraps sooner, which only a constant shows.
             Some(it) if it.0.keys().all(Vec::is_empty) => {
                 let value = expr.scalar().wrap(it.constant_term().into());

@@ -75,6 +75,19 @@ fn register_tile() {
 }
 
 #[test]
+fn register_tile_of_all_pairs() {
+    let source =
+        "for i in 0..n { let mut sum = 0; for k in 0..n { sum += table[k] ^ i; } line[i] = sum; }";
+    check("register_tile_of_all_pairs", "", source, |_, it| it.register_tile.is_some());
+}
+
+#[test]
+fn split_border() {
+    let source = "for j in 0..n { for i in 0..n { if j > 0 { grid[[j, i]] = table[j * n + (i + 1) % n] + table[j * n + i]; } } }";
+    check("split_border", "collapse = 2", source, |_, it| it.interior.is_some());
+}
+
+#[test]
 fn shared_tile() {
     let source = "for i in 0..n { for j in 0..n { for k in 0..n { grid[[i, j]] += table[i * n + k] * table[k * n + j]; } } }";
     check("shared_tile", "collapse = 2", source, |_, it| it.shared_tile.is_some());

@@ -41,11 +41,16 @@ const WINDOWS: &[&str] = &[
     "for y in 0..d { sum = STEP(plane_T[[i + y, j]]); }",
     "for z in 0..5 { sum = STEP(plane_T[[i, j + z]]); }",
     "for y in i.saturating_sub(1)..p.min(i + 2) { sum = STEP(line_T[y * w + j]); }",
+    "for y in 0..3 { sum = STEP(line_T[(i + y).saturating_sub(1).min(p - 1) * w + (j + 1) % q]); }",
+    "for z in -2i32..=1 { sum = STEP(plane_T[[(i as i32 + z).rem_euclid(p as i32) as usize, (j as i32 - z).clamp(0, q as i32 - 1) as usize]]); }",
+    "if i > 0 && j + 2 < q { sum = STEP(line_T[(i - 1) * w + j + 2] MIX line_T[i * w + j]); }",
+    "for z in 0..3 { let y = (i + z).wrapping_sub(1); if y >= p { continue; } sum = STEP(line_T[y * w + (j + q - 1) % q]); }",
 ];
 
 const PRODUCTS: &[&str] = &[
     "let mut sum = L;\nfor k in 0..d { sum = STEP(line_T[i * d + k] MIX other_T[k * w + j]); }\nHERE = sum;",
     "let mut sum = L;\nfor k in 0..d { sum = STEP(line_T[k * p + i] MIX other_T[j * d + k + s]); }\nHERE MIX= sum;",
+    "let (mut sum, own) = (L, L);\nfor k in 0..d { if own != line_T[k] { sum = STEP(own MIX other_T[k + s]); } }\nHERE = sum;",
     "for k in 0..d { let sum = HERE; HERE = STEP(line_T[i * d + k] MIX line_T[k * w + j]); }",
 ];
 

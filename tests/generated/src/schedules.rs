@@ -3,7 +3,7 @@
 use offload::Kernel;
 
 /// Each schedule, and text that only it gives.
-const MARKS: [(&str, &str); 39] = [
+const MARKS: [(&str, &str); 41] = [
     ("merged", "independent launches are merged"),
     ("looped", "cell < cells; cell +="),
     ("grid", "threadIdx.y"),
@@ -31,6 +31,8 @@ const MARKS: [(&str, &str); 39] = [
     ("points with checks", "If any point fails a check"),
     ("window", "the inner loops are a window"),
     ("register tile", "which share the loads of their inner loops"),
+    ("all pairs", "which share the loads of their partners"),
+    ("interior", "the interior runs without"),
     ("shared tile", "in shared memory, with"),
     ("march", "each thread marches"),
     ("prefetch", "_next["),

@@ -22,9 +22,9 @@ const LIGHT_STEP: u64 = 64;
 /// From this many steps on, loading an operand once for many points is worth their registers.
 const MANY_STEPS: u64 = 16;
 /// The bytes of variables that the points of a tile may hold together, in a block of up to 256 threads.
-const TILE_BYTES: u64 = 256;
+pub(super) const TILE_BYTES: u64 = 256;
 /// The threads that keep a device busy. Half as many all fit on it, whatever their registers.
-const MIN_THREADS: u64 = 1 << 16;
+pub(super) const MIN_THREADS: u64 = 1 << 16;
 /// The steps whose loads a thread issues together where there are few threads.
 const DEEP_STEPS: u64 = 32;
 /// So few threads have the registers for twice as many.
@@ -73,7 +73,7 @@ impl Chooser<'_> {
     }
 
     /// Unrolls by `steps` the loops that stream and have at least `fewest`. Says whether there are any.
-    fn unroll_streams(&mut self, steps: u64, fewest: u64) -> bool {
+    pub(super) fn unroll_streams(&mut self, steps: u64, fewest: u64) -> bool {
         let loops = self.inner_loops().into_iter();
         let chosen = loops.filter(|it| self.steps(it) >= fewest && streams(it));
         self.schedule.unrolled =
@@ -229,12 +229,10 @@ impl Chooser<'_> {
         if self.inner_loops().iter().any(|it| any_stmt(&it.body, &computes)) {
             return false;
         }
-        let mut held = 0;
-        each_stmt(&program.nest.body, &mut |stmt| match stmt {
-            Stmt::Let(var, _) if program.vars[*var].mutable => held += program.vars[*var].ty.size(),
-            _ => {}
-        });
-        let Some([across, down]) = self.tile_shape(levels, held as u64) else { return false };
+        let Some([across, down]) = self.tile_shape(levels, register_tiles::held_bytes(&program))
+        else {
+            return false;
+        };
         if across > 1 {
             self.extents[levels[0]] =
                 self.extents[levels[0]].div_ceil(across * u64::from(WARP)) * u64::from(WARP);

@@ -53,8 +53,8 @@ impl Chooser<'_> {
         {
             return None;
         }
-        let (mut program, strides) = (self.program.clone(), &self.assumptions.unit_strides);
-        let stencil = Stencil::of(&mut program, levels, strides, &|it| self.steps(it))?;
+        let mut program = self.program.clone();
+        let stencil = Stencil::of(&mut program, levels, &self.assumptions, &|it| self.steps(it))?;
         let is_carried = |tap: &&Tap| {
             let ahead = tap.offset.plus(&tap.slope);
             let is_ahead = |it: &Tap| it.place.access() == tap.place.access() && it.offset == ahead;

@@ -5,12 +5,14 @@ mod atomics;
 mod geometry;
 mod inner;
 mod march;
+mod pairs;
 mod points;
 mod report;
 mod shared_tile;
 mod storage;
 mod tiled;
 
+pub(super) use pairs::pairings;
 pub(super) use tiled::tilings;
 
 use super::{
@@ -47,6 +49,8 @@ pub(super) struct Choice {
     /// Whether to apply what pays only in a larger launch.
     pub(super) is_eager: bool,
     pub(super) tiling: Option<tiled::Tiling>,
+    /// The points that a thread takes through a loop over all partners together.
+    pub(super) paired: Option<u32>,
 }
 
 struct Chooser<'a> {
@@ -70,7 +74,7 @@ pub(super) fn choose(form: &Form, choice: &Choice, request: &Request) -> Result<
 }
 
 fn chooser<'a>(form: &'a Form, choice: &'a Choice, request: &'a Request<'a>) -> Chooser<'a> {
-    let Form { program, findings, .. } = form;
+    let Form { program, findings, interior, .. } = form;
     let depth = program.nest.levels.len();
     Chooser {
         program,
@@ -84,6 +88,7 @@ fn chooser<'a>(form: &'a Form, choice: &'a Choice, request: &'a Request<'a>) -> 
             order: (0..depth).rev().collect(),
             sharing: choice.sharing.clone(),
             refill: choice.refill,
+            interior: interior.clone(),
             ..Schedule::default()
         },
         implicit: Vec::new(),
@@ -127,6 +132,15 @@ impl Chooser<'_> {
         self.notes.push(note.into());
     }
 
+    /// Whether 32 bits hold the number of any cell of the border, plus that of all threads.
+    fn is_border_narrow(&self) -> bool {
+        self.schedule.interior.as_ref().is_none_or(|interior| {
+            let each = self.extents.iter().zip(&interior.margins);
+            let counts = each.map(|(inner, [before, after])| inner + u64::from(before + after));
+            counts.fold(1, u64::saturating_mul) < 1 << 30
+        })
+    }
+
     fn assume(&mut self, is_narrow: bool) {
         let arrays = &self.program.arrays;
         let strides = arrays.iter().flat_map(|array| &array.strides);
@@ -142,7 +156,7 @@ impl Chooser<'_> {
         self.assumptions = Assumptions {
             unproved: self.findings.unproved.clone(),
             never_read: self.findings.never_read.clone(),
-            narrow: is_narrow && self.request.span < 1 << 30,
+            narrow: is_narrow && self.request.span < 1 << 30 && self.is_border_narrow(),
             unit_strides: strides.copied().filter(|&var| self.word(var) == Some(1)).collect(),
             aligned: (0..arrays.len()).filter(is_aligned).collect(),
             packed: Vec::new(),
@@ -204,7 +218,8 @@ impl Chooser<'_> {
         let reduces = program.reductions.iter().any(|reduction| !reduction.scan);
         let is_short_list = self.findings.is_over_cells && self.assumed_cells() <= SMALL_LIST;
         let is_small = (is_short_list || self.assumed_cells().saturating_mul(work) <= SMALL_WORK)
-            && !self.findings.extents.contains(&None);
+            && !self.findings.extents.contains(&None)
+            && self.schedule.interior.is_none();
         let is_shared = self.schedule.sharing.is_some();
         self.schedule.threads = match self.request.block {
             Some(block) => block.iter().product(),
@@ -237,10 +252,13 @@ impl Chooser<'_> {
         let mut peel = 0;
         let is_whole_tree = mapping == Mapping::Tree { is_open_ended: false };
         if !is_shared && !in_order && self.schedule.refill.is_none() && (is_box || is_whole_tree) {
-            if is_large && scratch == 0 {
+            if let Some(points) = self.choice.paired {
+                self.pair(points);
+            } else if is_large && scratch == 0 {
                 peel = self.share_points();
             }
-            if mapping == Mapping::Line && !is_small && self.request.block.is_none() {
+            let is_free = self.request.block.is_none() && self.choice.paired.is_none();
+            if mapping == Mapping::Line && !is_small && is_free {
                 self.place_private_arrays();
                 if !is_large && self.schedule.interleaved.is_empty() {
                     self.load_far_ahead();

@@ -31,6 +31,11 @@ impl Chooser<'_> {
             )
         });
         let mut notes: Vec<String> = joined.collect();
+        notes.extend(
+            self.schedule.interior.as_ref().map(|_| {
+                "the interior runs without the clamps, wraps and tests of the border".into()
+            }),
+        );
         notes.extend(self.schedule.sharing.as_ref().map(|sharing| match sharing {
             Sharing::Groups { lanes, loops } => {
                 format!(

@@ -35,7 +35,10 @@ pub(in crate::schedule) fn tilings(
     all: bool,
 ) -> Vec<(Choice, f64)> {
     let chooser = |choice| chooser(form, choice, request);
-    if !chooser(plain).is_plain_box() || !all && chooser(plain).cells() < MIN_CELLS {
+    if form.program.nest.levels.len() < 2
+        || !chooser(plain).is_plain_box()
+        || !all && chooser(plain).cells() < MIN_CELLS
+    {
         return Vec::new();
     }
     let each = TILINGS.into_iter().filter_map(|tiling| {
@@ -47,15 +50,14 @@ pub(in crate::schedule) fn tilings(
 
 impl Chooser<'_> {
     /// Whether the iterations fill a box, run to their ends, and have no effect but their stores.
-    fn is_plain_box(&self) -> bool {
+    pub(super) fn is_plain_box(&self) -> bool {
         let (program, nest) = (self.program, &self.program.nest);
         let is_plain = |stmt: &Stmt| match stmt {
             Stmt::Let(var, Some(value)) => !program.vars[*var].mutable && !value.loads(),
             _ => false,
         };
         let ends = |stmt: &Stmt| matches!(stmt, Stmt::Check(..) | Stmt::Continue(_));
-        nest.levels.len() >= 2
-            && self.findings.counts.iter().all(Option::is_some)
+        self.findings.counts.iter().all(Option::is_some)
             && self.findings.counts == self.findings.extents
             && self.cells() <= MAX_ITERATIONS
             && self.schedule.sharing.is_none()

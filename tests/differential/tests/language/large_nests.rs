@@ -254,7 +254,7 @@ fn transpositions_with_and_without_aligned_rows() {
 fn few_threads_with_long_loops() {
     let (rows, columns) = (1013, 601);
     let a = thirds(rows * columns);
-    check_as_it_is("#pragma unroll 32", true, || {
+    check_as_it_is("#pragma unroll 64", true, || {
         let mut sums = vec![0.0; rows * columns];
         #[offload]
         for i in 0..columns {

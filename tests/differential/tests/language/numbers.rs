@@ -166,6 +166,17 @@ table!(
     )
 );
 
+table!(
+    bytes,
+    [of_u8: u8],
+    (*b"/09:@AZ[`az{\x7f\x80\xc1"),
+    0.0,
+    (|x, y|
+        (x.is_ascii(), x.is_ascii_digit()), x.is_ascii_alphabetic(), (x.is_ascii_lowercase(), y.is_ascii_uppercase()),
+        (x.to_ascii_lowercase(), y.to_ascii_uppercase())
+    )
+);
+
 // Rust leaves open which zero `min` and `max` give, and adding zero hides it.
 table!(
     floats,
@@ -238,7 +249,7 @@ fn the_tables_hold_every_method() {
     let lists = [
         (Owner::Integer, [integers::TEXT, signed::TEXT, unsigned::TEXT].concat()),
         (Owner::SignedInteger, [integers::TEXT, signed::TEXT].concat()),
-        (Owner::UnsignedInteger, [integers::TEXT, unsigned::TEXT].concat()),
+        (Owner::UnsignedInteger, [integers::TEXT, unsigned::TEXT, bytes::TEXT].concat()),
         (Owner::Ord, integers::TEXT.into()),
         (Owner::Float, [floats::TEXT, transcendental::TEXT].concat()),
         (Owner::Complex, [complex::TEXT, complex_transcendental::TEXT].concat()),

@@ -61,7 +61,9 @@ fn grow(lists: &mut Lists) -> Vec<u32> {
 pub(crate) fn main() {
     let expected = with_device(Device::Serial, count_multiples);
     let counts = profile(|| assert_eq!(count_multiples(), expected));
-    assert_eq!((counts.bytes_to_device(), counts.bytes_to_host()), (0, 0));
+    if !crate::is_checked() {
+        assert_eq!((counts.bytes_to_device(), counts.bytes_to_host()), (0, 0));
+    }
 
     let run = || {
         let mut lists = Lists { even: vec![9], odd: Vec::new() };

@@ -1,5 +1,5 @@
 //! Of the two zeros, a reduction by comparisons ends with the one that the serial loop keeps.
-use offload::{__private::with_schedule, Device, offload, with_device};
+use offload::offload;
 
 #[offload]
 fn extremes(values: &[f64], start: f64) -> Vec<f64> {
@@ -50,14 +50,8 @@ fn of_rows(values: &[f64], width: usize) -> Vec<f64> {
 }
 
 fn check(work: impl Fn() -> Vec<f64>) {
-    let bits = || Vec::from_iter(work().into_iter().map(|it| it.to_bits() | u64::from(it.is_nan()) << 63));
-    let expected = with_device(Device::Serial, bits);
-    let (mut rank, mut count) = (0, 1);
-    while rank < count {
-        let (found, schedules) = with_schedule(rank, bits);
-        assert!(found == expected, "schedule {rank} differs");
-        (rank, count) = (rank + 1, count.max(schedules));
-    }
+    let bits = |it: f64| if it.is_nan() { u64::MAX } else { it.to_bits() };
+    crate::under_each_schedule("", || work().into_iter().map(bits).collect());
 }
 
 pub(crate) fn main() {

@@ -43,6 +43,30 @@ fn launched(work: impl FnOnce()) {
     assert!(!offload::kernels(work).is_empty(), "each loop has run as written");
 }
 
+/// Runs `work` under each schedule, one of which must have a kernel that holds `text`.
+#[track_caller]
+fn under_each_schedule(text: &str, work: impl Fn() -> Vec<u64>) {
+    let expected = offload::with_device(offload::Device::Serial, &work);
+    let (mut rank, mut count, mut is_reached) = (0, 1, false);
+    while rank < count {
+        let run = || offload::kernels(|| assert!(work() == expected, "schedule {rank} differs"));
+        let (launched, schedules) = offload::__private::with_schedule(rank, run);
+        is_reached |= launched.iter().any(|it| it.source.contains(text));
+        (rank, count) = (rank + 1, count.max(schedules));
+    }
+    assert!(is_reached || !runs_kernels(), "no kernel holds {text:?}");
+}
+
+/// Whether loops run as kernels, in memory of their own.
+fn runs_kernels() -> bool {
+    !matches!(offload::device(), offload::Device::Serial | offload::Device::Cpu)
+}
+
+/// Whether the checking mode is on, which merges no launches and brings appended lists to the host.
+fn is_checked() -> bool {
+    std::env::var_os("OFFLOAD_CHECK").is_some()
+}
+
 fn main() -> ExitCode {
     let Some(wanted) = std::env::args().nth(1) else {
         CASES.iter().for_each(|(name, _)| println!("{name}"));

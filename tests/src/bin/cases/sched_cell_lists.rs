@@ -57,7 +57,7 @@ pub(crate) fn main() {
     let of = |by: u32, rest: u32| Vec::from_iter((0..CELLS).rev().filter(|cell| cell % by == rest));
     let apart = [of(6, 0), of(2, 1), of(6, 2), of(6, 4)];
     let meeting = [of(2, 0), of(4, 1), of(3, 0), of(3, 1), of(3, 1)];
-    if !matches!(offload::device(), Device::Serial | Device::Cpu) {
+    if crate::runs_kernels() && !crate::is_checked() {
         let launches = |rounds| profile(|| drop(updated(&apart, rounds))).launches();
         // Each later run checks the lists in the same way.
         launches(1);

@@ -155,7 +155,7 @@ pub(crate) fn main() {
     }
     assert!(expected.iter().filter(|outcome| outcome.is_err()).count() > SEEDS as usize / 6);
     // The check waits for each launch, so none is merged.
-    let merges = std::env::var_os("OFFLOAD_CHECK").is_none();
+    let merges = !crate::is_checked();
     if merges && matches!(offload::device(), Device::Emulated | Device::Cuda(_)) {
         LOOPS.set(0);
         let launches = offload::profile(|| [1, 2, 4, 5].into_iter().for_each(|seed| _ = sequence(seed))).launches();

@@ -1,20 +1,6 @@
 //! Inner loops that threads share, overlap or refill give the serial loop's bits under every schedule.
-use offload::{__private::with_schedule, Device, kernels, offload, with_device};
-
-/// Runs `work` under each schedule, one of which must have a kernel that holds `text`.
-#[track_caller]
-fn check(text: &str, work: impl Fn() -> Vec<u64>) {
-    let expected = with_device(Device::Serial, &work);
-    let (mut rank, mut count, mut is_reached) = (0, 1, false);
-    while rank < count {
-        let run = || kernels(|| assert!(work() == expected, "schedule {rank} differs"));
-        let (launched, schedules) = with_schedule(rank, run);
-        is_reached |= launched.iter().any(|it| it.source.contains(text));
-        (rank, count) = (rank + 1, count.max(schedules));
-    }
-    let has_schedules = !matches!(offload::device(), Device::Serial | Device::Cpu);
-    assert!(is_reached || !has_schedules, "no kernel holds {text:?}");
-}
+use crate::under_each_schedule as check;
+use offload::offload;
 
 fn hash(at: usize) -> u64 {
     let mixed = (at as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);

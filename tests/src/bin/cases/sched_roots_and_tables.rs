@@ -43,7 +43,6 @@ fn look_up(rows: &[&[Sample]], count: usize) -> Vec<f64> {
 struct Shifted(f64, [Sample; 50]);
 
 pub(crate) fn main() {
-    let has_kernels = !matches!(offload::device(), Device::Serial | Device::Cpu);
     let squares = [0.25, 3.0, 1e-9, 7e11, 0.0];
     let expected = with_device(Device::Serial, || forces(&squares));
     let launched = kernels(|| {
@@ -52,7 +51,7 @@ pub(crate) fn main() {
             assert!(is_same || (found / expected - 1.0).abs() < 1e-12, "{found} for {expected}");
         }
     });
-    assert!(!has_kernels || launched[0].source.contains("rs::rsqrt<"));
+    assert!(!crate::runs_kernels() || launched[0].source.contains("rs::rsqrt<"));
 
     let samples = std::array::from_fn(|at| Sample { weight: at as f64, parts: [1.0, at as f64, 0.5] });
     let (plain, shifted) = (samples.to_vec(), Box::new(Shifted(0.0, samples)));

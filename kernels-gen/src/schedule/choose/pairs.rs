@@ -1,0 +1,89 @@
+//! All pairs: each iteration walks the same partners, so a thread loads one for several points at once.
+//!
+//! A warp reads each partner from one address. The cache serves that as fast as shared memory would.
+
+use super::{
+    Choice, Chooser, chooser,
+    inner::{MIN_THREADS, TILE_BYTES},
+};
+use crate::{
+    analysis::AccessPattern,
+    program::{Stmt, any_stmt},
+    schedule::{
+        RegisterTile, Request,
+        candidates::Form,
+        cost::{is_long, weight},
+        register_tiles,
+    },
+    target::WARP,
+};
+
+/// From this many partners on, their loads outweigh all else.
+const MANY_PARTNERS: u64 = 32;
+/// The greatest [`weight`] of a body, for each number of a partner, at which loads take much of its time.
+const WEIGHT_OF_A_LOAD: u64 = 48;
+
+/// The ways to pair that a launch admits, each with about its time over that of the `plain` choice.
+/// With `all`, also those that do not pay.
+pub(in crate::schedule) fn pairings(
+    form: &Form,
+    plain: &Choice,
+    request: &Request,
+    all: bool,
+) -> Vec<(Choice, f64)> {
+    let mut chooser = chooser(form, plain, request);
+    if form.findings.loops.is_empty() || !chooser.is_plain_box() {
+        return Vec::new();
+    }
+    chooser.order_loops();
+    let each = [4, 2].into_iter().filter_map(|points| {
+        let time = chooser.time_of_pairs(points, all)?;
+        let choice = Choice { paired: Some(points), is_eager: time.is_infinite(), ..plain.clone() };
+        (all || time.is_finite()).then_some((choice, time))
+    });
+    each.collect()
+}
+
+impl Chooser<'_> {
+    /// About the time with so many points a thread over that with one, if they can share their partners.
+    fn time_of_pairs(&self, points: u32, is_eager: bool) -> Option<f64> {
+        let (fastest, mut program) = (self.schedule.order[0], self.program.clone());
+        let is_walked = |it: &&AccessPattern| {
+            it.loop_steps.first().is_some_and(|outermost| outermost.1 != 0)
+                && (is_eager || it.trips >= MANY_PARTNERS)
+        };
+        let partners: Vec<_> = self.patterns().filter(is_walked).collect();
+        // An operand that follows another loop makes it a contraction.
+        let is_common =
+            |it: &&AccessPattern| !it.gathers && it.byte_steps.iter().all(|&it| it == 0);
+        (!partners.is_empty() && partners.iter().all(is_common)).then_some(())?;
+        register_tiles::hold_updated_elements(&mut program);
+        let fits = register_tiles::held_bytes(&program) * u64::from(points) <= TILE_BYTES;
+        (fits && register_tiles::obstacle(&program, [fastest; 2]).is_none()).then_some(())?;
+
+        let (width, threads) = (self.extents[fastest], self.cells() / u64::from(points));
+        let waste = width.next_multiple_of(u64::from(points * WARP)) as f64 / width as f64;
+        let computes = |stmt: &Stmt| stmt.exprs().iter().any(|expr| expr.any(&is_long));
+        let is_light = (program.fast_math || !any_stmt(&program.nest.body, &computes))
+            && weight(&program.nest.body, &|_| 1) <= WEIGHT_OF_A_LOAD * partners.len() as u64;
+        let is_long = partners.iter().any(|it| it.trips >= MANY_PARTNERS);
+        Some(match threads {
+            _ if threads < MIN_THREADS / 4 || !is_long => f64::INFINITY,
+            MIN_THREADS.. if is_light => waste * (0.6 + 0.4 / f64::from(points)),
+            _ => waste * 1.3,
+        })
+    }
+
+    pub(super) fn pair(&mut self, points: u32) {
+        let fastest = self.schedule.order[0];
+        let warps = self.extents[fastest].div_ceil((points * WARP).into());
+        self.extents[fastest] = warps * u64::from(WARP);
+        let name = self.loop_name(fastest);
+        self.note(format!(
+            "{points} points of `{name}` a thread, which share the loads of their partners"
+        ));
+        self.unroll_streams(4, MANY_PARTNERS);
+        self.schedule.register_tile =
+            Some(RegisterTile { levels: [fastest; 2], points: [points, 1] });
+    }
+}
