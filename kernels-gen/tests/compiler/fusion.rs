@@ -9,6 +9,7 @@ fn fused(first: (&str, &str), second: &str, table_at: u64) -> Option<Fusion> {
     let words = [(&loops[0], 1 << 20), (&loops[1], table_at)].map(|(linked, table_at)| {
         linked.words(|name| match name {
             "line" => vec![1 << 30, 4096],
+            "grid" => vec![1 << 31, 64, 64, 64, 1],
             "table" => vec![table_at, 4096],
             _ => vec![64],
         })
@@ -24,6 +25,17 @@ const BOX: (&str, &str) = (
 #[test]
 fn a_line_follows_the_cells_of_a_box() {
     let fusion = fused(BOX, "for c in 0..n * n { line[c] += table[c]; }", 1 << 20).unwrap();
+    assert_eq!(fusion.program.verify(), Ok(()));
+    insta::assert_snapshot!(fusion.program);
+}
+
+#[test]
+fn what_a_neighbour_stores_is_computed_again() {
+    let first = ("", "for c in 0..n { let own = table[c]; line[c] = table[c + 1] - own; }");
+    let second = "for c in 0..n - 1 { line[c + n] = line[c + 2] - line[c]; }";
+    assert!(fused(first, second, 1 << 20).is_none(), "the second loop stores to `line` too");
+    let second = "for c in 0..n - 1 { grid[[0, c]] = line[c + 2] - line[c]; }";
+    let fusion = fused(first, second, 1 << 20).unwrap();
     assert_eq!(fusion.program.verify(), Ok(()));
     insta::assert_snapshot!(fusion.program);
 }

@@ -132,7 +132,42 @@ fn norms() -> Vec<f64> {
     norms
 }
 
+/// Each update needs the fluxes of its neighbours. Those at the edge of the second pair are no loop's.
+#[offload]
+fn fluxes() -> [Vec<f64>; 4] {
+    let [mut u, mut next, mut east, mut north] = [11, 12, 13, 14].map(noise);
+    for _ in 0..STEPS {
+        #[offload(collapse = 2)]
+        for j in 0..N - 1 {
+            for i in 0..N - 1 {
+                let c = j * N + i;
+                east[c] = (u[c + 1] - u[c]) * u[c];
+                north[c] = u[c + N] - u[c];
+            }
+        }
+        #[offload(collapse = 2)]
+        for j in 1..N - 1 {
+            for i in 1..N - 1 {
+                let c = j * N + i;
+                next[c] = u[c] + 1e-4 * (east[c] - east[c - 1] + north[c] - north[c - N]);
+            }
+        }
+        offload::wait();
+        #[offload]
+        for c in 2..N * N - 1 {
+            east[c] = next[c] - next[c - 1];
+        }
+        #[offload]
+        for c in 2..N * N - 1 {
+            u[c] = next[c] + 1e-3 * (east[c + 1] - east[c - 2]);
+        }
+        offload::wait();
+    }
+    [u, next, east, north]
+}
+
 pub(crate) fn main() {
+    assert!(fluxes() == with_device(Device::Serial, fluxes));
     assert!(relax() == with_device(Device::Serial, relax));
     assert!(alias() == with_device(Device::Serial, alias));
     assert!(cross() == with_device(Device::Serial, cross));

@@ -3,6 +3,8 @@
 //! Iteration `i` of the fused loop is iteration `i` of each in turn. If the analysis proves its
 //! iterations independent, it does what the loops do one after the other.
 
+mod neighbours;
+
 use crate::{
     analysis::{Analysis, Findings},
     ir::Binary::{Add, Mul, Sub},
@@ -18,6 +20,9 @@ use std::ops::Range;
 const MAX_WORK: u64 = 256;
 /// The most bytes of its reductions, with which their grouping and their shares are as without fusion.
 const MAX_REDUCED_BYTES: usize = 64;
+
+/// The most iterations along any loop that a loop may have beyond the next.
+const MAX_EXCESS: u64 = 8;
 
 /// Several loops as one. Its words are those of the last loop, then those of the one before, and so on.
 pub struct Fusion {
@@ -95,8 +100,17 @@ impl Renaming {
     }
 }
 
+/// Whether the subscripts of a load are only sums and products. The pattern of any other may rest on
+/// the conditions around one of its uses.
+fn is_polynomial(load: &Expr) -> bool {
+    let is_other =
+        |part: &Expr| !matches!(part.op, Op::Var(_) | Op::Const(_) | Op::Binary(Add | Sub | Mul));
+    load.args.iter().all(|arg| arg.stable && !arg.any(&is_other))
+}
+
 /// Moves a nest's guard into its body, and its loops too if they are to follow the counters of `other`.
-fn flatten(nest: &mut Nest, other: Option<&Nest>, program: &Program) {
+/// If that `is_wider`, its further iterations end there.
+fn flatten(nest: &mut Nest, other: Option<&Nest>, is_wider: bool, program: &Program) {
     if let Some(guard) = nest.guard.take() {
         nest.body = vec![Stmt::when(guard, std::mem::take(&mut nest.body))];
     }
@@ -108,10 +122,11 @@ fn flatten(nest: &mut Nest, other: Option<&Nest>, program: &Program) {
             _ => cell.times(&it.count).plus(&counter(it.counter)),
         })
     };
-    let is_alike = levels.len() == other.levels.len();
+    let (is_alike, label) = (levels.len() == other.levels.len(), nest.label);
     let heads = levels.into_iter().zip(&other.levels).flat_map(|(own, other)| {
         let value = if is_alike { counter(other.counter) } else { cell() };
-        [Stmt::Let(own.counter, Some(value))].into_iter().chain(own.inside)
+        let in_range = is_wider.then(|| Stmt::require(&value.below(&own.count), label));
+        in_range.into_iter().chain([Stmt::Let(own.counter, Some(value))]).chain(own.inside)
     });
     nest.body.splice(..0, heads);
 }
@@ -163,8 +178,8 @@ impl Fusion {
         Renaming { vars, arrays, first_access, first_label }
     }
 
-    /// Puts a loop with as many iterations before those that it has, if the two share an array.
-    fn prepend(&mut self, first: &Program, words: &[u64]) -> Option<()> {
+    /// Puts a loop before those that it has, if they share an array. It has their iterations, and more if it `is_wider`.
+    fn prepend(&mut self, first: &Program, is_wider: bool, words: &[u64]) -> Option<()> {
         let shared = self.equal_words.len();
         let (names, mut nest) = (self.adopt(first, words), first.nest.clone());
         (self.equal_words.len() > shared).then_some(())?;
@@ -185,9 +200,9 @@ impl Fusion {
         });
 
         let mut last = std::mem::take(&mut program.nest);
-        let leads = nest.levels.len() > last.levels.len();
-        flatten(&mut nest, Some(&last).filter(|_| !leads), program);
-        flatten(&mut last, Some(&nest).filter(|_| leads), program);
+        let leads = is_wider || nest.levels.len() > last.levels.len();
+        flatten(&mut nest, Some(&last).filter(|_| !leads), false, program);
+        flatten(&mut last, Some(&nest).filter(|_| leads), is_wider, program);
         if !flow::exits(&nest.body).is_empty() {
             nest.body = vec![Stmt::Block(label, nest.body)];
         }
@@ -206,11 +221,7 @@ impl Fusion {
         let (patterns, mut known) = (&self.findings.patterns, Vec::<Expr>::new());
         let element = |load: &Expr| {
             let Op::Load(access) = load.op else { return None };
-            // The pattern of any other subscript may rest on the conditions around one of its uses.
-            let is_other = |part: &Expr| {
-                !matches!(part.op, Op::Var(_) | Op::Const(_) | Op::Binary(Add | Sub | Mul))
-            };
-            load.args.iter().all(|arg| arg.stable && !arg.any(&is_other)).then_some(())?;
+            is_polynomial(load).then_some(())?;
             let pattern = patterns[access.id].as_ref().filter(|it| it.regular && !it.gathers)?;
             Some((pattern.array, pattern.first, &pattern.steps))
         };
@@ -240,28 +251,33 @@ impl Fusion {
         let each =
             launches.iter().map(|(program, words)| Analysis::of(program).run(program, words).ok());
         let mut all: Vec<Findings> = each.collect::<Option<_>>()?;
-        let cells = |it: &Findings| {
-            it.counts.iter().try_fold(1u64, |all, count| all.checked_mul((*count)?))
-        };
-        let deepest = all.iter().max_by_key(|it| it.counts.len())?;
-        let fits = |it: &Findings| {
-            it.lists.is_empty()
-                && cells(it).is_some_and(|own| cells(deepest) == Some(own))
-                && (it.counts == deepest.counts || it.counts.len() == 1)
-        };
         let (&(last, _), earlier) = launches.split_last()?;
         let is_plain = |it: &Program| it.reductions.is_empty() && it.fast_math == last.fast_math;
-        (all.iter().all(fits) && earlier.iter().all(|it| is_plain(it.0))).then_some(())?;
+        (all.iter().all(|it| it.lists.is_empty()) && earlier.iter().all(|it| is_plain(it.0)))
+            .then_some(())?;
+        let counts = |it: &Findings| it.counts.iter().copied().collect::<Option<Vec<u64>>>();
+        let mut boxes: Vec<_> = all.iter().map(counts).collect::<Option<_>>()?;
 
         let words: Vec<u64> =
             launches.iter().rev().flat_map(|(it, words)| &words[..it.words]).copied().collect();
         let mut fusion =
             Self { program: last.clone(), findings: all.pop()?, equal_words: Vec::new() };
         fusion.program.nest.drop_proved(&vec![false; last.checks.len()], &[]);
-        earlier.iter().rev().try_for_each(|(first, _)| fusion.prepend(first, &words))?;
+        let mut whole = boxes.pop()?;
+        for ((first, _), own) in earlier.iter().zip(boxes).rev() {
+            // The order of a reduction follows from its loop's iterations.
+            let is_wider =
+                is_wider(&own, &whole).filter(|&it| !it || last.reductions.is_empty())?;
+            fusion.prepend(first, is_wider, &words)?;
+            if is_wider || own.len() > whole.len() {
+                whole = own;
+            }
+        }
         // One loop may only have read what another writes.
         let Program { nest, arrays, .. } = &mut fusion.program;
         nest.rewrite(&|expr| unsettled(expr, arrays));
+        let (as_joined, _) = Analysis::of_form(&fusion.program, &words, &fusion.findings, &[]);
+        neighbours::recompute(&mut fusion.program, &as_joined.patterns);
         fusion.findings = Analysis::of(&fusion.program).run(&fusion.program, &words).ok()?;
         fusion.unify_accesses();
         let Findings { lists, work, .. } = &fusion.findings;
@@ -306,6 +322,18 @@ impl Fusion {
         self.equal_words.iter().all(|&[a, b]| words[a] == words[b])
             && (0..spans.len()).all(is_apart)
     }
+}
+
+/// Whether a loop with the counts `first` has a few more iterations than one with `next`, if they can share theirs.
+fn is_wider(first: &[u64], next: &[u64]) -> Option<bool> {
+    if first.len() != next.len() {
+        let cells = |counts: &[u64]| counts.iter().try_fold(1u64, |all, &it| all.checked_mul(it));
+        return (first.len().min(next.len()) == 1 && cells(first)? == cells(next)?)
+            .then_some(false);
+    }
+    let covers =
+        |(own, other): (&u64, &u64)| own.checked_sub(*other).is_some_and(|it| it <= MAX_EXCESS);
+    first.iter().zip(next).all(covers).then_some(first != next)
 }
 
 /// `expr` without the claim that a load from a written array always gives the same.
