@@ -32,7 +32,7 @@ unsafe fn overwrite_on_device(
     write: impl FnOnce(&Located),
 ) -> bool {
     let Some(context) = device_for(to, Access::Write, site) else { return false };
-    let done = borrowing(within, site, |borrower| {
+    let done = borrowing(within, to, site, |borrower| {
         let mut state = context.lock();
         let memory = state.memory();
         let is_present = within.0.is_lent(within.1) && memory.present.find(to) == Presence::Present;

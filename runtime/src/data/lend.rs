@@ -172,7 +172,7 @@ fn locate(frame: &Frame, array: &HostArray, site: &Site) -> Option<Located> {
         unsafe { host::acquire(host::holding(), array, access, site) };
         return None;
     };
-    borrowing((frame, 0), site, |borrower| {
+    borrowing((frame, 0), array, site, |borrower| {
         let mut state = context.lock();
         let memory = state.memory();
         // SAFETY: the array is borrowed through these holders, and exclusively if it is writable.

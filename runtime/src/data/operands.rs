@@ -28,7 +28,8 @@ pub(crate) unsafe fn with_operands(
 ) -> bool {
     let current = Context::current();
     let context = operands.iter().find_map(|it| current.holder(&it.0)).unwrap_or(current);
-    let holders: Vec<_> = (0..operands.len() as u16).map(|at| frame.holders_within(at)).collect();
+    let holders: Vec<_> =
+        (0..).zip(operands).map(|(at, it)| frame.holders_within(at, Some(&it.0))).collect();
     let is_held = |(it, holders): (&(HostArray, _), &Vec<_>)| {
         FieldState::of(&it.0).is_some() || !holders.is_empty()
     };

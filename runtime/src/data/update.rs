@@ -149,10 +149,11 @@ pub(super) fn take_from_others(context: &Context, array: &HostArray, access: Acc
 /// Runs `work` for the array in a place of a frame. If that is not followed, the frame holds it.
 pub(super) fn borrowing<T>(
     (frame, place): (&Frame, u16),
+    array: &HostArray,
     site: &Site,
     work: impl FnOnce(&Borrower) -> T,
 ) -> Option<T> {
-    let holders: Vec<Holder> = frame.holders_within(place);
+    let holders: Vec<Holder> = frame.holders_within(place, Some(array));
     let name = format_args!("{}(..)", site.name);
     (!holders.is_empty())
         .then(|| work(&Borrower { name: &name, site, queue: None, holders: &|| holders.clone() }))
@@ -207,7 +208,7 @@ pub fn update_device<A: DeviceData + ?Sized>(data: &A) {
         } else if frame.is_lent(0)
             && let Some(context) = device_for(&array, Access::Read, &site)
         {
-            borrowing((&frame, 0), &site, |borrower| {
+            borrowing((&frame, 0), &array, &site, |borrower| {
                 let mut state = context.lock();
                 let memory = state.memory();
                 // SAFETY: the array is borrowed, through these holders.

@@ -109,8 +109,7 @@ fn whole<T: DeviceCopy, D: Dimension>(
     pinned: Option<Pinned>,
 ) -> Arc<FieldState> {
     let array = HostArray { writable, ..HostArray::of_raw_view(view) };
-    let storage =
-        Storage::new(TransferPlan::new(&array).bytes(), Site::of_caller("Field"), fill, pinned);
+    let storage = Storage::new(&array, Site::of_caller("Field"), fill, pinned);
     FieldState::new(array, storage)
 }
 

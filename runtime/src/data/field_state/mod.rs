@@ -11,7 +11,7 @@ mod storage;
 mod windows;
 
 pub(super) use request::{FieldRequest, route_field};
-pub(crate) use storage::{Ledger, Storage};
+pub(crate) use storage::{Ledger, Storage, lies_in_field};
 
 use crate::{
     capture::HostArray,

@@ -1,13 +1,15 @@
 //! The memory that a field shares with its members, and the copies of it that are under way.
 
 use crate::{
+    capture::HostArray,
     context::{Context, MAX_CONTEXTS},
     driver::{DevicePtr, Event, Stream},
-    memory::{Buffer, Memory},
+    memory::{Buffer, Memory, span},
     site::Site,
-    transfer::Pinned,
+    transfer::{Pinned, TransferPlan},
 };
 use std::{
+    collections::BTreeMap,
     mem,
     sync::{
         Mutex, MutexGuard, PoisonError,
@@ -17,6 +19,14 @@ use std::{
 
 /// Events that no flight uses, each with its context's index. Drivers never destroy one.
 static SPARE_EVENTS: Mutex<Vec<(usize, Event)>> = Mutex::new(Vec::new());
+
+/// The span of each field's host memory, and how many fields have that.
+static ON_HOST: Mutex<BTreeMap<(usize, usize), usize>> = Mutex::new(BTreeMap::new());
+
+/// Whether an address is in the host's copy of any field.
+pub(crate) fn lies_in_field(address: usize) -> bool {
+    lock(&ON_HOST).range(..=(address, usize::MAX)).rev().any(|((_, end), _)| address < *end)
+}
 
 /// No update under a field's locks can be left half done by a panic.
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -76,6 +86,8 @@ pub(crate) struct Storage {
     /// The host's memory, if it is pinned and the field's own. Only then can a copy outlast a call.
     pub pinned: Option<Pinned>,
     bytes: usize,
+    /// Its key in [`ON_HOST`].
+    on_host: (usize, usize),
     /// The buffer on each context, or 0. An entry changes only under its context's lock.
     pointers: [AtomicU64; MAX_CONTEXTS],
     ledger: Mutex<Ledger>,
@@ -84,17 +96,20 @@ pub(crate) struct Storage {
 
 impl Storage {
     pub(crate) fn new(
-        bytes: usize,
+        array: &HostArray,
         site: Site,
         fill: Option<Vec<u8>>,
         pinned: Option<Pinned>,
     ) -> Self {
         let pointers = [const { AtomicU64::new(0) }; MAX_CONTEXTS];
+        let (bytes, on_host) = (TransferPlan::new(array).bytes(), span(array).unwrap_or_default());
+        *lock(&ON_HOST).entry(on_host).or_default() += 1;
         Self {
             site,
             fill,
             pinned,
             bytes,
+            on_host,
             pointers,
             ledger: Mutex::default(),
             version: AtomicU64::new(0),
@@ -150,5 +165,9 @@ impl Storage {
 impl Drop for Storage {
     fn drop(&mut self) {
         self.release();
+        let mut all = lock(&ON_HOST);
+        if let Some(count @ 2..) = all.remove(&self.on_host) {
+            all.insert(self.on_host, count - 1);
+        }
     }
 }

@@ -30,6 +30,10 @@ pub(super) fn take_unchecked() -> bool {
     IS_UNCHECKED.get() && !Context::remote().any(has_open_region) && IS_UNCHECKED.take()
 }
 
+fn extent(array: &HostArray) -> (usize, usize) {
+    (array.base.addr(), array.len() * array.element_size)
+}
+
 /// The variables that a directive mentions, each with its name there.
 #[derive(Clone, Copy)]
 pub struct Holders<'a> {
@@ -56,13 +60,11 @@ impl<'a> Holders<'a> {
         let part = Part {
             path: FieldPath::of(names.map(FieldName::of), is_open),
             is_inline: matches!(leaf, Leaf::Fixed(_)),
+            array: leaf.array().map(extent),
         };
         // A small value has no hooks, so what may lie inside one cannot stay.
-        let is_small = |it: &HostArray| it.len() * it.element_size <= MAX_PLAIN_BYTES;
-        if part.is_inline
-            && leaf.array().is_some_and(is_small)
-            && (is_open || part.path.names().len() > 1)
-        {
+        let is_small = part.array.is_some_and(|(_, bytes)| bytes <= MAX_PLAIN_BYTES);
+        if part.is_inline && is_small && (is_open || part.path.names().len() > 1) {
             return Vec::new();
         }
         // Under `macro_rules` two variables can have one name.
@@ -113,9 +115,12 @@ impl Frame<'_> {
         holders
     }
 
-    /// The holders of some part of a place. If it is not followed, that is the frame itself.
-    pub(crate) fn holders_within(&self, place: u16) -> Vec<Holder> {
-        self.holders_of_leaf(place, Part { path: FieldPath::OPEN, is_inline: false })
+    /// The holders of an array in some part of a place. If it is not followed, that is the frame itself.
+    pub(crate) fn holders_within(&self, place: u16, array: Option<&HostArray>) -> Vec<Holder> {
+        self.holders_of_leaf(
+            place,
+            Part { path: FieldPath::OPEN, is_inline: false, array: array.map(extent) },
+        )
     }
 
     /// Notes that the elements of an array in a place are all alike.
@@ -126,7 +131,7 @@ impl Frame<'_> {
     pub(crate) unsafe fn note_blank(&self, place: u16, array: &HostArray) {
         if !Context::is_host_chosen() {
             // SAFETY: the caller's promise.
-            unsafe { blanks::note(array, self.holders_within(place)) }
+            unsafe { blanks::note(array, self.holders_within(place, Some(array))) }
         }
     }
 }

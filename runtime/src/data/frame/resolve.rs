@@ -4,10 +4,13 @@
 use super::{
     Frame,
     function::{Argument, Borrows, Effect, Origin, Parameter, Step},
-    kind::Class,
+    kind::{Class, MAX_PLAIN_BYTES},
     registry::Found,
 };
-use crate::memory::{FieldName, FieldPath, Holder};
+use crate::{
+    data::field_state::lies_in_field,
+    memory::{FieldName, FieldPath, Holder},
+};
 use std::{ptr, sync::atomic::Ordering::Relaxed};
 
 /// The part of a place that is meant.
@@ -15,6 +18,8 @@ use std::{ptr, sync::atomic::Ordering::Relaxed};
 pub(super) struct Part {
     pub path: FieldPath,
     pub is_inline: bool,
+    /// The address and the bytes of the array that it is, if that is known.
+    pub array: Option<(usize, usize)>,
 }
 
 impl Part {
@@ -202,7 +207,7 @@ impl<'a> Frame<'a> {
                     && home.body == described.body;
         }
         if is_own {
-            let Part { path, is_inline } = part;
+            let Part { path, is_inline, .. } = part;
             let (frame, is_weak) = (home.address(), is_weak && !described.sources.is_empty());
             visit(
                 home,
@@ -257,7 +262,7 @@ impl<'a> Frame<'a> {
             if !searched.contains(&(frame.addr(), variable)) {
                 searched.push((frame.addr(), variable));
                 // SAFETY: it is this frame, or one of a caller.
-                unsafe { &*frame }.add_sources(variable, holders, searched)?;
+                unsafe { &*frame }.add_sources(variable, part.array, holders, searched)?;
             }
         }
         Some(())
@@ -266,6 +271,7 @@ impl<'a> Frame<'a> {
     fn add_sources(
         &self,
         variable: u16,
+        array: Option<(usize, usize)>,
         holders: &mut Vec<Holder>,
         searched: &mut Vec<(usize, u16)>,
     ) -> Option<()> {
@@ -276,12 +282,14 @@ impl<'a> Frame<'a> {
             is_own |= ptr::addr_eq(frame, self) && holder.variable == variable;
         });
         // A number, a small struct or a `Field` has no hooks, and yet a slice can lie in it.
+        // Of a struct or a table, a source does not say which field it is, but the array itself does.
+        let fits_plain = |(address, bytes)| bytes <= MAX_PLAIN_BYTES || lies_in_field(address);
         let is_plain_owner = |&source: &u16| {
             let is_borrowed = function.variables[function.variable_of(source) as usize].is_borrowed;
-            function
-                .chain(source)
-                .map(|place| self.kind(place))
-                .any(|it| it.class == Class::Plain && (is_borrowed || it.is_borrow))
+            let mut kinds = function.chain(source).map(|place| self.kind(place));
+            matches!(self.kind(source).class, Class::Table | Class::Struct | Class::Pointer)
+                && array.is_some_and(fits_plain)
+                || kinds.any(|it| it.class == Class::Plain && (is_borrowed || it.is_borrow))
         };
         if is_own
             && (can_hold_borrow || kind.is_borrow)
@@ -306,7 +314,7 @@ impl<'a> Frame<'a> {
         {
             self.add_holders(
                 source,
-                Part { path: FieldPath::OPEN, is_inline: true },
+                Part { path: FieldPath::OPEN, is_inline: true, array },
                 holders,
                 searched,
             )?;
