@@ -7,7 +7,7 @@ use crate::{
     builtins::Intrinsic,
     ir::Binary,
     program::{Expr, Op, Program, Stmt, VarId, each_stmt},
-    types::Scalar,
+    types::{Scalar, Ty},
 };
 use std::collections::HashMap;
 
@@ -17,69 +17,44 @@ const MAX_FACTORS: usize = 16;
 /// The values of the variables that give the same wherever they are computed.
 struct Definitions(HashMap<VarId, Expr>);
 
-/// A power of a value, or of its square root.
-struct Factor {
-    value: Expr,
-    is_root: bool,
-    power: i128,
-}
-
-fn call(name: Intrinsic, of: &Expr) -> Expr {
-    Expr::call(name, vec![of.clone()], of.ty.clone())
-}
-
-fn raised(base: Expr, power: i128) -> Expr {
-    let (ty, exponent) = (base.ty.clone(), Expr::integer(power, Scalar::I32));
-    if power == 1 { base } else { Expr::call(Intrinsic::Powi, vec![base, exponent], ty) }
-}
-
 impl Definitions {
-    fn factors(&self, product: &Expr) -> Option<Vec<Factor>> {
-        let (mut open, mut found) = (vec![(product.clone(), 1)], Vec::new());
+    /// A product as a power of the square root of one value, if it is that.
+    ///
+    /// With any other factor, a part of the product could leave the range of floats where the whole does not.
+    fn power_of_root(&self, product: &Expr) -> Option<(Expr, i128)> {
+        let (mut open, mut found, mut radicand) = (vec![(product, 1)], Vec::new(), None);
         for _ in 0..2 * MAX_FACTORS {
-            let Some((factor, power)) = open.pop() else { return Some(found) };
-            let value = factor.as_var().and_then(|var| self.0.get(&var)).unwrap_or(&factor);
-            let root = |of: &Expr, power| Factor { value: of.clone(), is_root: true, power };
+            let Some((factor, power)) = open.pop() else { break };
+            let value = factor.as_var().and_then(|var| self.0.get(&var)).unwrap_or(factor);
             match (&value.op, &value.args[..]) {
-                (Op::Binary(Binary::Mul), parts) => {
-                    open.extend(parts.iter().map(|part| (part.clone(), power)))
-                }
+                (Op::Binary(Binary::Mul), parts) => open.extend(parts.iter().map(|it| (it, power))),
                 (Op::Call(Intrinsic::Powi), [base, own])
                     if let (1, Some(own @ 1..=16)) = (power, own.constant()) =>
                 {
-                    open.push((base.clone(), own))
+                    open.push((base, own))
                 }
-                (Op::Call(Intrinsic::Sqrt), [radicand]) => found.push(root(radicand, power)),
-                (Op::Call(Intrinsic::Pow), [base, own]) if own.float() == Some(1.5) => {
-                    found.push(root(base, 3 * power))
+                (Op::Call(Intrinsic::Sqrt), [of]) => found.push((*radicand.insert(of), power)),
+                (Op::Call(Intrinsic::Pow), [of, own]) if own.float() == Some(1.5) => {
+                    found.push((*radicand.insert(of), 3 * power))
                 }
-                _ => found.push(Factor { value: factor, is_root: false, power }),
+                _ => found.push((factor, 2 * power)),
             }
         }
-        None
-    }
-
-    /// The quotient with the first root in its divisor inverted, if it has one.
-    fn inverted(&self, dividend: &Expr, divisor: &Expr) -> Option<Expr> {
-        let factors = self.factors(divisor)?;
-        let radicand = &factors.iter().find(|it| it.is_root)?.value;
-        let (own, others): (Vec<_>, Vec<_>) = factors.iter().partition(|it| it.value == *radicand);
-        let power = own.iter().map(|it| if it.is_root { it.power } else { 2 * it.power }).sum();
-        let product =
-            self.rewrite(dividend).times(&raised(call(Intrinsic::Rsqrt, radicand), power));
-        let rest = others.into_iter().map(|Factor { value, is_root, power }| {
-            raised(if *is_root { call(Intrinsic::Sqrt, value) } else { value.clone() }, *power)
-        });
-        let rest = rest.reduce(|all, one| all.times(&one));
-        Some(rest.map_or(product.clone(), |rest| product.binary(Binary::Div, &rest)))
+        let radicand =
+            radicand.filter(|&it| open.is_empty() && found.iter().all(|own| own.0 == it))?;
+        Some((radicand.clone(), found.iter().map(|it| it.1).sum()))
     }
 
     fn rewrite(&self, expr: &Expr) -> Expr {
-        expr.replace(&|part| match (&part.op, &part.args[..], part.ty.scalar()) {
-            (Op::Binary(Binary::Div), [dividend, divisor], Some(it)) if it.is_float() => {
-                self.inverted(dividend, divisor)
-            }
-            _ => None,
+        expr.replace(&|part| {
+            let (Op::Binary(Binary::Div), Ty::Scalar(_)) = (&part.op, &part.ty) else {
+                return None;
+            };
+            let (radicand, power) = self.power_of_root(&part.args[1])?;
+            let root = Expr::call(Intrinsic::Rsqrt, vec![radicand], part.ty.clone());
+            let args = vec![root.clone(), Expr::integer(power, Scalar::I32)];
+            let raised = Expr::call(Intrinsic::Powi, args, part.ty.clone());
+            Some(self.rewrite(&part.args[0]).times(if power == 1 { &root } else { &raised }))
         })
     }
 }

@@ -12,7 +12,7 @@ fn forces(squares: &[f64]) -> Vec<[f64; 6]> {
         *force = [
             2.0 / (square * distance),
             square / cube,
-            -1.0 / (3.0 * distance.powi(5)),
+            -1.0 / distance.powi(5) + 1e300 / (1e40 * distance * square),
             1.0 / square.powf(1.5) / distance,
             1.0 / (distance * moved.sqrt() * moved),
             1.0 / (before * moved),
