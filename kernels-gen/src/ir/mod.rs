@@ -132,6 +132,8 @@ pub enum Kind {
     Choice(usize, Box<Expr>),
     /// The code before it in its block makes an item, and the serial chain runs it for items that the loop has not.
     PassedOver,
+    /// This variable stands for a state that rayon hands from item to item.
+    State(Box<Expr>),
     /// Whether this iteration, with this key, is now the best of a selection.
     Compete(usize, Box<Expr>),
     Construct {
@@ -288,6 +290,7 @@ impl Expr {
             | Deref(one)
             | Field(one, _)
             | Moved(one)
+            | State(one)
             | Value(one, _)
             | Choice(_, one)
             | Compete(_, one)

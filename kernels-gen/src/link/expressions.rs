@@ -221,6 +221,11 @@ impl<'a> Linker<'a> {
             Kind::Attempt(parts, error) => return self.attempt(parts, *error),
             Kind::Choice(of, code) => return self.choice(*of, code),
             Kind::PassedOver => return self.passed_over(),
+            Kind::State(state) => {
+                let state = self.eval(state)?.data().and_then(|it| it.as_var());
+                self.states.extend(state);
+                return Ok(Value::UNIT);
+            }
             Kind::Compete(of, key) => return self.compete(*of, key),
             Kind::Moved(closure) => return self.moving_closure(closure),
             Kind::CallClosure(local, args) => {

@@ -41,6 +41,7 @@ mod selections;
 mod sequences;
 mod sized_sums;
 mod sorting;
+mod states;
 mod streams;
 mod ties;
 mod totals;
@@ -102,6 +103,8 @@ struct Lessons {
     stored: Vec<u32>,
     /// The values in tables that it writes, each by its table's input and its part of a descriptor.
     columns: Vec<(usize, usize)>,
+    /// The variables of patterns that are written through, and so are references and no copies.
+    references: Vec<patterns::Binding>,
 }
 
 /// Why a loop has no kernel.
@@ -190,6 +193,10 @@ struct Linker<'a> {
     raw_frames: Vec<usize>,
     /// The line of each formula for an array's elements, with each array that it reads.
     formula_sources: Vec<(u32, ArrayId)>,
+    /// The copies that patterns have made of places. Only a write shows that one is a reference.
+    copies: HashMap<VarId, patterns::Binding>,
+    /// The states of `map_init` and `for_each_init`.
+    states: Vec<VarId>,
 }
 
 /// Links the loop that `describe` describes, for captures of these shapes.
@@ -262,6 +269,8 @@ impl<'a> Linker<'a> {
             in_place: Vec::new(),
             raw_frames: Vec::new(),
             formula_sources: Vec::new(),
+            copies: HashMap::new(),
+            states: Vec::new(),
         }
     }
 
@@ -381,6 +390,10 @@ impl<'a> Linker<'a> {
                 self.refuse("a kernel cannot change a `move` closure's own copy of a variable; remove `move`, or copy it with `let mut` inside")
             }
             _ if place.ty.size() == 0 => Ok(()),
+            Op::Var(var) if let Some(&binding) = self.copies.get(&var) => {
+                self.lessons.references.push(binding);
+                Err(Stop::Again)
+            }
             _ => self.refuse("a kernel cannot follow this mutable reference; write to the variable or element itself"),
         }
     }

@@ -149,6 +149,7 @@ impl<'a> Linker<'a> {
             return self.refuse(obstacle);
         }
         self.review_updates_in_place()?;
+        self.review_states()?;
         let meets_nan = self.guard_against_nan();
         self.order_ties()?;
         self.review_host_code(meets_nan)?;

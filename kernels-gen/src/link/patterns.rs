@@ -13,6 +13,9 @@ const MAX_ALTERNATIVES: usize = 256;
 /// For some or-patterns, the one alternative that is tried.
 pub(super) type Choices<'a> = Vec<(&'a Pat, &'a Pat)>;
 
+/// A variable of a pattern, by the address of its unit's IR and its number there.
+pub(super) type Binding = (usize, ir::Local);
+
 /// An arm, or one of the ways in which a guarded arm can match: rustc tries the guard for each.
 pub(super) struct Case<'a> {
     pub(super) arm: &'a Arm,
@@ -298,7 +301,11 @@ impl<'a> Linker<'a> {
             Pat::Bind(local, passing, inner) => {
                 let value = self.held(value)?;
                 let binding = &self.current().unit.locals[*local];
+                let key = (self.current().description.ir.as_ptr().addr(), *local);
                 let value = match (passing, value) {
+                    (_, value) if self.lessons.references.contains(&key) => {
+                        self.borrow(value, true)?
+                    }
                     // A loop's counter already has the variable's name.
                     (Passing::Value, Value::Data(counter))
                         if !binding.mutable
@@ -309,7 +316,20 @@ impl<'a> Linker<'a> {
                     {
                         Value::Data(counter)
                     }
-                    (Passing::Value, value) => self.named(&binding.name, value, binding.mutable)?,
+                    (Passing::Value, value) => {
+                        // A struct of arrays is the same value here as a reference to it, and so are its fields.
+                        let is_place = matches!(&value, Value::Data(it) if it.is_place());
+                        let (first, named) = (
+                            self.program.vars.len(),
+                            self.named(&binding.name, value, binding.mutable)?,
+                        );
+                        let copy = named
+                            .data()
+                            .and_then(|it| it.as_var())
+                            .filter(|&it| is_place && it >= first);
+                        self.copies.extend(copy.map(|var| (var, key)));
+                        named
+                    }
                     (_, value) => self.borrow(value, *passing == Passing::Mutable)?,
                 };
                 self.frames[self.frame].locals[*local] = Some(value.clone());

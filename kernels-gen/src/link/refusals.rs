@@ -26,6 +26,9 @@ impl Linker<'_> {
             _ if ["alloc::", "core::", "std::", "&"].iter().any(|it| path.starts_with(it)) => {
                 format!("no kernel can hold a `{path}` as a value; use numbers, indices, fixed arrays and structs of them")
             }
+            _ if path.contains("<'") => {
+                format!("no kernel can hold a `{path}`, which borrows; keep an index or a copy in it, and derive `offload::DeviceCopy`")
+            }
             _ if path.starts_with(['[', '(']) || path.contains('<') => {
                 format!("generic code finds a `{path}` only through a bound; bound its parameter by `offload::DeviceCopy` or `offload::DeviceData`, whichever the type has")
             }

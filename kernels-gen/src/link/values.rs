@@ -189,6 +189,7 @@ impl Linker<'_> {
     pub(super) fn data(&self, value: &Value) -> Linked<Expr> {
         match value.data() {
             Some(data) => Ok(data),
+            None if matches!(value, Value::Struct(_)) => Err(self.as_written("it moves a whole struct that owns an array or text; work with its fields, or with an index")),
             None => self.refuse("a kernel cannot hold this as a value; name its parts with `let`"),
         }
     }
@@ -370,6 +371,7 @@ impl Linker<'_> {
                 let values: Vec<Expr> = parts(&view).into_iter().map(|part| self.keep("part", part)).collect();
                 parts(slots).into_iter().zip(values).try_for_each(|(slot, value)| self.assign(slot, value))
             }
+            (Value::Maybe(..) | Value::Struct(_), _) => Err(self.as_written("it assigns to an `Option`, an enum or a struct that is or lies in a `DeviceData`; keep such values in an array of their own, or assign their numbers")),
             _ => self.refuse("a kernel cannot make this variable refer to another array or place; choose with `let` and `if`, or work with an index"),
         }
     }

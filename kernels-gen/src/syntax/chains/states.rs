@@ -1,6 +1,6 @@
 //! Rayon's `for_each_init` and `map_init`.
 //!
-//! Rayon may make the state anew for any item. Here each iteration has its own.
+//! Rayon may make the state anew for any item. Here each iteration has its own, unless `link/states.rs` objects.
 
 use super::{
     Builder, Built,
@@ -33,7 +33,9 @@ impl Builder<'_> {
             Some(it) if !leaves(&it.body) => (*it.body).clone(),
             _ => parse_quote_spanned!(span=> #init()),
         };
-        items.stages.push(Stage::Statement(quote_spanned!(span=> let mut #state = #start;)));
+        items.stages.push(Stage::Statement(
+            quote_spanned!(span=> let mut #state = #start; __offload_state!(#state);),
+        ));
         let (own, item, output, body) =
             (&closure.inputs[0], &closure.inputs[1], &closure.output, &closure.body);
         Ok(parse_quote_spanned!(span=> |#item| #output { let #own = &mut #state; #body }))

@@ -214,6 +214,7 @@ impl Lowering<'_> {
                 )
             }
             ("passed_over", _) => (Kind::PassedOver, quote!(())),
+            ("state", _) => (Kind::State(self.boxed(&mut call.parse_body()?)), quote!(())),
             ("record", Some(of)) => {
                 let (lowered, puts) = self.record(of, call.parse_body()?, span);
                 (lowered.kind, quote!({ #puts }))

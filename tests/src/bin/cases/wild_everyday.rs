@@ -88,7 +88,23 @@ fn along(out: &mut [f64], curve: &Curve<[f64]>) {
     tabulate(out, move |i| curve.gain * curve.knots[i]);
 }
 
+/// Each item goes on from the state of the one before, as rayon makes one part of so few.
+#[offload]
+fn numbered(out: &mut [u64]) {
+    #[offload]
+    out.par_iter_mut().with_min_len(100).for_each_init(
+        || 5,
+        |state, out| {
+            *state *= 3;
+            *out = *state;
+        },
+    );
+}
+
 pub(crate) fn main() {
+    let mut numbers = [0; 3];
+    numbered(&mut numbers);
+    assert_eq!(numbers, [15, 45, 135]);
     let (mut xs, mut out) = (vec![1.0, 1.0, 4.0], [0.0; 2]);
     launched(|| filtered(&mut out, &xs));
     assert_eq!(out, [2.0, 6.5]);
