@@ -14,10 +14,9 @@ use std::{
     ops::{self, Add, Deref, Mul, Range, RangeInclusive},
 };
 
-/// A type that has the built-in methods of `Owner`.
+/// A type that has the built-in methods of `Owner`. Only rustc's own message can name the method.
 #[diagnostic::on_unimplemented(
-    message = "this method of `{Self}` is neither built in nor a routine",
-    label = "a kernel cannot call it",
+    label = "this method of `{Self}` is neither built in nor a routine",
     note = "put `#[offload(routine)]` on a method of your own, or on its `impl`",
     note = "describe a method of another crate with `offload::remote!`; the features `glam`, `nalgebra` and `half` of `offload-rs` have the usual ones"
 )]
