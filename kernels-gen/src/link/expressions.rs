@@ -153,6 +153,9 @@ impl<'a> Linker<'a> {
             Kind::Unary(..) | Kind::Binary(..) | Kind::Compound(..) | Kind::Atomic { .. } => {
                 return self.operator(kind);
             }
+            Kind::Assign(parts) if self.adds_in_place(parts) => {
+                return self.add_in_place(&parts[1]);
+            }
             Kind::Assign(parts) => {
                 let (value, place) = self.value_and_target(parts)?;
                 return self.store(&place, value).map(|()| Value::UNIT);

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     ir::{self, Binary, Describe, Kind, Reduce},
     program::{Expr, Stmt, any_stmt},
-    types::{Rank, Shape, Ty},
+    types::{Rank, Scalar, Shape, Ty},
 };
 
 /// The most bytes of such an array, of which each thread has a share of its own.
@@ -54,7 +54,15 @@ pub fn reduced_arrays(describe: Describe, shapes: &[Shape]) -> Vec<usize> {
     captures.filter(|&at| matches!(shapes[at], Shape::Array { .. })).collect()
 }
 
-impl Linker<'_> {
+/// The type of the numbers in a number, or in fixed arrays of them.
+fn number_in(element: &Ty) -> Option<Scalar> {
+    match element {
+        Ty::Array(inner, _) => number_in(inner),
+        other => other.scalar(),
+    }
+}
+
+impl<'a> Linker<'a> {
     /// The fixed array that stands for a capture, if the loop reduces into that.
     pub(super) fn as_fixed_array(
         &mut self,
@@ -81,26 +89,64 @@ impl Linker<'_> {
     fn update_in_place(&mut self, (capture, name): (usize, &str), element: &Ty) -> Linked<()> {
         let clauses = &self.current().unit.clauses;
         let at = clauses.reductions.iter().position(|it| capture_of(&it.target) == Some(capture));
-        let suits = |&at: &usize| match (clauses.reductions[at].op, element.scalar()) {
+        let op = at.map(|at| clauses.reductions[at].op).filter(|_| number_in(element).is_some());
+        let op = op.filter(|_| clauses.selections.is_empty());
+        let suits = |&at: &usize| match (clauses.reductions[at].op, number_in(element)) {
             (Reduce::Product, _) | (_, None) => false,
             (Reduce::Sum, Some(number)) => !number.is_float() || clauses.fast_math,
             _ => true,
         };
         let at = at.filter(suits).filter(|_| clauses.selections.is_empty());
-        self.in_place.push((at.ok_or_else(|| self.too_large(name))?, name.into()));
+        self.in_place.push((at.ok_or_else(|| self.too_large(name, op))?, name.into()));
         (self.program.as_written, self.program.has_no_copy) =
             (Some("it reduces into a large array"), true);
         Ok(())
     }
 
-    fn too_large(&self, name: &str) -> Stop {
-        self.as_written(&format!("`{name}` has more than {LARGEST_SHARE} bytes or is not in standard layout; for any order of the terms, use `atomic({name})` in place of its `reduction`"))
+    /// Gives up the loop. `op` is its operator, if atomic updates of numbers could stand for that.
+    fn too_large(&self, name: &str, op: Option<Reduce>) -> Stop {
+        let written = |update: &str| format!("write each update as `{name}[k] {update}`");
+        let help = match op {
+            Some(Reduce::Sum) => format!(
+                "for any order of the terms, use `atomic({name})` in place of its `reduction`, with `+=` or `-=`"
+            ),
+            Some(Reduce::Min) => written(&format!("= {name}[k].min(x)")),
+            Some(Reduce::Max) => written(&format!("= {name}[k].max(x)")),
+            Some(Reduce::And) => written("&= x"),
+            Some(Reduce::Or) => written("|= x"),
+            Some(Reduce::Xor) => written("^= x"),
+            Some(Reduce::Product | Reduce::Compared(_)) | None => {
+                "reduce into smaller slices of it, with a loop for each".into()
+            }
+        };
+        self.as_written(&format!(
+            "`{name}` has more than {LARGEST_SHARE} bytes or is not in standard layout; {help}"
+        ))
+    }
+
+    /// Whether the two sides of an assignment are those of `a[k] = a[k] + x` or `a[k] = a[k] - x`, for an array
+    /// that is updated in place. Lowering has checked that both name one element.
+    pub(super) fn adds_in_place(&self, [place, value]: &[ir::Expr; 2]) -> bool {
+        let (Kind::Accumulator(at), Kind::Binary(Binary::Add | Binary::Sub, operands, _)) =
+            (&place.root().kind, &value.kind)
+        else {
+            return false;
+        };
+        self.reduction_number(*at).is_none()
+            && matches!(operands[0].root().kind, Kind::Accumulator(own) if own == *at)
+    }
+
+    /// Links the right side of such an assignment as the whole update.
+    pub(super) fn add_in_place(&mut self, sum: &'a ir::Expr) -> Linked {
+        let Kind::Binary(op, operands, callee) = &sum.kind else { unreachable!("it is a sum") };
+        self.atomic_update(*op, operands, false, true, *callee)
     }
 
     /// Gives up a loop that does more to such an array than to update it by the clause's operator.
     pub(super) fn review_updates_in_place(&self) -> Linked<()> {
         for (at, name) in &self.in_place {
-            let ops: &[Binary] = match self.current().unit.clauses.reductions[*at].op {
+            let op = self.current().unit.clauses.reductions[*at].op;
+            let ops: &[Binary] = match op {
                 Reduce::Sum => &[Binary::Add, Binary::Sub],
                 Reduce::Product | Reduce::Compared(_) => &[],
                 Reduce::Min => &[Binary::Min],
@@ -122,7 +168,7 @@ impl Linker<'_> {
             // An atomic update would be checked for overflow.
             let wraps = self.wrapped.iter().any(|it| it.any(&is_its));
             if wraps || any_stmt(&self.program.nest.body, &is_plain_use) {
-                return Err(self.too_large(name));
+                return Err(self.too_large(name, (!wraps).then_some(op)));
             }
         }
         Ok(())

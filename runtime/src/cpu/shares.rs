@@ -9,7 +9,7 @@ pub(super) type Byte = MaybeUninit<u8>;
 /// What a reduction can end in.
 #[diagnostic::on_unimplemented(
     message = "a `{Self}` cannot take the result of a reduction",
-    note = "reduce into a number, a `DeviceCopy` struct, or a fixed array, `Vec`, slice or `ndarray` of these"
+    note = "reduce into a number, a `DeviceCopy` struct, or a fixed array, `Vec`, slice or `ndarray` of these; to add to the numbers in a `Vec` of `Vec`s, name it in `atomic(..)` instead"
 )]
 pub trait Reducible: Capture {
     /// What the body updates in its place.

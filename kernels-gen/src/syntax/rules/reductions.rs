@@ -2,7 +2,7 @@
 
 use super::Review;
 use crate::{
-    builtins::Method,
+    builtins::{Effect, Method},
     ir::{Binary, Expr, Kind, Local, Reduce, Role},
 };
 
@@ -145,6 +145,20 @@ fn update<'a>(
     variable.is_root_of(found.0).then_some(found)
 }
 
+/// Whether `body` takes `&mut` to elements of the array that a loop's own clause reduces.
+fn lends_elements(body: &Expr, variable: Variable) -> bool {
+    let lends = |expr: &Expr| match (&expr.kind, expr.as_call()) {
+        (Kind::Borrow(place, true), _) => {
+            matches!(place.kind, Kind::Index(_)) && variable.is_root_of(place)
+        }
+        (_, Some((method, [array, ..]))) => {
+            method.changes(&[Effect::Iterates]) && variable.is_root_of(array)
+        }
+        _ => false,
+    };
+    matches!(variable, Variable::Accumulator(_)) && body.any(&lends)
+}
+
 fn only_updated(review: &mut Review, expr: &Expr, variable: Variable, op: Reduce) {
     if let Some((mut place, mut values)) = update(review, expr, variable, op) {
         while let [base, subscripts @ ..] = &place.children()[..] {
@@ -166,6 +180,9 @@ fn only_updated(review: &mut Review, expr: &Expr, variable: Variable, op: Reduce
             Reduce::Xor => format!("{name} ^= x"),
             Reduce::Compared(_) => unreachable!("no clause names it"),
         };
+        let through_references = format!(
+            "to update its elements through references, use `atomic({name})` in place of its `reduction`"
+        );
         let (problem, help) = match stored {
             Some(_) => (
                 "this is not an update by the operator of its reduction",
@@ -175,6 +192,9 @@ fn only_updated(review: &mut Review, expr: &Expr, variable: Variable, op: Reduce
                 "it has no value until its reduction ends",
                 "to keep its place too, write one `if x < least { least = x; place = i; }`, and use neither elsewhere in the loop",
             ),
+            None if op == Reduce::Sum && lends_elements(&review.unit.body, variable) => {
+                ("it has no value until its reduction ends", through_references.as_str())
+            }
             None if op == Reduce::Sum => {
                 ("it has no value until its reduction ends", "for a running total, use `scan`")
             }

@@ -91,3 +91,25 @@ fn large_arrays_take_exact_terms_atomically() {
     });
     assert_eq!(kernels.len(), 1);
 }
+
+#[offload]
+fn tallies(steps: usize) -> (Vec<[u32; 3]>, Vec<i64>) {
+    let (mut colours, mut levels) = (vec![[1u32; 3]; 9000], vec![1i64; 5000]);
+    #[offload(reduction(+: colours, levels))]
+    for i in 0..steps {
+        for channel in 0..3 {
+            colours[i % 7][channel] += (i + channel) as u32;
+        }
+        levels[i % 11] -= 3;
+        levels[(i + 1) % 13] = levels[(i + 1) % 13] + 1;
+    }
+    (colours, levels)
+}
+
+#[test]
+fn large_arrays_take_updates_of_parts_and_in_long_form() {
+    agree(|| tallies(600));
+    let kernels =
+        offload::with_device(offload::Device::Emulated, || offload::kernels(|| drop(tallies(600))));
+    assert_eq!(kernels.len(), 1);
+}
