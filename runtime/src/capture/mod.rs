@@ -53,7 +53,7 @@ use std::{any::TypeId, fmt::Write, ptr};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be copied to a device",
     note = "add `#[derive(Clone, Copy, offload::DeviceCopy)]` to a type of your own, or bound a parameter by `offload::DeviceCopy`",
-    note = "a type of another crate needs the feature `glam`, `nalgebra` or `half` of `offload-rs`, or a description by `offload::remote!`"
+    note = "the features `glam`, `nalgebra` and `half` of `offload-rs` have those crates' usual types of a fixed size; describe another crate's `Copy` struct with `offload::remote!`"
 )]
 pub trait DeviceCopy: Copy + Send + Sync + 'static + Capture + Described {}
 
@@ -70,8 +70,8 @@ pub trait DeviceCopy: Copy + Send + Sync + 'static + Capture + Described {}
     message = "`{Self}` cannot be used in an offloaded loop or a data clause",
     label = "no kernel can hold this",
     note = "a type of your own, or one in it, must derive `offload::DeviceCopy` if it is `Copy`, and else `offload::DeviceData`",
-    note = "a type of another crate needs the feature `glam`, `nalgebra` or `half` of `offload-rs`, or a description by `offload::remote!`",
-    note = "arrays are slices, `Vec`, `Box<[T]>`, fixed arrays, `ndarray` arrays and views, and `offload::Field`; bind any other container's slice before the loop",
+    note = "the features `glam`, `nalgebra` and `half` of `offload-rs` have those crates' usual types of a fixed size; describe another crate's `Copy` struct with `offload::remote!`",
+    note = "arrays are slices, `Vec`, `Box<[T]>`, fixed arrays, `ndarray` arrays and views, and `offload::Field`; for any other container, such as a `DVector` or `DMatrix`, bind its `as_slice()` or `as_mut_slice()` before the loop",
     note = "in the place of atomic types, use plain numbers and the clause `atomic`"
 )]
 pub trait DeviceData: Capture {}
@@ -84,7 +84,7 @@ pub trait DeviceData: Capture {}
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be used in an offloaded loop or a data clause",
     note = "on a type of your own, derive `offload::DeviceCopy` if it is `Copy`, or `offload::DeviceData` if it holds arrays",
-    note = "a type of another crate needs the feature `glam`, `nalgebra` or `half` of `offload-rs`, or a description by `offload::remote!`",
+    note = "the features `glam`, `nalgebra` and `half` of `offload-rs` have those crates' usual types of a fixed size; describe another crate's `Copy` struct with `offload::remote!`",
     note = "arrays are slices, `Vec`, `Box<[T]>`, fixed arrays, `ndarray` arrays and views, and `offload::Field`"
 )]
 pub unsafe trait Capture {

@@ -8,7 +8,7 @@ use std::{marker::PhantomData, mem::offset_of, sync::Arc};
 #[diagnostic::on_unimplemented(
     message = "a value of type `{Self}` cannot exist in an offloaded loop",
     note = "values are integers and floats of up to 64 bits, `bool`, `Complex`, `Option`, `Result`, tuples, fixed arrays, and types of your own that derive `offload::DeviceCopy`, or `offload::DeviceData` if they are not `Copy`",
-    note = "a type of another crate needs the feature `glam`, `nalgebra` or `half` of `offload-rs`, or a description by `offload::remote!`"
+    note = "the features `glam`, `nalgebra` and `half` of `offload-rs` have those crates' usual types of a fixed size; describe another crate's `Copy` struct with `offload::remote!`"
 )]
 pub trait Described {
     /// Its description.
