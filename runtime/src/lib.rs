@@ -195,31 +195,31 @@ pub use offload_macros::DeviceData;
 /// this one with `*`.
 ///
 /// ```
-/// use std::num::Wrapping;
+/// use std::num::Saturating;
 /// use std::ops::Mul;
 ///
 /// offload::remote! {
-///     struct Wrapping<T>(T);
+///     struct Saturating<T>(T);
 ///
-///     impl Mul for Wrapping<u32> {
+///     impl Mul for Saturating<u32> {
 ///         type Output = Self;
 ///         fn mul(self, other: Self) -> Self {
-///             Wrapping(self.0.wrapping_mul(other.0))
+///             Saturating(self.0.saturating_mul(other.0))
 ///         }
 ///     }
 /// }
 ///
 /// #[offload::offload]
-/// fn scramble(keys: &mut [Wrapping<u32>]) {
+/// fn amplify(levels: &mut [Saturating<u32>]) {
 ///     #[offload]
-///     for key in keys.iter_mut() {
-///         *key *= Wrapping(1 << 31);
+///     for level in levels.iter_mut() {
+///         *level *= Saturating(1 << 31);
 ///     }
 /// }
 ///
-/// let mut keys = [Wrapping(3)];
-/// scramble(&mut keys);
-/// assert_eq!(keys, [Wrapping(1 << 31)]);
+/// let mut levels = [Saturating(3)];
+/// amplify(&mut levels);
+/// assert_eq!(levels, [Saturating(u32::MAX)]);
 /// ```
 ///
 /// The repository's `docs/crates.md` has the rules.

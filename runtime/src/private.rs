@@ -25,9 +25,10 @@ pub use crate::{
         Awaiting, ByReference, ByValue, Callee, Decoy, Derived, Evaluated, Ignored,
         MarkedAsRoutineOrDescribedByRemote, MarkedIndex, MarkedIndexMut, Operands, Operator,
         Probed, Receiver, RemoteOperator, Slot, Struct, Uninferred, add_fact, any, attempt,
-        built_in, constant, conversion, decoys, describer, first_field, giving, hides, impls,
-        impls_of, is_built_in, is_hidden, is_named, macros, method, never, only_vec, op, pointer,
-        primitive, remote_impls_of, same_item, shown, standard, type_of, unrivalled, with_numbers,
+        built_in, compared, constant, conversion, decoys, describer, first_field, giving, hides,
+        impls, impls_of, is_built_in, is_hidden, is_named, macros, method, never, only_vec, op,
+        pointer, primitive, remote_impls_of, same_item, shown, standard, type_of, unrivalled,
+        with_numbers,
     },
     site::Site,
 };

@@ -152,7 +152,8 @@ methods! {
     WrappingAddSigned WrappingSubSigned => (UnsignedInteger: Value Computes)
 
     // Bytes.
-    IsAscii IsAsciiAlphabetic IsAsciiDigit IsAsciiLowercase IsAsciiUppercase ToAsciiLowercase ToAsciiUppercase
+    IsAscii IsAsciiAlphabetic IsAsciiAlphanumeric IsAsciiControl IsAsciiDigit IsAsciiGraphic IsAsciiHexdigit
+    IsAsciiLowercase IsAsciiPunctuation IsAsciiUppercase IsAsciiWhitespace ToAsciiLowercase ToAsciiUppercase
         => (UnsignedInteger: Shared Computes)
 
     // Conversions and constants.
@@ -198,7 +199,8 @@ methods! {
     Reverse => (Slice: Mutable Picks, Ordering: Value Computes)
     AsSlice => (Vec | FixedArray: Shared Sweeps)
     AsMutSlice => (Vec | FixedArray: Mutable Sweeps)
-    BinarySearch BinarySearchBy PartitionPoint SplitAt SplitFirst SplitLast => (Slice: Shared Sweeps)
+    BinarySearch BinarySearchBy BinarySearchByKey PartitionPoint SplitAt SplitFirst SplitLast
+        => (Slice: Shared Sweeps)
     CloneFromSlice CopyFromSlice SplitAtMut SplitFirstMut SplitLastMut SwapWithSlice => (Slice: Mutable Sweeps)
     Sort SortBy SortByKey SortUnstable SortUnstableBy SortUnstableByKey => (Slice: Mutable Sweeps)
     Contains => (Slice: Shared Sweeps, Range: Shared Consumes)
@@ -224,14 +226,14 @@ methods! {
     Map => (Iterator: Value Adapts, Option | Result | FixedArray: Value Computes, Array: Shared Computes)
     Take => (Iterator: Value Adapts, Option: Mutable Computes)
     Zip => (Iterator: Value Adapts, Option: Value Computes)
-    Chain FilterMap FlatMap SkipWhile TakeWhile => (Iterator: Value Streams)
+    Chain FilterMap FlatMap Scan SkipWhile TakeWhile => (Iterator: Value Streams)
     Filter Flatten => (Iterator: Value Streams, Option: Value Computes)
     All Any Find FindMap Next Nth Position Rfind Rposition => (Iterator: Mutable Searches)
     Collect Count MaxBy MaxByKey MinBy MinByKey Reduce Rfold => (Iterator: Value Consumes)
     Fold ForEach Product Sum => (Iterator: Value Consumes, Array: Shared Sweeps)
 
     // Free functions, which have no owner.
-    FromFn MemReplace MemSwap MemTake PtrEq ZipExact ZipIndexed => ()
+    FromFn MemReplace MemSwap MemTake PtrEq RepeatWith Successors ZipExact ZipIndexed => ()
 }
 
 static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {

@@ -157,6 +157,7 @@ impl<'a> Linker<'a> {
         }
         let terms = self.declare("terms", neutral(&place.ty), true);
         let assigns = self.instance(routine).unit.parameters[0].1 == ir::Passing::Mutable;
+        let wrapped_before = self.wrapped.len();
         let (mut stmts, _) = self.apart(|this| {
             let running =
                 if assigns { Value::Ref(terms.clone(), true) } else { Value::Data(terms.clone()) };
@@ -175,12 +176,22 @@ impl<'a> Linker<'a> {
             }
             shares.follow(stmt);
         });
-        if !shares.is_confined() {
+        let wraps = self.wrapped[wrapped_before..].iter().any(|it| shares.has_share(it));
+        if !shares.is_confined() || wraps && !overflows.is_empty() {
             return self.refuse_atomic(&place.ty);
         }
         drop_checks(&mut stmts, &overflows);
         self.block.extend(stmts);
-        self.add_terms(op, &place, &terms).map(|()| Value::UNIT)
+        let (mut updates, _) = self.apart(|this| this.add_terms(op, &place, &terms))?;
+        // An operator that wraps has no overflow to check there either.
+        let unchecked = updates.iter().filter_map(|stmt| match stmt {
+            Stmt::Check(id, ..) if wraps => Some(*id),
+            _ => None,
+        });
+        let unchecked: Vec<usize> = unchecked.collect();
+        drop_checks(&mut updates, &unchecked);
+        self.block.extend(updates);
+        Ok(Value::UNIT)
     }
 
     /// Updates a struct of one integer by `routine`, and tries again if another thread came between.

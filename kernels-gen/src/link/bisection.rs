@@ -58,11 +58,16 @@ impl Linker<'_> {
         Ok(low)
     }
 
-    pub(super) fn binary_search(&mut self, name: M, view: &View, wanted: &Value) -> Linked<Expr> {
+    pub(super) fn binary_search(&mut self, name: M, view: &View, args: &[Value]) -> Linked<Expr> {
+        let wanted = &args[0];
         let sign_of = |this: &mut Self, element: Value| {
             let order = match name {
                 M::BinarySearch => {
                     this.ordering(M::Cmp, this.data(&element)?, this.data(wanted)?)?
+                }
+                M::BinarySearchByKey => {
+                    let key = this.apply(&args[1], vec![element])?;
+                    this.ordering(M::Cmp, this.data(&key)?, this.data(wanted)?)?
                 }
                 _ => this.apply(wanted, vec![element])?,
             };

@@ -176,6 +176,7 @@ impl<'a> Linker<'a> {
             (M::FromFn, _, _) if let Some(Fact::Length(len)) = fact => {
                 self.tabulate(*len, &mut |this, at| this.apply(receiver, vec![Value::Data(at)]))
             }
+            (M::RepeatWith | M::Successors, ..) => self.generator(name, &args),
             (M::ZipExact | M::ZipIndexed, ..) => self.exact_zip(name, args),
             (M::MemSwap, ..) => self.swap(&self.data(receiver)?, &self.data(&rest[0])?),
             (M::MemReplace | M::MemTake, ..) => {

@@ -2,7 +2,7 @@
 
 use super::{Linked, Linker, Stop, iterators::Iter, streams::UNNAMED, values::Value};
 use crate::{
-    builtins::Method as M,
+    builtins::{Effect, Method as M},
     ir::{self, Binary, Trait},
     program::{Expr, Op, Stmt},
     types::Ty,
@@ -35,6 +35,9 @@ impl Linker<'_> {
         args: &[Value],
         result: Option<&Ty>,
     ) -> Linked {
+        if !name.may(&[Effect::Searches]) {
+            self.check_folded(&iter)?;
+        }
         match name {
             M::ForEach => {
                 self.each(&iter, "", UNNAMED, None, &mut |this, item, _| {

@@ -24,6 +24,12 @@ pub(super) enum Iter {
     From(Expr),
     /// A value of a type whose `Iterator` is a routine.
     Own(Expr, ir::Describe),
+    /// Items without a value or an end, which `repeat_with` maps.
+    Repeat,
+    /// The first item as an `Option`, and the closure that makes the next of each.
+    Successors(Expr, Value),
+    /// With the first state, and the closure.
+    Scan(Box<Iter>, Expr, Value),
     /// Over an array; the flag says whether its items are mutable.
     Over(View, Walk, bool),
     Zip(Box<Iter>, Box<Iter>),
@@ -92,7 +98,7 @@ impl Iter {
             Self::Zip(first, second) if matches!(**first, Self::From(_)) => second.count()?,
             Self::Zip(first, second) if matches!(**second, Self::From(_)) => first.count()?,
             Self::Range { start, end, inclusive } => distance(start, end, *inclusive),
-            Self::From(_) => Expr::usize(usize::MAX),
+            Self::From(_) | Self::Repeat => Expr::usize(usize::MAX),
             Self::Over(view, Walk::Elements | Walk::Indexed, _) => view.len(),
             Self::Over(view, Walk::Outer, _) => view.axes[0].1.clone(),
             Self::Over(_, Walk::Lanes | Walk::Boxes(_), _) => {
@@ -111,7 +117,12 @@ impl Iter {
             Self::StepBy(inner, step) => steps(&inner.count()?, step),
             Self::Skip(inner, skipped) => distance(skipped, &inner.count()?, false),
             Self::Take(inner, taken) => inner.count()?.binary(Binary::Min, taken),
-            Self::Sifted(..) | Self::Chain(..) | Self::Flatten(_) | Self::Own(..) => return None,
+            Self::Sifted(..)
+            | Self::Chain(..)
+            | Self::Flatten(_)
+            | Self::Own(..)
+            | Self::Successors(..)
+            | Self::Scan(..) => return None,
         })
     }
 
@@ -199,6 +210,7 @@ impl<'a> Linker<'a> {
     pub(super) fn item(&mut self, iter: &Iter, at: &Expr) -> Linked {
         Ok(match iter {
             Iter::Range { start, .. } => Value::Data(start.plus(&at.cast(start.scalar()))),
+            Iter::Repeat => Value::UNIT,
             Iter::From(start) => {
                 // It finds the next number before it gives this one.
                 if self.checks_overflow() {
@@ -242,7 +254,12 @@ impl<'a> Linker<'a> {
             Iter::StepBy(inner, step) => self.item(inner, &at.times(step))?,
             Iter::Skip(inner, skipped) => self.item(inner, &at.plus(skipped))?,
             Iter::Take(inner, _) => self.item(inner, at)?,
-            Iter::Sifted(..) | Iter::Chain(..) | Iter::Flatten(_) | Iter::Own(..) => {
+            Iter::Sifted(..)
+            | Iter::Chain(..)
+            | Iter::Flatten(_)
+            | Iter::Own(..)
+            | Iter::Successors(..)
+            | Iter::Scan(..) => {
                 unreachable!("it has no count")
             }
             Iter::Copied(inner) => self.item(inner, at)?.dereferenced(),
@@ -340,11 +357,6 @@ impl<'a> Linker<'a> {
         {
             inner = Box::new(Iter::Sifted(inner, Sieve::All, Value::UNIT));
         }
-        // `zip` takes one more item of an endless first side before it finds that the second has ended.
-        let is_endless = inner.count() == Some(Expr::usize(usize::MAX));
-        if name == M::Zip && is_endless && self.has_effectful_items(&inner)? {
-            inner = Box::new(Iter::Sifted(inner, Sieve::All, Value::UNIT));
-        }
         let mut number = || Ok(self.keep(name.name(), self.data(&args[0])?));
         Ok(Value::Iter(Box::new(match name {
             M::Enumerate => Iter::Enumerate(inner),
@@ -362,7 +374,8 @@ impl<'a> Linker<'a> {
                 );
                 Iter::StepBy(inner, step)
             }
-            M::Zip => Iter::Zip(inner, Box::new(self.iterator(args[0].clone())?)),
+            M::Zip => self.zipped(inner, &args[0])?,
+            M::Scan => Iter::Scan(inner, self.first_state(&args[0])?, args[1].clone()),
             M::Map => Iter::Map(inner, args[0].clone()),
             M::Chain => Iter::Chain(inner, Box::new(self.iterator(args[0].clone())?)),
             M::Flatten => Iter::Flatten(inner),

@@ -16,6 +16,7 @@ mod control;
 mod enums;
 mod expressions;
 mod flatness;
+mod generators;
 mod impls;
 mod inputs;
 mod integers;

@@ -193,11 +193,23 @@ fn ascii_method(name: M, byte: &Expr) -> Option<Expr> {
     let of = |value: u8| Expr::integer(value.into(), Scalar::U8);
     let within = |first, last| byte.binary(Ge, &of(first)).and(&byte.binary(Le, &of(last)));
     let (is_lower, is_upper) = (within(b'a', b'z'), within(b'A', b'Z'));
+    let (is_letter, is_digit) = (is_lower.binary(Or, &is_upper), within(b'0', b'9'));
+    let (is_alphanumeric, is_graphic) = (is_letter.binary(Or, &is_digit), within(b'!', b'~'));
+    let is = |value| byte.binary(Eq, &of(value));
     let other_case = byte.binary(BitXor, &of(b'a' ^ b'A'));
     Some(match name {
         M::IsAscii => byte.binary(Le, &of(127)),
-        M::IsAsciiAlphabetic => is_lower.binary(Or, &is_upper),
-        M::IsAsciiDigit => within(b'0', b'9'),
+        M::IsAsciiAlphabetic => is_letter,
+        M::IsAsciiAlphanumeric => is_alphanumeric,
+        M::IsAsciiControl => byte.binary(Lt, &of(b' ')).binary(Or, &is(127)),
+        M::IsAsciiDigit => is_digit,
+        M::IsAsciiGraphic => is_graphic,
+        M::IsAsciiHexdigit => {
+            is_digit.binary(Or, &within(b'a', b'f')).binary(Or, &within(b'A', b'F'))
+        }
+        M::IsAsciiPunctuation => is_graphic.and(&is_alphanumeric.negated()),
+        // The vertical tab does not count.
+        M::IsAsciiWhitespace => within(b'\t', b'\r').and(&is(0x0b).negated()).binary(Or, &is(b' ')),
         M::IsAsciiLowercase => is_lower,
         M::IsAsciiUppercase => is_upper,
         M::ToAsciiLowercase => is_upper.select(&other_case, byte),

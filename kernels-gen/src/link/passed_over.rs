@@ -2,8 +2,10 @@
 //!
 //! That is the same only if making one has no effect.
 
-use super::{Linked, Linker, iterators::Iter, values::Value};
+use super::{Linked, Linker, iterators::Iter, streams::Sieve, values::Value};
 use crate::{ir::Binary, program::Expr};
+
+const ONE_TOO_MANY: &str = "this `zip` may make one item too many of its first side, whose closure may have a side effect; make that side the argument of `zip`, or call `map` after `zip`";
 
 impl Linker<'_> {
     /// Gives up a chain whose stages so far have an effect.
@@ -22,6 +24,32 @@ impl Linker<'_> {
         let at = self.program.add_var("at", crate::types::Ty::USIZE, false);
         let (stmts, _) = self.apart(|this| this.item(iter, &this.program.var(at)))?;
         Ok(self.has_effects(&stmts, at, &[]))
+    }
+
+    /// `zip`, which may take one more item of a longer first side before it finds that the second has ended.
+    pub(super) fn zipped(&mut self, mut first: Box<Iter>, second: &Value) -> Linked<Iter> {
+        let second = self.iterator(second.clone())?;
+        let is_endless = |side: &Iter| side.count() == Some(Expr::usize(usize::MAX));
+        let repeats = first.holds(&|it| matches!(it, Iter::Repeat));
+        let is_generated =
+            |it: &Iter| matches!(it, Iter::Repeat | Iter::Successors(..) | Iter::Scan(..));
+        // Whether `std` takes that item depends on what consumes the `zip`.
+        if (repeats || second.holds(&is_generated))
+            && !is_endless(&second)
+            && (repeats && first.count().is_none() || self.has_effectful_items(&first)?)
+        {
+            return self.refuse(ONE_TOO_MANY);
+        }
+        if is_endless(&first) && self.has_effectful_items(&first)? {
+            first = Box::new(Iter::Sifted(first, Sieve::All, Value::UNIT));
+        }
+        Ok(Iter::Zip(first, second.into()))
+    }
+
+    /// Refuses to fold a `zip` that takes such an item, as a fold of `std` does so only for some second sides.
+    pub(super) fn check_folded(&self, iter: &Iter) -> Linked<()> {
+        let takes_one_more = |it: &Iter| matches!(it, Iter::Zip(first, _) if matches!(**first, Iter::Sifted(_, Sieve::All, _)));
+        if iter.holds(&takes_one_more) { self.refuse(ONE_TOO_MANY) } else { Ok(()) }
     }
 
     /// `iter` from its back. There, `zip` and `take` first drop the items that they have too many.

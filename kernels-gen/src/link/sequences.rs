@@ -242,7 +242,9 @@ impl Linker<'_> {
             | M::SortUnstableByKey => {
                 return self.sort(name, &view, args);
             }
-            M::BinarySearch | M::BinarySearchBy => self.binary_search(name, &view, &args[0])?,
+            M::BinarySearch | M::BinarySearchBy | M::BinarySearchByKey => {
+                self.binary_search(name, &view, args)?
+            }
             M::PartitionPoint => self.partition_point(&view, &args[0])?,
             _ => return self.unknown(name, "this kind of array"),
         };

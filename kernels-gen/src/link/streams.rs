@@ -65,7 +65,7 @@ impl Linker<'_> {
         self.data(&holds)
     }
 
-    fn stop_unless(&mut self, holds: &Expr, label: Label) {
+    pub(super) fn stop_unless(&mut self, holds: &Expr, label: Label) {
         self.emit(Stmt::If(holds.negated(), vec![Stmt::Break(label)], Vec::new()));
     }
 
@@ -98,7 +98,14 @@ impl Linker<'_> {
             | Iter::Map(inner, _)
             | Iter::Sifted(inner, ..) => inner,
             Iter::Own(state, next) => return self.own_loop(state, *next, source, visit),
+            Iter::Successors(first, next) => {
+                return self.successors_loop(first, next, source, visit);
+            }
+            Iter::Scan(inner, first, step) => {
+                return self.scan_loop((inner, first, step), name, source, visit);
+            }
             Iter::Range { .. }
+            | Iter::Repeat
             | Iter::From(_)
             | Iter::Over(..)
             | Iter::Exact(..)
@@ -157,7 +164,13 @@ impl Linker<'_> {
             seen.iter().try_for_each(|seen| this.assign(seen.clone(), next.clone()))?;
             this.when(given, |this| visit(this, item, label))
         };
-        let (Iter::Take(_, most), Some(seen)) = (iter, &seen) else {
+        let most = match iter {
+            Iter::Take(_, most) => Some(most.clone()),
+            // `zip` asks its second side only for as many items as its first has.
+            Iter::Zip(first, _) => first.count(),
+            _ => None,
+        };
+        let (Some(most), Some(seen)) = (&most, &seen) else {
             return self.each(inner, name, source, vector, &mut step);
         };
         // No item past the last is asked for, as that may panic or never end.

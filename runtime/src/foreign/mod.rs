@@ -1,10 +1,9 @@
-//! Descriptions of other crates, each behind the feature of its name.
+//! Descriptions of other crates, each but `std` behind the feature of its name.
 //!
 //! They are made with [`remote!`](crate::remote), as a user's would be. The order of the operations in
 //! each body is the crate's, so that the results have the same bits.
 
 /// Gives a remote struct the traits that only this crate can implement for it.
-#[cfg(any(feature = "glam", feature = "half", feature = "nalgebra"))]
 macro_rules! device_copy {
     ($([$($generics:tt)*] $ty:ty;)*) => {$(
         impl<$($generics)*> crate::capture::Described for $ty {
@@ -41,6 +40,7 @@ mod half;
 mod libm;
 #[cfg(feature = "nalgebra")]
 mod nalgebra;
+mod wrapping;
 
 /// The traits that hold the siblings of their methods.
 pub(crate) mod methods {
@@ -51,7 +51,9 @@ pub(crate) mod methods {
     #[cfg(feature = "half")]
     pub use super::half::floats::*;
     #[cfg(feature = "nalgebra")]
-    pub use super::nalgebra::{matrices::*, points::*, real_fields::*, rotations::*, sized::*};
+    pub use super::nalgebra::{
+        constructors::*, matrices::*, points::*, real_fields::*, rotations::*, sized::*,
+    };
 }
 
 /// The companions of their free functions, by crate.

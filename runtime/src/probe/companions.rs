@@ -3,7 +3,10 @@
 
 use super::{Callee, Probed, never};
 use offload_kernels_gen::ir::Fact;
-use std::any::type_name;
+use std::{
+    any::type_name,
+    iter::{RepeatWith, Successors},
+};
 
 /// A function `F` that has the name of a standard one, and no companion of its own.
 pub struct Standard<F, Companion>(F, Companion);
@@ -11,7 +14,8 @@ pub struct Standard<F, Companion>(F, Companion);
 impl<F, Companion> Callee for Standard<F, Companion> {
     fn fact<R>() -> Fact {
         let path = type_name::<F>().split('<').next().unwrap_or_default();
-        match path.strip_prefix("core::cmp::").or(path.strip_prefix("core::mem::")) {
+        let homes = ["core::cmp::", "core::mem::", "core::iter::sources::"];
+        match homes.iter().find_map(|home| path.strip_prefix(home)?.rsplit("::").next()) {
             Some(name) if type_name::<Companion>().rsplit("::").next() == Some(name) => {
                 Fact::BuiltIn { result: None, owner: None }
             }
@@ -44,4 +48,31 @@ companions! {
     max(T, T) -> T;
     swap(&mut T, &mut T) -> ();
     replace(&mut T, T) -> T;
+}
+
+pub enum repeat_with {}
+
+impl repeat_with {
+    pub fn call_as_an_offload_routine<T, G: FnMut() -> T, F: FnOnce(G) -> RepeatWith<G>>(
+        _: F,
+        _: G,
+    ) -> Probed<RepeatWith<G>, Standard<F, Self>> {
+        never()
+    }
+}
+
+pub enum successors {}
+
+impl successors {
+    pub fn call_as_an_offload_routine<T, G, F>(
+        _: F,
+        _: Option<T>,
+        _: G,
+    ) -> Probed<Successors<T, G>, Standard<F, Self>>
+    where
+        G: FnMut(&T) -> Option<T>,
+        F: FnOnce(Option<T>, G) -> Successors<T, G>,
+    {
+        never()
+    }
 }

@@ -10,6 +10,7 @@ mod bases;
 mod callees;
 pub(crate) mod companions;
 mod constants;
+mod extremes;
 mod methods;
 mod operators;
 mod receivers;
@@ -24,6 +25,7 @@ pub use callees::{
     is_named, method,
 };
 pub use constants::{Evaluated, constant, shown};
+pub use extremes::compared;
 pub(crate) use methods::probes;
 pub use methods::{Decoy, MarkedAsRoutineOrDescribedByRemote, decoys, unrivalled};
 #[cfg(feature = "ndarray")]
@@ -66,7 +68,7 @@ pub fn pointer<P: Pointer>(_: &P) {}
 /// The macros that kernels have.
 pub mod macros {
     #[cfg(feature = "nalgebra")]
-    pub use nalgebra::{Point, SVector, point, vector};
+    pub use nalgebra::{ArrayStorage, Point, SMatrix, SVector, matrix, point, vector};
     #[cfg(feature = "ndarray")]
     pub use ndarray::s;
     pub use std::{
@@ -86,7 +88,7 @@ pub mod standard {
     pub use std::{
         array::from_fn,
         cmp::{max, min},
-        iter::zip,
+        iter::{repeat_with, successors, zip},
         mem::{replace, swap, take},
         ptr::eq,
     };

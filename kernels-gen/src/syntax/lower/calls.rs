@@ -76,9 +76,21 @@ fn standard(name: &str) -> Option<Method> {
         "take" => Method::MemTake,
         "eq" => Method::PtrEq,
         "from_fn" => Method::FromFn,
+        "repeat_with" => Method::RepeatWith,
+        "successors" => Method::Successors,
         _ => Method::named(name)
             .filter(|it| matches!(it, Method::Min | Method::Max | Method::Zip))?,
     })
+}
+
+/// Whether the free function `name` in these modules belongs to the standard library.
+fn is_of_std(modules: &[String], name: &str) -> bool {
+    const SOURCES: &str = "chain empty from_fn once once_with repeat repeat_n";
+    match modules {
+        [only] => only == "iter" && SOURCES.split(' ').any(|it| it == name),
+        [first, ..] => ["std", "core", "alloc"].contains(&first.as_str()),
+        [] => false,
+    }
 }
 
 /// The crate that a path through `module` leads to, if a feature of the runtime describes its functions.
@@ -96,7 +108,7 @@ fn may_be_imported(name: &str) -> bool {
         exp exp10 exp2 expm1 fabs floor fma fmax fmin fmod hypot lgamma log log10 log1p log2 pow rint \
         round sin sincos sinh sqrt tan tanh tgamma trunc";
     const OTHERS: &str = "min max swap replace center clamp distance distance_squared vec2 vec3 vec3a vec4 \
-        dvec2 dvec3 dvec4 ivec2 ivec3 uvec2 uvec3";
+        dvec2 dvec3 dvec4 ivec2 ivec3 uvec2 uvec3 repeat_with successors";
     OF_LIBM.split(' ').any(|it| matches!(name.strip_prefix(it), Some("" | "f")))
         || OTHERS.split(' ').any(|it| it == name)
 }
@@ -265,6 +277,7 @@ impl Lowering<'_> {
             (Some("cmp"), "min" | "max")
             | (Some("mem"), "swap" | "replace" | "take")
             | (Some("ptr"), "eq")
+            | (Some("iter"), "repeat_with" | "successors")
             | (None | Some("iter"), "zip")
             | (None | Some("array"), "from_fn") => {
                 let args = match name.as_str() {
@@ -283,6 +296,10 @@ impl Lowering<'_> {
                     _ => None,
                 };
                 Kind::Call { name: name.clone(), method: self.function(name, &args), callee, args }
+            }
+            _ if is_of_std(before, name) => {
+                let help = "write what it does in the loop, or in a routine";
+                self.refuse(&path, &format!("the function `{}`", names.join("::")), help)
             }
             _ => {
                 let args = self.each(&mut call.args);

@@ -35,6 +35,18 @@ fn escaped(text: &str) -> String {
     text.replace('{', "{{").replace('}', "}}")
 }
 
+/// The entries of a `matrix![a, b; c, d]` by columns, which is the order in which it evaluates them.
+fn columns(input: ParseStream) -> syn::Result<Vec<Vec<Expr>>> {
+    let rows = input
+        .parse_terminated(Punctuated::<Expr, Token![,]>::parse_separated_nonempty, Token![;])?;
+    match rows.first().map(Punctuated::len) {
+        Some(width) if rows.iter().all(|row| row.len() == width) => {
+            Ok((0..width).map(|at| rows.iter().map(|row| row[at].clone()).collect()).collect())
+        }
+        _ => Err(input.error("the rows must have one length")),
+    }
+}
+
 impl Lowering<'_> {
     pub(super) fn macro_call(&mut self, expr: &mut Expr, span: Span) -> Kind {
         let Expr::Macro(call) = &*expr else { return Kind::Unit };
@@ -43,7 +55,7 @@ impl Lowering<'_> {
         let arguments = match name.trim_start_matches("debug_") {
             "cfg" => Some(quote!(all())),
             "vec" => Some(quote!(0; 0)),
-            "vector" | "point" => Some(quote!(0)),
+            "matrix" | "vector" | "point" => Some(quote!(0)),
             "matches" => Some(quote!(0, _)),
             "assert" => Some(quote!(true)),
             "assert_eq" | "assert_ne" => Some(quote!(0, 0)),
@@ -70,6 +82,12 @@ impl Lowering<'_> {
                 let (runtime, len) = (self.runtime(span), parts.len());
                 let ty = Ident::new(if name == "vector" { "SVector" } else { "Point" }, span);
                 *expr = parse_quote_spanned!(span=> #runtime::macros::#ty::<_, #len>::from([#parts]));
+                self.expr(expr).kind
+            }),
+            "matrix" => call.parse_body_with(columns).map(|columns| {
+                let (runtime, height, width) = (self.runtime(span), columns[0].len(), columns.len());
+                let storage = quote_spanned!(span=> #runtime::macros::ArrayStorage([#([#(#columns),*]),*]));
+                *expr = parse_quote_spanned!(span=> #runtime::macros::SMatrix::<_, #height, #width>::from_array_storage(#storage));
                 self.expr(expr).kind
             }),
             "matches" => call.parse_body_with(|input: ParseStream| {

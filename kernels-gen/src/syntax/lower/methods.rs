@@ -2,7 +2,7 @@
 
 use super::{Edition, Lowering, calls::sibling, heads::is_iterator};
 use crate::{
-    builtins::{Method, Owner},
+    builtins::{Effect, Method, Owner},
     ir::{self, Kind, Passing},
     syntax::{
         hidden,
@@ -15,6 +15,22 @@ use syn::{
     Expr, Token, ext::IdentExt, parse_quote_spanned, punctuated::Punctuated, spanned::Spanned,
 };
 
+/// Whether `expr` is `iter::successors(..)` or `iter::repeat_with(..)`, or an adaptor of one.
+fn is_generated(expr: &Expr) -> bool {
+    match bare(expr) {
+        Expr::Call(call) if let Expr::Path(function) = bare(&call.func) => {
+            let names: Vec<_> = function.path.segments.iter().map(|it| &it.ident).collect();
+            matches!(names[..], [.., module, name] if module == "iter" && (name == "successors" || name == "repeat_with"))
+        }
+        Expr::MethodCall(call) => {
+            let method = Method::named(&call.method.to_string());
+            method.is_some_and(|it| it.may(&[Effect::Adapts, Effect::Streams]))
+                && is_generated(&call.receiver)
+        }
+        _ => false,
+    }
+}
+
 impl Lowering<'_> {
     /// Lowers the arguments of a built-in. A function named as one becomes a closure that calls it.
     pub(super) fn arguments<'e>(
@@ -24,8 +40,10 @@ impl Lowering<'_> {
     ) -> Vec<ir::Expr> {
         use Method::*;
         let arity = match method {
-            Some(Fold | Rfold | Reduce | MinBy | MaxBy | SortBy | SortUnstableBy) => 2,
-            Some(BinarySearchBy | SortByKey | SortUnstableByKey) => 1,
+            Some(Fold | Rfold | Scan | Reduce | MinBy | MaxBy | SortBy | SortUnstableBy) => 2,
+            Some(
+                BinarySearchBy | BinarySearchByKey | Successors | SortByKey | SortUnstableByKey,
+            ) => 1,
             Some(
                 Map | MapOr | MapOrElse | MapErr | Mapv | MapvInplace | ForEach | All | Any
                 | FromFn | AndThen | IsSomeAnd,
@@ -65,7 +83,7 @@ impl Lowering<'_> {
         }
         let name = call.method.unraw().to_string();
         let (method, on_iterator) = (Method::named(&name), is_iterator(&call.receiver));
-        if on_iterator && method.is_none() {
+        if (on_iterator || is_generated(&call.receiver)) && method.is_none() {
             return self.refuse(
                 &call.method,
                 &format!("the iterator method `{name}`"),

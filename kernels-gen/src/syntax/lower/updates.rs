@@ -198,7 +198,7 @@ impl Lowering<'_> {
                 }
                 None => {
                     let sibling = super::calls::sibling(&syn::Ident::new(op.symbol(), span));
-                    quote_spanned!(span=> { #runtime::is_built_in(({ #old }).#sibling()); #new })
+                    quote_spanned!(span=> { #runtime::is_built_in(#runtime::compared(#old).number().#sibling()); #new })
                 }
             };
         }

@@ -2,6 +2,7 @@
 //!
 //! The bounds are those that generic code has already, and none of ours.
 
+pub(super) mod constructors;
 pub(super) mod matrices;
 mod operators;
 pub(super) mod points;
@@ -16,6 +17,7 @@ use nalgebra::{
     RealField, SMatrix, SVector, Scalar, Unit,
 };
 use num_traits::{One, Zero};
+use std::{array::from_fn, sync::LazyLock};
 
 /// A number that a matrix can hold.
 pub trait Entry: Scalar + Copy {}
@@ -55,16 +57,15 @@ impl<T: RealField + Copy> Real for T {}
 type UnitVector<T, const N: usize> = Unit<SVector<T, N>>;
 
 /// The fields that a matrix of this size derefs to, column by column.
-#[rustfmt::skip]
 fn coordinates(rows: usize, columns: usize) -> &'static [&'static str] {
+    /// Those of six columns, for each number of rows.
+    static ENTRIES: LazyLock<[Vec<&str>; 7]> = LazyLock::new(|| {
+        let name = |row, column| &*format!("m{}{}", row + 1, column + 1).leak();
+        from_fn(|rows| (0..6 * rows).map(|at| name(at % rows, at / rows)).collect())
+    });
     match (rows, columns) {
         (len @ ..=6, 1) | (1, len @ ..=6) => &["x", "y", "z", "w", "a", "b"][..len],
-        (2, 2) => &["m11", "m21", "m12", "m22"],
-        (3, 3) => &["m11", "m21", "m31", "m12", "m22", "m32", "m13", "m23", "m33"],
-        (4, 4) => &[
-            "m11", "m21", "m31", "m41", "m12", "m22", "m32", "m42",
-            "m13", "m23", "m33", "m43", "m14", "m24", "m34", "m44",
-        ],
+        (2..=6, 2..=6) => &ENTRIES[rows][..rows * columns],
         _ => &[],
     }
 }

@@ -46,10 +46,6 @@ crate::remote! {
         fn yz(&self) -> Vector2<T> { Vector2::new(self.y, self.z) }
     }
 
-    impl<T: Entry> Vector6<T> {
-        fn new(x: T, y: T, z: T, w: T, a: T, b: T) -> Self { Self::from_array_storage(ArrayStorage([[x, y, z, w, a, b]])) }
-    }
-
     impl<T: Entry> Vector4<T> {
         fn xyz(&self) -> Vector3<T> { Vector3::new(self.x, self.y, self.z) }
     }

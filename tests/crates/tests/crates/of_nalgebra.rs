@@ -59,6 +59,9 @@ fn geometry_is_exact() {
         four.transform_point(&p).coords, four.transform_vector(&a), Vector3::from([s, a[0], q[2]]),
         vector![s, 1.0, na::clamp(s, -1.0, 1.0)] + (na::point![a.x, 2.0, s] - p), Point3::from(a) - p, Unit::new_normalize(a).into_inner(), *Vector3::z_axis() * s,
         { let n = Unit::new_normalize(a); n.cross(&p.coords) * a.dot(&n) + n.as_ref() * n.y + *-n * n[2] },
+        Matrix3x2::new(a.x, s, 1.0, p.y, q.z, 2.0) * (Matrix2x3::new(s, 1.0, a.y, p.x, 3.0, q.y) * a),
+        RowVector3::new(s, a.x, 2.0).transpose() * Matrix2x3::new(1.0, 2.0, 3.0, s, 5.0, 6.0).m13,
+        { let mut n = s; matrix![{ n += 1.0; n }, { n *= 2.0; n }; { n -= a.x; n }, 1.0; p.x, n;] * na::matrix![s; a.y] },
         Unit::try_new(a, 1.0).map_or(a, |it| *it), a.map(|it| it as i32).map(|it| it as f64),
         { let mut v = a; let norm = v.normalize_mut(); for it in v.iter_mut() { *it += norm; } v },
     ]);

@@ -169,10 +169,12 @@ table!(
 table!(
     bytes,
     [of_u8: u8],
-    (*b"/09:@AZ[`az{\x7f\x80\xc1"),
+    (*b"\x08\t\x0b\x0c\r\x0e\x1f !/09:@AFGZ[`afgz{~\x7f\x80\xc1"),
     0.0,
     (|x, y|
         (x.is_ascii(), x.is_ascii_digit()), x.is_ascii_alphabetic(), (x.is_ascii_lowercase(), y.is_ascii_uppercase()),
+        (x.is_ascii_alphanumeric(), x.is_ascii_control()), (x.is_ascii_graphic(), x.is_ascii_hexdigit()),
+        (x.is_ascii_punctuation(), x.is_ascii_whitespace()),
         (x.to_ascii_lowercase(), y.to_ascii_uppercase())
     )
 );
