@@ -1,4 +1,4 @@
-// Work-arounds for faults of NVRTC and its ptxas. Each says in which of 12.9, 13.0 and 13.5 the fault
+// Work-arounds for faults of NVRTC and its ptxas. Each says in which of 12.0, 12.9, 13.0 and 13.5 the fault
 // was seen. The sections are written into a kernel as those of the prelude are.
 
 //# chosen
@@ -8,9 +8,10 @@ template <class T> __device__ T chosen(T value) { return value; }
 // A zero that the compiler cannot see, as the host might change it.
 __constant__ u32 zero = 0;
 //# low
-// ptxas 12.9 and 13.0 take a negation in 16 bits for exact, even that of -32768. This keeps it in 32.
+// ptxas 12.9 and 13.0 take a negation in 16 bits for exact, even that of -32768. NVRTC 12.0 to 13.5
+// compare a sum of bytes without its sign, if one came in a wider load. This keeps both in 32 bits.
 template <class T> __device__ T low(u64 wide) {
-  if constexpr (sizeof(T) != 2) return T(wide);
+  if constexpr (sizeof(T) > 2) return T(wide);
   u32 word = u32(wide);
   asm("" : "+r"(word));
   return T(word);

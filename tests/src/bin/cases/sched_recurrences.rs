@@ -102,6 +102,24 @@ fn decaying_gathers(values: &[f64], at: &[u32]) -> Vec<u64> {
     sums.into_iter().flatten().map(bits).collect()
 }
 
+/// A sum of bytes that came in one wide load keeps its sign in a comparison.
+#[offload]
+fn byte_peaks(bytes: &[i8], width: usize) -> Vec<u64> {
+    let mut peaks = vec![0; bytes.len() / width - 1];
+    #[offload]
+    for row in 0..peaks.len() {
+        let (mut level, mut last) = (0i8, 0);
+        for at in 0..width {
+            if bytes[row * width + at] > level {
+                (level, last) = (bytes[row * width + at], at);
+            }
+            level = level.wrapping_add(bytes[(row + 1) * width + at]);
+        }
+        peaks[row] = (last as u64) << 8 | u64::from(level as u8);
+    }
+    peaks
+}
+
 /// The steps that a walk from `start` takes to come down to 1, unless it first rises too high.
 #[offload(routine)]
 fn walk(start: u64) -> Option<u32> {
@@ -160,6 +178,9 @@ pub(crate) fn main() {
 
     let at: Vec<u32> = (0..800).map(|at| (hash(at) % 2600) as u32).collect();
     check("all_hold", || decaying_gathers(&terms, &at));
+
+    let bytes: Vec<i8> = (0..40 * 162).map(|at| hash(at) as i8).collect();
+    check("slot", || byte_peaks(&bytes, 162));
 
     let edges = [0.0, -0.0, 1e-40, 3e38, 1e-300, 1e300, 5e-324, f64::INFINITY, f64::NAN];
     let place = |at: usize| if at % 15 == 7 { edges[at / 15] } else { (uniform(at % 100) - 0.3).powi(9) };
