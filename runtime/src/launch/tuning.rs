@@ -160,6 +160,12 @@ impl Tuning {
         if !matches!(self.stage, Stage::Settled(_)) && route_of(request.queue).graph.is_some() {
             return Turn::of(own);
         }
+        // A launch that is timed goes out alone, which costs more than another schedule can gain.
+        if matches!(self.stage, Stage::Watching(..) | Stage::Compiling { .. })
+            && queue.fuses(own.kernel)
+        {
+            self.stage = Stage::Settled(0);
+        }
         self.launches += 1;
         queue.read_laps();
         self.advance(request, kernels, own);

@@ -58,6 +58,10 @@ impl Fusions {
         self.noted.clear();
     }
 
+    fn has(&self, kernel: &dyn Kernel) -> bool {
+        self.groups.iter().flat_map(|it| &it.kernels).any(|it| ptr::addr_eq(*it, kernel))
+    }
+
     /// Ends the run of noted launches, and makes its groups if it is time.
     fn learn(&mut self) {
         let run = mem::take(&mut self.noted);
@@ -71,9 +75,7 @@ impl Fusions {
         *count = if is_due { PATIENCE } else { count.saturating_add(1) };
         let mut rest = &run[..if is_due { run.len() } else { 0 }];
         while let [(first, _), _, ..] = rest {
-            let is_known =
-                self.groups.iter().flat_map(|it| &it.kernels).any(|it| ptr::addr_eq(*it, *first));
-            let found = (!is_known).then(|| first.fuse(rest, is_early)).flatten();
+            let found = (!self.has(*first)).then(|| first.fuse(rest, is_early)).flatten();
             self.groups.extend(found.map(|(len, fused)| Group {
                 kernels: rest[..len].iter().map(|it| it.0).collect(),
                 fused,
@@ -85,6 +87,11 @@ impl Fusions {
 }
 
 impl Queue {
+    /// Whether a kernel's launches go out as part of a group.
+    pub(crate) fn fuses(&self, kernel: &dyn Kernel) -> bool {
+        self.fusions.has(kernel)
+    }
+
     /// Takes a launch that goes on with a group or starts one. Any other is only noted.
     pub(super) fn hold_for_fusion(&mut self, launch: &Launch, route: Route) -> bool {
         let is_own = |it: &&'static dyn Kernel| ptr::addr_eq(*it, launch.kernel);

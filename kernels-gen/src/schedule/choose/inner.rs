@@ -16,7 +16,7 @@ use crate::{
 /// The most steps of a window along one loop.
 const WIDEST_WINDOW: u64 = 11;
 /// The greatest [`weight`] of a whole window, and of a body for all points of a tile.
-const MAX_WEIGHT: u64 = 4096;
+pub(super) const MAX_WEIGHT: u64 = 4096;
 /// The greatest weight of a step that waits for memory more than it computes.
 const LIGHT_STEP: u64 = 64;
 /// From this many steps on, loading an operand once for many points is worth their registers.
@@ -73,7 +73,7 @@ impl Chooser<'_> {
     }
 
     /// Unrolls by `steps` the loops that stream and have at least `fewest`. Says whether there are any.
-    pub(super) fn unroll_streams(&mut self, steps: u64, fewest: u64) -> bool {
+    fn unroll_streams(&mut self, steps: u64, fewest: u64) -> bool {
         let loops = self.inner_loops().into_iter();
         let chosen = loops.filter(|it| self.steps(it) >= fewest && streams(it));
         self.schedule.unrolled =

@@ -1,16 +1,17 @@
 //! All pairs: each iteration walks the same partners, so a thread loads one for several points at once.
 //!
-//! A warp reads each partner from one address. The cache serves that as fast as shared memory would.
+//! A warp reads each partner from one address. What that costs is the way into its 32 registers, which is
+//! no shorter from shared memory than from the cache.
 
 use super::{
     Choice, Chooser, chooser,
-    inner::{MIN_THREADS, TILE_BYTES},
+    inner::{MAX_WEIGHT, MIN_THREADS, TILE_BYTES},
 };
 use crate::{
     analysis::AccessPattern,
-    program::{Stmt, any_stmt},
+    program::{For, Stmt, any_stmt},
     schedule::{
-        RegisterTile, Request,
+        RegisterTile, Request, Unrolled,
         candidates::Form,
         cost::{is_long, weight},
         register_tiles,
@@ -69,7 +70,10 @@ impl Chooser<'_> {
         let is_long = partners.iter().any(|it| it.trips >= MANY_PARTNERS);
         Some(match threads {
             _ if threads < MIN_THREADS / 4 || !is_long => f64::INFINITY,
-            MIN_THREADS.. if is_light => waste * (0.6 + 0.4 / f64::from(points)),
+            // Two points leave a thread steps enough to overlap, so half as many threads serve.
+            _ if is_light && threads >= MIN_THREADS * u64::from(points) / 4 => {
+                waste * (0.4 + 0.4 / f64::from(points))
+            }
             _ => waste * 1.3,
         })
     }
@@ -82,7 +86,14 @@ impl Chooser<'_> {
         self.note(format!(
             "{points} points of `{name}` a thread, which share the loads of their partners"
         ));
-        self.unroll_streams(4, MANY_PARTNERS);
+        let is_long = |it: &&For| self.steps(it) >= MANY_PARTNERS;
+        let unrolled = self.inner_loops().into_iter().filter(is_long).filter_map(|it| {
+            let fitting =
+                MAX_WEIGHT / (weight(&it.body, &|it| self.steps(it)).max(1) * u64::from(points));
+            let steps = 1 << fitting.min(16).checked_ilog2()?;
+            Some(Unrolled { label: it.label, steps, whole: false })
+        });
+        self.schedule.unrolled = unrolled.collect();
         self.schedule.register_tile =
             Some(RegisterTile { levels: [fastest; 2], points: [points, 1] });
     }
