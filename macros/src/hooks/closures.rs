@@ -104,7 +104,7 @@ impl Hooks {
             for variable in self.bind(pattern, &value, binding, true) {
                 let variable = &mut self.table.variables[variable];
                 variable.origins = vec![Origin::Parameter(position, is_name(pattern))];
-                variable.borrows_unfollowed = false;
+                (variable.borrows_unfollowed, variable.may_keep_hidden) = (false, false);
             }
         }
     }

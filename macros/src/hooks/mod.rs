@@ -95,6 +95,8 @@ struct Log {
     lends: usize,
     /// Whether the statement at hand may have borrowed from a name that is not followed.
     borrows_unfollowed: bool,
+    /// Whether that name may be a variable, such as one that a macro has declared.
+    names_hidden: bool,
 }
 
 /// Adds the hooks to one function.

@@ -269,6 +269,9 @@ impl Hooks {
     /// Links all that has been mentioned from a position in the log on.
     pub(super) fn link_since(&mut self, first: usize) {
         let mentions = self.log.mentions[first..].to_vec();
+        for mention in mentions.iter().filter(|it| it.is_unique && self.log.names_hidden) {
+            self.table.root(mention.place).may_keep_hidden = true;
+        }
         self.link(&mentions);
     }
 

@@ -211,7 +211,9 @@ impl Hooks {
                     !self.is_flat && matches!(mode, Mode::Shared | Mode::Unique)
             }
             None => {
-                self.log.borrows_unfollowed |= is_borrowed || name.is_some_and(may_be_reference)
+                let is_hidden = name.is_some_and(may_be_reference);
+                self.log.borrows_unfollowed |= is_borrowed || is_hidden;
+                self.log.names_hidden |= is_hidden;
             }
         }
     }

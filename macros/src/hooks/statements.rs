@@ -146,6 +146,7 @@ impl Hooks {
             (mem::replace(&mut self.statement_names, names), self.log.mentions.len());
         let (cfgs, mut hidden) = (attributes.clone(), Vec::new());
         let outer_borrows = mem::take(&mut self.log.borrows_unfollowed);
+        let outer_hidden = mem::take(&mut self.log.names_hidden);
         let mut visit = |this: &mut Self| match statement {
             Stmt::Local(local) => {
                 let binding = *after.insert(this.sinks.open(&[]));
@@ -194,6 +195,7 @@ impl Hooks {
         }
         self.statement_names = outer_names;
         self.log.borrows_unfollowed |= outer_borrows;
+        self.log.names_hidden |= outer_hidden;
         match statement {
             Stmt::Local(Local { attrs, .. }) | Stmt::Macro(syn::StmtMacro { attrs, .. }) => {
                 *attrs = attributes

@@ -126,6 +126,8 @@ pub(super) struct Variable {
     pub is_borrowed: bool,
     /// Whether it may borrow from a name that is not followed.
     pub borrows_unfollowed: bool,
+    /// Whether a statement may have stored in it a borrow of a variable that is not followed.
+    pub may_keep_hidden: bool,
     /// The variables that it may hold a mutable borrow of.
     pub unique_sources: Vec<VariableId>,
     /// The condition under which its first value is blank.
@@ -223,6 +225,7 @@ impl Table {
             is_reseated: false,
             is_borrowed: false,
             borrows_unfollowed: false,
+            may_keep_hidden: false,
             unique_sources: Vec::new(),
             blank: None,
         });
@@ -292,8 +295,8 @@ impl Table {
         let variables = self.variables.iter().map(|it| {
             let (place, body, sources) = (short(it.place), short(it.body), it.sources.iter().map(|&it| short(it)));
             let (origins, is_reseated) = (it.origins.iter().map(origin), it.is_reseated);
-            let (is_borrowed, borrows_unfollowed) = (it.is_borrowed, it.borrows_unfollowed);
-            quote!(Variable { place: #place, body: #body, origins: &[#(#origins),*], sources: &[#(#sources),*], is_reseated: #is_reseated, is_borrowed: #is_borrowed, borrows_unfollowed: #borrows_unfollowed })
+            let Variable { is_borrowed, borrows_unfollowed, may_keep_hidden, .. } = it;
+            quote!(Variable { place: #place, body: #body, origins: &[#(#origins),*], sources: &[#(#sources),*], is_reseated: #is_reseated, is_borrowed: #is_borrowed, borrows_unfollowed: #borrows_unfollowed, may_keep_hidden: #may_keep_hidden })
         });
         let places = self.places.iter().map(|place| match &place.step {
             &Step::Variable(variable) => tuple("Step::Variable", &[variable]),

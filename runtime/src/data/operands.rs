@@ -49,7 +49,7 @@ pub(crate) unsafe fn with_operands(
     };
     let fields: Vec<_> = operands.iter().map(lend).collect();
     let name = &format_args!("{}(..)", site.name);
-    let holders: Vec<_> = holders.iter().map(|own| || own.clone()).collect();
+    let holders: Vec<_> = holders.iter().map(|own| |_: &HostArray| own.clone()).collect();
     let borrower = |at: usize| Borrower { name, site, queue: None, holders: &holders[at] };
     let run = |memory: &mut Memory| {
         let mut copies = Vec::new();

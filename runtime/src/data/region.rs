@@ -169,12 +169,14 @@ impl Region {
 
 /// Gives an array that is about to be present its copy, if marked code can keep that.
 fn place(state: &mut State, named: &Named, (name, holders): (&str, Holders), site: &Site) {
-    let (memory, holders) =
-        (state.memory(), holders.of(name.trim_start_matches(['*', ' ']), &named.leaf));
+    let (memory, holders) = (
+        state.memory(),
+        holders.of(name.trim_start_matches(['*', ' ']), &named.leaf, named.leaf.array()),
+    );
     if holders.is_empty() {
         return;
     }
-    let borrower = Borrower { name: &name, site, queue: None, holders: &|| holders.clone() };
+    let borrower = Borrower { name: &name, site, queue: None, holders: &|_| holders.clone() };
     let shortages = memory.shortages();
     // SAFETY: a clause's place is live, and these are its holders.
     match unsafe { host::adopt(memory, &named.array, &borrower) } {

@@ -156,7 +156,7 @@ pub(super) fn borrowing<T>(
     let holders: Vec<Holder> = frame.holders_within(place, Some(array));
     let name = format_args!("{}(..)", site.name);
     (!holders.is_empty())
-        .then(|| work(&Borrower { name: &name, site, queue: None, holders: &|| holders.clone() }))
+        .then(|| work(&Borrower { name: &name, site, queue: None, holders: &|_| holders.clone() }))
 }
 
 /// Brings the results in an array to the host now: in all of it, a part, or all the arrays of a struct.

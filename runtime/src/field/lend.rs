@@ -62,7 +62,7 @@ impl<'a> Loan<'a> {
     }
 
     fn borrowing<T>(&self, work: impl FnOnce(&Borrower) -> T) -> T {
-        let holders = &|| self.frame.holders_within(VIEW, None);
+        let holders = &|_: &_| self.frame.holders_within(VIEW, None);
         work(&Borrower { name: &"a Field", site: &self.site, queue: None, holders })
     }
 }

@@ -134,9 +134,10 @@ impl Arguments<'_> {
         let list = HostArray::of_slice(room.cast_const(), pushes.fetched);
         let list = HostArray { element: vector.__offload_element(), element_size: size, ..list };
         let name = options.lists.get(index).filter(|_| bytes >= MIN_KEPT_BYTES && !is_checked());
-        let holders = name.map_or(Vec::new(), |name| options.holders.of(name, &Leaf::Array(list)));
+        let holders =
+            name.map_or(Vec::new(), |name| options.holders.of(name, &Leaf::Array(list), None));
         if let Some(name) = name.filter(|_| !holders.is_empty()) {
-            let borrower = &Borrower { name, site, queue, holders: &|| holders.clone() };
+            let borrower = &Borrower { name, site, queue, holders: &|_| holders.clone() };
             // SAFETY: the room is the vector's, which these hold and may write. Its copy is written
             // whole, so the host's bytes are read only once they have been downloaded.
             unsafe {

@@ -53,11 +53,14 @@ impl LaunchRequest<'_> {
         work: impl FnOnce(&Borrower) -> T,
     ) -> T {
         let name = &self.instance.program.arrays[array].name;
-        let holders = &|| {
+        let holders = &|whole: &HostArray| {
             // A column lasts for this launch alone.
             let is_column = self.instance.program.columns.iter().any(|it| it.array == array);
-            let holders =
-                if is_column { Vec::new() } else { self.call.options.holders.of(name, leaf) };
+            let holders = if is_column {
+                Vec::new()
+            } else {
+                self.call.options.holders.of(name, leaf, Some(whole))
+            };
             has_transients.set(has_transients.get() || holders.is_empty());
             if holders.is_empty() { vec![Holder::transient(self)] } else { holders }
         };

@@ -67,6 +67,8 @@ pub(crate) struct Holder {
     pub is_weak: bool,
     /// Whether code that is not followed has found the array in it, perhaps inside a cell.
     pub is_indirect: bool,
+    /// Whether the array lies somewhere in a struct of its, and not in a known sequence.
+    pub is_vague: bool,
 }
 
 impl Holder {
@@ -81,6 +83,7 @@ impl Holder {
             is_inline: true,
             is_weak: false,
             is_indirect: false,
+            is_vague: false,
         }
     }
 

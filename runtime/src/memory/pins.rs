@@ -44,7 +44,7 @@ impl Memory {
         if is_fresh_on_host {
             _ = resident.freshness.acquire(resident.whole(), Side::Host, Access::Read);
         }
-        (resident.holders, resident.pins) = ((borrower.holders)(), 1);
+        (resident.holders, resident.pins) = ((borrower.holders)(host), 1);
         Some(self.list(resident))
     }
 }

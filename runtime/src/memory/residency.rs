@@ -40,7 +40,8 @@ pub(crate) struct Borrower<'a> {
     pub site: &'a Site,
     pub queue: Option<i64>,
     /// All that can reach the array. It is asked only when the copy changes, and gives at least one.
-    pub holders: &'a dyn Fn() -> Vec<Holder>,
+    /// It is given the whole resident that they are for.
+    pub holders: &'a dyn Fn(&HostArray) -> Vec<Holder>,
 }
 
 /// A host array whose elements are all alike, and that no device has yet.
@@ -156,7 +157,7 @@ impl Memory {
         };
         let name = borrower.name.to_string();
         let mut resident = Resident::new(whole, (Some(buffer), copy), name, *borrower.site);
-        resident.add_holders((borrower.holders)());
+        resident.add_holders((borrower.holders)(&resident.host));
         if let Some(blank) = blank {
             resident.fill = parts.is_empty().then_some(blank.value);
             resident.add_holders(blank.holders);
@@ -242,7 +243,7 @@ impl Memory {
             return;
         }
         let resident = &mut self.residents[slot];
-        resident.add_holders((borrower.holders)());
+        resident.add_holders((borrower.holders)(&resident.host));
         resident.small_moves = 0;
         // An address that was only borrowed to read gives no right to store the results.
         if access != Access::Read {

@@ -74,13 +74,25 @@ pub struct Variable {
     pub is_borrowed: bool,
     /// Whether it may borrow from a name that is not followed, such as a `static`.
     pub borrows_unfollowed: bool,
+    /// Whether a statement may have stored in it a borrow of a variable that is not followed.
+    pub may_keep_hidden: bool,
 }
 
 impl Variable {
     /// One of a function of this crate.
     pub(crate) const fn of_library(place: u16, origins: &'static [Origin]) -> Self {
-        let (is_reseated, is_borrowed, borrows_unfollowed) = (false, false, false);
-        Self { place, body: 0, origins, sources: &[], is_reseated, is_borrowed, borrows_unfollowed }
+        let (is_reseated, is_borrowed, borrows_unfollowed, may_keep_hidden) =
+            (false, false, false, false);
+        Self {
+            place,
+            body: 0,
+            origins,
+            sources: &[],
+            is_reseated,
+            is_borrowed,
+            borrows_unfollowed,
+            may_keep_hidden,
+        }
     }
 }
 
@@ -91,6 +103,8 @@ pub enum Origin {
     Parameter(u16, bool),
     /// From a place, of which it is another name if the types agree.
     Alias(u16, Link),
+    /// From a function of this crate, which keeps it fresh.
+    Library,
     /// From a closure that opens a frame.
     Closure,
     /// From anything else.

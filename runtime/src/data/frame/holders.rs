@@ -1,6 +1,11 @@
 //! How a launch, a region or a call of this crate finds the holders of its arrays.
 
-use super::{Frame, MAX_PLAIN_BYTES, Use, host, kind::Class, resolve::Part};
+use super::{
+    Frame, MAX_PLAIN_BYTES, Use, host,
+    kind::Class,
+    lodging::{Extent, Lodging},
+    resolve::Part,
+};
 use crate::{
     capture::{HostArray, Leaf},
     context::Context,
@@ -30,10 +35,6 @@ pub(super) fn take_unchecked() -> bool {
     IS_UNCHECKED.get() && !Context::remote().any(has_open_region) && IS_UNCHECKED.take()
 }
 
-fn extent(array: &HostArray) -> (usize, usize) {
-    (array.base.addr(), array.len() * array.element_size)
-}
-
 /// The variables that a directive mentions, each with its name there.
 #[derive(Clone, Copy)]
 pub struct Holders<'a> {
@@ -52,25 +53,34 @@ impl<'a> Holders<'a> {
     }
 
     /// The holders of a leaf whose path is `name`, such as `self.grid.u`, or none if it is not followed.
-    pub(crate) fn of(&self, name: &str, leaf: &Leaf) -> Vec<Holder> {
+    /// `whole` is the array that it is a part of, unless that is known to be a vector's own.
+    pub(crate) fn of(&self, name: &str, leaf: &Leaf, whole: Option<&HostArray>) -> Vec<Holder> {
         let Some(frame) = self.frame else { return Vec::new() };
         let (path, is_open) = name.split_once('[').map_or((name, false), |(path, _)| (path, true));
         let mut names = path.split('.');
         let variable = names.next().unwrap_or_default();
-        let part = Part {
+        let mut part = Part {
             path: FieldPath::of(names.map(FieldName::of), is_open),
             is_inline: matches!(leaf, Leaf::Fixed(_)),
-            array: leaf.array().map(extent),
+            array: whole.map(Extent::of),
+            lodging: Lodging::Known,
         };
         // A small value has no hooks, so what may lie inside one cannot stay.
-        let is_small = part.array.is_some_and(|(_, bytes)| bytes <= MAX_PLAIN_BYTES);
+        let is_small = leaf.array().is_some_and(|it| it.len() * it.element_size <= MAX_PLAIN_BYTES);
         if part.is_inline && is_small && (is_open || part.path.names().len() > 1) {
             return Vec::new();
         }
         // Under `macro_rules` two variables can have one name.
         let mut alike = self.names.iter().filter(|(name, _)| *name == variable);
         match (alike.next(), alike.next()) {
-            (Some(&(_, place)), None) => frame.holders_of_leaf(place, part),
+            (Some(&(_, place)), None) => {
+                // What is in the fields of a struct that borrows nothing, and is not inline, is its own allocation.
+                let kind = frame.kind(place);
+                let is_own =
+                    kind.class == Class::Struct && !part.is_inline && !kind.can_hold_borrow();
+                part.array.take_if(|_| is_own);
+                frame.holders_of_leaf(place, part)
+            }
             _ => Vec::new(),
         }
     }
@@ -119,7 +129,7 @@ impl Frame<'_> {
     pub(crate) fn holders_within(&self, place: u16, array: Option<&HostArray>) -> Vec<Holder> {
         self.holders_of_leaf(
             place,
-            Part { path: FieldPath::OPEN, is_inline: false, array: array.map(extent) },
+            Part { path: FieldPath::OPEN, array: array.map(Extent::of), ..Part::default() },
         )
     }
 

@@ -45,6 +45,8 @@ pub struct Kind {
     pub(super) is_inline: bool,
     /// Whether it is an array whose elements lie elsewhere than its header.
     pub(super) has_header: bool,
+    /// Whether it is a table of nothing but such arrays, at any depth.
+    pub(super) is_nested: bool,
     /// Whether it holds its arrays alone, and its drop looks at no element.
     pub(super) is_owner: bool,
     /// Whether a method of `std` or `ndarray` is the first that a call on it finds.
@@ -65,6 +67,7 @@ impl Kind {
             needs_drop: needs_drop::<T>(),
             is_inline: false,
             has_header: false,
+            is_nested: false,
             is_owner: false,
             is_direct: false,
             element: None,

@@ -49,7 +49,7 @@ macro_rules! library_function {
                 variables: &[
                     Variable::of_library(0, &[Origin::Parameter(0, true)]),
                     Variable::of_library(1, &[Origin::Parameter(1, true)]),
-                    Variable::of_library(2, &[Origin::Other]),
+                    Variable::of_library(2, &[Origin::Library]),
                 ],
                 places: &[Step::Variable(0), Step::Variable(1), Step::Variable(2)],
                 calls: &[],

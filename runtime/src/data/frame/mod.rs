@@ -15,6 +15,7 @@ mod holders;
 mod hooks;
 mod kind;
 mod library;
+mod lodging;
 mod registry;
 mod resolve;
 mod sequences;

@@ -4,13 +4,11 @@
 use super::{
     Frame,
     function::{Argument, Borrows, Effect, Origin, Parameter, Step},
-    kind::{Class, MAX_PLAIN_BYTES},
+    kind::{Class, Kind},
+    lodging::{Extent, Lodging},
     registry::Found,
 };
-use crate::{
-    data::field_state::lies_in_field,
-    memory::{FieldName, FieldPath, Holder},
-};
+use crate::memory::{FieldName, FieldPath, Holder};
 use std::{ptr, sync::atomic::Ordering::Relaxed};
 
 /// The part of a place that is meant.
@@ -18,14 +16,15 @@ use std::{ptr, sync::atomic::Ordering::Relaxed};
 pub(super) struct Part {
     pub path: FieldPath,
     pub is_inline: bool,
-    /// The address and the bytes of the array that it is, if that is known.
-    pub array: Option<(usize, usize)>,
+    /// The array that it is, if that could share its bytes with a place that has no hooks.
+    pub array: Option<Extent>,
+    pub lodging: Lodging,
 }
 
 impl Part {
     /// Some part of the place, which this lies in.
     fn opened(self) -> Self {
-        Self { path: FieldPath::OPEN, ..self }
+        Self { path: FieldPath::OPEN, lodging: self.lodging.opened(), ..self }
     }
 }
 
@@ -104,7 +103,11 @@ impl<'a> Frame<'a> {
                 Class::Pointer if !part.path.names().is_empty() => part = part.opened(),
                 _ => {}
             }
-            (place, part) = match self.function.places[place as usize] {
+            let step = self.function.places[place as usize];
+            if !matches!(step, Step::Subscript(_) | Step::Result(..)) {
+                part.lodging = part.lodging.within(&kind);
+            }
+            (place, part) = match step {
                 Step::Variable(variable) => return Some((variable, part)),
                 Step::Field(parent, name) => {
                     (parent, Part { path: part.path.inside(FieldName::of(name)), ..part })
@@ -199,7 +202,7 @@ impl<'a> Frame<'a> {
                     };
                     is_borrow && home.follow(place, part_if(link.is_whole), Some(&own), visit)
                 }
-                Origin::Closure | Origin::Other => false,
+                Origin::Closure | Origin::Library | Origin::Other => false,
             };
             is_own |= !is_followed;
             is_weak &= is_followed
@@ -207,7 +210,7 @@ impl<'a> Frame<'a> {
                     && home.body == described.body;
         }
         if is_own {
-            let Part { path, is_inline, .. } = part;
+            let Part { path, is_inline, lodging, .. } = part;
             let (frame, is_weak) = (home.address(), is_weak && !described.sources.is_empty());
             visit(
                 home,
@@ -219,6 +222,7 @@ impl<'a> Frame<'a> {
                     is_inline,
                     is_weak,
                     is_indirect: false,
+                    is_vague: lodging.is_vague(),
                 },
             );
         }
@@ -229,7 +233,10 @@ impl<'a> Frame<'a> {
     /// There is none if the arrays may belong to something whose uses have no hooks.
     pub(super) fn holders(&self, place: u16, part: Part) -> Vec<Holder> {
         let (mut holders, mut searched) = (Vec::new(), Vec::new());
-        if self.add_holders(place, part, &mut holders, &mut searched).is_none() {
+        if self.add_holders(place, part, &mut holders, &mut searched).is_none()
+            || holders.iter().any(|it| it.is_vague)
+                && part.array.is_some_and(Extent::may_lack_hooks)
+        {
             return Vec::new();
         }
         if holders.iter().all(|holder| holder.is_weak) {
@@ -271,7 +278,7 @@ impl<'a> Frame<'a> {
     fn add_sources(
         &self,
         variable: u16,
-        array: Option<(usize, usize)>,
+        array: Option<Extent>,
         holders: &mut Vec<Holder>,
         searched: &mut Vec<(usize, u16)>,
     ) -> Option<()> {
@@ -282,18 +289,23 @@ impl<'a> Frame<'a> {
             is_own |= ptr::addr_eq(frame, self) && holder.variable == variable;
         });
         // A number, a small struct or a `Field` has no hooks, and yet a slice can lie in it.
-        // Of a struct or a table, a source does not say which field it is, but the array itself does.
-        let fits_plain = |(address, bytes)| bytes <= MAX_PLAIN_BYTES || lies_in_field(address);
+        // One of a large value can lie over its small fields.
         let is_plain_owner = |&source: &u16| {
             let is_borrowed = function.variables[function.variable_of(source) as usize].is_borrowed;
-            let mut kinds = function.chain(source).map(|place| self.kind(place));
-            matches!(self.kind(source).class, Class::Table | Class::Struct | Class::Pointer)
-                && array.is_some_and(fits_plain)
+            let mut kinds = function.chain(source).map(|it| self.kind(it));
+            matches!(self.kind(source), Kind { class: Class::Pointer, is_inline: true, .. })
                 || kinds.any(|it| it.class == Class::Plain && (is_borrowed || it.is_borrow))
         };
+        // A borrow that the function has stored in it can be of any place.
+        let is_given = |it: &Origin| matches!(it, Origin::Parameter(..) | Origin::Library);
+        let stores_any =
+            (can_hold_borrow || described.is_reseated) && !described.origins.iter().all(is_given);
         if is_own
             && (can_hold_borrow || kind.is_borrow)
-            && (described.borrows_unfollowed || described.sources.iter().any(is_plain_owner))
+            && (described.borrows_unfollowed
+                || can_hold_borrow && described.may_keep_hidden
+                || described.sources.iter().any(is_plain_owner)
+                || stores_any && array.is_some_and(Extent::may_lack_hooks))
         {
             return None;
         }
@@ -314,7 +326,7 @@ impl<'a> Frame<'a> {
         {
             self.add_holders(
                 source,
-                Part { path: FieldPath::OPEN, is_inline: true, array },
+                Part { path: FieldPath::OPEN, is_inline: true, array, lodging: Lodging::Open },
                 holders,
                 searched,
             )?;

@@ -65,7 +65,8 @@ impl<T: OfSequences> Answer<T> for Nested {
         if !entry.has_header || !entry.is_owner {
             return own;
         }
-        Kind { element: entry.element, is_inline: false, ..own }
+        let is_nested = entry.class != Class::Table || entry.is_nested;
+        Kind { element: entry.element, is_inline: false, is_nested, ..own }
     }
 
     #[inline(always)]

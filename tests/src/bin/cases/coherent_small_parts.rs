@@ -42,8 +42,68 @@ fn double(values: &mut [f64]) {
     }
 }
 
+#[offload(data)]
+impl World {
+    fn marked(&mut self) -> &mut [f64] {
+        &mut self.state.q
+    }
+}
+
+/// Each way to the array doubles it, and the host then looks at the value around it.
+#[offload(data)]
+fn other_ways(world: &mut World) -> [f64; 3] {
+    double(world.marked());
+    let by_accessor = world.state;
+    let World { state: State { q }, .. } = &mut *world;
+    double(q);
+    let by_pattern = world.state;
+    let mut borrows: Vec<&mut [f64]> = Vec::new();
+    borrows.push(&mut world.state.q);
+    double(borrows[0]);
+    [by_accessor, by_pattern, world.state].map(|it| it.q[0])
+}
+
+#[derive(Clone, Copy, DeviceCopy)]
+struct Clock {
+    time: f64,
+    history: [f64; 64],
+}
+
+macro_rules! declare {
+    ($name:ident) => {
+        let mut $name = vec![1.0; 1000];
+    };
+}
+
+/// A number that lies in a large element, and a vector that no hook knows.
+#[offload]
+fn unseen() -> [f64; 2] {
+    let mut clock = Clock { time: 1.0, history: [0.0; 64] };
+    let clocks = std::slice::from_mut(&mut clock);
+    #[offload]
+    for clock in clocks {
+        clock.time += 1.0;
+    }
+    declare!(hidden);
+    let mut borrows: Vec<&mut [f64]> = Vec::new();
+    borrows.push(&mut hidden);
+    double(borrows[0]);
+    [clock.time, hidden[0]]
+}
+
+/// Short parts of a vector stay with it, however they are reached.
+#[offload(data)]
+fn short_parts(world: &mut World) {
+    for _ in 0..10 {
+        for Body { trail, .. } in &mut world.bodies {
+            double(&mut trail[..1]);
+        }
+    }
+}
+
 #[offload]
 pub(crate) fn main() {
+    assert_eq!(unseen(), [2.0; 2]);
     let state = State { q: [1.0; 3] };
     let mut bodies = vec![Body { state, mass: 1.0, trail: vec![0.0] }];
     let q = &mut bodies[0].state.q;
@@ -69,6 +129,10 @@ pub(crate) fn main() {
     double(first);
     world.bodies[0].state = state;
     assert_eq!((seen.q[0], other.q[0], world.bodies[0].state.q[0]), (2.0, 4.0, 1.0));
+
+    assert_eq!(other_ways(&mut world), [4.0, 8.0, 16.0]);
+    let moved = offload::profile(|| short_parts(&mut world)).bytes_to_host();
+    assert!(moved <= 8 || crate::is_checked(), "{moved} bytes");
 
     let mut levels = world.levels();
     #[offload]
