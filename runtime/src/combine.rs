@@ -8,7 +8,7 @@ use offload_kernels_gen::{
 use std::mem::MaybeUninit;
 
 /// The terms of a batch, if each has at most so many bytes. Larger ones come one at a time.
-pub(crate) const BATCH: usize = 64;
+pub(crate) const BATCH: usize = 256;
 
 /// Calls `visit` with the offset and type of each number in `ty`. A complex number counts as one.
 pub(crate) fn each_number(ty: &Ty, offset: usize, visit: &mut impl FnMut(usize, &Ty)) {
@@ -88,7 +88,15 @@ unsafe fn pairs<F: Float>(first: *mut F, stride: usize, count: usize, op: impl F
     // SAFETY: the caller's promise. Each level follows the one below it, and all are fewer than a batch.
     unsafe {
         let term = |at: usize| first.byte_add(at * stride).read_unaligned();
-        (0..len).for_each(|at| level.add(at).write(op(term(2 * at), term(2 * at + 1))));
+        let two = |at: usize| op(term(2 * at), term(2 * at + 1));
+        let four = |at: usize| op(two(2 * at), two(2 * at + 1));
+        // Three levels at once stay in registers.
+        if count >= 8 {
+            len = count / 8;
+            (0..len).for_each(|at| level.add(at).write(op(four(2 * at), four(2 * at + 1))));
+        } else {
+            (0..len).for_each(|at| level.add(at).write(two(at)));
+        }
         while len > 1 {
             let above = level.add(len);
             (0..len / 2)
