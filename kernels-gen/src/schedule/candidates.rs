@@ -25,6 +25,8 @@ const SPECULATION_GAIN: f64 = 1.6;
 const REFILL_GAIN: f64 = 1.5;
 /// By about how much the interior of a stencil gains from being plain.
 const INTERIOR_GAIN: f64 = 1.3;
+/// A stencil of more arrays waits for memory either way, and several points of it leave too few registers.
+const FEW_ARRAYS: usize = 6;
 /// The most loops that join those that the directive names.
 const MAX_COLLAPSED: usize = 4;
 
@@ -257,7 +259,11 @@ pub fn candidates<'a>(
         priced.extend(tiled(form, at, alone));
         if let Some(inner) = form.interior(request.words, all) {
             let (at, is_small) = (forms.len() + interiors.len(), !is_large(form));
-            let time = if is_small { f32::MAX.into() } else { alone / INTERIOR_GAIN };
+            let time = match program.arrays.iter().filter(|it| it.read).count() {
+                _ if is_small => f32::MAX.into(),
+                ..=FEW_ARRAYS => alone / INTERIOR_GAIN,
+                _ => alone * INTERIOR_GAIN,
+            };
             let choice = Choice { is_eager: is_small, ..plain.clone() };
             // It pays only if a thread then takes several points.
             let schedule = choose(&inner, &choice, &request).map(|plan| plan.variant.schedule);

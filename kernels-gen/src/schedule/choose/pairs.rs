@@ -21,7 +21,7 @@ use crate::{
 
 /// From this many partners on, their loads outweigh all else.
 const MANY_PARTNERS: u64 = 32;
-/// The greatest [`weight`] of a body, for each number of a partner, at which loads take much of its time.
+/// The greatest [`weight`] of a body, for each 4 bytes of a partner, at which loads take much of its time.
 const WEIGHT_OF_A_LOAD: u64 = 48;
 
 /// The ways to pair that a launch admits, each with about its time over that of the `plain` choice.
@@ -65,8 +65,9 @@ impl Chooser<'_> {
         let (width, threads) = (self.extents[fastest], self.cells() / u64::from(points));
         let waste = width.next_multiple_of(u64::from(points * WARP)) as f64 / width as f64;
         let computes = |stmt: &Stmt| stmt.exprs().iter().any(|expr| expr.any(&is_long));
+        let bytes: usize = partners.iter().map(|it| program.arrays[it.array].element.size()).sum();
         let is_light = (program.fast_math || !any_stmt(&program.nest.body, &computes))
-            && weight(&program.nest.body, &|_| 1) <= WEIGHT_OF_A_LOAD * partners.len() as u64;
+            && weight(&program.nest.body, &|_| 1) <= WEIGHT_OF_A_LOAD * bytes.div_ceil(4) as u64;
         let is_long = partners.iter().any(|it| it.trips >= MANY_PARTNERS);
         Some(match threads {
             _ if threads < MIN_THREADS / 4 || !is_long => f64::INFINITY,
