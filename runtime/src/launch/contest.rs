@@ -33,11 +33,11 @@ impl Contest {
     pub(super) fn next(&self) -> Option<usize> {
         let entrants = 0..self.0.len();
         let best = entrants.clone().filter_map(|it| self.shortest(it)).fold(f32::MAX, f32::min);
-        // One slow launch must not count against the model's choice.
-        let has_hope = |&it: &usize| {
-            it == 0 && self.0[0].len() < 2
-                || self.shortest(it).is_none_or(|own| own < HOPELESS.0 * best + HOPELESS.1)
-        };
+        let is_near =
+            |it: usize| self.shortest(it).is_none_or(|own| own < HOPELESS.0 * best + HOPELESS.1);
+        // The model's choice needs no more turns if it is alone, and one slow launch must not count against it.
+        (self.0[0].is_empty() || (1..self.0.len()).any(is_near)).then_some(())?;
+        let has_hope = |&it: &usize| it == 0 && self.0[0].len() < 2 || is_near(it);
         let open = entrants.filter(|&it| self.0[it].len() < ROUNDS).filter(has_hope);
         open.min_by_key(|&it| self.0[it].len())
     }
@@ -80,6 +80,11 @@ mod tests {
     fn the_fastest_wins_and_a_hopeless_rival_runs_once() {
         let (winner, order) = run(&[[1.0; 3], [9.0; 3], [0.9; 3], [0.8; 3]]);
         assert_eq!((winner, order), (3, vec![0, 1, 2, 3, 0, 3, 3]));
+    }
+
+    #[test]
+    fn a_clear_lead_of_the_model_ends_it_after_one_round() {
+        assert_eq!(run(&[[1.0; 3], [2.0; 3], [1.5; 3]]), (0, vec![0, 1, 2]));
     }
 
     #[test]

@@ -7,7 +7,7 @@ use crate::{
     context::{Context, Device},
     driver::Verdict,
     env::{setting, switch},
-    queue::{Lap, Queue, route_of},
+    queue::{Kernel, Lap, Queue, route_of},
 };
 use offload_kernels_gen::schedule::Plan;
 use std::{mem, sync::LazyLock};
@@ -29,9 +29,11 @@ pub(super) fn is_on(context: &Context) -> bool {
 enum Stage {
     /// Only the model's choice runs. Its second launch is timed.
     Watching(Vec<Plan>, Lap),
-    /// The rivals compile. If they began together with the model's choice, they are waited for.
+    /// The rivals compile. If they began together with the model's choice, the launch with the number
+    /// `due` waits for them. A first launch that has been timed counts in the contest.
     Compiling {
-        are_early: bool,
+        due: u64,
+        first: Option<Lap>,
     },
     Racing(Contest),
     /// The entrant that has won.
@@ -121,15 +123,20 @@ impl Tuning {
                     let steps =
                         mem::take(plans).into_iter().map(|it| Step::new(request, kernels, it));
                     self.rivals = steps.filter_map(Result::ok).collect();
-                    self.stage = Stage::Compiling { are_early };
+                    // By the next launch, the other loops of a time step have begun to compile too.
+                    let due = if are_early { self.launches + 1 } else { u64::MAX };
+                    // A launch that is timed is no part of a run that might be fused.
+                    let first = (self.launches == 1 && !own.kernel.can_fuse()).then(Lap::default);
+                    self.stage = Stage::Compiling { due, first };
                 }
             }
-            // By the third launch, the other loops of a time step have begun to compile too.
-            Stage::Compiling { are_early } => {
+            Stage::Compiling { due, first } => {
                 let is_done = |it: &Step| it.kernel.compilation.result().is_some();
-                if *are_early && self.launches > 2 || self.rivals.iter().all(is_done) {
+                if self.launches >= *due || self.rivals.iter().all(is_done) {
                     self.rivals.retain(|it| it.kernel.compilation.wait().is_ok());
-                    self.stage = Stage::Racing(Contest::new(1 + self.rivals.len()));
+                    let mut contest = Contest::new(1 + self.rivals.len());
+                    first.take().into_iter().for_each(|lap| contest.add(0, lap));
+                    self.stage = Stage::Racing(contest);
                 }
             }
             Stage::Racing(contest) => {
@@ -171,7 +178,7 @@ impl Tuning {
         self.advance(request, kernels, own);
         let (entrant, lap) = match &mut self.stage {
             Stage::Watching(_, lap) => (0, (self.launches == 2).then(|| lap.clone())),
-            Stage::Compiling { .. } => (0, None),
+            Stage::Compiling { first, .. } => (0, first.clone().filter(|_| self.launches == 1)),
             Stage::Racing(contest) => contest.next().map_or((0, None), |entrant| {
                 let lap = Lap::default();
                 contest.add(entrant, lap.clone());

@@ -87,8 +87,11 @@ impl Fusions {
 }
 
 impl Queue {
-    /// Whether a kernel's launches go out as part of a group.
-    pub(crate) fn fuses(&self, kernel: &dyn Kernel) -> bool {
+    /// Whether the kernel that is about to be launched goes out as part of a group.
+    pub(crate) fn fuses(&mut self, kernel: &dyn Kernel) -> bool {
+        if self.fusions.noted.iter().any(|it| ptr::addr_eq(it.0, kernel)) {
+            self.end_run();
+        }
         self.fusions.has(kernel)
     }
 
