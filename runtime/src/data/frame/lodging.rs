@@ -47,6 +47,13 @@ pub(super) enum Lodging {
     Allocated,
 }
 
+/// Whether a type that no question could be put to is a sequence by its name, and if asked, one `of_numbers`.
+fn names_sequence(name: &str, of_numbers: bool) -> bool {
+    let name = name.trim_start_matches('&').trim_start_matches("mut ");
+    let rest = ["alloc::vec::Vec<", "["].into_iter().find_map(|start| name.strip_prefix(start));
+    name.starts_with("ndarray::") || rest.is_some_and(|rest| !of_numbers || !rest.contains("::"))
+}
+
 impl Lodging {
     pub(super) fn opened(self) -> Self {
         if self == Self::Known { Self::Open } else { self }
@@ -60,6 +67,9 @@ impl Lodging {
             Self::Vague | Self::Allocated => self,
             _ if has_elements && allocates => Self::Allocated,
             _ if has_elements => Self::Known,
+            _ if kind.class == Class::Pointer && names_sequence(kind.name, self == Self::Open) => {
+                Self::Known
+            }
             // Its `Deref` can lead to any field. If only its type is not known, what it stands for will tell.
             _ if kind.class == Class::Pointer => Self::Open,
             Self::Open => Self::Vague,

@@ -222,7 +222,7 @@ impl<'a> Frame<'a> {
                     is_inline,
                     is_weak,
                     is_indirect: false,
-                    is_vague: lodging.is_vague(),
+                    is_vague: lodging.is_vague() && described.origins != [Origin::Library],
                 },
             );
         }
