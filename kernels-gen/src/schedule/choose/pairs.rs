@@ -71,10 +71,7 @@ impl Chooser<'_> {
         let is_long = partners.iter().any(|it| it.trips >= MANY_PARTNERS);
         Some(match threads {
             _ if threads < MIN_THREADS / 4 || !is_long => f64::INFINITY,
-            // Two points leave a thread steps enough to overlap, so half as many threads serve.
-            _ if is_light && threads >= MIN_THREADS * u64::from(points) / 4 => {
-                waste * (0.4 + 0.4 / f64::from(points))
-            }
+            MIN_THREADS.. if is_light => waste * (0.4 + 0.4 / f64::from(points)),
             _ => waste * 1.3,
         })
     }
