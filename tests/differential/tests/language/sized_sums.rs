@@ -93,6 +93,7 @@ fn large_arrays_take_exact_terms_atomically() {
 }
 
 #[offload]
+#[allow(clippy::assign_op_pattern, reason = "this spelling is under test")]
 fn tallies(steps: usize) -> (Vec<[u32; 3]>, Vec<i64>) {
     let (mut colours, mut levels) = (vec![[1u32; 3]; 9000], vec![1i64; 5000]);
     #[offload(reduction(+: colours, levels))]
