@@ -300,7 +300,8 @@ fn on_cores(
     } else {
         let (declarations, position, label) =
             (choices::declarations(chosen), hidden("position", Span::call_site()), part_label());
-        quote!(#declarations let mut #position = #part.skipped(); #label: { #body; })
+        let exits = chosen.iter().filter(|it| it.key.is_none()).map(|it| &it.variables[0]);
+        quote!(#declarations let mut #position = #part.skipped(); #label: { #body; } #(if #exits.outcome() != 0 { #part.leave() })*)
     };
     // Each edition that the runtime makes of the body needs its own copy, unless nothing is optimised.
     let inline = quote!(#[cfg_attr(not(debug_assertions), inline(always))]);

@@ -65,15 +65,17 @@ impl Emitter<'_> {
             Scan => ("rs::scan".into(), true),
             RowOf => ("rs::row_of".into(), false),
             Fail => ("rs::fail".into(), false),
+            FailInOrder => ("rs::fail_in_order".into(), false),
         };
         self.cooperative |= meets;
+        let fails = matches!(primitive, Fail | FailInOrder);
         let spelt = args.iter().enumerate().map(|(at, arg)| match &arg.ty {
             _ if at == 0 && primitive.takes_place() => self.place(arg),
-            Ty::Scalar(it) if primitive == Fail && it.is_float() => {
+            Ty::Scalar(it) if fails && it.is_float() => {
                 format!("rs::to_bits({})", self.expr(arg))
             }
             // The others are templates, which take their types from the arguments.
-            _ => self.operand(arg, Binds::Select, primitive == Fail),
+            _ => self.operand(arg, Binds::Select, fails),
         });
         (format!("{name}({})", spelt.collect::<Vec<_>>().join(", ")), Binds::Postfix)
     }

@@ -31,7 +31,7 @@ pub struct Clauses {
 #[derive(Debug, SerBin, DeBin)]
 pub struct Selection {
     /// The numbers of the reductions: for a `u32` that is 0 while none has won, for the position in
-    /// the outermost loop from 1, for the key if there is one, and for the rest.
+    /// the outermost loop from 1, for the key, or else for the number of the iteration among all, and for the rest.
     pub members: Vec<usize>,
     /// `Min` or `Max`, if it has a key.
     pub op: Option<Reduce>,

@@ -130,8 +130,9 @@ pub enum Kind {
     Value(Box<Expr>, Option<Reduce>),
     /// Code that takes part in a selection, and may have no other effect.
     Choice(usize, Box<Expr>),
-    /// The code before it in its block makes an item, and the serial chain runs it for items that the loop has not.
-    PassedOver,
+    /// The code before it in its block makes an item, and the serial chain may run it for items that the loop has not.
+    /// Those are the items of this part of the head: from the outside in, `0` is an adaptor's receiver and `1` its argument.
+    PassedOver(String),
     /// This variable stands for a state that rayon hands from item to item.
     State(Box<Expr>),
     /// Whether this iteration, with this key, is now the best of a selection.
@@ -282,7 +283,7 @@ impl Expr {
         use Kind::*;
         match &self.kind {
             Unit | Bool(_) | Integer(..) | Float(..) | DebugAssertions | Constant(..)
-            | Local(_) | Capture(_) | Accumulator(_) | PassedOver | Continue(_) => Vec::new(),
+            | Local(_) | Capture(_) | Accumulator(_) | PassedOver(_) | Continue(_) => Vec::new(),
             Unary(_, one, _)
             | Push(_, one)
             | Cast(one, _)

@@ -223,7 +223,7 @@ impl<'a> Linker<'a> {
             Kind::Value(operand, op) => self.term(operand, *op)?,
             Kind::Attempt(parts, error) => return self.attempt(parts, *error),
             Kind::Choice(of, code) => return self.choice(*of, code),
-            Kind::PassedOver => return self.passed_over(),
+            Kind::PassedOver(path) => return self.passed_over(path),
             Kind::State(state) => {
                 let state = self.eval(state)?.data().and_then(|it| it.as_var());
                 self.states.extend(state);

@@ -14,6 +14,7 @@ mod complex;
 mod consumers;
 mod control;
 mod enums;
+mod exits;
 mod expressions;
 mod flatness;
 mod generators;

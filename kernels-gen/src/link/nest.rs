@@ -1,6 +1,6 @@
 //! The parallel loops of a kernel, its reductions, and what its threads share.
 
-use super::{Linked, Linker, MOST_PRIVATE_BYTES, Placement};
+use super::{Linked, Linker, MOST_PRIVATE_BYTES, Placement, iterators::Iter};
 use crate::{
     ir::{self, Kind, Reduce, Role},
     program::{
@@ -17,6 +17,8 @@ pub(super) struct Sharing {
     body: Option<VarId>,
     first_private_array: ArrayId,
     vector: Option<VectorLoop>,
+    /// What the outermost parallel loop runs over.
+    pub(super) head: Option<Iter>,
 }
 
 struct VectorLoop {
@@ -157,6 +159,7 @@ impl<'a> Linker<'a> {
         self.add_witnesses();
         self.peel_guard();
         self.review_pushes()?;
+        self.order_checks();
         if self.program.fast_math {
             super::roots::invert_roots(&mut self.program);
         }
@@ -262,6 +265,8 @@ impl<'a> Linker<'a> {
         };
         let head = self.eval(head)?;
         let (iter, name) = (self.iterator(head)?, self.name_of(pattern));
+        self.review_head(&iter, false)?;
+        self.sharing.head.get_or_insert_with(|| iter.clone());
         let item = match (iter.extents(), iter.count()) {
             // Each axis is a level of its own, so that no thread divides to find its element.
             (Some(extents), _) if extents.len() > 1 => {

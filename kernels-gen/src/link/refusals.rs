@@ -6,6 +6,11 @@ use super::{
 };
 use crate::types::{Shape, Ty};
 
+/// What a loop says that runs as written.
+pub(super) fn warning(file: &str, line: u32, reason: &str) -> String {
+    format!("offload: warning: {file}:{line}: this loop runs as written, on the host, as {reason}")
+}
+
 impl Linker<'_> {
     /// `value`, unless no kernel can hold its type.
     pub(super) fn held(&self, value: Value) -> Linked {
@@ -38,10 +43,8 @@ impl Linker<'_> {
 
     /// Gives up this instance of the loop, which then runs as written.
     pub(super) fn as_written(&self, reason: &str) -> Stop {
-        let (file, line) = (self.current().description.file, self.line);
-        Stop::Refusal(Refusal::OpaqueType(format!(
-            "offload: warning: {file}:{line}: this loop runs as written, on the host, as {reason}"
-        )))
+        let file = self.current().description.file;
+        Stop::Refusal(Refusal::OpaqueType(warning(file, self.line, reason)))
     }
 
     pub(super) fn located(&self, reason: &str) -> String {

@@ -108,6 +108,9 @@ impl<'a> Linker<'a> {
         let wins = self.declare("wins", is_first.binary(Binary::Or, &is_better), false);
         let stores =
             keys[1..].iter().zip(own).map(|((held, _), own)| Stmt::Assign(held.clone(), own));
+        let order = self.serial_order().filter(|_| clause.op.is_none());
+        let stores =
+            stores.chain(order.map(|it| Stmt::Assign(self.share_of(clause.members[2]), it)));
         self.emit(Stmt::If(wins.clone(), stores.collect(), Vec::new()));
         Ok(Value::Data(wins))
     }

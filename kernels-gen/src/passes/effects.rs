@@ -2,7 +2,7 @@
 
 use crate::{
     ir::Binary,
-    program::{Axis, Expr, Label, Primitive, Program, Stmt, flow::expand},
+    program::{Axis, CheckKind, Expr, Label, Primitive, Program, Stmt, flow::expand},
     schedule::{ImplicitArg, PUSH_COUNTERS, Variant},
 };
 
@@ -18,8 +18,9 @@ pub(super) fn lower_checks(
     expand(block, &mut |stmt, out| {
         let Stmt::Check(id, holds, values) = stmt else { return out.push(stmt) };
         let record = record.iter().flatten().cloned().chain([Expr::u32(id as u32)]);
-        let failure =
-            [&[Primitive::Fail.run(record.chain(values).collect::<Vec<_>>())], leave].concat();
+        let is_ordered = program.checks[id].kind == CheckKind::Ordered;
+        let fail = if is_ordered { Primitive::FailInOrder } else { Primitive::Fail };
+        let failure = [&[fail.run(record.chain(values).collect::<Vec<_>>())], leave].concat();
         match holds.constant() {
             Some(0) => out.extend(failure),
             _ => out.push(Stmt::when(holds.negated(), failure)),

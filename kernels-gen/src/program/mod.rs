@@ -5,6 +5,7 @@
 #![allow(missing_docs)]
 
 mod build;
+mod check;
 mod depth;
 mod expr;
 pub(crate) mod flow;
@@ -15,6 +16,7 @@ mod print;
 mod push_bounds;
 mod verify;
 
+pub use check::{Check, CheckKind};
 pub use expr::{Access, Expr, Node, Op, fold};
 pub(crate) use interior::Question;
 pub use nest::{Level, Nest};
@@ -237,34 +239,6 @@ pub struct Append {
     pub pushes: usize,
 }
 
-/// What a failed check says.
-#[derive(Clone, Debug)]
-pub struct Check {
-    pub file: &'static str,
-    pub line: u32,
-    /// The reported values go between these.
-    pub pieces: Vec<String>,
-    pub values: Vec<Scalar>,
-}
-
-impl Check {
-    /// The panic message, given the bits of the values.
-    pub fn message(&self, bits: &[u64]) -> String {
-        let mut values = self.values.iter().zip(bits).map(|(scalar, &bits)| match scalar {
-            Scalar::Bool => (bits != 0).to_string(),
-            Scalar::F32 => f32::from_bits(bits as u32).to_string(),
-            Scalar::F64 => f64::from_bits(bits).to_string(),
-            integer => integer.wrap(bits.into()).to_string(),
-        });
-        let text: String = self
-            .pieces
-            .iter()
-            .flat_map(|piece| [piece.clone(), values.next().unwrap_or_default()])
-            .collect();
-        format!("offload: panicked at {}:{}: {text}", self.file, self.line)
-    }
-}
-
 /// How a kernel keeps loads from written arrays apart from those that may use the read-only cache.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Separation {
@@ -311,6 +285,10 @@ pub struct Program {
     pub searches: bool,
     /// Whether it writes nothing, and runs code that the serial loop may skip. After a fault it can run as written.
     pub may_retry: bool,
+    /// Whether an iteration can leave it.
+    pub has_exits: bool,
+    /// If it has ordered checks, the reduction that gives the number of the iteration that leaves, or 0.
+    pub exit_order: Option<usize>,
     /// Whether its reductions come from a chain, and not from a clause.
     pub is_fold: bool,
     /// Whether it has atomic updates that the host's copy of the loop would not make atomic.

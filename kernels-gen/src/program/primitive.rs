@@ -92,6 +92,8 @@ pub enum Primitive {
     RowOf,
     /// `(record, ticket, check, values...)`: reports a failed check.
     Fail,
+    /// `(record, ticket, check, order, values...)`: the same, where the lowest order is kept.
+    FailInOrder,
 }
 
 impl Primitive {

@@ -24,13 +24,19 @@ const REPORTER_BITS: u32 = 24;
 pub(crate) struct Fault {
     /// `u64::MAX` when empty; kernels keep the lowest.
     pub ticket: u64,
-    /// `u64::MAX` when empty.
+    /// The thread, or the iteration if the loop can be left. `u64::MAX` when empty.
     pub thread: u64,
     pub lock: u32,
     pub check: u32,
     pub values: [u64; 4],
     /// In pinned memory. A faulting kernel stores 1 there.
     pub flag: *mut u32,
+}
+
+impl Fault {
+    fn reporter(&self) -> u32 {
+        self.ticket as u32 & ((1 << REPORTER_BITS) - 1)
+    }
 }
 
 /// The host's side of a record.
@@ -218,8 +224,8 @@ impl State {
         record.flag().store(0, Ordering::Release);
     }
 
-    /// If the record's flag is up, empties it and returns the message of its fault.
-    pub(super) fn read_fault(&mut self, record: Record) -> Option<String> {
+    /// The record's fault, if its flag is up.
+    fn peek_fault(&mut self, record: Record) -> Option<Fault> {
         if !record.is_raised() {
             return None;
         }
@@ -227,10 +233,15 @@ impl State {
         self.memory().queue.drain();
         self.stage(record, false);
         // SAFETY: the download is done, and the lock keeps others from the staged copy.
-        let fault = unsafe { (*record.pinned.as_ptr()).staged };
+        Some(unsafe { (*record.pinned.as_ptr()).staged })
+    }
+
+    /// If the record's flag is up, empties it and returns the message of its fault.
+    pub(super) fn read_fault(&mut self, record: Record) -> Option<String> {
+        let fault = self.peek_fault(record)?;
         self.reset(record);
         let reporters = REPORTERS.read().unwrap_or_else(PoisonError::into_inner);
-        Some(match reporters.get(fault.ticket as usize & ((1 << REPORTER_BITS) - 1)) {
+        Some(match reporters.get(fault.reporter() as usize) {
             Some(reporter) => reporter(fault.check, fault.values),
             None => "offload: a kernel panicked, and its record was overwritten".to_owned(),
         })
@@ -243,6 +254,18 @@ impl Context {
         let message = record.is_raised().then(|| self.lock().read_fault(record))??;
         finished(self.index, u64::MAX);
         Some(message)
+    }
+
+    /// Forgets a fault of the last launch, which has this reporter, if the serial loop leaves before it:
+    /// in the iteration `exit`, unless that is 0.
+    pub(crate) fn drop_fault_after(&self, reporter: u32, exit: u64) {
+        let record = THREAD.with(|thread| thread.records[self.index].get());
+        let Some(record) = record.filter(|it| exit != 0 && it.is_raised()) else { return };
+        let mut state = self.lock();
+        if state.peek_fault(record).is_some_and(|it| it.reporter() == reporter && it.thread > exit)
+        {
+            state.reset(record);
+        }
     }
 
     /// Panics if a kernel of this thread is known to have faulted. Otherwise it reads one flag and

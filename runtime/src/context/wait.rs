@@ -31,8 +31,8 @@ impl Context {
         self.raise();
     }
 
-    /// The same, if the last launch on `queue` may say by a `flag` that it is done.
-    pub(crate) fn finish_at(&self, flag: Option<&AtomicU32>, queue: Option<i64>) {
+    /// Only waits for `queue`, whose last launch may say by a `flag` that it is done.
+    pub(crate) fn wait_at(&self, flag: Option<&AtomicU32>, queue: Option<i64>) {
         // A profile reads its events once the streams have been waited for.
         if let Some(flag) = flag.filter(|_| !profile::is_on()) {
             let lanes = 1 << route_of(queue).lane;
@@ -42,11 +42,10 @@ impl Context {
                 std::hint::spin_loop();
             }
             if flag.load(Acquire) != 0 {
-                fault::finished(self.index, lanes);
-                return self.raise();
+                return fault::finished(self.index, lanes);
             }
         }
-        self.finish(queue);
+        self.synchronize(1 << route_of(queue).lane);
     }
 
     /// Waits as `finish` does, and says whether a kernel has faulted, in place of a panic.

@@ -19,6 +19,8 @@ pub struct Launched {
     pub(crate) checked: bool,
     /// Whether it writes nothing, so that it can still run as written after a try on all cores.
     pub(crate) may_retry: bool,
+    /// Whether an iteration can leave it.
+    pub(crate) has_exits: bool,
     /// Whether threads may share the second loop.
     pub(crate) divisible: bool,
     /// Into how many parts it is cut, if it has as many iterations.
@@ -41,6 +43,7 @@ impl Launched {
         rest: Rest::Nothing,
         checked: true,
         may_retry: false,
+        has_exits: false,
         divisible: false,
         parts: 1,
         is_tentative: false,

@@ -1,5 +1,6 @@
 //! Runs the user's own body on all cores.
 
+mod exits;
 mod heads;
 mod lanes;
 mod launched;
@@ -29,11 +30,12 @@ pub use updates::{empty_like, update_atomically};
 pub(crate) use versions::has_wide_vectors;
 pub use views::{At, Dereferenced, Own, RawIndex, Subscripted, ViaDeref, Viewable};
 
+use exits::run_until_exit;
 use ranges::{Bounds, Counted};
-use sharing::run_parts;
 use std::{
     mem::{ManuallyDrop, needs_drop},
     ptr,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
 use versions::{Version, checking, proved};
 
@@ -52,6 +54,8 @@ pub struct Part<I> {
     skipped: usize,
     /// Whether it is the whole loop.
     is_alone: bool,
+    /// Its number, and the lowest of the parts that have left the loop.
+    exit: (usize, *const AtomicUsize),
 }
 
 /// A number of items that an iterator is known to have.
@@ -94,6 +98,13 @@ impl<I> Part<I> {
     #[inline(always)]
     pub fn skipped(&self) -> usize {
         self.skipped
+    }
+
+    /// Says that one of its iterations has left the loop.
+    #[inline]
+    pub fn leave(&self) {
+        // SAFETY: a part lives only during the call of the body, and that number outlives it.
+        unsafe { &*self.exit.1 }.fetch_min(self.exit.0, Relaxed);
     }
 
     /// Its share of the second loop.
@@ -186,7 +197,8 @@ unsafe fn in_parts<I: Iterator, R>(
     }
     let mut results = Vec::<R>::with_capacity(runs * shares);
     let first_result = results.as_mut_ptr();
-    run_parts(runs * shares, launched, &|part| {
+    let exit = AtomicUsize::new(usize::MAX);
+    let run = |part: usize| {
         let (run, share) = (part / shares, (part % shares, shares));
         let iter = copy(run.checked_sub(1).map_or(&head, |at| &starts[at]));
         let Launched { checked, in_lanes, is_flat, terms, .. } = *launched;
@@ -206,21 +218,24 @@ unsafe fn in_parts<I: Iterator, R>(
             first_term,
             skipped: first(run),
             is_alone: runs * shares == 1,
+            exit: (part, &exit),
         };
         // SAFETY: the caller's promise.
         let result = unsafe { call(body, own) };
         // SAFETY: each part has a place of its own within the capacity.
         unsafe { first_result.add(part).write(result) };
-    });
-    // SAFETY: every part has written its result.
-    unsafe { results.set_len(runs * shares) };
+    };
+    // SAFETY: that part has written its result, which is not counted below.
+    let discard = |part: usize| unsafe { first_result.add(part).drop_in_place() };
+    let counted = run_until_exit(runs * shares, launched, &exit, &run, &discard);
+    // SAFETY: each of those parts has written its result.
+    unsafe { results.set_len(counted) };
     results
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
     #[test]
     fn a_head_is_walked_at_most_twice_however_many_parts_there_are() {

@@ -45,12 +45,13 @@ impl LaunchRequest<'_> {
         }
         let launched = catch_unwind(AssertUnwindSafe(|| {
             // SAFETY: the caller's promise, and the marks are the check's own.
-            unsafe { request.on_device(lists, appends) };
+            let launched = unsafe { request.on_device(lists, appends) };
             context.finish(self.queue);
+            launched
         }));
-        if let Err(panic) = launched {
+        if !launched.as_ref().is_ok_and(|it| !it.as_written()) {
             rerun.abandon();
-            resume_unwind(panic);
+            return launched.unwrap_or_else(|panic| resume_unwind(panic));
         }
         rerun.rewind(appends);
         Launched { timed: None, ..Launched::leaving(Rest::AsWritten, instance.site) }

@@ -216,7 +216,9 @@ fn hindrance(instance: &Instance, proof: &Proof) -> Option<&'static str> {
     if cpu_traits.in_order.is_some() {
         return cpu_traits.in_order;
     }
-    if instance.program.searches && proof.may_fault {
+    let program = &instance.program;
+    // The panic of such an iteration is dropped, if it unwinds.
+    if proof.may_fault && (program.searches || cfg!(panic = "abort") && program.has_exits) {
         return Some("an iteration after the one that ends it might panic");
     }
     let is_contended = |&array: &ArrayId| {
@@ -298,6 +300,7 @@ pub(super) fn decide(instance: &Instance, proof: &Proof) -> Launched {
         rest: if takes_copy { Rest::OnCores } else { Rest::AsWritten },
         checked,
         may_retry: instance.program.may_retry,
+        has_exits: instance.program.has_exits,
         divisible: findings.shares_references.is_none_or(|apart| apart > 1),
         timed: None,
     }

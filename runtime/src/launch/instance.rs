@@ -8,16 +8,16 @@ use crate::{
     site::Site,
 };
 use offload_kernels_gen::{
-    analysis::Analysis,
+    analysis::{Analysis, Findings},
     ir::Describe,
     link::{Placement, ReducedArray, Refusal, link, reduced_arrays},
-    program::Program,
+    program::{CheckKind, Program},
     types::{Rank, Shape, Ty},
 };
 use std::{
     ptr,
     sync::{
-        OnceLock,
+        Once, OnceLock,
         atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
     },
 };
@@ -72,6 +72,8 @@ pub(super) struct Instance {
     /// Counts its panics. Rows that were counted before one are not used again.
     pub faults: &'static AtomicU64,
     pub cpu_traits: CpuTraits,
+    /// The checks without whose proof it runs as written, and whether it has warned of one.
+    premises: (Vec<usize>, Once),
     shapes: &'static [Shape],
     instrumented: OnceLock<Box<Instance>>,
 }
@@ -204,10 +206,13 @@ impl Instance {
             checks[check as usize].message(&values)
         }));
         let (id, cpu_traits) = (COUNT.fetch_add(1, Relaxed), CpuTraits::of(&program, shapes));
+        let is_premise = |&at: &usize| program.checks[at].kind == CheckKind::Premise;
+        let premises = ((0..program.checks.len()).filter(is_premise).collect(), Once::new());
         Self {
             id,
             site,
             program,
+            premises,
             analysis,
             reporter,
             faults,
@@ -215,6 +220,18 @@ impl Instance {
             shapes,
             instrumented: OnceLock::new(),
         }
+    }
+
+    /// Whether a launch with these findings must run as written. The first such warns.
+    #[inline]
+    pub(super) fn lacks_premise(&self, findings: &Findings) -> bool {
+        let (premises, warning) = &self.premises;
+        let lacking = premises.iter().find(|&&check| findings.unproved[check]);
+        lacking
+            .inspect(|&&check| {
+                warning.call_once(|| eprintln!("{}", self.program.checks[check].pieces[0]))
+            })
+            .is_some()
     }
 
     /// Which of the leaves is the input with this number.

@@ -271,13 +271,13 @@ struct LaunchRequest<'a> {
 }
 
 impl LaunchRequest<'_> {
-    /// Locks the device, binds the captures, proves the loop, and goes on with `then`.
+    /// Locks the device, binds the captures, proves the loop, and goes on with `then`, unless it must run as written.
     #[inline]
     fn proved<T>(
         &self,
         lists: &mut Lists,
         then: impl Fn(&mut Arguments, &mut Proof, &mut kernel::Kernels) -> Result<T, String>,
-    ) -> Result<T, String> {
+    ) -> Result<Option<T>, String> {
         let (mut state, id) = (self.context.lock(), self.instance.id);
         let mut memo = take(&mut Launches::of(&mut state).0.memos, id);
         let shortages = |state: &State| state.memory.as_ref().map(Memory::shortages);
@@ -288,6 +288,10 @@ impl LaunchRequest<'_> {
             // What is copied, or must be present in part, follows from this launch's own footprint.
             let wide = arguments.lists.bound.iter().all(|bound| bound.is_whole);
             let (proof, kernels) = memo.proof(self.instance, arguments.lists, wide)?;
+            if self.context.device != Device::Serial && self.instance.lacks_premise(&proof.findings)
+            {
+                return Ok(None);
+            }
             let is_checked = |list| arguments.lists.distinct.contains(list);
             if self.context.device != Device::Serial && !proof.findings.lists.iter().all(is_checked)
             {
@@ -298,7 +302,7 @@ impl LaunchRequest<'_> {
             }
             profile::call(self.instance.site, proof.bytes);
             arguments.settle(proof)?;
-            then(&mut arguments, proof, kernels)
+            then(&mut arguments, proof, kernels).map(Some)
         };
         let before = shortages(&state);
         let mut done = attempt(&mut state, false);
@@ -326,9 +330,9 @@ impl LaunchRequest<'_> {
             Ok(launched)
         });
         let launched = match proved {
-            Ok(launched) => launched,
-            Err(_) if is_reference => return Launched::leaving(Rest::AsWritten, instance.site),
-            Err(message) => panic!("{message}"),
+            Ok(Some(launched)) => launched,
+            Err(message) if !is_reference => panic!("{message}"),
+            _ => return Launched::leaving(Rest::AsWritten, instance.site),
         };
         for bound in lists.bound.iter().filter(|_| launched.on_cores()) {
             if let Some(field) = field_of(&lists.leaves.0[bound.leaf]) {
@@ -355,11 +359,14 @@ impl LaunchRequest<'_> {
             arguments.run(proof, kernels, &mut appends.borrow_mut())
         });
         // The serial loop may never meet what has failed.
-        if searches && due.is_err() || may_retry && self.context.has_faulted(self.queue) {
+        if matches!(due, Ok(None))
+            || searches && due.is_err()
+            || may_retry && self.context.has_faulted(self.queue)
+        {
             self.call.options.holders.hand_over(self.instance.site);
             return Launched::leaving(Rest::AsWritten, self.instance.site);
         }
-        match due {
+        match due.map(Option::flatten) {
             // SAFETY: the caller's promise.
             Ok(Some(due)) => unsafe { due.deliver(self, &lists.leaves.0, appends.into_inner()) },
             Ok(None) => {}

@@ -75,8 +75,14 @@ impl Due {
         if let Some(inbox) = self.inbox {
             // SAFETY: the flag is initialised, and only the kernel writes it meanwhile.
             let flag = unsafe { AtomicU32::from_ptr(inbox.as_ptr().cast()) };
-            context.finish_at(self.signals.then_some(flag), request.queue);
+            context.wait_at(self.signals.then_some(flag), request.queue);
             let program = &instance.program;
+            if let Some(place) = program.exit_order.and_then(|at| inbox_places(program).nth(at)) {
+                // SAFETY: the kernel has left a `usize` there.
+                let exit = unsafe { inbox.as_ptr().add(place.start).cast::<u64>().read() };
+                context.drop_fault_after(instance.reporter, exit);
+            }
+            context.raise();
             for (reduction, place) in program.reductions.iter().zip(inbox_places(program)) {
                 let Some(input) = reduction.input else { continue };
                 let variable = leaves[instance.leaf_of(input, leaves)].address().cast_mut();

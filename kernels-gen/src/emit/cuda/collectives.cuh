@@ -8,13 +8,11 @@ struct Fault {
   u64 values[4];
   u32* flag;
 };
-//# fail
+//# record_fault
 // Records a failed check, unless an earlier launch or a lower thread has recorded one.
-__device__ __noinline__ void fail(u64* words, u64 ticket, u32 check, u64 a = 0, u64 b = 0, u64 c = 0, u64 d = 0) {
+__device__ inline void record_fault(u64* words, u64 ticket, u32 check, u64 thread, u64 a, u64 b, u64 c, u64 d) {
   rs::Fault* const record = (rs::Fault*)words;
   volatile rs::Fault* fault = record;
-  const u64 block = blockIdx.x + gridDim.x * (blockIdx.y + u64(gridDim.y) * blockIdx.z);
-  const u64 thread = block << 10 | (threadIdx.x + blockDim.x * threadIdx.y);
   const auto is_first = [&] { return ticket < fault->ticket || (ticket == fault->ticket && thread < fault->thread); };
   while (is_first()) {
     if (atomicCAS(&record->lock, 0u, 1u)) continue;
@@ -31,6 +29,16 @@ __device__ __noinline__ void fail(u64* words, u64 ticket, u32 check, u64 a = 0, 
     __threadfence();
     atomicExch(&record->lock, 0u);
   }
+}
+//# fail
+__device__ __noinline__ void fail(u64* words, u64 ticket, u32 check, u64 a = 0, u64 b = 0, u64 c = 0, u64 d = 0) {
+  const u64 block = blockIdx.x + gridDim.x * (blockIdx.y + u64(gridDim.y) * blockIdx.z);
+  rs::record_fault(words, ticket, check, block << 10 | (threadIdx.x + blockDim.x * threadIdx.y), a, b, c, d);
+}
+//# fail_in_order
+// The iteration's number stands for its thread's, so that the host can tell whether an earlier one has left the loop.
+__device__ __noinline__ void fail_in_order(u64* words, u64 ticket, u32 check, u64 order, u64 a = 0, u64 b = 0, u64 c = 0, u64 d = 0) {
+  rs::record_fault(words, ticket, check, order, a, b, c, d);
 }
 //# Sum
 struct Sum {

@@ -1,6 +1,7 @@
 //! The items of a chain: a loop's head, and the statements that make each item of what that gives.
 
-use super::{Builder, Built, refusal, zips};
+pub(super) use super::stages::Stage;
+use super::{Builder, Built, refusal, stages, zips};
 use crate::{
     builtins::{Effect, Method},
     syntax::{
@@ -11,13 +12,6 @@ use crate::{
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Expr, ExprClosure, ExprMethodCall, Pat, ReturnType, parse_quote, visit::Visit};
-
-/// What stands between the loop's head and the use of an item.
-pub(super) enum Stage {
-    Statement(TokenStream),
-    /// An `if` or a `for`, without its block.
-    Around(TokenStream),
-}
 
 pub(super) struct Items {
     pub(super) head: TokenStream,
@@ -102,10 +96,15 @@ impl Items {
         self.stages.is_empty() && self.pattern.to_string() == self.value.to_string()
     }
 
-    /// Notes that the serial chain runs the stages so far for more items than the loop does.
-    fn pass_over(&mut self) {
-        if writes(self) {
-            self.stages.push(Stage::Statement(quote!(__offload_passed_over!();)));
+    /// Notes that its head becomes this side of an adaptor, which `may_drop` some of its items.
+    fn adapt(&mut self, side: char, may_drop: bool) {
+        if may_drop && !stages::only_copy(&self.stages) {
+            self.stages.push(Stage::PassedOver(String::new()));
+        }
+        for stage in &mut self.stages {
+            if let Stage::PassedOver(path) = stage {
+                path.insert(0, side);
+            }
         }
     }
 
@@ -133,6 +132,7 @@ impl Builder<'_> {
         let body = items.stages.iter().rev().fold(body, |inner, stage| match stage {
             Stage::Statement(first) => quote!(#first #inner),
             Stage::Around(outer) => quote!(#outer { #inner }),
+            Stage::PassedOver(path) => quote!(let _ = __offload_passed_over!(#path); #inner),
         });
         quote_spanned!(self.span=> for #pattern in #head { #body })
     }
@@ -248,11 +248,13 @@ impl Builder<'_> {
     fn in_step(&mut self, sides: Vec<&mut Expr>) -> Built<Items> {
         let (mut all, mut values, mut origins) = (None::<Items>, Vec::new(), Vec::new());
         for side in sides {
-            let items = self.counted(side)?;
+            let mut items = self.counted(side)?;
             values.push(items.value.clone());
             origins.push(items.origin.clone());
             all = Some(match all {
-                Some(before) => {
+                Some(mut before) => {
+                    before.adapt('0', false);
+                    items.adapt('1', false);
                     let (first, second) = (&before.head, &items.head);
                     let head = quote_spanned!(self.span=> ::core::iter::zip(#first, #second));
                     before.paired(items, head)
@@ -284,6 +286,7 @@ impl Builder<'_> {
         let (head, enumerate) = (&items.head, Ident::new("enumerate", method.span()));
         let head = quote!(#head.#enumerate());
         let number = Items::of(quote!(), &self.fresh("index"));
+        items.adapt('0', false);
         let stages = std::mem::take(&mut items.stages);
         Ok(Items { stages, ..number.paired(items, head) })
     }
@@ -313,11 +316,9 @@ impl Builder<'_> {
             ("enumerate", None) => return self.enumerated(items, &method),
             (name @ ("zip" | "zip_eq"), Some(other)) => {
                 self.require_count(&items, &method)?;
-                // It takes an item of the first side before it finds that the second has ended.
-                if name == "zip" {
-                    items.pass_over();
-                }
-                let other = self.counted(other)?;
+                items.adapt('0', name == "zip");
+                let mut other = self.counted(other)?;
+                other.adapt('1', name == "zip");
                 let second = &other.head;
                 let head = if name == "zip" {
                     quote!(#head.zip(#second))
@@ -329,12 +330,7 @@ impl Builder<'_> {
             ("rev" | "skip" | "step_by" | "take", count) => {
                 self.require_count(&items, &method)?;
                 count.into_iter().for_each(|count| lift(count, "count", &mut self.hoisted));
-                // From the back, `zip` and `take` first pass over the items that they have too many.
-                let trims =
-                    crate::syntax::mentions(head.clone(), &|it| it == "zip" || it == "take");
-                if method != "take" && (method != "rev" || trims) {
-                    items.pass_over();
-                }
+                items.adapt('0', method != "rev");
                 let args = &call.args;
                 items.head = quote!(#head.#method(#args));
             }
@@ -392,30 +388,6 @@ impl Builder<'_> {
         }
         Ok(items)
     }
-}
-
-/// Whether one of the stages may assign, borrow mutably or call a routine.
-fn writes(items: &Items) -> bool {
-    let texts = items.stages.iter().map(|(Stage::Statement(it) | Stage::Around(it))| it);
-    let block: syn::Result<syn::Block> = syn::parse2(quote!({ #(#texts)* }));
-    struct Finder(bool);
-    impl Visit<'_> for Finder {
-        fn visit_expr(&mut self, expr: &Expr) {
-            self.0 |= match expr {
-                Expr::Binary(it) => {
-                    crate::syntax::lower::operator(&it.op).is_some_and(|(_, assigns)| assigns)
-                }
-                Expr::Reference(it) => it.mutability.is_some(),
-                Expr::MethodCall(it) => Method::named(&it.method.to_string())
-                    .is_none_or(|it| it.changes(Effect::ON_ELEMENTS)),
-                other => matches!(other, Expr::Assign(_) | Expr::Call(_)),
-            };
-            syn::visit::visit_expr(self, expr);
-        }
-    }
-    let mut finder = Finder(false);
-    block.iter().for_each(|block| finder.visit_block(block));
-    finder.0
 }
 
 /// The closure of a `flat_map`, with a range that it hands to rayon left as it is.

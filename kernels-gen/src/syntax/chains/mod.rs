@@ -9,6 +9,7 @@ mod items;
 mod pieces;
 mod producers;
 mod searches;
+mod stages;
 mod states;
 mod zips;
 

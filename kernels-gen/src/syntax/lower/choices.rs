@@ -88,8 +88,12 @@ impl Lowering<'_> {
         let last_wins = key.is_some_and(|it| it.1);
         self.unit.clauses.selections.push(ir::Selection { members: Vec::new(), op, last_wins });
         self.choices.all.push(Choice { variables: Vec::new(), key: None, outcomes: Vec::new() });
-        let names = if key.is_some() { ["chosen", "chosen_at"] } else { ["exit", "exit_at"] };
-        names.into_iter().for_each(|name| _ = self.member(of, name));
+        let names: &[_] = if key.is_some() {
+            &["chosen", "chosen_at"]
+        } else {
+            &["exit", "exit_at", "exit_order"]
+        };
+        names.iter().for_each(|name| _ = self.member(of, name));
         self.choices.all[of].key =
             key.map(|(is_max, last_wins)| (self.member(of, "chosen_key").0, is_max, last_wins));
         of
@@ -134,6 +138,11 @@ impl Lowering<'_> {
             if self.edition == Edition::Typed { quote!(0) } else { position().into_token_stream() };
         let (mut puts, mut bindings) =
             (quote!(#which.put(#number); #at.put(#position as usize);), TokenStream::new());
+        if let Choice { key: None, variables, .. } = &self.choices.all[of] {
+            // Only a kernel needs the order.
+            let order = &variables[2];
+            puts.extend(quote!(#order.put(0usize);));
+        }
         let mut stores = vec![(
             first,
             Kind::Integer(number.into(), ir::Typed::Known(crate::types::Scalar::U32)),
@@ -213,7 +222,9 @@ impl Lowering<'_> {
                     quote!(unsafe { #best.compete(#key, &#which, #is_max, #last_wins) }),
                 )
             }
-            ("passed_over", _) => (Kind::PassedOver, quote!(())),
+            ("passed_over", _) => {
+                (Kind::PassedOver(call.parse_body::<syn::LitStr>()?.value()), quote!(()))
+            }
             ("state", _) => (Kind::State(self.boxed(&mut call.parse_body()?)), quote!(())),
             ("record", Some(of)) => {
                 let (lowered, puts) = self.record(of, call.parse_body()?, span);

@@ -1,6 +1,6 @@
 //! A closure runs for the items that `zip`, `rev` and `skip` pass over too.
 
-use crate::{launched, refused_at_launch};
+use crate::{failure, launched, refused_at_launch};
 use offload::offload;
 
 #[offload(routine)]
@@ -11,7 +11,7 @@ fn bump(count: &mut u32) -> u32 {
 
 #[offload(routine)]
 fn square(x: u32) -> u32 {
-    x * x
+    x.wrapping_mul(x)
 }
 
 #[offload]
@@ -44,7 +44,46 @@ fn within_a_body(draws: u32, weights: &[u32]) -> Vec<(u32, u32)> {
         .collect()
 }
 
+#[offload]
+fn shares(parts: &[u32], skipped: usize, weights: &[u32]) -> Vec<u32> {
+    #[offload]
+    parts.iter().skip(1).map(|it| 60 / it).skip(skipped).zip(weights).map(|(a, b)| a * b).collect()
+}
+
+#[offload]
+fn every_nth(out: &mut [u32], parts: &[u32], step: usize) {
+    #[offload]
+    for (share, out) in parts.iter().map(|it| 60 / it).step_by(step).zip(out) {
+        *out = share;
+    }
+}
+
+#[offload]
+fn horner(out: &mut [u32], parts: &[u32], taken: usize) {
+    #[offload]
+    for out in out.iter_mut() {
+        *out = parts.iter().map(|it| 60 / it).take(taken).rev().fold(0, |sum, it| 2 * sum + it);
+    }
+}
+
+fn panics_in_dropped_items() {
+    let divides = |run: &dyn Fn()| assert!(failure(run).contains("divide by zero"));
+    launched(|| assert_eq!(shares(&[0, 2, 3], 0, &[1, 2, 3]), [30, 40]));
+    assert_eq!(shares(&[0, 2, 3], 1, &[1, 2]), [20]);
+    divides(&|| _ = shares(&[1, 0, 3], 1, &[1]));
+
+    let mut out = [0; 2];
+    every_nth(&mut out, &[1, 2, 3], 2);
+    assert_eq!(out, [60, 20]);
+    divides(&|| every_nth(&mut [0; 2], &[1, 0, 3], 2));
+    horner(&mut out, &[2, 3, 4], 2);
+    assert_eq!(out, [70; 2]);
+    horner(&mut out, &[0], 0);
+    divides(&|| horner(&mut [0; 2], &[2, 3, 0], 2));
+}
+
 pub(crate) fn main() {
+    panics_in_dropped_items();
     let mut counts = [0; 4];
     assert_eq!((trimmed(&mut counts, &[3, 5]), counts), (vec![5, 3], [1; 4]));
     launched(|| assert_eq!(without_effects(&[1, 2, 3, 4]), [10, 4]));
