@@ -93,7 +93,8 @@ impl StackCopy {
 /// # Safety
 ///
 /// The capture must be live, and the result must not outlive the rooms.
-#[inline(always)]
+#[cfg_attr(debug_assertions, inline)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub unsafe fn nearby<T: Capture + ?Sized>(
     capture: *const T,
     room: &mut StackCopy<{ MAX_NEARBY_BYTES / 8 }>,

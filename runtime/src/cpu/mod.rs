@@ -1,5 +1,6 @@
 //! Runs the user's own body on all cores.
 
+mod cuts;
 mod exits;
 mod heads;
 mod lanes;
@@ -30,6 +31,7 @@ pub use updates::{empty_like, update_atomically};
 pub(crate) use versions::has_wide_vectors;
 pub use views::{At, Dereferenced, Own, RawIndex, Subscripted, ViaDeref, Viewable};
 
+use cuts::Cuts;
 use exits::run_until_exit;
 use ranges::{Bounds, Counted};
 use std::{
@@ -132,13 +134,6 @@ impl<I> Part<I> {
     }
 }
 
-/// Into how many runs `count` items are cut, and the second loop of each into how many shares.
-fn cut(launched: &Launched, count: usize, has_shares: bool) -> (usize, usize) {
-    let wanted = launched.parts;
-    let is_shared = has_shares && launched.divisible && (1..wanted).contains(&count);
-    (wanted.min(count), if is_shared { (wanted / count).clamp(1, 64) } else { 1 })
-}
-
 /// Runs `body` for each part of the loop over `head`, and returns its results in the serial order.
 /// `shares` says whether the items are numbers, and the body lets `Part::share` split the second loop.
 ///
@@ -173,41 +168,29 @@ unsafe fn in_parts<I: Iterator, R>(
     body: *const (),
     call: Version<I, R>,
 ) -> Vec<R> {
-    let count = head.size_hint().0;
-    // No term of a reduction is cut, so items go by units of its run.
-    let unit = launched.terms.map_or(1, |it| it.run as usize);
-    let (units, shares) = (
-        count.div_ceil(unit),
-        shares && launched.terms.is_none_or(|it| it.level > 0 && it.run == 1),
-    );
     // An iterator that owns memory may keep its position there, so one part runs all of it.
-    let (runs, shares) =
-        if needs_drop::<I>() { (units.min(1), 1) } else { cut(launched, units, shares) };
-    let first = |run: usize| count.min((units / runs * run + run.min(units % runs)) * unit);
-    let len = |run: usize| first(run + 1) - first(run);
-    // Some iterators skip their items one by one, so all starts are found in one pass.
-    let mut starts = Vec::with_capacity(runs.saturating_sub(1));
+    let cuts = Cuts::new(launched, head.size_hint().0, shares, needs_drop::<I>());
+    let Cuts { runs, shares, .. } = cuts;
     // SAFETY: the copies are never dropped and move nothing out, as all items are references or
     // `Copy`. Each yields items that no other does, unless they share the second loop.
-    let copy = |iter: &I| ManuallyDrop::new(unsafe { ptr::read(iter) });
+    let start = |starts: &[ManuallyDrop<I>], run: usize| unsafe {
+        ManuallyDrop::new(ptr::read(if run == 0 { &head } else { &*starts[run - 1] }))
+    };
+    // Some iterators skip their items one by one, so all starts are found in one pass.
+    let mut starts = Vec::with_capacity(runs.saturating_sub(1));
     for run in 1..runs {
-        let mut next = copy(starts.last().map_or(&head, |last: &ManuallyDrop<I>| last));
-        next.nth(len(run - 1) - 1);
+        let mut next = start(&starts, run - 1);
+        next.nth(cuts.len(run - 1) - 1);
         starts.push(next);
     }
     let mut results = Vec::<R>::with_capacity(runs * shares);
     let first_result = results.as_mut_ptr();
-    let exit = AtomicUsize::new(usize::MAX);
-    let run = |part: usize| {
-        let (run, share) = (part / shares, (part % shares, shares));
-        let iter = copy(run.checked_sub(1).map_or(&head, |at| &starts[at]));
-        let Launched { checked, in_lanes, is_flat, terms, .. } = *launched;
-        let (left, rows) = if is_flat { (1, len(run)) } else { (len(run), 1) };
-        let items = Some(Items { iter, left });
-        let first_term = terms.map_or(0, |TermLayout { in_first, in_second, .. }| {
-            let in_a_share = (in_first / in_second.max(1)).div_ceil(shares as u64) * in_second;
-            first(run) as u64 * in_first + share.0 as u64 * in_a_share
-        });
+    let run = |number: usize| {
+        let (part, left) = cuts.part(number);
+        let Part {
+            share, rows, checked, in_lanes, terms, first_term, skipped, is_alone, exit, ..
+        } = part;
+        let items = Some(Items { iter: start(&starts, number / shares), left });
         let own = Part {
             items,
             share,
@@ -216,18 +199,18 @@ unsafe fn in_parts<I: Iterator, R>(
             in_lanes,
             terms,
             first_term,
-            skipped: first(run),
-            is_alone: runs * shares == 1,
-            exit: (part, &exit),
+            skipped,
+            is_alone,
+            exit,
         };
         // SAFETY: the caller's promise.
         let result = unsafe { call(body, own) };
         // SAFETY: each part has a place of its own within the capacity.
-        unsafe { first_result.add(part).write(result) };
+        unsafe { first_result.add(number).write(result) };
     };
     // SAFETY: that part has written its result, which is not counted below.
     let discard = |part: usize| unsafe { first_result.add(part).drop_in_place() };
-    let counted = run_until_exit(runs * shares, launched, &exit, &run, &discard);
+    let counted = run_until_exit(runs * shares, launched, &cuts.exit, &run, &discard);
     // SAFETY: each of those parts has written its result.
     unsafe { results.set_len(counted) };
     results

@@ -3,6 +3,8 @@
 //! A part gathers its terms in batches, and combines each batch in pairs. What it hands back are whole
 //! branches of the one tree, so the result does not depend on where the parts are cut.
 //!
+//! A debug build would optimise no copy of the methods of [`Terms`], so it is spared those.
+//!
 //! [`Grouping`]: offload_kernels_gen::schedule::Grouping
 
 use super::{
@@ -10,7 +12,10 @@ use super::{
     shares::{Byte, Reducible, bytes_of, bytes_of_mut},
 };
 use crate::combine::{BATCH, Combiner};
-use offload_kernels_gen::{ir::Reduce, types::Scalar};
+use offload_kernels_gen::{
+    ir::Reduce,
+    types::{Scalar, Ty},
+};
 use std::{any::TypeId, mem::transmute_copy, ptr, slice};
 
 const MAX_BATCHED_BYTES: usize = 64;
@@ -70,8 +75,16 @@ pub unsafe fn add_partials<T: Reducible + ?Sized>(
     parts: Vec<Partial>,
 ) {
     // SAFETY: the caller's promise, and only a combination of values is written.
-    let (ty, total) = unsafe { ((*total).ty(), (*total.cast_mut()).bytes_mut()) };
-    let (combiner, size, mut all) = (Combiner::new(op, &ty), total.len(), Partial::default());
+    unsafe { add_to_bytes(&(*total).ty(), (*total.cast_mut()).bytes_mut(), op, parts) }
+}
+
+/// The rest of [`add_partials`], which is the same for all types.
+///
+/// # Safety
+///
+/// `total` and the shares must be values of the type `ty`.
+unsafe fn add_to_bytes(ty: &Ty, total: &mut [Byte], op: Reduce, parts: Vec<Partial>) {
+    let (combiner, size, mut all) = (Combiner::new(op, ty), total.len(), Partial::default());
     for part in parts {
         all.replaces = part.replaces;
         let branches = part.heights.iter().zip(part.values.chunks(size.max(1)));
@@ -117,23 +130,39 @@ pub unsafe fn terms_of<T: Reducible + ?Sized, I>(
 ) -> Terms {
     // SAFETY: the caller's promise.
     let total = unsafe { &*total };
-    let ty = total.ty();
-    let (combiner, is_float) = (Combiner::new(op, &ty), ty.scalar().is_some_and(Scalar::is_float));
-    let layout = part.terms.filter(|_| combiner.is_ordered());
+    let Part { terms, first_term, is_alone, .. } = *part;
+    // SAFETY: the type, the bytes and the elements are all those of a `T`.
+    unsafe {
+        new_terms((&total.ty(), total.bytes(), T::elements), op, (terms, first_term, is_alone))
+    }
+}
+
+/// The rest of [`terms_of`], which is the same for all types.
+///
+/// # Safety
+///
+/// `total` must be a value of the type `ty`.
+unsafe fn new_terms(
+    (ty, total, elements): (&Ty, &[Byte], FindElements),
+    op: Reduce,
+    (terms, first_term, is_alone): (Option<TermLayout>, u64, bool),
+) -> Terms {
+    let (combiner, is_float) = (Combiner::new(op, ty), ty.scalar().is_some_and(Scalar::is_float));
+    let layout = terms.filter(|_| combiner.is_ordered());
     // A lone part goes on from the variable, so that it overflows just where the serial loop does.
-    let replaces = part.is_alone && layout.is_none() && !is_float;
-    let mut start = total.bytes().to_vec();
+    let replaces = is_alone && layout.is_none() && !is_float;
+    let mut start = total.to_vec();
     let size = start.len();
     if !replaces {
-        // SAFETY: these are the bytes of a `T`.
+        // SAFETY: the caller's promise.
         unsafe { combiner.restart(start.as_mut_ptr().cast()) };
     }
     let (level, run) = layout.map_or((u8::MAX, 1), |it| (it.level, it.run));
     let room = if size <= MAX_BATCHED_BYTES { BATCH } else { 1 };
-    let end = layout.map_or(0, |_| part.first_term / u64::from(run));
+    let end = layout.map_or(0, |_| first_term / u64::from(run));
     let (has_batches, offset) = (layout.is_some() || is_float, (end % room as u64) as usize);
     Terms {
-        elements: T::elements,
+        elements,
         combiner,
         start,
         batch: Vec::with_capacity(if has_batches { room * size } else { 0 }),
@@ -149,13 +178,15 @@ pub unsafe fn terms_of<T: Reducible + ?Sized, I>(
     }
 }
 
-#[inline(always)]
+#[cfg_attr(debug_assertions, inline)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn is_float<T>() -> bool {
     [TypeId::of::<f32>(), TypeId::of::<f64>()].contains(&typeid::of::<T>())
 }
 
 /// Whether a `T` surely holds no float. The optimiser then drops all that has to do with terms.
-#[inline(always)]
+#[cfg_attr(debug_assertions, inline)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn is_integer<T>() -> bool {
     macro_rules! is_any {
         ($($integer:ty)*) => { $(typeid::of::<T>() == TypeId::of::<$integer>())||* };
@@ -163,12 +194,14 @@ fn is_integer<T>() -> bool {
     is_any!(bool u8 u16 u32 u64 usize i8 i16 i32 i64 isize)
 }
 
+/// Finds the numbers of a share that owns them.
+type FindElements = unsafe fn(*mut ()) -> *mut [Byte];
+
 /// Gathers the terms of one part. The share that the body updates holds the current one.
 ///
 /// Each of its methods must be given that share, whose type is the one that it was made for.
 pub struct Terms {
-    /// Finds the numbers of a share that owns them.
-    elements: unsafe fn(*mut ()) -> *mut [Byte],
+    elements: FindElements,
     combiner: Combiner,
     /// What a term starts from.
     start: Vec<Byte>,
@@ -236,7 +269,8 @@ impl Terms {
     }
 
     /// Takes the term that the share holds, if it holds one, and starts the share afresh.
-    #[inline(always)]
+    #[cfg_attr(debug_assertions, inline)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     unsafe fn close<T>(&mut self, share: &mut T) {
         if std::mem::replace(&mut self.is_open, !self.is_ordered) {
             // SAFETY: a slot is free, as a full batch is flushed, and the caller promises the type.
@@ -255,7 +289,8 @@ impl Terms {
     /// # Safety
     ///
     /// `share` must be the one that it was made for.
-    #[inline(always)]
+    #[cfg_attr(debug_assertions, inline)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn begin<T>(&mut self, share: &mut T, level: u8, is_innermost: bool) {
         if is_integer::<T>()
             || !self.is_ordered
@@ -272,13 +307,15 @@ impl Terms {
     }
 
     /// Whether the share is a float whose terms can fill slots side by side, in the innermost loop at `level`.
-    #[inline(always)]
+    #[cfg_attr(debug_assertions, inline)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn has_slots<T>(&self, _share: &T, level: u8) -> bool {
         is_float::<T>() && self.level >= level && self.run == 1
     }
 
     /// Whether it keeps the other reductions of its loop from filling slots.
-    #[inline(always)]
+    #[cfg_attr(debug_assertions, inline)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn hinders<T>(&self, share: &T, level: u8) -> bool {
         is_float::<T>() && !self.has_slots(share, level)
     }
@@ -289,7 +326,8 @@ impl Terms {
     ///
     /// As for [`begin`](Self::begin), and it must not [hinder](Self::hinders). A part that
     /// fills slots must do so for all its iterations.
-    #[inline(always)]
+    #[cfg_attr(debug_assertions, inline)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn slots<T>(&mut self, _share: &T, wanted: &mut usize) -> Slots {
         let mut slots = Slots { first: ptr::null_mut(), start: [0; 8] };
         if is_float::<T>() {
@@ -308,7 +346,8 @@ impl Terms {
     /// # Safety
     ///
     /// As for [`slots`](Self::slots), which has given them.
-    #[inline(always)]
+    #[cfg_attr(debug_assertions, inline)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn enter<T>(&mut self, share: &mut T, slots: Slots, level: u8) {
         // SAFETY: the caller's promise.
         unsafe {
@@ -325,7 +364,8 @@ impl Terms {
     /// # Safety
     ///
     /// As for [`enter`](Self::enter), and the slot must be one of those that are free.
-    #[inline(always)]
+    #[cfg_attr(debug_assertions, inline)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn leave<T>(share: &mut T, slots: Slots, slot: usize) {
         if is_float::<T>() {
             // SAFETY: the caller's promise.
@@ -344,7 +384,8 @@ impl Terms {
     /// # Safety
     ///
     /// They must have.
-    #[inline(always)]
+    #[cfg_attr(debug_assertions, inline)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn filled<T>(&mut self, _share: &T, count: usize) {
         if is_float::<T>() {
             self.fill(count);
@@ -356,7 +397,8 @@ impl Terms {
     /// # Safety
     ///
     /// As for [`begin`](Self::begin).
-    #[inline(always)]
+    #[cfg_attr(debug_assertions, inline)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub unsafe fn finish<T>(mut self, share: &mut T) -> Partial {
         if is_integer::<T>() {
             // A copy, as a share whose address escapes would not stay in a register.
