@@ -1,6 +1,6 @@
 //! The host code around an offloaded loop.
 
-use crate::{choices, conditions, heads, quiet, region, routine, runtime};
+use crate::{choices, conditions, heads, hooks, quiet, region, routine, runtime};
 use offload_kernels_gen::{
     ir::{self, Kind, Role},
     syntax::{
@@ -126,7 +126,16 @@ fn launch(
         )
     };
     let paths = vectors.iter().map(|it| Some(FieldPath::exactly(it)?.to_string()));
-    let lists = paths.collect::<Option<Vec<_>>>().filter(|_| chain.is_none()).unwrap_or_default();
+    let mut lists =
+        paths.collect::<Option<Vec<_>>>().filter(|_| chain.is_none()).unwrap_or_default();
+    // The holders know the variable that gets a chain's items by an empty name.
+    let collects = chain.is_some_and(
+        |it| matches!(&it.written, Expr::MethodCall(call) if hooks::is_collection(call)),
+    ) && vectors.len() == 1
+        && lowered.mapped.is_empty();
+    lists.extend(collects.then(String::new));
+    let unbound = hidden("unbound", Span::call_site());
+    let unbound = collects.then(|| quote!(let #unbound = #holders.unbound();));
     let options = quote!(#runtime::Options { enabled: #enabled, queue: #queue, block: #block, holders: #holders, lists: &[#(#lists),*] });
     // The user's claim is unsafe code of their own, which `forbid(unsafe_code)` must see.
     let claim = directive.claim().map(|span| quote_spanned!(span=> unsafe {}));
@@ -209,6 +218,7 @@ fn launch(
         #enter
         #hoisted
         #prelude
+        #unbound
         #run
     })
 }

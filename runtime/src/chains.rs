@@ -9,7 +9,7 @@ use crate::{
 use offload_kernels_gen::{ir::Reduce, types::Scalar};
 use std::{
     iter::{Product, Sum, empty},
-    mem::needs_drop,
+    mem::{ManuallyDrop, needs_drop, transmute_copy},
 };
 
 pub use offload_kernels_gen::ir::UNORDERED;
@@ -73,6 +73,16 @@ pub fn in_order<T>(identity: impl Fn() -> T, pieces: Vec<T>, join: impl Fn(T, T)
 #[inline(always)]
 pub fn __offload_zip_len(head: impl IntoIterator) -> usize {
     head.into_iter().size_hint().0
+}
+
+/// What `collect` makes of these items. A `Vec` of them is the same one, and its elements are not looked
+/// at, as they may still be on a device.
+pub fn collected<B: FromIterator<T>, T>(items: Vec<T>) -> B {
+    if typeid::of::<B>() != typeid::of::<Vec<T>>() {
+        return B::from_iter(items);
+    }
+    // SAFETY: the types are the same, and only with the same lifetimes is one collected from the other.
+    unsafe { transmute_copy(&ManuallyDrop::new(items)) }
 }
 
 /// Rayon's `collect_into_vec`.

@@ -55,7 +55,7 @@ pub mod hooks {
     pub use crate::data::{
         Argument, Borrows, Call, Callee, Effect, Elements, Entry, Forwarder, Frame, Function,
         Handle, Interposed, Kind, Link, Marked, Named, Origin, Parameter, Settled, Slot, Step,
-        Take, Unasked, Untied, Use, Variable, after, again, is_subscript, then,
+        Take, Unasked, Untied, Use, Variable, after, again, is_subscript, nothing, then,
     };
     pub use inventory::submit;
 }

@@ -1,13 +1,18 @@
 //! Assignments: to a place, and to all the elements of an array.
 
 use super::{
-    Hooks, line_of, methods, own_name,
+    Hooks, line_of,
+    methods::{self, Sequel},
+    own_name,
     places::{Mode, bare, bare_mut, is_place, is_simple, name_of, root_of},
     runtime,
     sinks::{self, Sinks, take, verbatim},
-    table::{Origin, PlaceId, Step, Use, short},
+    table::{Effect, Origin, PlaceId, Step, Use, short},
 };
-use crate::{quiet, sources::rival};
+use crate::{
+    quiet,
+    sources::{has_own_clone, rival},
+};
 use offload_kernels_gen::syntax::FieldPath;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
@@ -18,6 +23,17 @@ fn with_value(value: Expr, name: TokenStream, statements: Vec<Stmt>) -> Expr {
     let mut choice: syn::ExprMatch = parse_quote!(match () { #name => {} });
     (*choice.expr, *choice.arms[0].body) = (value, sinks::block(statements));
     Expr::Match(choice)
+}
+
+/// Whether it is simple, but for methods that numbers have.
+fn is_arithmetic(expr: &Expr) -> bool {
+    match bare(expr) {
+        Expr::Binary(it) => is_arithmetic(&it.left) && is_arithmetic(&it.right),
+        Expr::MethodCall(it) if methods::on_element(&it.method.to_string()) == Effect::Numeric => {
+            it.args.iter().chain([&*it.receiver]).all(is_arithmetic)
+        }
+        _ => is_simple(expr),
+    }
 }
 
 impl Hooks {
@@ -44,6 +60,7 @@ impl Hooks {
     }
 
     pub(super) fn assignment(&mut self, expr: &mut Expr) {
+        let is_statement = std::mem::take(&mut self.is_statement);
         let Expr::Assign(syn::ExprAssign { left, right, .. }) = expr else { return };
         if let Some(places) = self.swapped(left, right) {
             return self.swap(places);
@@ -53,11 +70,12 @@ impl Hooks {
         let (first, is_closure) =
             (self.log.mentions.len(), matches!(bare(right), Expr::Closure(_)));
         let tail = std::mem::take(&mut self.is_discarded);
-        let flows = if is_own && !is_closure {
-            self.flow(right)
-        } else {
-            (self.value(right), Default::default()).1
-        };
+        let is_path = self.is_followed(left) && FieldPath::exactly(left).is_some();
+        let sequel = if is_own && !is_closure { Sequel::Followed } else { Sequel::Unknown };
+        let (mut flows, arrival) = self.arriving(right, sequel, is_path && is_statement);
+        if sequel == Sequel::Unknown {
+            flows = Default::default();
+        }
         self.is_discarded = tail;
         let sources = self.log.mentions[first..].to_vec();
         if !is_closure && self.is_followed(left) {
@@ -71,12 +89,14 @@ impl Hooks {
         if self.is_flat || is_closure || FieldPath::exactly(left).is_none() {
             return self.targets(left, &sources);
         }
-        let Some(place) = self.place(left, Mode::Unique) else { return };
-        let (slot, handle, line) =
-            (self.table.hooked(place, Use::Bind), self.handle.clone(), self.context().line);
+        let place = self.place(left, Mode::Unique);
+        let handle = self.arrive(arrival, place);
+        let Some(place) = place else { return };
+        let (slot, line) = (self.table.hooked(place, Use::Bind), self.context().line);
         let is_name = variable.map_or(quote!(false), |_| quote!(#slot.is_borrow()));
         self.log.uses.push((place, if variable.is_some() { Use::Bind } else { Use::WRITE }));
-        self.emit(quote!(#slot.overwrite(#handle.unless(#is_name), #line)));
+        let place = short(place);
+        self.emit(quote!(#slot.overwrite(#handle.unless(#is_name), #place, #line)));
     }
 
     /// Visits the left side of an assignment, which may be a pattern of places.
@@ -109,7 +129,7 @@ impl Hooks {
         }
         let (before, own) =
             (*self.context(), name_of(root_of(left)).and_then(|name| self.variable(name)));
-        if !is_simple(right)
+        if !is_arithmetic(right)
             && own.is_some_and(|own| self.variables_in(right.to_token_stream()).contains(&own))
         {
             self.context().outside = None;
@@ -132,7 +152,8 @@ impl Hooks {
         {
             let (slot, handle, line) =
                 (self.table.hooked(place, Use::Bind), self.handle.clone(), self.context().line);
-            self.emit(quote!(#slot.clear(#handle, #line)));
+            let place = short(place);
+            self.emit(quote!(#slot.clear(#handle, #place, #line)));
         }
     }
 
@@ -160,9 +181,9 @@ impl Hooks {
             return false;
         }
         let first = self.log.mentions.len();
-        self.is_operand = true;
+        let was_operand = std::mem::replace(&mut self.is_operand, true);
         *expr = self.assign_on_device(call, is_view);
-        self.is_operand = false;
+        self.is_operand = was_operand;
         self.link_since(first);
         self.sinks.rewrites += 1;
         true
@@ -224,10 +245,11 @@ impl Hooks {
                         quote!(#handle.copy((#place, #line), #local, #value_slot.elements(&#value)))
                     }
                 };
-                quote!(#condition && #is_standard && { let #local = #to; unsafe { #done } })
+                let is_copy = (has_own_clone() && method != "copy_from_slice").then(|| quote!(&& #slot.has_numbers()));
+                quote!(#condition && #is_standard #is_copy && { let #local = #to; unsafe { #done } })
             });
         let types = quote! {
-            let #local = #runtime::Slot::<0, _, #runtime::Untied>::NEW;
+            let #local = #runtime::Slot::<_, #runtime::Untied>::NEW;
             #quiet
             if false {
                 loop {}
@@ -242,17 +264,14 @@ impl Hooks {
                 #result_slot.tie(&#written.#method(#local.value()));
             }
         };
-        let mut test: syn::ExprIf = parse_quote!(if true {});
+        let mut test: syn::ExprIf = parse_quote!(if true {} else { #runtime::nothing() });
         *test.cond = Expr::Verbatim(quote!(!(#is_done)));
-        let real = Stmt::Expr(Expr::MethodCall(call.clone()), Some(Default::default()));
+        let real = Stmt::Expr(Expr::MethodCall(call.clone()), None);
         test.then_branch.stmts = vec![Sinks::statement(fallback_start), real];
         let passed = sinks::call(quote!(#local.pass), [take(&mut argument)]);
         let choice = with_value(passed, quote!(#value), vec![Stmt::Expr(Expr::If(test), None)]);
-        let statements = vec![
-            verbatim(types),
-            Sinks::statement(source_start),
-            Stmt::Expr(choice, Some(Default::default())),
-        ];
+        let statements =
+            vec![verbatim(types), Sinks::statement(source_start), Stmt::Expr(choice, None)];
         match made {
             Some(made) => with_value(made, quote!(mut #view), statements),
             None => sinks::block(statements),

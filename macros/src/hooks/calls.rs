@@ -45,7 +45,7 @@ pub(super) fn is_view_chain(expr: &Expr) -> bool {
 }
 
 /// Whether it is a chain of adaptors on an iterator that a place has given.
-fn is_iterator_chain(expr: &Expr) -> bool {
+pub(super) fn is_iterator_chain(expr: &Expr) -> bool {
     let Expr::MethodCall(call) = bare(expr) else { return false };
     let name = call.method.to_string();
     methods::is_iterator(&name) && is_place(&call.receiver)
@@ -288,6 +288,12 @@ impl Hooks {
     }
 
     pub(super) fn method_call(&mut self, call: &mut ExprMethodCall, sequel: Sequel) -> Flows {
+        let is_used_up = std::mem::take(&mut self.is_used_up);
+        if self.call_with_items(call, is_used_up) {
+            return Flows::other();
+        }
+        self.is_used_up = methods::ends_chain(&call.method.to_string())
+            && matches!(&*call.receiver, Expr::MethodCall(it) if it.method == "map" && it.attrs.is_empty());
         if let Some(flows) = self.adapted(call, sequel) {
             return flows;
         }
@@ -305,7 +311,7 @@ impl Hooks {
             .then(|| (*call.receiver.clone(), self.context().outside));
         let receiver = match is_place(&call.receiver) && !self.has_attributes(&mut call.receiver) {
             true => self.place(&mut call.receiver, mode),
-            false => (self.value(&mut call.receiver), None).1,
+            false => self.made_receiver(call),
         };
         if only_reads && receiver.is_some() {
             self.log.mentions.last_mut().into_iter().for_each(|it| it.is_unique = false);

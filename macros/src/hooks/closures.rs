@@ -5,7 +5,7 @@
 //! lent. Any other stays as it is, and all that it captures comes back when it is made.
 
 use super::{
-    Body, Hooks, escapes, frame, line_of,
+    Body, Hooks, Mention, escapes, frame, line_of,
     methods::Sequel,
     own_name,
     patterns::{Bound, Flows, Survey, is_name, untyped},
@@ -20,7 +20,7 @@ use std::mem;
 use syn::{Expr, ExprClosure, Pat, Stmt, visit::Visit};
 
 /// Whether a closure gives one of its parameters to a call.
-fn lends_parameter(closure: &ExprClosure) -> bool {
+pub(super) fn lends_parameter(closure: &ExprClosure) -> bool {
     struct Lends(Vec<syn::Ident>, bool);
     impl Lends {
         fn is_parameter(&self, argument: &Expr) -> bool {
@@ -151,7 +151,7 @@ impl Hooks {
             for (variable, before) in self.table.variables.iter_mut().zip(borrows) {
                 variable.unique_sources = before;
             }
-            self.attach(closure, line);
+            self.attach(closure, line, None);
         } else if is_useful && (closure.capture.is_some() || !captures || has_directive) {
             frame::add_closure_hooks(closure, self);
             self.table.closures += 1;
@@ -227,7 +227,13 @@ impl Hooks {
         }
     }
 
-    fn attach(&mut self, closure: &mut ExprClosure, line: u32) {
+    /// Gives a closure a frame inside that of the code around it. Its one parameter takes `items`, if those are known.
+    pub(super) fn attach(
+        &mut self,
+        closure: &mut ExprClosure,
+        line: u32,
+        items: Option<(Flows, Vec<Mention>)>,
+    ) {
         self.table.closures += 1;
         let (number, scope, runtime) = (self.table.closures, self.scope.len(), runtime());
         let (frame, handle) = (own_name("frame", number), own_name("closure", number));
@@ -239,8 +245,14 @@ impl Hooks {
         let is_host_only = self.hoisting(|this| {
             this.bodies.push(Body { number, handle: handle.clone(), may_return_closure: true });
             this.handle = handle.clone();
-            let first = this.table.variables.len();
-            this.bind_parameters(closure.inputs.iter(), binding);
+            let mut first = this.table.variables.len();
+            if let Some((flows, sources)) = items {
+                let value =
+                    Bound { flows, sources, is_number: false, is_late: false, before: binding };
+                first += this.bind(&closure.inputs[0], &value, binding, true).len();
+            } else {
+                this.bind_parameters(closure.inputs.iter(), binding);
+            }
             let parameters: Vec<_> =
                 this.table.variables[first..].iter().map(|it| it.place).collect();
             start = this.in_context(line, |this| this.value(&mut closure.body)).0;

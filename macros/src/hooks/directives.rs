@@ -3,7 +3,8 @@
 use super::{
     Hooks, line_of,
     methods::Sequel,
-    places::Mode,
+    patterns::is_by_value,
+    places::{Mode, bare_mut},
     sinks::{self, Sinks, take},
     table::{PlaceId, Use, short},
 };
@@ -14,6 +15,19 @@ use syn::{Attribute, Expr, Stmt, ext::IdentExt, parse_quote};
 
 pub(super) fn has_any(attributes: &[Attribute]) -> bool {
     attributes.iter().any(Directive::is)
+}
+
+/// Whether a `let` with these attributes binds one name to what an offloaded chain collects.
+pub(super) fn binds_collection(local: &mut syn::Local, attributes: &[Attribute]) -> bool {
+    let Some(Expr::MethodCall(call)) = local.init.as_mut().map(|it| bare_mut(&mut it.expr)) else {
+        return false;
+    };
+    is_by_value(&local.pat) && is_collection(call) && (has_any(attributes) || has_any(&call.attrs))
+}
+
+/// Whether it is the last call of a chain whose value may be the very vector of its items.
+pub(crate) fn is_collection(call: &syn::ExprMethodCall) -> bool {
+    call.method == "collect" || call.method == "collect_vec"
 }
 
 /// Takes from beside a directive the expression for the holders of its arrays.
@@ -27,6 +41,7 @@ pub(crate) fn take_holders(attributes: &mut Vec<Attribute>) -> TokenStream {
 impl Hooks {
     /// Visits an expression that has a directive among `attributes`.
     pub(super) fn directive(&mut self, expr: &mut Expr, attributes: &mut Vec<Attribute>) {
+        let result = self.collected.take().into_iter();
         let own: Vec<_> = attributes.iter().filter(|it| Directive::is(it)).collect();
         let directives: Vec<_> =
             own.iter().map(|it| Directive::of(it, &mut Errors::default())).collect();
@@ -64,7 +79,7 @@ impl Hooks {
         let (handle, names) =
             (&self.handle, names.iter().map(|(name, place)| (name, short(*place))));
         let names = names.map(|(name, place)| quote!((#name, #place)));
-        attributes.push(parse_quote!(#[offload_holders(#handle.holders(&[#(#names),*]))]));
+        attributes.push(parse_quote!(#[offload_holders(#handle.holders(&[#(#names),*])#(.collecting(#result))*)]));
     }
 
     fn head_takes(&mut self, head: &Expr) {

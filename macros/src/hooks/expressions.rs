@@ -6,7 +6,7 @@ use super::{
     patterns::Flows,
     places::{Mode, bare, bare_mut, is_place},
     statements::is_cfg,
-    table::{Effect, Origin, Step, Use},
+    table::{Effect, Origin, Step, Use, short},
 };
 use crate::host::attributes;
 use quote::quote;
@@ -255,7 +255,8 @@ impl Hooks {
             let (slot, handle, line) =
                 (self.table.hooked(flow.place, how), self.handle.clone(), self.context().line);
             self.log.uses.push((flow.place, how));
-            self.emit(quote!(#slot.give(#handle, #how, #line)));
+            let place = short(flow.place);
+            self.emit(quote!(#slot.give(#handle, #place, #how, #line)));
         }
     }
 

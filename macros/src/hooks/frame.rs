@@ -85,6 +85,9 @@ impl Hooks {
             handles: Vec::new(),
             macro_names: Vec::new(),
             statement_names: Vec::new(),
+            collected: None,
+            is_statement: false,
+            is_used_up: false,
         }
     }
 
@@ -118,7 +121,8 @@ impl Hooks {
                 let (handle, end, id) = (self.handles[id].clone(), own_name("end", id), short(id));
                 self.sinks.declare(sink, quote!(let #end = #slot.scope(#handle, #id);));
                 if let Some(blank) = blank {
-                    let made = quote!(let #end = #slot.elements(&#name); unsafe { #slot.made_blank(#handle, #end) });
+                    let place = short(place);
+                    let made = quote!(let #end = #slot.elements(&#name); unsafe { #slot.made_blank(#handle, #place, #end) });
                     self.sinks.push(sink, quote!(if #handle.is_on() && #blank { #made }));
                 }
             }
@@ -127,7 +131,9 @@ impl Hooks {
 
     /// Lets a parameter escape if a hook may store results in what it points to.
     fn expose(&mut self, parameter: usize, sink: Sink, handle: &Ident) {
-        let places = self.table.places.iter().enumerate().filter(|(_, it)| it.is_hooked);
+        // What a call returns has no known type, and lies in its receiver, which has a hook too.
+        let places = self.table.places.iter().enumerate();
+        let places = places.filter(|(_, it)| it.is_hooked && !matches!(it.step, Step::Result(..)));
         let own = places.filter(|(_, it)| {
             it.variable.is_some_and(|variable| self.table.is_alias_of(variable, parameter))
         });
@@ -152,20 +158,24 @@ impl Hooks {
     fn framed(&mut self, body: Block, is_optional: bool) -> Vec<Stmt> {
         let (runtime, quiet, mut slots, mut answers) = (runtime(), quiet(), Vec::new(), Vec::new());
         for (id, place) in self.table.places.iter().enumerate().filter(|(_, it)| it.is_named) {
-            let (slot, number) = (slot(id), short(id));
+            let slot = slot(id);
             if place.tie.as_ref().is_none_or(|cfgs| !cfgs.is_empty()) {
-                slots.push(quote!(let #slot = #runtime::Slot::<#number, #runtime::Untied, #runtime::Untied>::NEW;));
+                slots.push(
+                    quote!(let #slot = #runtime::Slot::<#runtime::Untied, #runtime::Untied>::NEW;),
+                );
             }
             let Some(cfgs) = &place.tie else { continue };
             let is_closure = self.table.is_of_closure;
             if place.has_known_head || !is_closure && !place.is_late {
                 let settled = if is_closure { quote!(()) } else { quote!(#runtime::Settled) };
-                slots.push(quote!(#(#cfgs)* let #slot = #runtime::Slot::<#number, _, _>::NEW;));
+                slots.push(quote!(#(#cfgs)* let #slot = #runtime::Slot::<_, _>::NEW;));
                 answers.push(
                     quote!(#(#cfgs)* #slot.answer(#slot.ask::<#settled>().peel().classify());),
                 );
             } else {
-                slots.push(quote!(#(#cfgs)* let #slot = #runtime::Slot::<#number, _, #runtime::Unasked>::NEW;));
+                slots.push(
+                    quote!(#(#cfgs)* let #slot = #runtime::Slot::<_, #runtime::Unasked>::NEW;),
+                );
             }
         }
         let each =

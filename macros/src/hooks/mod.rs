@@ -5,6 +5,7 @@
 //! how a place is used; what that means for its type is decided in `runtime/src/data/frame`. Whatever
 //! is not understood here counts as a write to all that it mentions.
 
+mod arrivals;
 mod assignments;
 mod calls;
 mod closures;
@@ -18,11 +19,12 @@ mod macros;
 mod methods;
 mod patterns;
 mod places;
+mod receivers;
 mod sinks;
 mod statements;
 mod table;
 
-pub(crate) use directives::take_holders;
+pub(crate) use directives::{is_collection, take_holders};
 pub(crate) use frame::{Position, add_hooks};
 pub(crate) use methods::is_consumer;
 pub(crate) use places::is_simple;
@@ -132,6 +134,12 @@ struct Hooks {
     macro_names: Vec<Ident>,
     /// The names in the statement at hand.
     statement_names: Vec<Ident>,
+    /// If the next directive's chain collects for a `let`, the variable that holds the place of that.
+    collected: Option<Ident>,
+    /// Whether the next assignment is a whole statement.
+    is_statement: bool,
+    /// Whether the next method call is the receiver of one that runs an iterator to its end.
+    is_used_up: bool,
 }
 
 impl Hooks {
@@ -159,13 +167,15 @@ impl Hooks {
     fn touch_with(&mut self, place: PlaceId, how: Use, handle: TokenStream) -> TokenStream {
         let (slot, line) = (self.table.hooked(place, how), self.context().line);
         self.log.uses.push((place, how));
-        quote!(#slot.touch(#handle, #how, #line))
+        let place = table::short(place);
+        quote!(#slot.touch(#handle, #place, #how, #line))
     }
 
     /// Readies a place for a use by host code.
     fn touch(&mut self, place: PlaceId, how: Use) {
         let hook = self.touch_with(place, how, self.handle.to_token_stream());
-        self.emit(hook);
+        let cursor = self.context().cursor;
+        self.sinks.push_touch(cursor, (place, how, self.handle.clone()), hook);
     }
 
     /// Visits code that may run many times. If it lends nothing to marked code, its hooks run once, at

@@ -202,6 +202,11 @@ pub(super) struct Bound {
     pub before: Sink,
 }
 
+/// Whether it gives one name to the value itself.
+pub(super) fn is_by_value(pattern: &Pat) -> bool {
+    matches!(untyped(pattern).0, Pat::Ident(it) if it.by_ref.is_none() && it.subpat.is_none())
+}
+
 impl Hooks {
     /// Whether the syntax shows that a value is a number, or a range of them.
     pub(super) fn is_number_value(&self, expr: &Expr) -> bool {

@@ -118,6 +118,17 @@ pub(crate) fn is_simple(expr: &Expr) -> bool {
     simple.0
 }
 
+/// Whether a subscript is `name`, or is made of that by arithmetic.
+fn is_term(subscript: &Expr, name: &Ident) -> bool {
+    match bare(subscript) {
+        Expr::Array(syn::ExprArray { elems, .. }) | Expr::Tuple(syn::ExprTuple { elems, .. }) => {
+            elems.iter().any(|it| is_term(it, name))
+        }
+        Expr::Binary(it) => is_term(&it.left, name) || is_term(&it.right, name),
+        other => name_of(other) == Some(name),
+    }
+}
+
 /// The names in some tokens that may be variables, those in format strings included.
 pub(super) fn names_in(tokens: TokenStream, names: &mut Vec<Ident>) {
     let (mut is_member, mut is_joined) = (false, false);
@@ -272,7 +283,11 @@ impl Hooks {
         let (handle, line) = (self.handle.clone(), self.context().line);
         self.table.hooked(base, Use::all(effect));
         self.log.uses.push((base, Use::all(effect)));
+        // A number in the subscript holds no borrow that a look at the array could meet.
+        let names = self.statement_names.clone();
+        self.statement_names.retain(|name| !is_term(&index.index, name));
         let cell = self.note_elements(base, &written, outside);
+        self.statement_names = names;
         let (lends, (base, own_number)) = (self.log.lends, (short(base), short(own)));
         self.value(&mut index.index);
         let fixed = Expr::Verbatim(quote!((#base, #own_number), &#cell, (#effect, #line)));

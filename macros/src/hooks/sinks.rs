@@ -1,7 +1,10 @@
 //! Places in the code where hooks can be added later. One that stays empty leaves no trace.
 
-use super::runtime;
-use proc_macro2::{Literal, Span, TokenStream};
+use super::{
+    runtime,
+    table::{PlaceId, Use},
+};
+use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, quote};
 use std::mem;
 use syn::{
@@ -31,12 +34,17 @@ pub(super) struct Arguments {
     pub addition: TokenStream,
 }
 
+/// A use of a place, and the handle of its hook.
+type Touch = (PlaceId, Use, Ident);
+
 #[derive(Default)]
 struct Contents {
     cfgs: Vec<Attribute>,
     /// Whole statements, which come first.
     declarations: Vec<TokenStream>,
     hooks: Vec<TokenStream>,
+    /// The uses whose hooks end that list.
+    touches: Vec<Touch>,
     /// Whether it lies inside an expression.
     is_inner: bool,
 }
@@ -126,6 +134,17 @@ impl Sinks {
     pub(super) fn push(&mut self, sink: Sink, hook: TokenStream) {
         self.rewrites += usize::from(self.all[sink.0].is_inner);
         self.all[sink.0].hooks.push(hook);
+        self.all[sink.0].touches.clear();
+    }
+
+    /// Adds the hook of a use, unless nothing but such hooks has come since the same one.
+    pub(super) fn push_touch(&mut self, sink: Sink, touch: Touch, hook: TokenStream) {
+        let contents = &mut self.all[sink.0];
+        self.rewrites += usize::from(contents.is_inner);
+        if !contents.touches.contains(&touch) {
+            contents.touches.push(touch);
+            contents.hooks.push(hook);
+        }
     }
 
     pub(super) fn push_first(&mut self, sink: Sink, hook: TokenStream) {

@@ -1,9 +1,11 @@
 //! Blocks and `let`s.
 
 use super::{
-    Context, Hooks, line_of,
+    Context, Hooks,
+    arrivals::may_arrive,
+    line_of,
     methods::Sequel,
-    patterns::{Bound, Flows, Survey, is_name, untyped},
+    patterns::{Bound, Flows, Survey, is_by_value, is_name, untyped},
     places::{bare_mut, names_in},
     sinks::{self, Sink, Sinks},
 };
@@ -52,7 +54,10 @@ impl Hooks {
         if self.is_flat {
             return self.result(expr, sequel);
         }
-        let (start, flows) = self.in_context(line_of(expr), |this| this.result(expr, sequel));
+        let (start, flows) = self.in_context(line_of(expr), |this| {
+            let is_whole = !this.has_attributes(expr) && this.whole_assignment(expr);
+            if is_whole { Flows::other() } else { this.result(expr, sequel) }
+        });
         self.sinks.rewrites += 1;
         Sinks::enclose(expr, &Vec::from_iter(first.into_iter().chain([start])));
         flows
@@ -169,10 +174,11 @@ impl Hooks {
             Stmt::Expr(expr, _) if super::directives::has_any(&attributes) => {
                 (this.directive(expr, &mut attributes), Flows::other()).1
             }
-            Stmt::Expr(expr, semicolon) => {
-                if semicolon.is_some() && this.whole_assignment(expr) {
-                    return Flows::default();
+            Stmt::Expr(expr, _) => {
+                if this.whole_assignment(expr) {
+                    return Flows::other();
                 }
+                this.is_statement = matches!(expr, Expr::Assign(_));
                 this.clearing(expr);
                 this.result(expr, sequel)
             }
@@ -217,7 +223,12 @@ impl Hooks {
         let unknown =
             |flows, sources| Bound { flows, sources, is_number: false, is_late: false, before };
         let first = self.log.mentions.len();
-        let mut pairs = Vec::new();
+        let collects =
+            !is_optional && !self.is_flat && super::directives::binds_collection(local, attributes);
+        let collected = collects.then(|| super::own_name("collected", binding.number()));
+        self.collected.clone_from(&collected);
+        let (mut pairs, mut result) = (Vec::new(), quote!(::core::option::Option::None));
+        let (mut arrival, mut bound) = (None, None);
         match &mut local.init {
             None => pairs.push((&local.pat, unknown(Flows::default(), Vec::new()), None)),
             Some(init) if is_optional || super::directives::has_any(attributes) => {
@@ -234,6 +245,18 @@ impl Hooks {
                     unknown(Flows::other(), self.log.mentions[first..].to_vec()),
                     None,
                 ));
+            }
+            Some(init)
+                if init.diverge.is_none()
+                    && is_by_value(&local.pat)
+                    && may_arrive(&init.expr)
+                    && !self.is_number_value(&init.expr) =>
+            {
+                let flows;
+                (flows, arrival) = self.arriving(&mut init.expr, Sequel::Followed, true);
+                let sources = self.log.mentions[first..].to_vec();
+                let before = self.context().cursor;
+                pairs.push((&local.pat, Bound { before, ..unknown(flows, sources) }, None));
             }
             Some(init) => self.pairs(&local.pat, &mut init.expr, &mut pairs),
         }
@@ -253,8 +276,17 @@ impl Hooks {
                 self.table.places[variable.place].has_known_head |=
                     matches!(blank, Some(Blank::Vec));
                 variable.origins.retain(|_| local.init.is_some());
+                bound = Some(variable.place);
+                if collects {
+                    variable.is_held = true;
+                    let (place, number) = (variable.place, super::table::short(variable.place));
+                    let slot = self.table.named(place);
+                    result = quote!(#slot.is_vector().then_some(#number));
+                }
             }
         }
+        self.arrive(arrival, bound);
+        collected.into_iter().for_each(|name| self.declare(quote!(let #name = #result;)));
         Vec::new()
     }
 

@@ -329,7 +329,8 @@ impl Table {
             let (body, place, call) = (short(body), short(place), optional(call));
             quote!(Take { body: #body, place: #place, call: #call })
         });
-        let unfollowed = crate::sources::unfollowed_types();
+        let (unfollowed, overlaid) =
+            (crate::sources::unfollowed_types(), crate::sources::overlaid_types());
         quote!({
             use #runtime::{Argument, Borrows, Call, Entry, Function, Link, Origin, Parameter, Step, Take, Variable};
             static CALLS: [Call; #count] = [#(#calls),*];
@@ -344,6 +345,7 @@ impl Table {
                 links: &[#(#links),*],
                 takes: &[#(#takes),*],
                 unfollowed: &[#(#unfollowed),*],
+                overlaid: &[#(#overlaid),*],
             }
         })
     }

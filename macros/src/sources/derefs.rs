@@ -8,7 +8,7 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use std::collections::{BTreeSet, HashSet};
 
 /// Stands for every type, where a macro chooses the name. The runtime knows it too.
-const ANY_TYPE: &str = "*";
+pub(super) const ANY_TYPE: &str = "*";
 
 /// Functions that look at no element, unless the type has its own of the name.
 const BLIND_CALLS: &str = "as_mut as_mut_ptr as_mut_slice as_ptr as_ref as_slice as_slice_mut cast \
@@ -53,7 +53,7 @@ fn may_look(code: TokenStream, picks_array: bool, calls: &mut Vec<String>) -> bo
 
 /// An impl of `Deref` or `DerefMut`.
 pub(super) struct Impl {
-    ty: String,
+    pub ty: String,
     /// The [`head`] of its `Target`, if it states one.
     target: Option<String>,
     /// The parameters and the body of its function.
@@ -95,10 +95,11 @@ impl Impl {
     }
 }
 
-/// The names of the types that are not followed. `types` are those that `texts` declare as structs
+/// The names of the types that are not followed, which those that are `imported` are known to be. `types` are those that `texts` declare as structs
 /// and enums, and `is_declared` says whether a type has an inherent function of a name.
 pub(super) fn unfollowed<'a>(
     all: &[Impl],
+    imported: &[String],
     texts: impl Iterator<Item = &'a String>,
     types: &HashSet<String>,
     is_declared: impl Fn(&str, &str) -> bool,
@@ -106,10 +107,7 @@ pub(super) fn unfollowed<'a>(
     let looking = all.iter().filter(|it| it.may_look(all, &|name| is_declared(&it.ty, name)));
     let name = |it: &Impl| if it.ty.starts_with('$') { ANY_TYPE.into() } else { it.ty.clone() };
     let mut found: BTreeSet<String> = looking.map(name).collect();
-    let mut definitions = Vec::new();
-    for text in texts.filter(|_| !found.is_empty()) {
-        text.parse().into_iter().for_each(|tokens| add_definitions(tokens, &mut definitions));
-    }
+    let definitions = definitions(texts.filter(|_| !found.is_empty() || !imported.is_empty()));
     // An impl may name its type by an alias.
     let mut aliases = Vec::from_iter(found.iter().filter(|it| !types.contains(*it)).cloned());
     while let Some(alias) = aliases.pop() {
@@ -120,6 +118,15 @@ pub(super) fn unfollowed<'a>(
             }
         }
     }
+    found.extend(imported.iter().cloned());
+    with_holders(found, &definitions)
+}
+
+/// Some types, and all whose definitions lead to one of them.
+pub(super) fn with_holders(
+    mut found: BTreeSet<String>,
+    definitions: &[(String, String)],
+) -> BTreeSet<String> {
     while let Some((name, _)) = definitions
         .iter()
         .find(|(name, text)| !found.contains(name) && words(text).any(|it| found.contains(it)))
@@ -129,7 +136,13 @@ pub(super) fn unfollowed<'a>(
     found
 }
 
-/// Adds the name and the rest of each struct, enum and type alias, and of each renaming.
+/// The name and the rest of each struct, enum and type alias, and of each renaming.
+pub(super) fn definitions<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<(String, String)> {
+    let mut all = Vec::new();
+    texts.flat_map(|it| it.parse()).for_each(|tokens| add_definitions(tokens, &mut all));
+    all
+}
+
 fn add_definitions(code: TokenStream, all: &mut Vec<(String, String)>) {
     let tokens = Vec::from_iter(code);
     for (at, token) in tokens.iter().enumerate() {
@@ -163,7 +176,7 @@ mod tests {
              impl Own {{ fn as_ref(&self) {{}} }}
              impl ops::Deref for {ty} {{ type Target = {target}; fn deref(&self) -> &{target} {{ {body} }} }}"
         );
-        Vec::from_iter(Declarations::of([(Default::default(), text)].into()).unfollowed).join(" ")
+        Vec::from_iter(Declarations::of_text(text).unfollowed).join(" ")
     }
 
     #[test]

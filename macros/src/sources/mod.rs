@@ -6,13 +6,17 @@
 
 mod callees;
 mod closure_parameters;
+mod dependencies;
 mod derefs;
+mod excerpts;
 mod files;
 mod forwarders;
+mod overlays;
 
 pub(crate) use callees::Wanted;
 pub(crate) use closure_parameters::closure_parameters;
 
+use dependencies::Foreign;
 use offload_kernels_gen::{syntax::mentions, types::Scalar};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::quote;
@@ -30,6 +34,15 @@ pub(crate) enum Rival {
     Unique,
 }
 
+impl Rival {
+    /// Makes it stand for another of the same name too.
+    fn join(&mut self, other: Self) {
+        if other == Self::Unique {
+            *self = other;
+        }
+    }
+}
+
 /// A function in a trait or in an inherent `impl`.
 struct Member {
     /// The name of that trait or type.
@@ -44,7 +57,9 @@ struct Member {
 struct Declarations {
     macros: HashSet<String>,
     constants: HashSet<String>,
+    functions: HashSet<String>,
     has_packed_type: bool,
+    has_own_clone: bool,
     /// The names of structs and enums.
     types: HashSet<String>,
     /// The name and the source of each trait, and whether it is marked as a routine.
@@ -59,6 +74,10 @@ struct Declarations {
     derefs: Vec<derefs::Impl>,
     /// The names of the types whose arrays are not followed.
     unfollowed: BTreeSet<String>,
+    /// The names of the types that may hold a large struct over which an array can be laid.
+    overlaid: BTreeSet<String>,
+    /// Whether the source of some dependency is not to be had.
+    has_unread_crate: bool,
     /// The text of each file, and its forwarders once they have been asked for.
     files: BTreeMap<PathBuf, (String, OnceLock<forwarders::File>)>,
 }
@@ -119,12 +138,19 @@ fn members(owner: &str, body: TokenStream) -> Vec<Member> {
 }
 
 impl Declarations {
-    fn of(texts: BTreeMap<PathBuf, String>) -> Self {
-        let mut all = Self::default();
+    fn of_text(text: String) -> Self {
+        Self::of([(PathBuf::new(), text)].into(), Foreign::default())
+    }
+
+    fn of(texts: BTreeMap<PathBuf, String>, foreign: Foreign) -> Self {
+        let mut all = Self { has_unread_crate: foreign.is_unread, ..Self::default() };
+        all.macros.extend(foreign.macros);
         for text in texts.values() {
             for (keyword, name) in files::words(text).zip(files::words(text).skip(1)) {
                 match keyword {
                     "macro_rules" => _ = all.macros.insert(name.into()),
+                    "Clone" if name == "for" => all.has_own_clone = true,
+                    "fn" => _ = all.functions.insert(name.into()),
                     "const" => _ = all.constants.insert(name.into()),
                     _ if name == "packed" => all.has_packed_type = true,
                     "struct" | "enum" => _ = all.types.insert(name.into()),
@@ -146,9 +172,22 @@ impl Declarations {
         let names: HashSet<&String> = all.of_traits.iter().map(|it| &it.name).collect();
         all.rivals =
             names.into_iter().filter_map(|it| Some((it.clone(), all.rival(it)?))).collect();
+        for (name, rival) in foreign.rivals {
+            all.rivals.entry(name).or_insert(rival).join(rival);
+        }
         let is_declared =
             |ty: &str, name: &str| all.inherent.iter().any(|it| it.owner == ty && it.name == name);
-        all.unfollowed = derefs::unfollowed(&all.derefs, texts.values(), &all.types, is_declared);
+        all.unfollowed = derefs::unfollowed(
+            &all.derefs,
+            &foreign.imported,
+            texts.values(),
+            &all.types,
+            is_declared,
+        );
+        all.unfollowed.retain(|it| !foreign.imported.contains(it) || all.types.contains(it));
+        all.unfollowed.extend(foreign.unfollowed);
+        all.unfollowed.extend(foreign.is_unread.then(|| derefs::ANY_TYPE.into()));
+        all.overlaid = overlays::overlaid(texts.values());
         all.files = texts.into_iter().map(|(path, text)| (path, (text, OnceLock::new()))).collect();
         all
     }
@@ -222,6 +261,11 @@ impl Declarations {
         sides.last().cloned()
     }
 
+    /// The types that have a `Deref`.
+    fn deref_types(self) -> impl Iterator<Item = String> {
+        self.derefs.into_iter().map(|it| it.ty)
+    }
+
     fn rival(&self, name: &str) -> Option<Rival> {
         let may_be_sequence =
             |ty: &str| ty != "dyn" && !self.types.contains(ty) && Scalar::named(ty).is_none();
@@ -245,16 +289,25 @@ impl Declarations {
     }
 }
 
-static DECLARED: LazyLock<Declarations> = LazyLock::new(|| Declarations::of(files::texts()));
+static DECLARED: LazyLock<Declarations> = LazyLock::new(|| {
+    let texts = files::texts();
+    let foreign = Foreign::of(&texts);
+    Declarations::of(texts, foreign)
+});
 
-/// The method of this name that a trait of the program's may give to a `Vec` or another sequence.
+/// The method of this name that a trait in the program's scope may give to a `Vec` or another sequence.
 pub(crate) fn rival(name: &str) -> Option<Rival> {
-    DECLARED.rivals.get(name).copied()
+    DECLARED.has_unread_crate.then_some(Rival::Unique).or(DECLARED.rivals.get(name).copied())
 }
 
 /// The names of the types that have a `Deref` which may look at elements, or hold such a type.
 pub(crate) fn unfollowed_types() -> impl Iterator<Item = &'static String> {
     DECLARED.unfollowed.iter()
+}
+
+/// The names of the types in which an array may lie over the small fields of a large struct.
+pub(crate) fn overlaid_types() -> impl Iterator<Item = &'static String> {
+    DECLARED.overlaid.iter()
 }
 
 /// Whether a trait of the program's has a method of this name that takes `&mut self`.
@@ -267,7 +320,7 @@ pub(crate) fn traits_named(name: &str) -> Vec<(&'static str, bool)> {
     DECLARED.traits.iter().filter(|it| it.0 == name).map(|it| (&*it.1, it.2)).collect()
 }
 
-/// Whether the program has a `macro_rules` of this name.
+/// Whether the program has or imports a `macro_rules` of this name.
 pub(crate) fn has_macro(name: &str) -> bool {
     DECLARED.macros.contains(name)
 }
@@ -299,6 +352,11 @@ pub(crate) fn forwarders_to(name: &proc_macro2::Ident) -> Vec<forwarders::Forwar
     file.forwarders_to(name.to_string(), name.span().start().line)
 }
 
+/// Whether the program has a function or a method of this name.
+pub(crate) fn has_function(name: &str) -> bool {
+    DECLARED.functions.contains(name)
+}
+
 /// Whether the program has a `const` of this name.
 pub(crate) fn has_constant(name: &str) -> bool {
     DECLARED.constants.contains(name)
@@ -307,6 +365,11 @@ pub(crate) fn has_constant(name: &str) -> bool {
 /// Whether the program may have a `repr(packed)` type, whose fields cannot be borrowed.
 pub(crate) fn has_packed_type() -> bool {
     DECLARED.has_packed_type
+}
+
+/// Whether the program may have a `Clone` that is not derived, and so need not be a copy.
+pub(crate) fn has_own_clone() -> bool {
+    DECLARED.has_own_clone
 }
 
 /// The names of the program's types that have an inherent function of this name, which is no routine.
@@ -325,8 +388,7 @@ mod tests {
 
     #[test]
     fn a_trait_is_a_rival_only_where_it_may_reach_a_sequence() {
-        let found = Declarations::of(BTreeMap::from([(
-            PathBuf::new(),
+        let found = Declarations::of_text(
             r#"
             struct Grid;
             pub trait Own<F: Fn() -> u8>: Sized { fn iter(&self); fn first(&mut self) {} }
@@ -339,7 +401,7 @@ mod tests {
             }
         "#
             .to_owned(),
-        )]));
+        );
         for (name, expected) in [
             ("iter", None),
             ("first", None),

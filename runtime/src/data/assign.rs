@@ -197,7 +197,7 @@ fn source(array: &HostArray, site: &Site) -> Option<(Located, bool)> {
 /// # Safety
 ///
 /// The arrays must be live, alike and apart. `to` must lie in that place and be the caller's to write.
-unsafe fn copy_anywhere(within: Within, to: &HostArray, from: &HostArray, site: &Site) {
+pub(super) unsafe fn copy_anywhere(within: Within, to: &HostArray, from: &HostArray, site: &Site) {
     let source = source(from, site);
     let (source, has_results) = source.as_ref().map_or((None, false), |(at, has)| (Some(at), *has));
     // SAFETY: the caller's promise, and the host's `Write` is the copy that follows it.

@@ -261,7 +261,7 @@ impl Builder<'_> {
                     }
                     _ => {
                         self.shows_items = !self.is_fallible;
-                        quote_spanned!(span=> ::core::iter::FromIterator::from_iter(#all))
+                        quote_spanned!(span=> #runtime::chains::collected(#all))
                     }
                 };
                 each(self, items, &|item| quote_spanned!(span=> #all.push(#item);), value)

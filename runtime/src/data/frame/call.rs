@@ -2,12 +2,10 @@
 
 use super::{
     Frame,
-    function::{Argument, Call, Effect, Entry, Function, Parameter, Step, Use},
+    function::{Argument, Call, Effect, Entry, Function, Parameter, Use},
     host,
     kind::Class,
-    meet,
     registry::{Callee, Found},
-    resolve::Part,
 };
 use crate::{
     context::Context,
@@ -161,10 +159,14 @@ impl Frame<'_> {
             self.apply(place, call.effects, call.line);
             return self.hand_over(call, 1);
         }
-        if receiver.is_some_and(|(_, kind)| kind.name.starts_with("core::option::Option<")) {
+        if let Some(inner) = receiver.and_then(|it| it.1.name.strip_prefix("core::option::Option<"))
+        {
+            let is_standard =
+                ["alloc::boxed::Box<", "alloc::vec::Vec<"].iter().any(|it| inner.starts_with(it));
             match call.method {
                 "is_some" | "is_none" => return,
                 "as_ref" | "as_mut" if self.note_view(number) => return,
+                "as_deref" | "as_deref_mut" if is_standard && self.note_view(number) => return,
                 _ => {}
             }
         }
@@ -236,7 +238,7 @@ impl Frame<'_> {
     }
 
     /// Readies the arguments from a position on for code that is not marked.
-    fn hand_over(&self, call: &Call, first: usize) {
+    pub(super) fn hand_over(&self, call: &Call, first: usize) {
         for argument in &call.arguments[first..] {
             match *argument {
                 Argument::Shared(place) => self.apply(place, Use::READ, call.line),
@@ -288,87 +290,19 @@ impl Frame<'_> {
         let kind = self.kind(place);
         if kind.has_header && kind.class != Class::Table
             || kind.class == Class::Plain
-            || !super::holders::any_is_inline()
+            || leaving != Leaving::Evicted && !super::holders::any_is_inline()
         {
             return;
         }
         let targets = self.tagged_targets(place);
         let contexts = if targets.is_empty() { 0 } else { host::holding() };
         host::send_home(contexts, &self.function.site_at(line), |resident| {
+            let is_inline =
+                |it: &Holder| it.is_inline || it.is_vague && leaving == Leaving::Evicted;
             let is_due =
-                |it: &Holder| it.is_inline && targets.iter().any(|target| it.meets(target));
+                |it: &Holder| is_inline(it) && targets.iter().any(|target| it.meets(target));
             resident.holders.iter().any(is_due).then_some(leaving)
         });
-    }
-
-    /// The one variable or field that an argument of `swap` points to, if that is known.
-    fn swapped(&self, argument: Argument) -> Option<Holder> {
-        let (place, mut all) = (argument.place()?, Vec::new());
-        self.targets(place, Part::default(), &mut |frame, holder| {
-            frame.tagged.fetch_or(super::bit(holder.variable), Relaxed);
-            all.push(holder);
-        });
-        all.pop().filter(|only| all.is_empty() && !only.path.is_open && !only.is_weak)
-    }
-
-    /// Follows `mem::swap`: the arrays stay where they are, and their holders change places.
-    fn swap(&self, call: &Call) {
-        let &[first, second] = call.arguments else { return };
-        let is_name = |argument| {
-            matches!(argument, Argument::Unique(place) if self.kind(place).is_borrow
-                && matches!(self.function.places[place as usize], Step::Variable(_)))
-        };
-        // The macro has made each of two references that are swapped a name for the other.
-        if host::is_all_home() || call.is_followed && is_name(first) && is_name(second) {
-            return;
-        }
-        let (Some(a), Some(b), false) =
-            (self.swapped(first), self.swapped(second), is_name(first) || is_name(second))
-        else {
-            return self.swap_within(call);
-        };
-        let targets = [a, b];
-        blanks::forget(|blank| meet(&blank.holders, &targets));
-        host::on_each(host::holding(), |memory| {
-            let is_lost = |it: &Holder| {
-                targets
-                    .iter()
-                    .any(|target| it.meets(target) && (it.is_inline || !it.is_within(target)))
-            };
-            let lost =
-                memory.choose(|it| it.holders.iter().any(is_lost).then_some(Leaving::Evicted));
-            let has_downloaded = memory.send_home(&lost, &self.function.site_at(call.line));
-            memory.change_holders(|holders| {
-                for holder in holders {
-                    if let Some((from, to)) =
-                        [(a, b), (b, a)].iter().find(|it| holder.is_within(&it.0))
-                    {
-                        *holder = holder.moved(from, to);
-                    }
-                }
-            });
-            has_downloaded
-        });
-        crate::memory::new_epoch();
-    }
-
-    /// Follows a swap of places that have no exact name, such as two entries of one table.
-    fn swap_within(&self, call: &Call) {
-        let targets = |argument: &Argument| {
-            let mut all = Vec::new();
-            self.targets(argument.place()?, Part::default(), &mut |_, it| all.push(it))
-                .then_some(all)
-        };
-        let [a, b] = [0, 1].map(|at| targets(&call.arguments[at]));
-        let places = || call.arguments.iter().filter_map(|it| it.place());
-        let is_entry = |place| {
-            let mut steps = self.function.chain(place).map(|it| self.function.places[it as usize]);
-            steps.any(|it| matches!(it, Step::Subscript(of) if self.kind(of).class == Class::Table))
-        };
-        let has_headers = places().all(|place| self.kind(place).has_header && is_entry(place));
-        if !(has_headers && a == b && a.is_some_and(|all| all.len() == 1)) {
-            self.hand_over(call, 0);
-        }
     }
 
     /// Readies a place that the function returns, unless its caller follows the result.

@@ -27,8 +27,10 @@ pub struct Function {
     /// The uses that may make a closure take a variable by value.
     pub takes: &'static [Take],
     /// The names of the types that have a `Deref` which may look at elements, or hold such a type. `*`
-    /// stands for every type but the sequences of numbers.
+    /// stands for every type but the sequences of numbers, and a dependency's name comes before its own.
     pub unfollowed: &'static [&'static str],
+    /// The names of the types in which an array of any size may lie over fields that have no hooks.
+    pub overlaid: &'static [&'static str],
 }
 
 /// When a function opens a frame, and so takes what its caller has lent.
@@ -208,10 +210,12 @@ impl Use {
     }
 
     /// One with these effects.
+    #[inline]
     pub const fn of(flat: Effect, table: Effect, strided: Effect, other: Effect) -> Self {
         Self { flat, table, strided, other, spares_borrows: false }
     }
 
+    #[inline]
     pub(super) fn on(self, class: Class) -> Effect {
         match class {
             Class::Plain => Effect::None,
@@ -300,8 +304,7 @@ impl Function {
     /// Whether the arrays in a value must stay on the host between loops, where a `Deref` can see them.
     #[cold]
     pub(super) fn leaves_on_host(&self, kind: &Kind) -> bool {
-        let mut words = kind.name.split(|it: char| !it.is_alphanumeric() && it != '_');
-        words.any(|word| self.unfollowed.contains(&word))
+        kind.mentions(self.unfollowed)
             || self.unfollowed.contains(&"*")
                 && !(kind.is_sequence() && kind.element.is_some_and(super::kind::is_number))
     }

@@ -40,11 +40,41 @@ pub(super) fn take_unchecked() -> bool {
 pub struct Holders<'a> {
     pub(super) frame: Option<&'a Frame<'a>>,
     pub(super) names: &'static [(&'static str, u16)],
+    /// The vector that is about to be bound to what a chain collects. Its name is empty.
+    pub(super) result: Option<u16>,
+}
+
+/// Takes what a chain has collected off its device, if a panic frees that before a variable is bound to it.
+pub struct Unbound<'a>(Holders<'a>);
+
+impl Drop for Unbound<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.0.result.is_some() && std::thread::panicking() {
+            Holders { names: &[], ..self.0 }.hand_over_at(0);
+        }
+    }
 }
 
 impl<'a> Holders<'a> {
     /// Those of code that is not followed. What it brings to a device leaves again at once.
-    pub const NONE: Self = Self { frame: None, names: &[] };
+    pub const NONE: Self = Self { frame: None, names: &[], result: None };
+
+    /// The same, for a chain whose result may get a variable with this place.
+    #[inline]
+    pub fn collecting(self, result: Option<u16>) -> Self {
+        Self { result, ..self }
+    }
+
+    /// Must be dropped before the vector in which a chain collects its items.
+    #[inline]
+    pub fn unbound(self) -> Unbound<'a> {
+        Unbound(self)
+    }
+
+    fn all(&self) -> impl Iterator<Item = (&'static str, u16)> {
+        self.names.iter().copied().chain(self.result.map(|place| ("", place)))
+    }
 
     /// Notes that this thread has launched a kernel that may fault, on arrays that are no fields.
     #[inline]
@@ -71,14 +101,16 @@ impl<'a> Holders<'a> {
             return Vec::new();
         }
         // Under `macro_rules` two variables can have one name.
-        let mut alike = self.names.iter().filter(|(name, _)| *name == variable);
+        let mut alike = self.all().filter(|(name, _)| *name == variable);
         match (alike.next(), alike.next()) {
-            (Some(&(_, place)), None) => {
+            (Some((_, place)), None) => {
                 // What is in the fields of a struct that borrows nothing, and is not inline, is its own allocation.
                 let kind = frame.kind(place);
                 let is_own =
                     kind.class == Class::Struct && !part.is_inline && !kind.can_hold_borrow();
-                part.array.take_if(|_| is_own);
+                if is_own {
+                    (part.array, part.lodging) = (None, Lodging::Allocated);
+                }
                 frame.holders_of_leaf(place, part)
             }
             _ => Vec::new(),
@@ -95,7 +127,7 @@ impl<'a> Holders<'a> {
     #[inline]
     pub fn hand_over_at(&self, line: u32) {
         if let Some(frame) = self.frame.filter(|_| !host::is_all_home()) {
-            self.names.iter().for_each(|&(_, place)| frame.apply(place, Use::WRITE, line));
+            self.all().for_each(|(_, place)| frame.apply(place, Use::WRITE, line));
         }
     }
 

@@ -1,10 +1,10 @@
 //! What generated code calls. Each hook is a branch, which is gone where the types show that no array
-//! is concerned.
+//! is concerned. None is `inline(always)`, which would copy it to each use in an unoptimised build too.
 
 use super::{
     Answer, Callee, Effect, Frame, Holders, Kind, Slot, Use, host, kind::Class, sequences::Pick,
 };
-use crate::{capture::HostArray, data::assign};
+use crate::capture::HostArray;
 use std::{cell::Cell, hint::black_box, mem::MaybeUninit};
 
 /// The frame of the code at hand, unless it needs none.
@@ -12,13 +12,13 @@ use std::{cell::Cell, hint::black_box, mem::MaybeUninit};
 pub struct Handle<'a>(pub(super) Option<&'a Frame<'a>>);
 
 /// `value`, once the hooks that follow its evaluation have run.
-#[inline(always)]
+#[inline]
 pub fn then<T>(value: T, _hooks: ()) -> T {
     value
 }
 
 /// `value`, whose evaluation follows some hooks.
-#[inline(always)]
+#[inline]
 pub fn after<T>(_hooks: (), value: T) -> T {
     value
 }
@@ -28,27 +28,27 @@ pub struct Named(Cell<Callee>);
 
 impl Named {
     /// One that is not known yet.
-    #[inline(always)]
+    #[inline]
     #[allow(clippy::new_without_default)]
     pub fn new() -> Self {
         Self(Cell::new(Callee::UNKNOWN))
     }
 
     /// Notes an item, and gives it back.
-    #[inline(always)]
+    #[inline]
     pub fn item<F>(&self, callee: F) -> F {
         self.place(&callee);
         callee
     }
 
     /// Notes what a variable or a field holds.
-    #[inline(always)]
+    #[inline]
     pub fn place<F: ?Sized>(&self, callee: &F) {
         self.0.set(Callee::of(callee));
     }
 
     /// Whether it is a function of `ndarray`.
-    #[inline(always)]
+    #[inline]
     pub fn is_of_ndarray(&self) -> bool {
         self.0.get().name.starts_with("ndarray::")
     }
@@ -59,14 +59,14 @@ pub struct Elements(Cell<Option<HostArray>>);
 
 impl Elements {
     /// Not known yet.
-    #[inline(always)]
+    #[inline]
     #[allow(clippy::new_without_default)]
     pub fn new() -> Self {
         Self(Cell::new(None))
     }
 
     /// Notes them.
-    #[inline(always)]
+    #[inline]
     pub fn set(&self, array: Option<HostArray>) {
         self.0.set(array);
     }
@@ -74,25 +74,25 @@ impl Elements {
 
 impl<'a> Handle<'a> {
     /// That of a frame.
-    #[inline(always)]
+    #[inline]
     pub fn of(frame: &'a Option<Frame<'a>>) -> Self {
         Self(frame.as_ref())
     }
 
     /// Itself, or else one whose hooks do nothing.
-    #[inline(always)]
+    #[inline]
     pub fn unless(self, is_needless: bool) -> Self {
         if is_needless { Self(None) } else { self }
     }
 
     /// Whether its hooks do anything.
-    #[inline(always)]
+    #[inline]
     pub fn is_on(self) -> bool {
         self.0.is_some()
     }
 
     /// Tells the optimiser that the runtime may write what a parameter points to.
-    #[inline(always)]
+    #[inline]
     pub fn expose<T>(self, parameter: &T) {
         if self.is_on() && size_of::<T>() <= size_of::<[usize; 4]>() {
             // SAFETY: a copy of bytes that is never used or dropped. Unlike the parameter's own
@@ -102,7 +102,7 @@ impl<'a> Handle<'a> {
     }
 
     /// Runs the hooks of a host loop or a closure once, before it, if it lends nothing to marked code.
-    #[inline(always)]
+    #[inline]
     pub fn hoist(self, is_host_only: bool, uses: &[(u16, Use)], line: u32) {
         if let Some(frame) = self.0.filter(|_| is_host_only) {
             frame.apply_all(uses, line);
@@ -110,7 +110,7 @@ impl<'a> Handle<'a> {
     }
 
     /// Comes before a closure is made. What it may capture by value is no longer followed.
-    #[inline(always)]
+    #[inline]
     pub fn make_closure(self, body: u16, line: u32) {
         if let Some(frame) = self.0 {
             frame.make_closure(body, line);
@@ -118,7 +118,7 @@ impl<'a> Handle<'a> {
     }
 
     /// Comes between the arguments of a method call and the call.
-    #[inline(always)]
+    #[inline]
     pub fn method(self, call: u16) {
         if let Some(frame) = self.0.filter(|it| !it.is_idle(call)) {
             frame.call(call, Callee::UNKNOWN, None);
@@ -126,7 +126,7 @@ impl<'a> Handle<'a> {
     }
 
     /// The same for any other call. `through` is the place that holds the callee.
-    #[inline(always)]
+    #[inline]
     pub fn call(self, call: u16, callee: &Named, through: Option<u16>) {
         if let Some(frame) = self.0.filter(|it| !it.is_idle(call)) {
             frame.call(call, callee.0.get(), through);
@@ -134,7 +134,7 @@ impl<'a> Handle<'a> {
     }
 
     /// Comes before `(a, b) = (b, a)`, which has the arguments of a call of `swap`.
-    #[inline(always)]
+    #[inline]
     pub fn swap(self, call: u16) {
         let swap = Named::new();
         swap.place(&std::mem::swap::<u8>);
@@ -142,14 +142,14 @@ impl<'a> Handle<'a> {
     }
 
     /// The variables that a directive mentions.
-    #[inline(always)]
+    #[inline]
     pub fn holders(self, names: &'static [(&'static str, u16)]) -> Holders<'a> {
-        Holders { frame: self.0, names }
+        Holders { frame: self.0, names, result: None }
     }
 
     /// Readies what a subscript picks of the place `base`, whose elements are known if `array` is there.
     /// An element gets `effect` at once. The place `own` then stands for just that part.
-    #[inline(always)]
+    #[inline]
     pub fn subscript<I>(
         self,
         (base, own): (u16, u16),
@@ -164,7 +164,7 @@ impl<'a> Handle<'a> {
     }
 
     /// Readies just the first or the last element of a place, and says whether that is all its call needs.
-    #[inline(always)]
+    #[inline]
     pub fn ready_end(self, place: u16, array: &Elements, is_last: bool, line: u32) -> bool {
         let found = self.0.zip(array.0.get());
         found.is_some_and(|(frame, array)| frame.ready_end(place, &array, is_last, line))
@@ -235,7 +235,7 @@ impl Frame<'_> {
 pub struct VariableEnd<'a>(Handle<'a>, u16);
 
 impl Drop for VariableEnd<'_> {
-    #[inline(always)]
+    #[inline]
     fn drop(&mut self) {
         if let Some(frame) = self.0.0 {
             frame.end_variable(self.1);
@@ -243,83 +243,89 @@ impl Drop for VariableEnd<'_> {
     }
 }
 
-impl<const N: u16, T: ?Sized, A: Answer<T>> Slot<N, T, A> {
+impl<T: ?Sized, A: Answer<T>> Slot<T, A> {
     /// What the frame asks.
-    #[inline(always)]
+    #[inline]
     pub fn kind(self) -> fn() -> Kind {
         A::kind
     }
 
     /// Whether it can hold no resident.
-    #[inline(always)]
+    #[inline]
     pub fn is_plain(self) -> bool {
         A::kind().class == Class::Plain
     }
 
     /// Whether its methods and subscripts are those of `std` or `ndarray`.
-    #[inline(always)]
+    #[inline]
     pub fn is_sequence(self) -> bool {
         A::kind().is_sequence()
     }
 
     /// Whether it is a reference or a view.
-    #[inline(always)]
+    #[inline]
     pub fn is_borrow(self) -> bool {
         A::kind().is_borrow
     }
 
+    /// Whether it is a `Vec` whose elements need no drop.
+    #[inline]
+    pub fn is_vector(self) -> bool {
+        matches!(A::kind(), Kind { class: Class::Flat, has_header: true, is_borrow: false, .. })
+    }
+
     /// Whether its own bytes may be elements of a resident.
-    #[inline(always)]
+    #[inline]
     pub fn may_hold_elements(self) -> bool {
         !self.is_plain() && !A::kind().has_header
     }
 
     /// Whether a use leaves its arrays alone.
-    #[inline(always)]
+    #[inline]
     pub fn ignores(self, how: Use) -> bool {
         how.on(A::kind().class) == Effect::None
     }
 
     /// Comes before a use by host code.
-    #[inline(always)]
-    pub fn touch(self, handle: Handle, how: Use, line: u32) {
-        if let Some(frame) = handle.unless(self.ignores(how)).0 {
-            frame.apply(N, how, line);
+    #[inline]
+    pub fn touch(self, handle: Handle, place: u16, how: Use, line: u32) {
+        if let Some(frame) = handle.0
+            && !self.ignores(how)
+        {
+            frame.apply(place, how, line);
         }
     }
 
     /// Comes before the function returns a borrow of it.
-    #[inline(always)]
-    pub fn give(self, handle: Handle, how: Use, line: u32) {
+    #[inline]
+    pub fn give(self, handle: Handle, place: u16, how: Use, line: u32) {
         if let Some(frame) = handle.unless(self.is_plain()).0 {
-            frame.give(N, how, line);
+            frame.give(place, how, line);
         }
     }
 
     /// Comes before a new value replaces its own.
-    #[inline(always)]
-    pub fn overwrite(self, handle: Handle, line: u32) {
+    #[inline]
+    pub fn overwrite(self, handle: Handle, place: u16, line: u32) {
         if let Some(frame) = handle.unless(self.is_plain() || host::is_all_home()).0 {
-            frame.overwrite(N, &frame.function.site_at(line));
+            frame.overwrite(place, &frame.function.site_at(line));
         }
     }
 
     /// Comes before `clear`, which looks at no element of a `Vec` that it need not drop.
-    #[inline(always)]
-    pub fn clear(self, handle: Handle, line: u32) {
-        let kind = A::kind();
-        let is_vector = kind.class == Class::Flat && kind.has_header && !kind.is_borrow;
-        self.overwrite(handle.unless(!is_vector), line);
+    #[inline]
+    pub fn clear(self, handle: Handle, place: u16, line: u32) {
+        self.overwrite(handle.unless(!self.is_vector()), place, line);
     }
 
     /// Comes after the binding of the variable that it is.
-    #[inline(always)]
+    #[inline]
     pub fn scope(self, handle: Handle<'_>, variable: u16) -> VariableEnd<'_> {
         VariableEnd(handle.unless(self.is_plain()), variable)
     }
 
     /// Where the elements of the value in it lie. `U` is `T` with lifetimes of its own.
-    #[inline(always)]
+    #[inline]
     pub fn elements<U: ?Sized>(self, value: &U) -> Option<HostArray>
     where
         A: Answer<U>,
@@ -332,112 +338,14 @@ impl<const N: u16, T: ?Sized, A: Answer<T>> Slot<N, T, A> {
     /// # Safety
     ///
     /// `array` must be its elements, and they must be all alike.
-    #[inline(always)]
-    pub unsafe fn made_blank(self, handle: Handle, array: Option<HostArray>) {
+    #[inline]
+    pub unsafe fn made_blank(self, handle: Handle, place: u16, array: Option<HostArray>) {
         let kind = A::kind();
         if let Some((frame, array)) =
             handle.unless(!kind.is_owner || kind.class == Class::Table).0.zip(array)
         {
             // SAFETY: the caller's promise.
-            unsafe { frame.note_blank(N, &array) }
+            unsafe { frame.note_blank(place, &array) }
         }
     }
-
-    /// Whether a method that is called on it is the one of `std` or `ndarray`, given what the same call
-    /// returns with [`Interposed`] in scope.
-    #[inline(always)]
-    pub fn is_standard<const M: u16, R, B>(self, _: Slot<M, R, B>) -> bool {
-        let kind = A::kind();
-        matches!(kind.class, Class::Flat | Class::Strided)
-            && !kind.is_shared
-            && (kind.is_direct || typeid::of::<R>() == typeid::of::<Standard>())
-    }
-
-    /// Whether `clone_from` on it assigns its elements, if the shapes agree.
-    #[inline(always)]
-    pub fn clones_elements(self) -> bool {
-        let kind = A::kind();
-        matches!(kind.class, Class::Flat | Class::Strided) && !kind.is_shared
-    }
 }
-
-impl Handle<'_> {
-    /// Fills an array on its device, or else says that it has not. `place` is where it lies.
-    ///
-    /// # Safety
-    ///
-    /// The array must be the caller's to write.
-    #[inline(always)]
-    pub unsafe fn fill<V>(
-        self,
-        (place, line): (u16, u32),
-        to: Option<HostArray>,
-        value: &V,
-    ) -> bool {
-        let to = to.filter(|to| to.element == typeid::of::<V>() && host::holding() != 0);
-        // SAFETY: the caller's promise, and the value is an element.
-        self.0.zip(to).is_some_and(|(frame, to)| unsafe {
-            let site = frame.function.site_at(line);
-            assign::fill_resident((frame, place), &to, std::ptr::from_ref(value).cast(), &site)
-        })
-    }
-
-    /// Copies an array on its device, or else says that it has not.
-    ///
-    /// # Safety
-    ///
-    /// `to` must be the caller's to write, and `from` must be live.
-    #[inline(always)]
-    pub unsafe fn copy(
-        self,
-        (place, line): (u16, u32),
-        to: Option<HostArray>,
-        from: Option<HostArray>,
-    ) -> bool {
-        // SAFETY: the caller's promise.
-        self.0.zip(to.zip(from)).is_some_and(|(frame, (to, from))| unsafe {
-            assign::copy_resident((frame, place), &to, &from, &frame.function.site_at(line))
-        })
-    }
-
-    /// The same for `clone_from`, which would also give `to` the layout of `from`.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Self::copy`].
-    #[inline(always)]
-    pub unsafe fn copy_alike(
-        self,
-        at: (u16, u32),
-        to: Option<HostArray>,
-        from: Option<HostArray>,
-    ) -> bool {
-        // SAFETY: the caller's promise.
-        to.map(|it| it.strides) == from.map(|it| it.strides) && unsafe { self.copy(at, to, from) }
-    }
-}
-
-/// What the methods of [`Interposed`] return.
-pub struct Standard;
-
-/// Methods that lookup finds just before those of the same names on slices and `ndarray` arrays, and
-/// after any that the user has given to `Vec` or `Array`. Only unreachable code calls them.
-#[allow(missing_docs)]
-pub trait Interposed {
-    fn fill<A>(&self, _: A) -> Standard {
-        Standard
-    }
-    fn assign<A>(&self, _: A) -> Standard {
-        Standard
-    }
-    fn copy_from_slice<A>(&self, _: A) -> Standard {
-        Standard
-    }
-    fn clone_from_slice<A>(&self, _: A) -> Standard {
-        Standard
-    }
-}
-
-impl<T> Interposed for [T] {}
-#[cfg(feature = "ndarray")]
-impl<T, D> Interposed for ndarray::ArrayRef<T, D> {}

@@ -58,7 +58,7 @@ pub struct Kind {
 }
 
 impl Kind {
-    #[inline(always)]
+    #[inline]
     pub(super) fn of<T: ?Sized>(class: Class) -> Self {
         Self {
             class,
@@ -76,13 +76,20 @@ impl Kind {
     }
 
     /// That of a place whose type nothing is known of.
+    #[inline]
     pub fn unknown() -> Self {
         Self { needs_drop: true, name: "&", ..Self::of::<()>(Class::Pointer) }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn is_sequence(&self) -> bool {
         matches!(self.class, Class::Flat | Class::Table | Class::Strided)
+    }
+
+    /// Whether its name holds one of these. Of a path, it must hold each part.
+    pub(super) fn mentions(&self, types: &[&str]) -> bool {
+        let words = self.name.split(|it: char| !it.is_alphanumeric() && it != '_');
+        types.iter().any(|ty| ty.split("::").all(|part| words.clone().any(|it| it == part)))
     }
 
     /// Whether the value behind its references can hold a borrow. A type's name shows its lifetimes.
@@ -92,7 +99,7 @@ impl Kind {
     }
 }
 
-#[inline(always)]
+#[inline]
 pub(super) fn is_number(ty: TypeId) -> bool {
     macro_rules! among {
         ($($number:ty)*) => { $(ty == TypeId::of::<$number>())||* };
@@ -106,8 +113,17 @@ pub trait Answer<T: ?Sized> {
     fn kind() -> Kind;
 
     /// The elements of a sequence, whose type may be any.
-    #[inline(always)]
+    #[inline]
     fn elements(_: &T) -> Option<HostArray> {
+        None
+    }
+
+    /// As [`Sequence::unfilled`].
+    ///
+    /// # Safety
+    ///
+    /// The same.
+    unsafe fn unfilled(_: &HostArray) -> Option<Box<T>> {
         None
     }
 }
@@ -119,6 +135,15 @@ pub trait Sequence {
 
     /// Where its elements lie.
     fn elements(&self) -> Option<HostArray>;
+
+    /// A new one that a clone of `like` could be, if it is a type that owns its elements.
+    ///
+    /// # Safety
+    ///
+    /// Its elements must need no drop, and must be written before they are read.
+    unsafe fn unfilled(_like: &HostArray) -> Option<Box<Self>> {
+        None
+    }
 }
 
 /// The answers.
@@ -149,25 +174,25 @@ use answers::*;
 macro_rules! pointers {
     ($($answer:ident, $ty:ty, |$kind:ident| $changed:expr;)*) => {$(
         impl<T: ?Sized, A: Answer<T>> Answer<$ty> for $answer<A> {
-            #[inline(always)]
+            #[inline]
             fn kind() -> Kind {
                 let $kind = A::kind();
                 $changed
             }
 
-            #[inline(always)]
+            #[inline]
             fn elements(this: &$ty) -> Option<HostArray> {
                 A::elements(this)
             }
         }
 
         impl<T: Sequence + ?Sized> Sequence for $ty {
-            #[inline(always)]
+            #[inline]
             fn kind() -> Kind {
                 Kind { is_direct: false, ..<$answer<Listed> as Answer<Self>>::kind() }
             }
 
-            #[inline(always)]
+            #[inline]
             fn elements(&self) -> Option<HostArray> {
                 T::elements(self)
             }
@@ -182,19 +207,24 @@ pointers! {
 }
 
 impl<T: Sequence + ?Sized> Answer<T> for Listed {
-    #[inline(always)]
+    #[inline]
     fn kind() -> Kind {
         T::kind()
     }
 
-    #[inline(always)]
+    #[inline]
     fn elements(this: &T) -> Option<HostArray> {
         this.elements()
+    }
+
+    unsafe fn unfilled(like: &HostArray) -> Option<Box<T>> {
+        // SAFETY: the caller's promise.
+        unsafe { T::unfilled(like) }
     }
 }
 
 impl<T: DeviceCopy> Answer<T> for Value {
-    #[inline(always)]
+    #[inline]
     fn kind() -> Kind {
         let class = if size_of::<T>() <= MAX_PLAIN_BYTES { Class::Plain } else { Class::Pointer };
         Kind { is_inline: true, ..Kind::of::<T>(class) }
@@ -204,7 +234,7 @@ impl<T: DeviceCopy> Answer<T> for Value {
 macro_rules! others {
     ($($answer:ident => $class:expr;)*) => {$(
         impl<T: ?Sized> Answer<T> for $answer {
-            #[inline(always)]
+            #[inline]
             fn kind() -> Kind {
                 // Generic code has numbers that no bound calls so.
                 Kind::of::<T>(if is_number(typeid::of::<T>()) { Class::Plain } else { $class })
@@ -220,7 +250,7 @@ others! {
 }
 
 impl<T: ?Sized> Answer<T> for Unasked {
-    #[inline(always)]
+    #[inline]
     fn kind() -> Kind {
         let (ty, name) = (typeid::of::<T>(), type_name::<T>());
         let references = [typeid::of::<&f64>(), typeid::of::<&f32>(), typeid::of::<&usize>()];
@@ -231,16 +261,16 @@ impl<T: ?Sized> Answer<T> for Unasked {
     }
 }
 
-/// The place with the number `N`, its type `T`, and the answer `A` about that.
-pub struct Slot<const N: u16, T: ?Sized, A>(PhantomData<fn(*const T) -> A>);
+/// A place of the type `T`, and the answer `A` about that.
+pub struct Slot<T: ?Sized, A>(PhantomData<fn(*const T) -> A>);
 
-impl<const N: u16, T: ?Sized, A> Clone for Slot<N, T, A> {
+impl<T: ?Sized, A> Clone for Slot<T, A> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<const N: u16, T: ?Sized, A> Copy for Slot<N, T, A> {}
+impl<T: ?Sized, A> Copy for Slot<T, A> {}
 
 /// What a place whose type is not tied stands for.
 pub struct Untied;
@@ -251,7 +281,7 @@ impl<T: ?Sized> Answer<T> for Untied {
     }
 }
 
-impl<const N: u16, T: ?Sized, A> Slot<N, T, A> {
+impl<T: ?Sized, A> Slot<T, A> {
     /// One whose types are yet to be inferred.
     pub const NEW: Self = Self(PhantomData);
 
@@ -259,7 +289,7 @@ impl<const N: u16, T: ?Sized, A> Slot<N, T, A> {
     pub fn tie(self, _: *const T) {}
 
     /// Gives it the type of a value.
-    #[inline(always)]
+    #[inline]
     pub fn pass(self, value: T) -> T
     where
         T: Sized,

@@ -56,6 +56,7 @@ macro_rules! library_function {
                 links: &[],
                 takes: &[],
                 unfollowed: &[],
+                overlaid: &[],
             }
         };
         fn inner() {}

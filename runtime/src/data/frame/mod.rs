@@ -8,6 +8,7 @@
 //! are live. The optimiser allows for that, as each such reference has escaped to the runtime before
 //! ([`Handle::expose`]), and a caller first brings back what its callee reads through a `&`.
 
+mod assignments;
 mod call;
 mod forwarders;
 mod function;
@@ -16,17 +17,19 @@ mod hooks;
 mod kind;
 mod library;
 mod lodging;
+mod moves;
 mod registry;
 mod resolve;
 mod sequences;
 
+pub use assignments::{Interposed, nothing};
 pub use forwarders::Forwarder;
 pub use function::{
     Argument, Borrows, Call, Effect, Entry, Function, Link, Origin, Parameter, Step, Take, Use,
     Variable,
 };
 pub use holders::Holders;
-pub use hooks::{Elements, Handle, Interposed, Named, after, then};
+pub use hooks::{Elements, Handle, Named, after, then};
 use kind::Answer;
 pub(crate) use kind::KeepsItselfFresh;
 pub(crate) use kind::MAX_PLAIN_BYTES;

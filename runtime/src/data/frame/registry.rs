@@ -49,7 +49,7 @@ impl Callee {
     }
 
     /// That of a function, a closure or a pointer to a function.
-    #[inline(always)]
+    #[inline]
     pub fn of<F: ?Sized>(callee: &F) -> Self {
         let name = type_name::<F>();
         let is_pointer = size_of_val(callee) == size_of::<usize>()

@@ -3,13 +3,16 @@
 
 use super::{
     Frame,
-    function::{Argument, Borrows, Effect, Origin, Parameter, Step},
+    function::{Argument, Borrows, Effect, Function, Origin, Parameter, Step},
     kind::{Class, Kind},
     lodging::{Extent, Lodging},
     registry::Found,
 };
 use crate::memory::{FieldName, FieldPath, Holder};
 use std::{ptr, sync::atomic::Ordering::Relaxed};
+
+/// The `body` of a variable that belongs to code with another table.
+const CAPTURED: u16 = u16::MAX;
 
 /// The part of a place that is meant.
 #[derive(Clone, Copy, Default)]
@@ -179,9 +182,12 @@ impl<'a> Frame<'a> {
         }
         let part_if = |is_whole| if is_whole { part } else { part.opened() };
         let (mut is_own, mut is_weak) = (false, self.kind(described.place).is_borrow);
+        // The hooks of a closure may run before it, and name its variables. It has a higher number.
+        let is_of_inner = (home.body + 1..CAPTURED).contains(&described.body);
         for origin in described.origins {
             let is_followed = match *origin {
-                _ if home.body != described.body => false,
+                Origin::Parameter(..) if is_of_inner => false,
+                _ if home.body != described.body && !is_of_inner => false,
                 Origin::Parameter(position, is_whole) => {
                     home.lent(position).is_some_and(|(caller, it)| {
                         it.place().is_some_and(|it| {
@@ -252,12 +258,19 @@ impl<'a> Frame<'a> {
         holders: &mut Vec<Holder>,
         searched: &mut Vec<(usize, u16)>,
     ) -> Option<()> {
-        let (first, mut frames) = (holders.len(), Vec::new());
+        let (first, mut frames, mut may_overlay) = (holders.len(), Vec::new(), false);
         self.targets(place, part, &mut |frame, holder| {
+            let Function { variables, overlaid, .. } = frame.function;
+            may_overlay |= holder.is_vague
+                && !overlaid.is_empty()
+                && frame.kind(variables[holder.variable as usize].place).mentions(overlaid);
             frame.tagged.fetch_or(super::bit(holder.variable), Relaxed);
             frames.push((ptr::from_ref(frame), holder.variable));
             holders.push(holder);
         });
+        if may_overlay && part.array.is_some() {
+            return None;
+        }
         if frames.len() > 1 || first > 0 {
             holders[first..].iter_mut().for_each(|holder| holder.is_sure = false);
         }

@@ -10,37 +10,52 @@ use std::{
 };
 
 /// An array of any type. Only its addresses and its element's identity are true.
-#[inline(always)]
+#[inline]
 fn untyped<T>(first: *const T, len: usize) -> HostArray {
     let bytes = HostArray::of_slice(first.cast::<u8>(), len);
     HostArray { element: typeid::of::<T>(), element_size: size_of::<T>(), ..bytes }
 }
 
-#[inline(always)]
+#[inline]
 fn listing<S: ?Sized, T>() -> Kind {
     let class = if needs_drop::<T>() { Class::Table } else { Class::Flat };
     Kind { element: Some(typeid::of::<T>()), is_owner: true, ..Kind::of::<S>(class) }
 }
 
+/// # Safety
+///
+/// As for [`Sequence::unfilled`].
+unsafe fn unfilled<T>(len: usize) -> Vec<T> {
+    // SAFETY: the caller's promise.
+    unsafe { Box::new_uninit_slice(len).assume_init() }.into_vec()
+}
+
 macro_rules! slices {
-    ($([$($generics:tt)*] $ty:ty { $($field:ident)* })*) => {$(
+    ($([$($generics:tt)*] $ty:ty { $($field:ident)* } $({ $more:item })?)*) => {$(
         impl<T, $($generics)*> Sequence for $ty {
-            #[inline(always)]
+            #[inline]
             fn kind() -> Kind {
                 Kind { $($field: true,)* ..listing::<Self, T>() }
             }
 
-            #[inline(always)]
+            #[inline]
             fn elements(&self) -> Option<HostArray> {
                 Some(untyped(self.as_ptr(), self.len()))
             }
+
+            $($more)?
         }
     )*};
 }
 
 slices! {
     [] [T] { is_direct }
-    [] Vec<T> { has_header }
+    [] Vec<T> { has_header } {
+        unsafe fn unfilled(like: &HostArray) -> Option<Box<Self>> {
+            // SAFETY: the caller's promise.
+            (like.rank == 1).then(|| Box::new(unsafe { unfilled(like.len()) }))
+        }
+    }
     [const N: usize] [T; N] { is_inline }
 }
 
@@ -59,7 +74,7 @@ impl<S: Sequence, const N: usize> OfSequences for [S; N] {
 }
 
 impl<T: OfSequences> Answer<T> for Nested {
-    #[inline(always)]
+    #[inline]
     fn kind() -> Kind {
         let (own, entry) = (T::kind(), T::Entry::kind());
         if !entry.has_header || !entry.is_owner {
@@ -69,32 +84,37 @@ impl<T: OfSequences> Answer<T> for Nested {
         Kind { element: entry.element, is_inline: false, is_nested, ..own }
     }
 
-    #[inline(always)]
+    #[inline]
     fn elements(this: &T) -> Option<HostArray> {
         this.elements()
+    }
+
+    unsafe fn unfilled(like: &HostArray) -> Option<Box<T>> {
+        // SAFETY: the caller's promise.
+        unsafe { T::unfilled(like) }
     }
 }
 
 #[cfg(feature = "ndarray")]
 mod strided {
     use super::*;
-    use ndarray::{ArrayBase, ArrayRef, Dimension, OwnedRepr, ViewRepr};
+    use ndarray::{ArrayBase, ArrayRef, Dimension, OwnedRepr, ShapeBuilder, ViewRepr};
     use offload_kernels_gen::types::MAX_RANK;
 
     /// One whose elements have a drop may hold other arrays, which its methods can reach.
-    #[inline(always)]
+    #[inline]
     fn listing<S: ?Sized, T>() -> Kind {
         let class = if needs_drop::<T>() { Class::Pointer } else { Class::Strided };
         Kind { element: Some(typeid::of::<T>()), has_header: true, ..Kind::of::<S>(class) }
     }
 
     impl<T, D: Dimension> Sequence for ArrayRef<T, D> {
-        #[inline(always)]
+        #[inline]
         fn kind() -> Kind {
             Kind { is_direct: true, ..listing::<Self, T>() }
         }
 
-        #[inline(always)]
+        #[inline]
         fn elements(&self) -> Option<HostArray> {
             let rank = Some(self.ndim()).filter(|&rank| rank <= MAX_RANK)?;
             let mut host = HostArray { rank, strides: [0; _], ..untyped(self.as_ptr(), 1) };
@@ -105,23 +125,34 @@ mod strided {
     }
 
     macro_rules! arrays {
-        ($($storage:ty { $($field:ident)* })*) => {$(
+        ($($storage:ty { $($field:ident)* } $({ $more:item })?)*) => {$(
             impl<T, D: Dimension> Sequence for ArrayBase<$storage, D, T> {
-                #[inline(always)]
+                #[inline]
                 fn kind() -> Kind {
                     Kind { $($field: true,)* ..listing::<Self, T>() }
                 }
 
-                #[inline(always)]
+                #[inline]
                 fn elements(&self) -> Option<HostArray> {
                     <ArrayRef<T, D>>::elements(self)
                 }
+
+                $($more)?
             }
         )*};
     }
 
     arrays! {
-        OwnedRepr<T> { is_owner }
+        OwnedRepr<T> { is_owner } {
+            unsafe fn unfilled(like: &HostArray) -> Option<Box<Self>> {
+                let mut shape = D::zeros(D::NDIM.filter(|&rank| rank == like.rank)?);
+                shape.slice_mut().copy_from_slice(&like.shape[..like.rank]);
+                let shape = shape.set_f(like.strides[0] < like.strides[like.rank - 1]);
+                // SAFETY: the caller's promise.
+                let array = Self::from_shape_vec(shape, unsafe { unfilled(like.len()) }).ok()?;
+                (array.strides() == &like.strides[..like.rank]).then(|| Box::new(array))
+            }
+        }
         ViewRepr<&T> { is_borrow is_shared }
         ViewRepr<&mut T> { is_borrow }
     }
@@ -138,7 +169,7 @@ pub(super) enum Pick {
 }
 
 /// `value` as a `U`, if it is one.
-#[inline(always)]
+#[inline]
 fn cast<T, U: 'static>(value: &T) -> Option<&U> {
     // SAFETY: the two types are the same, and `U` has no lifetimes in which they could differ.
     (typeid::of::<T>() == std::any::TypeId::of::<U>())
@@ -146,7 +177,7 @@ fn cast<T, U: 'static>(value: &T) -> Option<&U> {
 }
 
 impl Pick {
-    #[inline(always)]
+    #[inline]
     pub(super) fn of<I>(subscript: &I) -> Self {
         macro_rules! known {
             ($($ty:ty, $pattern:pat => $pick:expr;)*) => {
@@ -210,13 +241,13 @@ impl Pick {
 }
 
 /// Whether [`again`] can copy it.
-#[inline(always)]
+#[inline]
 pub fn is_subscript<I>(value: &I) -> bool {
     super::kind::is_number(typeid::of::<I>()) || !matches!(Pick::of(value), Pick::Unknown)
 }
 
 /// A copy of a number or a range, for a second evaluation of a subscript.
-#[inline(always)]
+#[inline]
 pub fn again<I>(value: &I) -> I {
     assert!(is_subscript(value), "generated code asks first");
     // SAFETY: these types are plain numbers.

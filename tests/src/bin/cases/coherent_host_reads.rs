@@ -24,8 +24,24 @@ fn first_and_total(u: &[f64]) -> (f64, f64) {
     (u[0], sum)
 }
 
+/// A closure that lends only numbers has its hooks run before it, those of its own names included.
+#[offload]
+fn through_a_name_in_a_closure(at: usize) -> f64 {
+    let (mut cells, twice) = (vec![0.0; 500], usize::saturating_mul);
+    #[offload]
+    for cell in &mut cells {
+        *cell += 1.0;
+    }
+    let each = (0..3).map(|_| {
+        let name = &cells;
+        name[twice(at, 2)]
+    });
+    each.sum()
+}
+
 #[offload]
 pub(crate) fn main() {
+    assert_eq!(through_a_name_in_a_closure(3), 3.0);
     let mut u = vec![1.0; 1000];
     let mut history = Vec::new();
     #[offload(data, copy(u))]

@@ -91,6 +91,30 @@ fn unseen() -> [f64; 2] {
     [clock.time, hidden[0]]
 }
 
+#[repr(C)]
+struct Overlaid {
+    time: f64,
+    history: [f64; 64],
+}
+
+struct AroundOverlaid(Box<Overlaid>);
+
+impl AroundOverlaid {
+    fn all(&mut self) -> &mut [f64] {
+        // SAFETY: the struct is so many numbers, with no padding.
+        unsafe { std::slice::from_raw_parts_mut((&raw mut *self.0).cast(), 65) }
+    }
+}
+
+/// A long array that lies over a number.
+#[offload(data)]
+fn overlaid() -> f64 {
+    let mut around = AroundOverlaid(Box::new(Overlaid { time: 1.0, history: [0.0; 64] }));
+    let all = around.all();
+    double(all);
+    around.0.time
+}
+
 /// Short parts of a vector stay with it, however they are reached.
 #[offload(data)]
 fn short_parts(world: &mut World) {
@@ -103,7 +127,7 @@ fn short_parts(world: &mut World) {
 
 #[offload]
 pub(crate) fn main() {
-    assert_eq!(unseen(), [2.0; 2]);
+    assert_eq!((unseen(), overlaid()), ([2.0; 2], 2.0));
     let state = State { q: [1.0; 3] };
     let mut bodies = vec![Body { state, mass: 1.0, trail: vec![0.0] }];
     let q = &mut bodies[0].state.q;

@@ -1,4 +1,4 @@
-//! What a loop appends stays on the device for the next loop, and host code still sees it.
+//! What a loop appends or a chain collects stays on the device for the next loop, and host code still sees it.
 use offload::{Device, offload, profile, with_device};
 
 const N: u32 = 6000;
@@ -24,6 +24,9 @@ fn count_multiples() -> u64 {
         for &found in &list {
             total += u64::from(found) * list.len() as u64;
         }
+        #[offload]
+        let halves: Vec<_> = list.iter().map(|found| u64::from(found / 2)).collect();
+        total += #[offload] halves.iter().sum::<u64>();
     }
     total
 }
@@ -48,6 +51,9 @@ fn grow(lists: &mut Lists) -> Vec<u32> {
         }
         lists.even.push(round);
     }
+    let tripled = #[offload] (0..N).map(|i| 3 * i).collect::<Vec<_>>();
+    let boxed: Box<[u32]> = #[offload] tripled.iter().map(|it| it + 1).collect();
+    seen.extend([tripled[100], boxed[200]]);
     let mut moved = Vec::new();
     #[offload(append(moved))]
     for &(i, is_picked) in &lists.odd {

@@ -1,0 +1,132 @@
+//! Values that bring their arrays along on the device when a `let` or an assignment stores them: one that
+//! is moved, and a clone.
+
+use super::{
+    Hooks,
+    methods::Sequel,
+    own_name,
+    patterns::Flows,
+    places::{Mode, bare},
+    runtime,
+    sinks::{self, take},
+    table::{PlaceId, short},
+};
+use crate::sources::{has_own_clone, rival};
+use offload_kernels_gen::syntax::FieldPath;
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote};
+use syn::{Expr, parse_quote};
+
+/// A value whose code is waiting to be told the place that it goes to.
+pub(super) enum Arrival {
+    /// That of a place, and the handle of the hooks that a move which is followed does not need.
+    Moved(PlaceId, Ident),
+    /// A clone. The variables hold the slot and the number of its place, and whether a device has made it.
+    Cloned { target: Ident, is_made: Ident },
+}
+
+fn is_clone(call: &syn::ExprMethodCall) -> bool {
+    let name = call.method.to_string();
+    matches!(&*name, "clone" | "to_vec" | "to_owned")
+        && call.args.is_empty()
+        && rival(&name).is_none()
+}
+
+/// Whether it is written as such a value.
+pub(super) fn may_arrive(value: &Expr) -> bool {
+    FieldPath::exactly(value).is_some() || matches!(value, Expr::MethodCall(call) if is_clone(call))
+}
+
+impl Hooks {
+    /// The place that an expression is, if that takes nothing but names.
+    fn path(&mut self, expr: &Expr) -> Option<PlaceId> {
+        let mut copy = bare(expr).clone();
+        let is_path = FieldPath::exactly(&copy).is_some() && !self.has_attributes(&mut copy);
+        let (mentions, is_followed) = (self.log.mentions.len(), is_path && self.is_followed(expr));
+        let place = is_followed.then(|| self.place(&mut copy, Mode::Value));
+        self.log.mentions.truncate(mentions);
+        place.flatten()
+    }
+
+    /// Visits a value. If it `is_stored` by the statement at hand and nothing else is evaluated there,
+    /// [`Self::arrive`] must follow.
+    pub(super) fn arriving(
+        &mut self,
+        value: &mut Expr,
+        sequel: Sequel,
+        is_stored: bool,
+    ) -> (Flows, Option<Arrival>) {
+        if !is_stored || self.is_flat || self.has_attributes(value) {
+            return (self.result(value, sequel), None);
+        }
+        let number = self.sinks.open(&[]).number();
+        if let Some(from) = self.path(value) {
+            let own = own_name("handle", number);
+            let outer = std::mem::replace(&mut self.handle, own.clone());
+            let flows = self.result(value, sequel);
+            self.handle = outer;
+            return (flows, Some(Arrival::Moved(from, own)));
+        }
+        let Some((condition, from)) = self.source_of_clone(value) else {
+            return (self.result(value, sequel), None);
+        };
+        let [target, is_made, clone] =
+            ["target", "is_made", "clone"].map(|it| own_name(it, number));
+        let (flows, line) = (self.branch(value, None, sequel), self.context().line);
+        let (handle, option) = (&self.handle, quote!(::core::option::Option));
+        let made = quote!(if #condition {
+            let #clone = #from;
+            unsafe { #target.0.cloned(#handle, (#target.1, #line), #clone) }
+        } else {
+            #option::None
+        });
+        let mut choice: syn::ExprMatch = parse_quote!(match () {
+            #option::None => {}
+            #option::Some(#clone) => { #is_made.set(true); #clone }
+        });
+        *choice.expr = sinks::call(quote!(::core::convert::identity), [Expr::Verbatim(made)]);
+        (*choice.arms[0].body, choice.arms[0].comma) = (take(value), Some(Default::default()));
+        *value = Expr::Match(choice);
+        (flows, Some(Arrival::Cloned { target, is_made }))
+    }
+
+    /// If a value may be a clone of an array, the condition for that and where the array's elements lie.
+    fn source_of_clone(&mut self, value: &Expr) -> Option<(TokenStream, TokenStream)> {
+        let Expr::MethodCall(call) = value else { return None };
+        let place = is_clone(call).then(|| self.path(&call.receiver))??;
+        let (condition, elements) = self.elements(place, &call.receiver)?;
+        let slot = self.table.named(place);
+        let is_copy = has_own_clone().then(|| quote!(&& #slot.has_numbers()));
+        Some((quote!(#condition #is_copy), elements))
+    }
+
+    /// Tells a value its place, if that is followed. Returns the handle for the hook that ends the old value there.
+    pub(super) fn arrive(&mut self, arrival: Option<Arrival>, to: Option<PlaceId>) -> TokenStream {
+        let (runtime, handle, line) = (runtime(), self.handle.clone(), self.context().line);
+        let Some(arrival) = arrival else { return handle.into_token_stream() };
+        let to = to.map(|place| {
+            self.table.root(place).is_held = true;
+            (self.table.named(place), short(place))
+        });
+        match arrival {
+            Arrival::Moved(from, own) => {
+                let (slot, from) = (self.table.named(from), short(from));
+                let value = to.map_or(
+                    quote!(#handle),
+                    |(_, to)| quote!(#slot.move_to(#handle, #from, #to, #line)),
+                );
+                self.declare(quote!(let #own = #value;));
+                own.into_token_stream()
+            }
+            Arrival::Cloned { target, is_made } => {
+                let nowhere =
+                    quote!((#runtime::Slot::<#runtime::Untied, #runtime::Untied>::NEW, 0));
+                let value = to.map_or(nowhere, |(slot, place)| quote!((#slot, #place)));
+                self.declare(
+                    quote!(let (#target, #is_made) = (#value, ::core::cell::Cell::new(false));),
+                );
+                quote!(#handle.unless(#is_made.get()))
+            }
+        }
+    }
+}
