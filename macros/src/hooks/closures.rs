@@ -276,7 +276,7 @@ impl Hooks {
             let #frame = if #is_host_only { ::core::option::Option::None } else {
                 #runtime::Frame::enter_closure(&#function, #number, &#kinds, #parent)
             };
-            let #handle = #runtime::Handle::of(&#frame);
+            let #handle = #runtime::Handle::of(&#frame).unless(#is_host_only);
         };
         let body = Stmt::Expr(take(&mut closure.body), None);
         *closure.body = sinks::block(vec![

@@ -156,7 +156,7 @@ impl Hooks {
                 Vec::new()
             });
             let handle = &outer.1;
-            self.declare(quote!(let #inner = #handle.unless(#condition);));
+            self.declare(quote!(let #inner = #handle.inside(#condition);));
         }
         (self.is_tail, self.handle) = outer;
     }

@@ -194,12 +194,13 @@ impl Hooks {
             if is_optional { quote!(true #(&& #hooked.is_plain())*) } else { quote!(false) };
         let (frame, handle, function, kinds) =
             (own_name("frame", 0), own_name("function", 0), function(), kinds());
-        let count = self.table.places.len();
+        let (count, unless) =
+            (self.table.places.len(), is_optional.then(|| quote!(.unless(#is_needless))));
         let prologue = quote! {
             #(#slots)*
             let #kinds: [fn() -> #runtime::Kind; #count] = [#(#each),*];
             let #frame = if #is_needless { ::core::option::Option::None } else { #runtime::Frame::enter(&#function, &#kinds) };
-            let #handle = #runtime::Handle::of(&#frame);
+            let #handle = #runtime::Handle::of(&#frame)#unless;
         };
         let mut choice: syn::ExprIf = parse_quote!(if true {
         } else {

@@ -22,7 +22,7 @@ impl<T: ?Sized, A: Answer<T>> Slot<T, A> {
         at: (u16, u32),
         from: Option<HostArray>,
     ) -> Option<R> {
-        let (Some(frame), Some(from)) = (handle.0, from) else { return None };
+        let (Some(frame), Some(from)) = (handle.frame(), from) else { return None };
         let is_alike =
             typeid::of::<R>() == typeid::of::<T>() && A::kind().element == Some(from.element);
         if !is_alike || !frame.may_clone_into(at.0, &from) {
@@ -76,7 +76,7 @@ impl Handle<'_> {
     ) -> bool {
         let to = to.filter(|to| to.element == typeid::of::<V>() && host::holding() != 0);
         // SAFETY: the caller's promise, and the value is an element.
-        self.0.zip(to).is_some_and(|(frame, to)| unsafe {
+        self.frame().zip(to).is_some_and(|(frame, to)| unsafe {
             let site = frame.function.site_at(line);
             assign::fill_resident((frame, place), &to, std::ptr::from_ref(value).cast(), &site)
         })
@@ -95,7 +95,7 @@ impl Handle<'_> {
         from: Option<HostArray>,
     ) -> bool {
         // SAFETY: the caller's promise.
-        self.0.zip(to.zip(from)).is_some_and(|(frame, (to, from))| unsafe {
+        self.frame().zip(to.zip(from)).is_some_and(|(frame, (to, from))| unsafe {
             assign::copy_resident((frame, place), &to, &from, &frame.function.site_at(line))
         })
     }

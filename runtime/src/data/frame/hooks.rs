@@ -9,7 +9,11 @@ use std::{cell::Cell, hint::black_box, mem::MaybeUninit};
 
 /// The frame of the code at hand, unless it needs none.
 #[derive(Clone, Copy)]
-pub struct Handle<'a>(pub(super) Option<&'a Frame<'a>>);
+pub struct Handle<'a> {
+    frame: Option<&'a Frame<'a>>,
+    /// Whether the optimiser may rely on that.
+    is_steady: bool,
+}
 
 /// `value`, once the hooks that follow its evaluation have run.
 #[inline]
@@ -73,22 +77,41 @@ impl Elements {
 }
 
 impl<'a> Handle<'a> {
+    const OFF: Self = Self { frame: None, is_steady: true };
+
     /// That of a frame.
     #[inline]
     pub fn of(frame: &'a Option<Frame<'a>>) -> Self {
-        Self(frame.as_ref())
+        Self { frame: frame.as_ref(), is_steady: false }
     }
 
     /// Itself, or else one whose hooks do nothing.
     #[inline]
     pub fn unless(self, is_needless: bool) -> Self {
-        if is_needless { Self(None) } else { self }
+        if is_needless { Self::OFF } else { self }
+    }
+
+    /// The one for the inside of a host loop, which is off if that loop's hooks have been hoisted. The
+    /// optimiser may test it once, and make a copy of the loop that has no hooks.
+    #[inline]
+    pub fn inside(self, is_hoisted: bool) -> Self {
+        if is_hoisted { Self::OFF } else { Self { frame: self.frame(), is_steady: true } }
+    }
+
+    /// Its frame. Outside loops the optimiser must not see that each hook gets the same answer. It would
+    /// join their tests by copying the code between them, lose track of the headers of arrays there, and
+    /// then not vectorise the loops that follow.
+    #[inline]
+    pub(super) fn frame(self) -> Option<&'a Frame<'a>> {
+        let frame = self.frame;
+        // SAFETY: it reads a variable.
+        if self.is_steady { frame } else { unsafe { (&raw const frame).read_volatile() } }
     }
 
     /// Whether its hooks do anything.
     #[inline]
     pub fn is_on(self) -> bool {
-        self.0.is_some()
+        self.frame().is_some()
     }
 
     /// Tells the optimiser that the runtime may write what a parameter points to.
@@ -104,7 +127,7 @@ impl<'a> Handle<'a> {
     /// Runs the hooks of a host loop or a closure once, before it, if it lends nothing to marked code.
     #[inline]
     pub fn hoist(self, is_host_only: bool, uses: &[(u16, Use)], line: u32) {
-        if let Some(frame) = self.0.filter(|_| is_host_only) {
+        if let Some(frame) = self.unless(!is_host_only).frame() {
             frame.apply_all(uses, line);
         }
     }
@@ -112,7 +135,7 @@ impl<'a> Handle<'a> {
     /// Comes before a closure is made. What it may capture by value is no longer followed.
     #[inline]
     pub fn make_closure(self, body: u16, line: u32) {
-        if let Some(frame) = self.0 {
+        if let Some(frame) = self.frame() {
             frame.make_closure(body, line);
         }
     }
@@ -120,7 +143,7 @@ impl<'a> Handle<'a> {
     /// Comes between the arguments of a method call and the call.
     #[inline]
     pub fn method(self, call: u16) {
-        if let Some(frame) = self.0.filter(|it| !it.is_idle(call)) {
+        if let Some(frame) = self.frame().filter(|it| !it.is_idle(call)) {
             frame.call(call, Callee::UNKNOWN, None);
         }
     }
@@ -128,7 +151,7 @@ impl<'a> Handle<'a> {
     /// The same for any other call. `through` is the place that holds the callee.
     #[inline]
     pub fn call(self, call: u16, callee: &Named, through: Option<u16>) {
-        if let Some(frame) = self.0.filter(|it| !it.is_idle(call)) {
+        if let Some(frame) = self.frame().filter(|it| !it.is_idle(call)) {
             frame.call(call, callee.0.get(), through);
         }
     }
@@ -144,7 +167,7 @@ impl<'a> Handle<'a> {
     /// The variables that a directive mentions.
     #[inline]
     pub fn holders(self, names: &'static [(&'static str, u16)]) -> Holders<'a> {
-        Holders { frame: self.0, names, result: None }
+        Holders { frame: self.frame, names, result: None }
     }
 
     /// Readies what a subscript picks of the place `base`, whose elements are known if `array` is there.
@@ -157,7 +180,7 @@ impl<'a> Handle<'a> {
         (effect, line): (Effect, u32),
         subscript: I,
     ) -> I {
-        if let Some(frame) = self.0 {
+        if let Some(frame) = self.frame() {
             frame.subscript((base, own), array.0.get(), Pick::of(&subscript), effect, line);
         }
         subscript
@@ -166,7 +189,7 @@ impl<'a> Handle<'a> {
     /// Readies just the first or the last element of a place, and says whether that is all its call needs.
     #[inline]
     pub fn ready_end(self, place: u16, array: &Elements, is_last: bool, line: u32) -> bool {
-        let found = self.0.zip(array.0.get());
+        let found = self.frame().zip(array.0.get());
         found.is_some_and(|(frame, array)| frame.ready_end(place, &array, is_last, line))
     }
 }
@@ -237,7 +260,7 @@ pub struct VariableEnd<'a>(Handle<'a>, u16);
 impl Drop for VariableEnd<'_> {
     #[inline]
     fn drop(&mut self) {
-        if let Some(frame) = self.0.0 {
+        if let Some(frame) = self.0.frame() {
             frame.end_variable(self.1);
         }
     }
@@ -289,9 +312,7 @@ impl<T: ?Sized, A: Answer<T>> Slot<T, A> {
     /// Comes before a use by host code.
     #[inline]
     pub fn touch(self, handle: Handle, place: u16, how: Use, line: u32) {
-        if let Some(frame) = handle.0
-            && !self.ignores(how)
-        {
+        if let Some(frame) = handle.unless(self.ignores(how)).frame() {
             frame.apply(place, how, line);
         }
     }
@@ -299,7 +320,7 @@ impl<T: ?Sized, A: Answer<T>> Slot<T, A> {
     /// Comes before the function returns a borrow of it.
     #[inline]
     pub fn give(self, handle: Handle, place: u16, how: Use, line: u32) {
-        if let Some(frame) = handle.unless(self.is_plain()).0 {
+        if let Some(frame) = handle.unless(self.is_plain()).frame() {
             frame.give(place, how, line);
         }
     }
@@ -307,7 +328,7 @@ impl<T: ?Sized, A: Answer<T>> Slot<T, A> {
     /// Comes before a new value replaces its own.
     #[inline]
     pub fn overwrite(self, handle: Handle, place: u16, line: u32) {
-        if let Some(frame) = handle.unless(self.is_plain() || host::is_all_home()).0 {
+        if let Some(frame) = handle.unless(self.is_plain() || host::is_all_home()).frame() {
             frame.overwrite(place, &frame.function.site_at(line));
         }
     }
@@ -342,7 +363,7 @@ impl<T: ?Sized, A: Answer<T>> Slot<T, A> {
     pub unsafe fn made_blank(self, handle: Handle, place: u16, array: Option<HostArray>) {
         let kind = A::kind();
         if let Some((frame, array)) =
-            handle.unless(!kind.is_owner || kind.class == Class::Table).0.zip(array)
+            handle.unless(!kind.is_owner || kind.class == Class::Table).frame().zip(array)
         {
             // SAFETY: the caller's promise.
             unsafe { frame.note_blank(place, &array) }

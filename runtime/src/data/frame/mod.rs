@@ -50,6 +50,7 @@ use kind::Class;
 use resolve::Part;
 use std::{
     cell::{Cell, RefCell},
+    mem::ManuallyDrop,
     panic::RefUnwindSafe,
     ptr::NonNull,
     sync::atomic::{AtomicU64, Ordering::Relaxed},
@@ -78,7 +79,7 @@ pub struct Frame<'a> {
     /// The calls of unmarked functions whose arguments are all settled, while the epoch is this one.
     idle: Cell<(u64, u64)>,
     /// What the last subscript of each place picked.
-    parts: RefCell<Vec<(u16, HostArray)>>,
+    parts: ManuallyDrop<RefCell<Vec<(u16, HostArray)>>>,
 }
 
 // SAFETY: a closure on another thread reads only its table, its lender and its atomics, and uses
@@ -107,8 +108,9 @@ impl<'a> Frame<'a> {
         kinds: &'a [fn() -> Kind],
         parent: Handle<'a>,
     ) -> Option<Self> {
-        let is_needed = parent.0.is_some() || !Pending::is_none() || !Context::is_host_chosen();
-        (is_needed || !host::is_all_home()).then(|| Self::new(function, body, kinds, parent.0))
+        let parent = parent.frame();
+        let is_needed = parent.is_some() || !Pending::is_none() || !Context::is_host_chosen();
+        (is_needed || !host::is_all_home()).then(|| Self::new(function, body, kinds, parent))
     }
 
     fn new(
@@ -130,7 +132,7 @@ impl<'a> Frame<'a> {
             views: AtomicU64::new(0),
             settled: Cell::new((0, [0; 2])),
             idle: Cell::default(),
-            parts: RefCell::default(),
+            parts: ManuallyDrop::default(),
         }
     }
 
@@ -330,9 +332,12 @@ impl<'a> Frame<'a> {
     }
 }
 
+/// All of it is in this one call. The drop of a frame that is absent is then small enough to be inlined,
+/// and so vanishes from a closure that runs for each element.
 impl Drop for Frame<'_> {
-    #[inline]
+    #[inline(never)]
     fn drop(&mut self) {
+        self.parts.take();
         let pending = self.outer.restore();
         if self.tagged.load(Relaxed) != 0 || self.lender.is_none() {
             self.exit();

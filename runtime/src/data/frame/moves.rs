@@ -13,10 +13,11 @@ impl<T: ?Sized, A: Answer<T>> Slot<T, A> {
     /// Comes before its value moves to the place `to`. Gives the handle for the other hooks of that.
     #[inline]
     pub fn move_to(self, handle: Handle<'_>, from: u16, to: u16, line: u32) -> Handle<'_> {
-        let Some(frame) = handle.0 else { return handle };
         let kind = A::kind();
         let may_hold_arrays = kind.needs_drop && !kind.is_borrow && kind.class != Class::Plain;
-        handle.unless(may_hold_arrays && !host::is_all_home() && frame.follow_move(from, to, line))
+        let frame = handle.unless(!may_hold_arrays).frame();
+        handle
+            .unless(frame.is_some_and(|it| !host::is_all_home() && it.follow_move(from, to, line)))
     }
 }
 
