@@ -1,6 +1,7 @@
 //! Other crates' spellings of what the standard library has too. Offloaded code gets the standard one.
 
 use crate::{closures::is_offloaded, host::attributes, sources};
+use offload_kernels_gen::syntax::is_chain;
 use quote::{format_ident, quote, quote_spanned};
 use syn::{
     Block, Expr, ExprMethodCall, Macro, Pat, Stmt, Token, parse_quote, parse_quote_spanned,
@@ -111,6 +112,18 @@ impl Spellings {
                 *expr = parse_quote!(#chain);
             }
             Expr::MethodCall(call) if self.is_in_body => serialise(call),
+            // Only a `Vec` and its kin have this `append`.
+            Expr::MethodCall(call)
+                if (call.method == "extend" || call.method == "par_extend")
+                    && call.args.len() == 1 =>
+            {
+                let (items, span) = (&call.args[0], call.method.span());
+                let collected = parse_quote_spanned!(span=> #items.collect::<::std::vec::Vec<_>>());
+                if matches!(items, Expr::MethodCall(_)) && is_chain(&collected) {
+                    (call.method, call.args[0]) =
+                        (syn::Ident::new("append", span), parse_quote!(&mut #collected));
+                }
+            }
             _ => {}
         }
     }

@@ -252,6 +252,25 @@ mod shaped {
         places.map_mut(|place| place.take().expect(WHOLE))
     }
 
+    /// The extents of a `Zip` whose order does not depend on how its arrays lie in memory.
+    #[diagnostic::on_unimplemented(
+        message = "within an offloaded loop, a `Zip` can have only one dimension",
+        note = "zip the arrays' `iter()` or `iter_mut()`"
+    )]
+    pub trait Line {}
+
+    #[diagnostic::do_not_recommend]
+    impl Line for ndarray::Ix1 {}
+
+    /// The items of a `Zip` within a body.
+    #[inline(always)]
+    pub fn __offload_zip_line<I, D: Line>(items: Shaped<I, D>) -> I {
+        items.0
+    }
+
+    /// Builds only for a `Zip`.
+    pub fn is_zip<P, D>(_: Zip<P, D>) {}
+
     /// `Zip::from`.
     #[inline(always)]
     pub fn __offload_zip_from<P: IntoNdProducer<Output: IntoIterator>>(

@@ -21,7 +21,7 @@ macro_rules! owners {
 
 owners! {
     Float Integer SignedInteger UnsignedInteger Bool Complex Option Result Ordering
-    Range RangeInclusive Vec FixedArray Slice
+    Range RangeInclusive Vec FixedArray Slice ChunksExact Peekable
     /// What holds the extents of an `ndarray` or a `Field`.
     ArrayHeader
     /// The same, with two dimensions.
@@ -135,9 +135,10 @@ methods! {
     IsOne => (One: Shared Computes)
 
     // Integers.
-    CountOnes CountZeros FromBe FromLe LeadingOnes LeadingZeros Pow ReverseBits RotateLeft RotateRight
+    CountOnes CountZeros FromBe FromLe LeadingOnes LeadingZeros Pow ReverseBits
     SaturatingAdd SaturatingSub SwapBytes ToBe ToLe TrailingOnes TrailingZeros
         => (Integer | PrimInt: Value Computes)
+    RotateLeft RotateRight => (Integer | PrimInt: Value Computes, Slice: Mutable Sweeps)
     CheckedAdd CheckedDiv CheckedMul CheckedNeg CheckedRem CheckedShl CheckedShr CheckedSub SaturatingMul
     WrappingAdd WrappingMul WrappingNeg WrappingShl WrappingShr WrappingSub
         => (Integer: Value Computes, Arithmetic: Shared Computes)
@@ -176,7 +177,7 @@ methods! {
     AsMut => (Option | Result: Mutable Computes)
     AsDeref IsNone IsSome => (Option: Shared Computes)
     IsNoneOr IsSomeAnd OkOr OkOrElse => (Option: Value Computes)
-    AsDerefMut Replace => (Option: Mutable Computes)
+    AsDerefMut GetOrInsert GetOrInsertWith Replace => (Option: Mutable Computes)
     IsErr IsOk => (Result: Shared Computes)
     Err IsErrAnd IsOkAnd MapErr Ok => (Result: Value Computes)
 
@@ -202,6 +203,10 @@ methods! {
     BinarySearch BinarySearchBy BinarySearchByKey PartitionPoint SplitAt SplitFirst SplitLast
         => (Slice: Shared Sweeps)
     CloneFromSlice CopyFromSlice SplitAtMut SplitFirstMut SplitLastMut SwapWithSlice => (Slice: Mutable Sweeps)
+    EndsWith StartsWith => (Slice: Shared Sweeps)
+    CopyWithin FillWith => (Slice: Mutable Sweeps)
+    Clear Dedup Extend ExtendFromSlice Insert Pop Push Remove Resize Retain SwapRemove Truncate
+        => (Vec: Mutable Sweeps)
     Sort SortBy SortByKey SortUnstable SortUnstableBy SortUnstableByKey => (Slice: Mutable Sweeps)
     Contains => (Slice: Shared Sweeps, Range: Shared Consumes)
     ToVec => (Slice | Array: Shared Sweeps)
@@ -221,19 +226,22 @@ methods! {
 
     // Ranges and iterators.
     End Start => (RangeInclusive: Shared Consumes)
+    Remainder => (ChunksExact: Shared Consumes)
+    Peek => (Peekable: Mutable Searches)
     Enumerate Rev Skip StepBy => (Iterator: Value Adapts)
     Cloned Copied => (Iterator: Value Adapts, Option | Result: Value Computes)
     Map => (Iterator: Value Adapts, Option | Result | FixedArray: Value Computes, Array: Shared Computes)
     Take => (Iterator: Value Adapts, Option: Mutable Computes)
     Zip => (Iterator: Value Adapts, Option: Value Computes)
-    Chain FilterMap FlatMap Scan SkipWhile TakeWhile => (Iterator: Value Streams)
+    Chain Cycle FilterMap FlatMap Inspect MapWhile Peekable Scan SkipWhile TakeWhile => (Iterator: Value Streams)
     Filter Flatten => (Iterator: Value Streams, Option: Value Computes)
     All Any Find FindMap Next Nth Position Rfind Rposition => (Iterator: Mutable Searches)
     Collect Count MaxBy MaxByKey MinBy MinByKey Reduce Rfold => (Iterator: Value Consumes)
     Fold ForEach Product Sum => (Iterator: Value Consumes, Array: Shared Sweeps)
 
     // Free functions, which have no owner.
-    FromFn MemReplace MemSwap MemTake PtrEq RepeatWith Successors ZipExact ZipIndexed => ()
+    FromFn MemReplace MemSwap MemTake PtrEq Once Repeat RepeatN RepeatWith Successors ZipExact ZipIndexed => ()
+    NewVector AssignVector SwapVectors => ()
 }
 
 static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {

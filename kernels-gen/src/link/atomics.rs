@@ -105,6 +105,9 @@ impl<'a> Linker<'a> {
     }
 
     fn atomic(&mut self, op: Binary, place: Expr, value: Expr, fetch: bool) -> Linked {
+        if place.ty.any(&Ty::is_wide) {
+            return self.refuse("a kernel has no atomic update of 128 bits; use 64");
+        }
         self.write(&place)?;
         match (&place.ty, &value.ty, op) {
             (Ty::Scalar(_), Ty::Array(number, _), _)

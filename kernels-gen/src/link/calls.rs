@@ -116,6 +116,11 @@ impl<'a> Linker<'a> {
             (Some(Fact::Constant(..)), _) if let Some(slot) = callee => {
                 self.constant(name, slot).map(Value::Data)
             }
+            (_, Some(M::NewVector)) if let Some(element) = callee => {
+                self.new_vector(self.ty(element)?, args)
+            }
+            (_, Some(M::SwapVectors)) => self.swap_vectors(args),
+            (_, Some(M::AssignVector)) => self.assign_vector(args),
             (_, Some(method)) => self.built_in(method, fact, args),
             (_, None) => {
                 self.refuse(format!("`{name}` is no routine; mark it `#[offload(routine)]`"))
@@ -176,6 +181,16 @@ impl<'a> Linker<'a> {
             (M::FromFn, _, _) if let Some(Fact::Length(len)) = fact => {
                 self.tabulate(*len, &mut |this, at| this.apply(receiver, vec![Value::Data(at)]))
             }
+            (M::Once | M::Repeat | M::RepeatN, ..) => self.repetition(name, &args),
+            _ if name.signatures().iter().any(|it| it.owner == Owner::Vec)
+                && name.changes(&[Effect::Sweeps])
+                && name != M::AsMutSlice =>
+            {
+                self.vector_method(name, receiver, rest)
+            }
+            (M::Next | M::Peek, Value::Iter(iter), _) if advances && iter.position().is_some() => {
+                self.advance(name, iter)
+            }
             (M::RepeatWith | M::Successors, ..) => self.generator(name, &args),
             (M::ZipExact | M::ZipIndexed, ..) => self.exact_zip(name, args),
             (M::MemSwap, ..) => self.swap(&self.data(receiver)?, &self.data(&rest[0])?),
@@ -192,6 +207,7 @@ impl<'a> Linker<'a> {
             _ if let Some(Fact::Items(passing)) = fact => {
                 Ok(Value::Iter(self.items_of(receiver.clone(), *passing)?.into()))
             }
+            _ if let Some(value) = self.wide_method(name, &args, result)? => Ok(value),
             (M::TryFrom | M::TryInto, ..) => self.try_from(receiver, result),
             (M::FromLeBytes | M::FromBeBytes | M::FromNeBytes, ..)
                 if let Some(Ty::Scalar(to)) = result =>
@@ -204,7 +220,10 @@ impl<'a> Linker<'a> {
             (M::Min | M::Max, _, Some(ty)) if ty.scalar().is_none() && !rest.is_empty() => {
                 self.extreme(name, self.data(receiver)?, self.data(&rest[0])?)
             }
-            (M::Clone, Value::Range(..) | Value::Iter(_), _) => Ok(receiver.clone()),
+            (M::Clone, Value::Iter(_), _) => {
+                Ok(Value::Iter(self.iterator(receiver.clone())?.into()))
+            }
+            (M::Clone, Value::Range(..), _) => Ok(receiver.clone()),
             (M::Clone, _, Some(_)) => self.cloned(receiver.clone()),
             (M::From | M::Into, _, Some(ty)) if result == Some(ty) => Ok(receiver.clone()),
             (M::From | M::Into, _, Some(from))

@@ -1,6 +1,6 @@
 //! The methods that end a chain of iterators.
 
-use super::{Linked, Linker, Stop, iterators::Iter, streams::UNNAMED, values::Value};
+use super::{Linked, Linker, Stop, iterators::Iter, joins::Join, streams::UNNAMED, values::Value};
 use crate::{
     builtins::{Effect, Method as M},
     ir::{self, Binary, Trait},
@@ -23,6 +23,7 @@ fn identity(product: bool, ty: &Ty) -> Expr {
             Expr::new(Op::Aggregate, parts.into(), ty.clone())
         }
         Ty::Scalar(scalar) => Expr::number(if product { 1.0 } else { -0.0 }, *scalar),
+        _ if ty.is_wide() => super::wide::constant(product.into(), ty),
         _ => Expr::zero(ty.clone()),
     }
 }
@@ -45,6 +46,7 @@ impl Linker<'_> {
                 })?;
                 Ok(Value::UNIT)
             }
+            M::Collect if iter.count().is_none() => self.collect_in_turn(&iter),
             M::Collect => {
                 let (count, mut item) = (self.count(&iter)?, |this: &mut Self, at: &Expr| {
                     let item = this.item(&iter, at)?;
@@ -52,7 +54,7 @@ impl Linker<'_> {
                 });
                 let first =
                     self.apart(|this| item(this, &Expr::usize(0)))?.1.ok_or(Stop::Diverged)?;
-                let view = self.allocate(first.ty.clone(), count);
+                let view = self.vector(first.ty.clone(), count);
                 self.fill(&view, &mut item).map(|_| Value::View(view))
             }
             M::Rfold => {
@@ -67,7 +69,9 @@ impl Linker<'_> {
                 })?;
                 Ok(folded)
             }
-            M::Sum | M::Product if result.is_none_or(|ty| ty.impls().is_some()) => {
+            M::Sum | M::Product
+                if result.is_none_or(|ty| ty.impls().is_some() && !ty.is_wide()) =>
+            {
                 self.own_sum(name, iter, result)
             }
             M::Sum | M::Product | M::Count => {
@@ -79,6 +83,11 @@ impl Linker<'_> {
                     let next = this.arithmetic(op, total.clone(), item)?;
                     this.assign(total, next)
                 })
+            }
+            M::MinBy | M::MaxBy | M::MinByKey | M::MaxByKey | M::Last
+                if !self.has_plain_items(&iter)? =>
+            {
+                self.best_borrowed(name, &iter, args)
             }
             M::MinByKey | M::MaxByKey => {
                 let best = self.best(name, &iter, args)?;
@@ -171,6 +180,71 @@ impl Linker<'_> {
                 this.store(&Value::Data(best), next.some())
             },
         )
+    }
+
+    /// Whether a variable can hold an item, which is not so if it has a slice or a mutable reference in it.
+    fn has_plain_items(&mut self, iter: &Iter) -> Linked<bool> {
+        let mut is_plain = true;
+        self.rehearse(|this| {
+            this.each(iter, "", UNNAMED, None, &mut |_, item, _| {
+                is_plain &= item.is_plain();
+                Ok(())
+            })
+        })?;
+        Ok(is_plain)
+    }
+
+    /// As `best`, for other items. Variables hold the numbers that say where they lie.
+    fn best_borrowed(&mut self, name: M, iter: &Iter, args: &[Value]) -> Linked {
+        let (found, first_array) =
+            (self.declare("found", Expr::bool(false), true), self.program.arrays.len());
+        let (mut join, is_keyed) =
+            (Join::after(self.program.vars.len()), matches!(name, M::MinByKey | M::MaxByKey));
+        let (steps, _) = self.apart(|this| {
+            this.each(iter, "", UNNAMED, None, &mut |this, item, _| {
+                let item = this.settle("item", item)?;
+                if this.program.arrays.len() > first_array {
+                    return this.refuse(
+                        "a kernel cannot keep one of several private vectors; keep its index",
+                    );
+                }
+                let key =
+                    if is_keyed { this.apply(&args[0], vec![item.clone()])? } else { Value::UNIT };
+                let key = this.settle("key", key)?;
+                let (held, stores) =
+                    this.hold(&mut join, Value::Tuple(vec![key.clone(), item.clone()]))?;
+                let replaces = |this: &mut Self| {
+                    let held_is_greater = match name {
+                        M::Last => return Ok(Value::Data(Expr::bool(true))),
+                        _ if is_keyed => this.compare(
+                            Trait::Cmp,
+                            &this.data(&this.member(&held, "0")?)?,
+                            &this.data(&key)?,
+                        )?[2]
+                            .clone(),
+                        _ => {
+                            let order =
+                                this.apply(&args[0], vec![this.member(&held, "1")?, item])?;
+                            let order = this.data(&order)?.tag();
+                            order.binary(Binary::Gt, &order.like(0.0))
+                        }
+                    };
+                    let is_min = matches!(name, M::MinBy | M::MinByKey);
+                    Ok(Value::Data(if is_min {
+                        held_is_greater
+                    } else {
+                        held_is_greater.negated()
+                    }))
+                };
+                let replaces =
+                    this.branch(found.clone(), replaces, |_| Ok(Value::Data(Expr::bool(true))))?;
+                this.emit(Stmt::when(this.data(&replaces)?, stores));
+                this.assign(found.clone(), Expr::bool(true))
+            })
+        })?;
+        let label = self.label();
+        let best = self.meet(join, Stmt::Block(label, steps)).ok_or(Stop::Diverged)?;
+        Ok(Value::Maybe(self.keep("found", found), self.member(&best, "1")?.into()))
     }
 
     /// The methods that stop at the first item that answers them.

@@ -3,6 +3,7 @@
 use super::{
     Linked, Linker, REPORTED_VALUES, Stop,
     values::{Store, Value, View},
+    wide,
 };
 use crate::{
     ir::{self, Fact, Kind, Passing, Typed},
@@ -135,6 +136,9 @@ impl<'a> Linker<'a> {
             Kind::Unit => return Ok(Value::UNIT),
             Kind::Bool(value) => Expr::bool(*value),
             Kind::DebugAssertions => Expr::bool(self.profile().debug_assertions),
+            Kind::Integer(value, typed) if let Some(ty) = self.wide_ty(*typed) => {
+                wide::constant(*value, &ty)
+            }
             Kind::Integer(value, typed) => Expr::integer(
                 *value,
                 Some(self.scalar(*typed)?).filter(|it| !it.is_float()).unwrap_or(Scalar::I32),
@@ -167,6 +171,8 @@ impl<'a> Linker<'a> {
                 return Ok(Value::UNIT);
             }
             Kind::Cast(value, to) => match self.eval_data(value)? {
+                value if let Some(ty) = self.wide_ty(*to) => self.widened(value, &ty)?,
+                value if value.ty.is_wide() => self.narrowed(value, self.scalar(*to)?)?,
                 value if matches!(value.ty, Ty::Enum(_)) => value.tag().cast(self.scalar(*to)?),
                 value if value.ty.scalar().is_some() => value.cast(self.scalar(*to)?),
                 value => return self.refuse(format!("a kernel cannot cast a `{}`", value.ty)),
@@ -179,12 +185,16 @@ impl<'a> Linker<'a> {
                 let bounds = self.operands(start.iter().chain(end).map(|bound| &**bound), &[])?;
                 let mut bounds = bounds.iter().map(|bound| self.data(bound));
                 let start = start.as_ref().and_then(|_| bounds.next()).transpose()?;
-                return Ok(Value::Range(start, bounds.next().transpose()?, *inclusive));
+                let end = bounds.next().transpose()?;
+                if start.iter().chain(&end).any(|it| it.ty.is_wide()) {
+                    return self.refuse("a kernel has ranges only of up to 64 bits");
+                }
+                return Ok(Value::Range(start, end, *inclusive));
             }
             Kind::Tuple(items) => return Ok(Value::Tuple(self.operands(items, &[])?)),
             Kind::Array(items) => {
                 let items = self.operands(items, &[])?;
-                if !items.iter().all(Value::is_plain) {
+                if items.is_empty() || !items.iter().all(Value::is_plain) {
                     let len = Expr::usize(items.len());
                     let items = items.into_iter().map(|item| self.settle("item", item));
                     return Ok(Value::View(View::of(

@@ -21,11 +21,13 @@ impl Iter {
             | Self::Own(..)
             | Self::Over(..)
             | Self::Repeat
+            | Self::Same(..)
             | Self::Successors(..) => false,
             Self::Zip(first, second) | Self::Exact(first, second) | Self::Chain(first, second) => {
                 first.holds(test) || second.holds(test)
             }
-            Self::Enumerate(inner)
+            Self::Cycle(inner)
+            | Self::Enumerate(inner)
             | Self::Rev(inner)
             | Self::StepBy(inner, _)
             | Self::Skip(inner, _)
@@ -51,6 +53,28 @@ impl Linker<'_> {
             M::RepeatWith => Iter::Map(Box::new(Iter::Repeat), args[0].clone()),
             _ => Iter::Successors(self.first_state(&args[0])?, args[1].clone()),
         })))
+    }
+
+    /// `iter::once`, `iter::repeat` or `iter::repeat_n`.
+    pub(super) fn repetition(&mut self, name: M, args: &[Value]) -> Linked {
+        if !self.sharing.is_in_body() {
+            return self.refuse(format!(
+                "`{name}` cannot stand in the head of a parallel loop; use its value in the body"
+            ));
+        }
+        let item = self.settle("item", args[0].clone())?;
+        if name != M::Once && !item.is_reference() {
+            self.require_plain_clone(&self.owned(&item)?.ty)?;
+        }
+        let count = match name {
+            M::RepeatN => self.keep("count", self.data(&args[1])?),
+            _ => Expr::usize(if name == M::Once { 1 } else { usize::MAX }),
+        };
+        // Each clone of a vector would need memory of its own.
+        if name != M::Once && !item.is_plain() {
+            return self.refuse("a kernel can repeat only values; repeat an index");
+        }
+        Ok(Value::Iter(Iter::Same(item, count).into()))
     }
 
     /// A copy of `value` as it is now.

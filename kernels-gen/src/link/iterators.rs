@@ -26,6 +26,10 @@ pub(super) enum Iter {
     Own(Expr, ir::Describe),
     /// Items without a value or an end, which `repeat_with` maps.
     Repeat,
+    /// One item, so many times.
+    Same(Value, Expr),
+    /// The items of an iterator with a count, again and again.
+    Cycle(Box<Iter>),
     /// The first item as an `Option`, and the closure that makes the next of each.
     Successors(Expr, Value),
     /// With the first state, and the closure.
@@ -99,6 +103,10 @@ impl Iter {
             Self::Zip(first, second) if matches!(**second, Self::From(_)) => first.count()?,
             Self::Range { start, end, inclusive } => distance(start, end, *inclusive),
             Self::From(_) | Self::Repeat => Expr::usize(usize::MAX),
+            Self::Same(_, count) => count.clone(),
+            Self::Cycle(inner) => {
+                inner.count()?.is(0).select(&Expr::usize(0), &Expr::usize(usize::MAX))
+            }
             Self::Over(view, Walk::Elements | Walk::Indexed, _) => view.len(),
             Self::Over(view, Walk::Outer, _) => view.axes[0].1.clone(),
             Self::Over(_, Walk::Lanes | Walk::Boxes(_), _) => {
@@ -135,6 +143,8 @@ impl Iter {
             | Self::Rev(inner)
             | Self::Copied(inner)
             | Self::Cloned(inner)
+            | Self::Cycle(inner)
+            | Self::Skip(inner, _)
             | Self::Take(inner, _) => inner.maps(),
             _ => false,
         }
@@ -152,7 +162,7 @@ impl Iter {
 impl<'a> Linker<'a> {
     pub(super) fn iterator(&mut self, value: Value) -> Linked<Iter> {
         match self.settle("bound", value)? {
-            Value::Iter(iter) => Ok(*iter),
+            Value::Iter(iter) => Ok(match *iter { Iter::Skip(items, given) => Iter::Skip(items, self.keep("given", given)), other => other }),
             Value::Range(Some(start), end, inclusive)
                 if start.ty.scalar().is_some_and(Scalar::is_integer) =>
             {
@@ -211,6 +221,17 @@ impl<'a> Linker<'a> {
         Ok(match iter {
             Iter::Range { start, .. } => Value::Data(start.plus(&at.cast(start.scalar()))),
             Iter::Repeat => Value::UNIT,
+            Iter::Same(item, _) => item.clone(),
+            Iter::Cycle(inner) => {
+                let at = self.keep(
+                    "at",
+                    at.binary(
+                        Binary::Rem,
+                        &self.count(inner)?.binary(Binary::Max, &Expr::usize(1)),
+                    ),
+                );
+                self.item(inner, &at)?
+            }
             Iter::From(start) => {
                 // It finds the next number before it gives this one.
                 if self.checks_overflow() {
@@ -383,6 +404,11 @@ impl<'a> Linker<'a> {
             M::Filter => Iter::Sifted(inner, Sieve::Filter, args[0].clone()),
             M::TakeWhile => Iter::Sifted(inner, Sieve::TakeWhile, args[0].clone()),
             M::SkipWhile => Iter::Sifted(inner, Sieve::SkipWhile, args[0].clone()),
+            M::MapWhile => Iter::Sifted(inner, Sieve::MapWhile, args[0].clone()),
+            M::Inspect => Iter::Sifted(inner, Sieve::Inspect, args[0].clone()),
+            M::Peekable => *inner,
+            M::Cycle => self.count(&inner).map(|_| Iter::Cycle(inner))?,
+            M::Remainder => return self.remainder(&inner),
             M::Len => return self.count(&inner).map(Value::Data),
             M::IsEmpty => {
                 return Ok(Value::Data(self.count(&inner)?.binary(Binary::Eq, &Expr::usize(0))));

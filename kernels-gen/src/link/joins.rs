@@ -289,6 +289,19 @@ impl Linker<'_> {
         Some(value.rewritten(&|expr| expr.replace(&copy)))
     }
 
+    /// The variables of `join` that can hold `value`, and the statements that store it in them.
+    pub(super) fn hold(&mut self, join: &mut Join, value: Value) -> Linked<(Value, Vec<Stmt>)> {
+        if !join.forms.is_empty() {
+            return self.refuse(
+                "a kernel cannot keep one slice of several chained iterators; keep its index",
+            );
+        }
+        let mut stores = Vec::new();
+        let form = self.within(&mut stores, |this| this.form(join, "best", &value))?;
+        join.forms.push(form.clone());
+        Ok((form, stores))
+    }
+
     /// Variables that start as `value`, and can be given others of its form.
     pub(super) fn variables(&mut self, name: &str, value: Value) -> Linked {
         let (mut join, mut stores) = (Join::after(VarId::MAX), Vec::new());

@@ -7,12 +7,14 @@
 mod atomics;
 mod bisection;
 mod calls;
+mod capacities;
 mod checks;
 mod closures;
 mod columns;
 mod complex;
 mod consumers;
 mod control;
+mod cursors;
 mod enums;
 mod exits;
 mod expressions;
@@ -42,6 +44,7 @@ mod roots;
 mod selections;
 mod sequences;
 mod sized_sums;
+mod slices;
 mod sorting;
 mod states;
 mod streams;
@@ -49,7 +52,9 @@ mod ties;
 mod totals;
 mod unordered;
 mod values;
+mod vectors;
 mod views;
+mod wide;
 mod witnesses;
 mod zips;
 
@@ -103,6 +108,8 @@ struct Lessons {
     host_strides: bool,
     /// The lines whose new arrays must be stored, and cannot be formulas.
     stored: Vec<u32>,
+    /// The lines whose new vectors change their length.
+    growing: Vec<u32>,
     /// The values in tables that it writes, each by its table's input and its part of a descriptor.
     columns: Vec<(usize, usize)>,
     /// The variables of patterns that are written through, and so are references and no copies.
@@ -199,6 +206,8 @@ struct Linker<'a> {
     copies: HashMap<VarId, patterns::Binding>,
     /// The states of `map_init` and `for_each_init`.
     states: Vec<VarId>,
+    vectors: Vec<vectors::Vector>,
+    capacities: Vec<capacities::Capacity>,
 }
 
 /// Links the loop that `describe` describes, for captures of these shapes.
@@ -273,6 +282,8 @@ impl<'a> Linker<'a> {
             formula_sources: Vec::new(),
             copies: HashMap::new(),
             states: Vec::new(),
+            vectors: Vec::new(),
+            capacities: Vec::new(),
         }
     }
 
@@ -342,6 +353,12 @@ impl<'a> Linker<'a> {
             Err(Stop::Diverged) => Ok((block, None)),
             Err(other) => Err(other),
         }
+    }
+
+    /// Links code only to learn about it. Its statements are dropped, and do not count.
+    fn rehearse(&mut self, link: impl FnOnce(&mut Self) -> Linked<()>) -> Linked<()> {
+        let statements = self.statements;
+        self.apart(link).map(|_| self.statements = statements)
     }
 
     fn label(&mut self) -> Label {

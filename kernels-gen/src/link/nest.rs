@@ -147,6 +147,7 @@ impl<'a> Linker<'a> {
         }
         self.level(&unit.body)?;
         self.line = unit.lines.get(unit.body.at).copied().unwrap_or_default();
+        let may_outgrow = self.close_capacities();
         if let Some(obstacle) = super::regrouping::obstacle(&self.program) {
             return self.refuse(obstacle);
         }
@@ -154,7 +155,7 @@ impl<'a> Linker<'a> {
         self.review_states()?;
         let meets_nan = self.guard_against_nan();
         self.order_ties()?;
-        self.review_host_code(meets_nan)?;
+        self.review_host_code(meets_nan || may_outgrow)?;
         self.narrow_copies();
         self.add_witnesses();
         self.peel_guard();
@@ -197,6 +198,11 @@ impl<'a> Linker<'a> {
         let (start, name) = (self.eval_data(&clause.target)?, &clause.name);
         if !is_selected && start.ty.any(&super::remote::is_half) {
             return Err(self.as_written(&format!("`{name}` has so few bits that another order of its terms would give another result; reduce into an `f32`")));
+        }
+        if !is_selected && start.ty.any(&Ty::is_wide) {
+            return Err(self.as_written(&format!(
+                "threads cannot combine the 128 bits of `{name}`; reduce into 64 bits"
+            )));
         }
         let input = start.as_var().and_then(|var| self.input_of.get(&var).copied());
         let mut suits = !clause.scan || input.is_some();

@@ -1,6 +1,6 @@
 //! Operators, with Rust's checks.
 
-use super::{Linked, Linker, enums, impls::overload, numbers::complex, values::Value};
+use super::{Linked, Linker, enums, impls::overload, numbers::complex, values::Value, wide};
 use crate::{
     ir::{self, Binary, Fact, Kind, Slot, Trait, Unary},
     program::Expr,
@@ -37,6 +37,30 @@ pub(super) fn equal(first: &Expr, second: &Expr) -> Expr {
             .map(|at| equal(&first.field(at), &second.field(at)))
             .collect()),
     }
+}
+
+/// The panics of a division by zero, and of one that overflows.
+pub(super) fn division_faults(op: Binary) -> [&'static str; 2] {
+    match op {
+        Binary::Div => ["attempt to divide by zero", "attempt to divide with overflow"],
+        _ => [
+            "attempt to calculate the remainder with a divisor of zero",
+            "attempt to calculate the remainder with overflow",
+        ],
+    }
+}
+
+/// The panic of another operator that overflows.
+pub(super) fn overflow_fault(op: Binary) -> Option<String> {
+    use Binary::*;
+    let verbs = [
+        (Add, "add"),
+        (Sub, "subtract"),
+        (Mul, "multiply"),
+        (Shl, "shift left"),
+        (Shr, "shift right"),
+    ];
+    verbs.iter().find(|it| it.0 == op).map(|(_, verb)| format!("attempt to {verb} with overflow"))
 }
 
 impl<'a> Linker<'a> {
@@ -86,7 +110,7 @@ impl<'a> Linker<'a> {
         if first.ty.scalar().is_some() && first.ty == second.ty {
             return Ok(first.binary(op, &second));
         }
-        if !self.is_by_type(slot) && has_own(&|_| true)
+        if !self.is_by_type(slot) && has_own(&|ty| !ty.is_wide())
             || op == Ne
                 && has_own(&|ty| overload(Trait::Binary(Ne), std::slice::from_ref(ty)).is_some())
         {
@@ -142,6 +166,19 @@ impl<'a> Linker<'a> {
                     return self.array_unary(*op, array);
                 }
                 let operand = self.data(&value)?;
+                if operand.ty.is_wide() {
+                    // `!x` is `-1 - x`.
+                    let (from, is_checked) =
+                        if *op == Unary::Neg { (0, self.checks_overflow()) } else { (-1, false) };
+                    return self
+                        .wide_arithmetic(
+                            Binary::Sub,
+                            wide::constant(from, &operand.ty),
+                            operand,
+                            is_checked,
+                        )
+                        .map(Value::Data);
+                }
                 self.require_number(&operand, if *op == Unary::Neg { "-" } else { "!" })?;
                 Ok(Value::Data(if *op == Unary::Neg {
                     self.negative(operand)
@@ -253,13 +290,7 @@ impl<'a> Linker<'a> {
 
     /// Checks a division as Rust does in every profile.
     pub(super) fn check_division(&mut self, op: Binary, dividend: &Expr, divisor: &Expr) {
-        let (by_zero, overflow) = match op {
-            Binary::Div => ("attempt to divide by zero", "attempt to divide with overflow"),
-            _ => (
-                "attempt to calculate the remainder with a divisor of zero",
-                "attempt to calculate the remainder with overflow",
-            ),
-        };
+        let [by_zero, overflow] = division_faults(op);
         self.check(divisor.binary(Binary::Ne, &divisor.like(0.0)), by_zero, &[]);
         if dividend.scalar().is_signed() {
             self.check(Self::quotient_fits(dividend, divisor), overflow, &[]);
@@ -279,6 +310,9 @@ impl<'a> Linker<'a> {
 
     pub(super) fn arithmetic(&mut self, op: Binary, first: Expr, second: Expr) -> Linked<Expr> {
         use Binary::*;
+        if first.ty.is_wide() || second.ty.is_wide() {
+            return self.wide_arithmetic(op, first, second, self.checks_overflow());
+        }
         self.require_number(&first, op.symbol())?;
         self.require_number(&second, op.symbol())?;
         let scalar = first.scalar();
@@ -297,18 +331,7 @@ impl<'a> Linker<'a> {
             return Ok(self.wrapping(first.binary(op, &second)));
         }
         let (first, second) = (self.share("left", first), self.share("right", second));
-        let verb = [
-            (Add, "add"),
-            (Sub, "subtract"),
-            (Mul, "multiply"),
-            (Shl, "shift left"),
-            (Shr, "shift right"),
-        ];
-        let message = verb
-            .iter()
-            .find(|pair| pair.0 == op)
-            .map(|(_, verb)| format!("attempt to {verb} with overflow"));
-        match (op, message) {
+        match (op, overflow_fault(op)) {
             (Shl | Shr, Some(message)) => self.check(
                 second
                     .cast(Scalar::U64)

@@ -27,7 +27,11 @@ impl Linker<'_> {
     }
 
     /// The option that `some` gives if `condition` holds, and else `None`.
-    fn only_if(&mut self, condition: Expr, some: impl FnOnce(&mut Self) -> Linked) -> Linked {
+    pub(super) fn only_if(
+        &mut self,
+        condition: Expr,
+        some: impl FnOnce(&mut Self) -> Linked,
+    ) -> Linked {
         // Even if it is never `Some`, the code that follows needs its type.
         if condition.constant() == Some(0) {
             let data = self.apart(some)?.1.and_then(|value| value.data());
@@ -104,6 +108,22 @@ impl Linker<'_> {
                     present.binary(Binary::And, &other),
                     Value::Tuple(vec![payload, its]).into(),
                 ))
+            }
+            M::GetOrInsert | M::GetOrInsertWith => {
+                let Value::Data(place) = option.clone().dereferenced() else {
+                    return self.unknown(name, "this `Option`");
+                };
+                let (place, given) =
+                    (self.pin(&place, true), self.settle("given", args[0].clone())?);
+                self.when(present.negated(), |this| {
+                    let value = if name == M::GetOrInsert {
+                        given
+                    } else {
+                        this.apply(&given, Vec::new())?
+                    };
+                    this.store(&Value::Data(place.clone()), value.some())
+                })?;
+                Ok(Value::Ref(place.field(1), true))
             }
             M::Take | M::Replace => {
                 let old = self.declare("old", self.data(option)?, false);

@@ -229,6 +229,10 @@ impl<'a> Linker<'a> {
     }
 
     fn bound(&mut self, bound: &'a ir::Expr, like: &Expr) -> Linked<Expr> {
+        if like.ty.is_wide() {
+            return self
+                .refuse("a kernel cannot match an integer of 128 bits; compare it in an `if`");
+        }
         match &bound.kind {
             Kind::Integer(value, _) => Ok(Expr::integer(*value, like.scalar())),
             Kind::Float(digits, _) => self.float(digits, like.scalar()),

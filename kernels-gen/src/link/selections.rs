@@ -143,9 +143,9 @@ impl<'a> Linker<'a> {
     }
 
     /// Refuses a loop that can stop early without an error if it has an effect, and gives up one
-    /// whose host code would see the work of later iterations. One that `meets_nan` fails a check where
+    /// whose host code would see the work of later iterations. One that `stops_short` may fail a check where
     /// the serial loop goes on.
-    pub(super) fn review_host_code(&mut self, meets_nan: bool) -> Linked<()> {
+    pub(super) fn review_host_code(&mut self, stops_short: bool) -> Linked<()> {
         let (program, clauses) = (&self.program, &self.current().unit.clauses);
         let arrays =
             program.arrays.iter().filter(|it| it.written && !matches!(it.home, Home::Scratch(_)));
@@ -175,7 +175,7 @@ impl<'a> Linker<'a> {
         }
         let is_lazy = |it: &Reduction| clauses.is_fold && matches!(it.op, Reduce::And | Reduce::Or);
         let speculates =
-            meets_nan || !program.selections.is_empty() || program.reductions.iter().any(is_lazy);
+            stops_short || !program.selections.is_empty() || program.reductions.iter().any(is_lazy);
         let is_repeatable =
             !writes && program.appends.is_empty() && reduced().all(|it| it.input.is_some());
         self.program.may_retry = speculates && is_repeatable;

@@ -201,17 +201,7 @@ impl Linker<'_> {
                 });
                 return self.swap(&self.data(&first?)?, &self.data(&second?)?);
             }
-            M::Reverse => {
-                let last = len.minus(&Expr::usize(1));
-                self.count_up(&len.binary(Binary::Div, &Expr::usize(2)), &mut |this, at| {
-                    let (first, second) = (
-                        this.element_data(&view, &at)?,
-                        this.element_data(&view, &last.minus(&at))?,
-                    );
-                    this.swap(&first, &second).map(drop)
-                })?;
-                return Ok(Value::UNIT);
-            }
+
             M::Map
                 if let Some(len) = len
                     .constant()
@@ -246,7 +236,7 @@ impl Linker<'_> {
                 self.binary_search(name, &view, args)?
             }
             M::PartitionPoint => self.partition_point(&view, &args[0])?,
-            _ => return self.unknown(name, "this kind of array"),
+            _ => return self.slice_method(name, &view, args),
         };
         Ok(Value::Data(data))
     }

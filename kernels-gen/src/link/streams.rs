@@ -18,6 +18,8 @@ pub(super) enum Sieve {
     Filter,
     TakeWhile,
     SkipWhile,
+    MapWhile,
+    Inspect,
 }
 
 /// The label of a loop that the source cannot name.
@@ -106,6 +108,8 @@ impl Linker<'_> {
             }
             Iter::Range { .. }
             | Iter::Repeat
+            | Iter::Same(..)
+            | Iter::Cycle(_)
             | Iter::From(_)
             | Iter::Over(..)
             | Iter::Exact(..)
@@ -123,6 +127,15 @@ impl Linker<'_> {
             let mut next = at.plus(&one);
             let item = match iter {
                 Iter::Map(_, closure) => this.apply(closure, vec![item])?,
+                Iter::Sifted(_, Sieve::MapWhile, closure) => {
+                    let mapped = this.apply(closure, vec![item])?;
+                    let (present, item) = this.option(&mapped)?;
+                    this.stop_unless(&present, label);
+                    item
+                }
+                Iter::Sifted(_, Sieve::Inspect, closure) => {
+                    this.apply(closure, vec![item.clone()]).map(|_| item)?
+                }
                 Iter::Copied(_) => item.dereferenced(),
                 Iter::Cloned(_) => this.cloned(item)?,
                 Iter::Enumerate(_) => Value::Tuple(vec![Value::Data(at), item]),

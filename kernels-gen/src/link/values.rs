@@ -238,7 +238,7 @@ impl Linker<'_> {
     }
 
     pub(super) fn refuse_to_advance<T>(&self) -> Linked<T> {
-        self.refuse("a kernel cannot advance an iterator that stays in a variable; write the chain in one expression, or `clone` it")
+        self.refuse("a kernel advances an iterator in a variable only by `next` and `peek`, and only if it does not filter; write the chain in one expression, or `clone` it")
     }
 
     /// Records that the host's copy of the loop holds a reference to `value`.
@@ -291,7 +291,9 @@ impl Linker<'_> {
                 for part in
                     view.origin.iter_mut().chain(view.axes.iter_mut().map(|axis| &mut axis.1))
                 {
-                    *part = self.keep(name, part.clone());
+                    if !self.is_vector_length(part) {
+                        *part = self.keep(name, part.clone());
+                    }
                 }
                 Value::View(view)
             }
@@ -319,6 +321,7 @@ impl Linker<'_> {
             _ if value.is_plain() && !value.is_unit() => {
                 Value::Data(self.declare(name, self.data(&value)?, true))
             }
+            Value::Iter(iter) if iter.count().is_some() => self.cursor(name, iter)?,
             Value::View(_) | Value::Range(..) if self.is_reassigned(name) => {
                 self.variables(name, value)?
             }
@@ -365,7 +368,7 @@ impl Linker<'_> {
                 self.assign(end.clone(), to)
             }
             (Value::View(slots), Value::View(view))
-                if slots.is_like(&view) =>
+                if slots.is_like(&view) && !slots.axes.iter().any(|it| self.is_vector_length(&it.1)) =>
             {
                 let parts = |view: &View| view.origin.iter().chain(view.axes.iter().map(|it| &it.1)).cloned().collect::<Vec<_>>();
                 let values: Vec<Expr> = parts(&view).into_iter().map(|part| self.keep("part", part)).collect();

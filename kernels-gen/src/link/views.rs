@@ -20,6 +20,15 @@ impl View {
         self.axes.iter().fold(Expr::usize(1), |all, (_, len)| all.times(len))
     }
 
+    /// Whether it is `[]`, whose elements have no type.
+    fn is_empty_list(&self) -> bool {
+        match &self.store {
+            Store::List(items) => items.is_empty(),
+            Store::Either(_, sides) => sides.iter().all(Self::is_empty_list),
+            _ => false,
+        }
+    }
+
     pub(super) fn shape(&self) -> Vec<Expr> {
         self.axes.iter().map(|(_, len)| len.clone()).collect()
     }
@@ -65,13 +74,18 @@ impl Linker<'_> {
             }
             other => other,
         };
-        let Some(view) = value.as_view() else {
+        let Some(mut view) = value.as_view() else {
             if let Some(target) = self.own_deref(&value, false)? {
                 return self.view(target);
             }
             let ty = value.data().map_or("this value".into(), |data| format!("a `{}`", data.ty));
             return self.refuse(format!("a kernel cannot index or iterate over {ty}; use its fields, or mark its `Index` with `#[offload(routine)]`"));
         };
+        for (_, len) in view.axes.iter_mut().filter(|it| !it.1.stable) {
+            if self.is_vector_length(len) {
+                *len = self.keep("len", len.clone());
+            }
+        }
         Ok(view)
     }
 
@@ -95,6 +109,11 @@ impl Linker<'_> {
                 let (entries, descriptor) =
                     ([&memory.entries[..], &at].concat(), self.load(memory, at));
                 self.unpack(entry, &|field| descriptor.field(field), &entries)
+            }
+            Store::Either(_, sides)
+                if let Some(empty) = sides.iter().position(View::is_empty_list) =>
+            {
+                self.element(&sides[1 - empty], &at)
             }
             Store::Either(first, sides) => {
                 let at: Vec<Expr> = at.into_iter().map(|at| self.keep("at", at)).collect();
@@ -218,7 +237,7 @@ impl Linker<'_> {
     pub(super) fn scratch(&mut self, value: &Value, len: &Value) -> Linked {
         let value = self.keep("initial", self.owned(value)?);
         self.require_plain_clone(&value.ty)?;
-        let view = self.allocate(value.ty.clone(), self.data(len)?);
+        let view = self.vector(value.ty.clone(), self.data(len)?);
         self.fill(&view, &mut |_, _| Ok(value.clone()))?;
         Ok(Value::View(view))
     }
@@ -230,7 +249,7 @@ impl Linker<'_> {
             return self.refuse("a kernel can copy only arrays of one dimension");
         };
         self.require_plain_clone(&element.ty)?;
-        let view = self.allocate(element.ty.clone(), from.len());
+        let view = self.vector(element.ty.clone(), from.len());
         self.fill(&view, &mut |this, at| this.element_data(from, at))?;
         Ok(Value::View(view))
     }

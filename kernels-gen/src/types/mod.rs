@@ -109,6 +109,19 @@ impl Ty {
         Self::Enum(Arc::new(Enum::plain("Ordering", Scalar::I8, &variants, Impls::DERIVED)))
     }
 
+    /// `i128` or `u128`, as a struct of two words, of which `high` has its sign.
+    pub fn wide(high: Scalar, align: usize) -> Self {
+        let (name, path) = if high.is_signed() { ("I128", "i128") } else { ("U128", "u128") };
+        let fields = vec![("high", Self::Scalar(high)), ("low", Self::Scalar(Scalar::U64))];
+        let layout = Layout { size: 16, align, offsets: vec![8, 0] };
+        Self::Record(Arc::new(Record { name, path, fields, layout, impls: Impls::DERIVED }))
+    }
+
+    /// Whether it is `i128` or `u128`.
+    pub fn is_wide(&self) -> bool {
+        matches!(self, Self::Record(record) if matches!(record.path, "i128" | "u128"))
+    }
+
     /// A string literal: its distance from a fixed address in the host's program, and its length.
     pub fn text() -> Self {
         let fields = vec![("offset", Self::USIZE), ("len", Self::USIZE)];

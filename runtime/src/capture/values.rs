@@ -7,7 +7,7 @@ use std::{marker::PhantomData, mem::offset_of, sync::Arc};
 /// The type of an expression in a kernel.
 #[diagnostic::on_unimplemented(
     message = "a value of type `{Self}` cannot exist in an offloaded loop",
-    note = "values are integers and floats of up to 64 bits, `bool`, `Complex`, `Option`, `Result`, tuples, fixed arrays, and types of your own that derive `offload::DeviceCopy`, or `offload::DeviceData` if they are not `Copy`",
+    note = "values are integers, `f32`, `f64`, `bool`, `Complex`, `Option`, `Result`, tuples, fixed arrays, and types of your own that derive `offload::DeviceCopy`, or `offload::DeviceData` if they are not `Copy`",
     note = "the features `glam`, `nalgebra` and `half` of `offload-rs` have those crates' usual types of a fixed size; describe another crate's `Copy` struct with `offload::remote!`"
 )]
 pub trait Described {
@@ -57,6 +57,8 @@ value! {
     [] u32 => Ty::Scalar(Scalar::U32);
     [] u64 => Ty::Scalar(Scalar::U64);
     [] usize => Ty::USIZE;
+    [] i128 => Ty::wide(Scalar::I64, align_of::<i128>());
+    [] u128 => Ty::wide(Scalar::U64, align_of::<u128>());
     [] f32 => Ty::Scalar(Scalar::F32);
     [] f64 => Ty::Scalar(Scalar::F64);
     [] () => Ty::tuple(Vec::new());

@@ -67,3 +67,39 @@ crate::remote! {
         fn partial_cmp(&self, other: &Self) -> Option<Ordering> { self.0.partial_cmp(&other.0) }
     }
 }
+
+/// `std` has `+=` and its kin with a plain number, but no `+`. These traits stand in for such operators,
+/// as an assigning one is described by its plain form.
+mod with_numbers {
+    use num_traits::{PrimInt, WrappingAdd, WrappingMul, WrappingSub};
+    use std::num::Wrapping;
+
+    macro_rules! with_number {
+        ($($operator:ident $method:ident [$($bounds:tt)*] |$left:ident, $right:ident| $result:expr;)*) => {$(
+            trait $operator<T>: Sized {
+                fn $method(self, _: T) -> Self { unreachable!("only its signature is used") }
+            }
+
+            impl<T> $operator<T> for Wrapping<T> {}
+
+            crate::remote! {
+                impl<T: $($bounds)* + 'static> $operator<T> for Wrapping<T> {
+                    type Output = Self;
+                    fn $method(self, $right: T) -> Self {
+                        let $left = self.0;
+                        Wrapping($result)
+                    }
+                }
+            }
+        )*};
+    }
+
+    with_number! {
+        Add add [PrimInt + WrappingAdd] |a, b| a.wrapping_add(&b);
+        Sub sub [PrimInt + WrappingSub] |a, b| a.wrapping_sub(&b);
+        Mul mul [PrimInt + WrappingMul] |a, b| a.wrapping_mul(&b);
+        BitAnd bitand [PrimInt] |a, b| a & b;
+        BitOr bitor [PrimInt] |a, b| a | b;
+        BitXor bitxor [PrimInt] |a, b| a ^ b;
+    }
+}

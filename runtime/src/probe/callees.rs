@@ -26,6 +26,16 @@ impl<R, C: Callee, S> Slot<Probed<R, C, S>> {
         C::fact::<R>()
     }
 
+    /// What a call of `collect` resolves to. The built-in one must give a `Vec`.
+    pub fn collecting(self) -> Fact {
+        match (C::fact::<R>(), type_name::<R>()) {
+            (Fact::BuiltIn { .. }, name) if !name.starts_with("alloc::vec::Vec<") => {
+                Fact::Refused(format!("cannot make a `{name}` in a kernel; collect into a `Vec`"))
+            }
+            (fact, _) => fact,
+        }
+    }
+
     /// Asks for the type of its result.
     pub fn result(self) -> TyOf<R> {
         TyOf::NEW

@@ -5,7 +5,7 @@ use super::{Callee, Probed, never};
 use offload_kernels_gen::ir::Fact;
 use std::{
     any::type_name,
-    iter::{RepeatWith, Successors},
+    iter::{Once, Repeat, RepeatWith, Successors},
 };
 
 /// A function `F` that has the name of a standard one, and no companion of its own.
@@ -75,4 +75,24 @@ impl successors {
     {
         never()
     }
+}
+
+macro_rules! sources {
+    ($($name:ident -> $result:ident;)*) => {$(
+        pub enum $name {}
+
+        impl $name {
+            pub fn call_as_an_offload_routine<T, F: FnOnce(T) -> $result<T>>(
+                _: F,
+                _: T,
+            ) -> Probed<$result<T>, Standard<F, Self>> {
+                never()
+            }
+        }
+    )*};
+}
+
+sources! {
+    once -> Once;
+    repeat -> Repeat;
 }

@@ -42,9 +42,9 @@ macro_rules! owners {
 
 owners! {
     Float: [] f32, [] f64;
-    SignedInteger: [] i8, [] i16, [] i32, [] i64, [] isize;
+    SignedInteger: [] i8, [] i16, [] i32, [] i64, [] i128, [] isize;
     UnsignedInteger: [] u8, [] u16, [] u32, [] u64, [] usize;
-    Integer: [] i8, [] i16, [] i32, [] i64, [] isize, [] u8, [] u16, [] u32, [] u64, [] usize;
+    Integer: [] i8, [] i16, [] i32, [] i64, [] i128, [] isize, [] u8, [] u16, [] u32, [] u64, [] u128, [] usize;
     Bool: [] bool;
     Option: [T] Option<T>;
     Result: [T, E] Result<T, E>;
@@ -54,6 +54,8 @@ owners! {
     Vec: [T] Vec<T>;
     FixedArray: [T, const N: usize] [T; N];
     Slice: [T] [T];
+    ChunksExact: ['a, T] std::slice::ChunksExact<'a, T>;
+    Peekable: [T: Iterator] std::iter::Peekable<T>;
     FloatTrait: [T: num_traits::Float] T;
     PrimInt: [T: num_traits::PrimInt] T;
     Ord: [T: Ord] T;

@@ -88,7 +88,7 @@ pub mod standard {
     pub use std::{
         array::from_fn,
         cmp::{max, min},
-        iter::{repeat_with, successors, zip},
+        iter::{once, repeat, repeat_n, repeat_with, successors, zip},
         mem::{replace, swap, take},
         ptr::eq,
     };

@@ -94,7 +94,7 @@ macro_rules! numbers {
     ($($ty:ty)*) => {$(impl Number for $ty { const PRIMITIVE: bool = true; })*};
 }
 
-numbers!(() bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64);
+numbers!(() bool i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize f32 f64);
 #[cfg(feature = "num-complex")]
 impl<T> Number for num_complex::Complex<T> {}
 impl<T: Number> Number for &T {}

@@ -26,6 +26,13 @@ impl<T> Slot<T> {
     }
 }
 
+impl<T> Slot<Vec<T>> {
+    /// Asks for the type of a new vector's elements.
+    pub fn element(self) -> TyOf<T> {
+        TyOf::NEW
+    }
+}
+
 /// Stands for a type, at one step of the chain.
 pub struct TyOf<T, const STEP: u8 = 0>(PhantomData<fn() -> T>);
 

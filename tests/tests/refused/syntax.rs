@@ -29,10 +29,8 @@ fn unsupported(a: &mut [f32], n: usize) {
     for i in 0..n {
         println!("{i}"); //~ `println!`
         let name = "cell"; //~ text
-        let list = vec![1.0, 2.0]; //~ vec![value; n]
-        let wide = 1u128; //~ 64 bits
-        a[i] = unsafe { *list.get_unchecked(wide as usize) };
-        a[i] += (0..name.len()).peekable().count() as f32; //~ `peekable`
+        let rows = vec![vec![1.0; n]; 2]; //~ vec![value; rows * columns]
+        a[i] += (0..name.len()).fuse().count() as f32; //~ `fuse`
     }
 }
 

@@ -33,10 +33,10 @@ fn map(a: &mut [f32], table: &HashMap<usize, f32>) {
 }
 
 #[offload]
-fn wide(a: &mut [u128]) {
+fn letters(a: &mut [char]) {
     #[offload]
     for i in 0..100 {
-        a[i] = a[i] + a[i]; //~ u128
+        a[i] = a[i + 100]; //~ char
     }
 }
 

@@ -4,11 +4,11 @@ use offload::offload;
 fn sources(out: &mut [usize]) {
     #[offload]
     for i in 0..out.len() {
-        out[i] = std::iter::once(i).sum(); //~ the function `std::iter::once`
+        out[i] = std::iter::once_with(|| i).sum(); //~ the function `std::iter::once_with`
     }
     #[offload]
     for i in 0..out.len() {
-        out[i] = std::iter::repeat_with(|| i).map_while(|_| None::<u8>).count(); //~ the iterator method
+        out[i] = std::iter::repeat_with(|| i).take(2).fuse().count(); //~ the iterator method
     }
 }
 

@@ -25,6 +25,8 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use syn::{Expr, ExprForLoop, ExprMethodCall, visit::Visit, visit_mut::VisitMut};
 
+pub(super) use zips::inner_zip;
+
 /// A chain as a loop.
 pub struct Chain {
     /// The chain as it was written, but for what `hoisted` and `prelude` have taken out of it.

@@ -1,10 +1,21 @@
 //! `ndarray`'s `Zip`, its macros, and its methods that change each element in place.
 
-use super::{Builder, Built, items::Items, refusal};
-use crate::syntax::{lower::hoist, path::bare};
+use super::{
+    Builder, Built,
+    items::{Items, untyped},
+    refusal,
+};
+use crate::syntax::{
+    lower::hoist,
+    path::{bare, bare_mut},
+};
 use proc_macro2::{Ident, TokenStream};
-use quote::{quote, quote_spanned};
-use syn::{Expr, ExprCall, ExprMethodCall, Pat, Token, parse::ParseStream, parse_quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{
+    Expr, ExprCall, ExprMethodCall, Pat, Token,
+    parse::{ParseStream, Parser},
+    parse_quote_spanned,
+};
 
 /// Whether the `Zip` that `call` starts gives indices, if it starts one.
 pub(super) fn start(call: &ExprCall) -> Option<bool> {
@@ -23,6 +34,51 @@ pub(super) fn is_in_place(call: &ExprMethodCall) -> bool {
     let name = call.method.to_string();
     call.args.len() == 1
         && ["map_inplace", "mapv_inplace"].contains(&name.trim_start_matches("par_"))
+}
+
+/// A `fold`, `for_each` or `all` of a `Zip` within a body, as that of an iterator over nested pairs.
+/// With it comes code that builds only if the `Zip` is `ndarray`'s.
+pub(in crate::syntax) fn inner_zip(
+    call: &ExprMethodCall,
+    runtime: &TokenStream,
+) -> Option<(ExprMethodCall, TokenStream)> {
+    fn head(zip: &Expr, runtime: &TokenStream) -> Option<(TokenStream, TokenStream)> {
+        match bare(zip) {
+            Expr::Call(call) => {
+                let name = if start(call)? {
+                    quote!(__offload_zip_indexed)
+                } else {
+                    quote!(__offload_zip_from)
+                };
+                let (function, producer) = (&call.func, &call.args[0]);
+                Some((
+                    quote!(#runtime::chains::#name(#producer)),
+                    quote!(#runtime::chains::is_zip(#function(&[0u8][..]));),
+                ))
+            }
+            Expr::MethodCall(and) if and.method == "and" && and.args.len() == 1 => {
+                let ((before, proof), producer) = (head(&and.receiver, runtime)?, &and.args[0]);
+                Some((quote!(#runtime::chains::__offload_zip_and(#before, #producer)), proof))
+            }
+            _ => None,
+        }
+    }
+    ["fold", "for_each", "all"].iter().find(|it| call.method == it)?;
+    let ((items, proof), mut call) = (head(&call.receiver, runtime)?, call.clone());
+    let own = usize::from(call.method == "fold");
+    let Expr::Closure(closure) = bare_mut(call.args.last_mut()?) else { return None };
+    let parts = closure.inputs.iter().skip(own).map(|it| untyped(it).to_token_stream());
+    let item = parts.reduce(|before, next| quote!((#before, #next)))?;
+    closure.inputs = closure
+        .inputs
+        .iter()
+        .take(own)
+        .cloned()
+        .chain([Pat::parse_single.parse2(item).ok()?])
+        .collect();
+    *call.receiver =
+        parse_quote_spanned!(call.method.span()=> #runtime::chains::__offload_zip_line(#items));
+    Some((call, proof))
 }
 
 impl Builder<'_> {

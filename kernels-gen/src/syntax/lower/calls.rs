@@ -76,6 +76,9 @@ fn standard(name: &str) -> Option<Method> {
         "take" => Method::MemTake,
         "eq" => Method::PtrEq,
         "from_fn" => Method::FromFn,
+        "once" => Method::Once,
+        "repeat" => Method::Repeat,
+        "repeat_n" => Method::RepeatN,
         "repeat_with" => Method::RepeatWith,
         "successors" => Method::Successors,
         _ => Method::named(name)
@@ -85,7 +88,7 @@ fn standard(name: &str) -> Option<Method> {
 
 /// Whether the free function `name` in these modules belongs to the standard library.
 fn is_of_std(modules: &[String], name: &str) -> bool {
-    const SOURCES: &str = "chain empty from_fn once once_with repeat repeat_n";
+    const SOURCES: &str = "chain empty from_fn once_with";
     match modules {
         [only] => only == "iter" && SOURCES.split(' ').any(|it| it == name),
         [first, ..] => ["std", "core", "alloc"].contains(&first.as_str()),
@@ -108,7 +111,7 @@ fn may_be_imported(name: &str) -> bool {
         exp exp10 exp2 expm1 fabs floor fma fmax fmin fmod hypot lgamma log log10 log1p log2 pow rint \
         round sin sincos sinh sqrt tan tanh tgamma trunc";
     const OTHERS: &str = "min max swap replace center clamp distance distance_squared vec2 vec3 vec3a vec4 \
-        dvec2 dvec3 dvec4 ivec2 ivec3 uvec2 uvec3 repeat_with successors";
+        dvec2 dvec3 dvec4 ivec2 ivec3 uvec2 uvec3 once repeat repeat_with successors";
     OF_LIBM.split(' ').any(|it| matches!(name.strip_prefix(it), Some("" | "f")))
         || OTHERS.split(' ').any(|it| it == name)
 }
@@ -153,7 +156,9 @@ impl Lowering<'_> {
         span: Span,
     ) -> Slot {
         let (runtime, name) = (self.runtime(span), self.declare_slot(span, quote!(Slot)));
-        let mut fact = quote_spanned!(span=> #name.callee());
+        let answer =
+            Ident::new(if method == Some(Method::Collect) { "collecting" } else { "callee" }, span);
+        let mut fact = quote_spanned!(span=> #name.#answer());
         if method.is_none_or(|it| {
             it.may(&[Effect::Converts, Effect::Constant])
                 || matches!(it, Method::Sum | Method::Product)
@@ -234,8 +239,7 @@ impl Lowering<'_> {
             || owner.is_some_and(|owner| {
                 is_capitalised(owner)
                     || Scalar::named(owner).is_some()
-                    || owner == "f16"
-                    || owner == "bf16"
+                    || ["f16", "bf16", "i128", "u128"].contains(&owner)
             });
         let nullary = call.args.is_empty() && associated;
         match (owner, name.as_str()) {
@@ -248,11 +252,20 @@ impl Lowering<'_> {
                 *expr = syn::parse_quote_spanned!(span=> ((#first) #symbol (#second)));
                 self.expr(expr).kind
             }
+            (Some("Neg"), "neg") if path.qself.is_none() && call.args.len() == 1 => {
+                let proof =
+                    quote!(let _ = [<i8 as ::core::ops::Neg>::neg; 0].into_iter().chain([#path]););
+                self.questions.typed.extend(self.among_items(proof));
+                let operand = &call.args[0];
+                *expr = syn::parse_quote_spanned!(span=> (-(#operand)));
+                self.expr(expr).kind
+            }
             (None | Some("mem"), "size_of" | "align_of") | (Some("num_traits"), "zero" | "one")
                 if call.args.is_empty() =>
             {
                 self.by_path(expr, name, None, span)
             }
+            (Some("Vec"), "new" | "with_capacity") => self.new_vector(expr, name, span),
             // Such as `T::PI()`.
             _ if nullary && is_capitalised(name) => self.by_path(expr, name, None, span),
             _ if is_capitalised(name) => {
@@ -277,7 +290,7 @@ impl Lowering<'_> {
             (Some("cmp"), "min" | "max")
             | (Some("mem"), "swap" | "replace" | "take")
             | (Some("ptr"), "eq")
-            | (Some("iter"), "repeat_with" | "successors")
+            | (Some("iter"), "once" | "repeat" | "repeat_n" | "repeat_with" | "successors")
             | (None | Some("iter"), "zip")
             | (None | Some("array"), "from_fn") => {
                 let args = match name.as_str() {
@@ -341,7 +354,7 @@ impl Lowering<'_> {
         let is_vector =
             |arg: &ir::Expr| matches!(&arg.kind, Kind::Borrow(place, _) if self.is_vector(place));
         match standard(name)? {
-            Method::MemSwap if args.iter().all(is_vector) => Some(Method::SwapWithSlice),
+            Method::MemSwap if args.iter().all(is_vector) => Some(Method::SwapVectors),
             other => Some(other),
         }
     }

@@ -10,7 +10,7 @@ use proc_macro2::Span;
 use quote::{quote, quote_spanned};
 use syn::{Expr, Item, Lifetime, Stmt, UseTree};
 
-/// The names that a `const` or `use` item declares.
+/// The names that a `const`, `static` or `use` item declares.
 fn declared(item: &Stmt) -> Vec<syn::Ident> {
     fn used(tree: &UseTree) -> Vec<syn::Ident> {
         match tree {
@@ -23,6 +23,7 @@ fn declared(item: &Stmt) -> Vec<syn::Ident> {
     }
     match item {
         Stmt::Item(Item::Const(it)) => vec![it.ident.clone()],
+        Stmt::Item(Item::Static(it)) => vec![it.ident.clone()],
         Stmt::Item(Item::Use(it)) => used(&it.tree),
         _ => Vec::new(),
     }
@@ -41,7 +42,12 @@ impl Lowering<'_> {
     pub(super) fn enter_items(&mut self, statements: &[Stmt]) -> usize {
         let items: Vec<_> = statements
             .iter()
-            .filter(|it| matches!(it, Stmt::Item(Item::Const(_) | Item::Use(_) | Item::Type(_))))
+            .filter(|it| {
+                matches!(
+                    it,
+                    Stmt::Item(Item::Const(_) | Item::Static(_) | Item::Use(_) | Item::Type(_))
+                )
+            })
             .collect();
         // A variable from outside the block would hide what the item names, where rustc has the item.
         for item in &items {
@@ -80,7 +86,9 @@ impl Lowering<'_> {
             match statement {
                 Stmt::Local(local) => lowered.push(self.local(local)),
                 Stmt::Expr(expr, _) => lowered.push(self.expr(expr)),
-                Stmt::Item(Item::Const(_) | Item::Use(_) | Item::Type(_)) => continue,
+                Stmt::Item(
+                    Item::Const(_) | Item::Static(_) | Item::Use(_) | Item::Type(_) | Item::Fn(_),
+                ) => continue,
                 other => {
                     self.refuse(&*other, "an item", "declare it outside");
                     continue;
@@ -334,19 +342,6 @@ impl Lowering<'_> {
         if let Kind::Range { inclusive: true, .. } = head.kind {
             let runtime = self.runtime(Span::call_site());
             self.edit(Edition::Cores, written, |range| quote!(#runtime::counted(#range)));
-        }
-    }
-
-    /// Whether `expr` is a private vector, and not a reference to one.
-    pub(super) fn is_vector(&self, expr: &ir::Expr) -> bool {
-        match &expr.kind {
-            Kind::Scratch(_) => true,
-            Kind::Local(local) => self.vectors.contains(local),
-            _ if let Some((method, [from])) = expr.as_call() => {
-                matches!(method, Method::ToVec | Method::Collect)
-                    || method == Method::Clone && self.is_vector(from)
-            }
-            _ => false,
         }
     }
 

@@ -173,9 +173,7 @@ impl Lowering<'_> {
             Expr::Tuple(tuple) => {
                 Kind::Tuple(tuple.elems.iter_mut().map(|item| self.hinted(item, hint)).collect())
             }
-            Expr::Array(array) if array.elems.is_empty() => {
-                self.refuse(array, "an empty array", "give it an element")
-            }
+
             Expr::Array(array) => {
                 Kind::Array(array.elems.iter_mut().map(|item| self.hinted(item, hint)).collect())
             }
@@ -226,22 +224,22 @@ impl Lowering<'_> {
                 return self.refuse(
                     literal,
                     "text",
-                    "kernels have numbers only; a byte such as `b'a'` is one",
+                    "kernels have numbers only; use bytes, such as `b'a'` and `b\"text\"`",
                 );
             }
         };
         let digits = format!("{}{digits}", if negative { "-" } else { "" });
         let typed = match Scalar::named(suffix) {
             Some(scalar) => Typed::Known(scalar),
-            None if suffix.is_empty() => typed(self, float),
+            None if matches!(suffix, "" | "i128" | "u128") => typed(self, float),
             None => {
-                return self.refuse(literal, &format!("`{suffix}`"), "numbers have up to 64 bits");
+                return self.refuse(literal, &format!("`{suffix}`"), "floats are `f32` or `f64`");
             }
         };
-        match digits.parse() {
+        match digits.parse().or_else(|_| digits.parse().map(u128::cast_signed)) {
             _ if float => Kind::Float(digits, typed),
             Ok(value) => Kind::Integer(value, typed),
-            Err(_) => self.refuse(literal, "a number this large", "numbers have up to 64 bits"),
+            Err(_) => self.refuse(literal, "a number this large", "integers have up to 128 bits"),
         }
     }
 
@@ -256,6 +254,17 @@ impl Lowering<'_> {
                 self.fact(quote_spanned!(span=> #runtime::text(#expr))),
             );
         }
+        let hint = match signed_literal(expr) {
+            Some((_, Lit::ByteStr(text))) => {
+                let byte = |byte: u8| {
+                    self.node(Kind::Integer(byte.into(), Typed::Known(Scalar::U8)), span)
+                };
+                let bytes = Kind::Array(text.value().into_iter().map(byte).collect());
+                return Kind::Borrow(Box::new(self.node(bytes, span)), false);
+            }
+            Some((_, Lit::Int(it))) if !it.suffix().is_empty() => Hint::Nothing,
+            _ => hint,
+        };
         self.number(&expr.clone(), |this, float| match hint {
             Hint::Subscript if float => Typed::Asked(this.tie(expr, span, "ty")),
             Hint::Subscript => Typed::Subscript,
@@ -331,7 +340,8 @@ impl Lowering<'_> {
                     Expr::Infer(_) => ir::Expr::default(),
                     place => self.expr(place),
                 };
-                return Kind::Assign(Box::new([place, self.expr(&mut assign.right)]));
+                let value = self.expr(&mut assign.right);
+                return self.assignment(place, value);
             }
             Expr::Binary(binary) => binary,
             _ => return Kind::Unit,

@@ -209,7 +209,7 @@ impl Lowering<'_> {
         let Expr::Path(path) = &*call.func else { return None };
         let name = path.path.segments.last()?.ident.to_string();
         let method = match name.strip_prefix(OWN_ZIP)? {
-            "from" => Method::IntoIter,
+            "from" | "line" => Method::IntoIter,
             "indexed" => Method::ZipIndexed,
             "len" => Method::Len,
             _ => Method::ZipExact,

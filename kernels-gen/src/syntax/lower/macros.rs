@@ -68,15 +68,7 @@ impl Lowering<'_> {
             "__offload_ordered" => call.parse_body().map(|holds| self.ordered(expr, holds, span)),
             _ if let Some(own) = name.strip_prefix("__offload_") => self.own_macro(expr, &call, own, span),
             "cfg" => Ok(self.constant(expr, "cfg", span, false)),
-            "vec" => call.parse_body_with(|input: ParseStream| {
-                let (mut value, _, mut len): (Expr, Token![;], Expr) = (input.parse()?, input.parse()?, input.parse()?);
-                let parts = Box::new([self.expr(&mut value), self.expr(&mut len)]);
-                if self.is_vector(&parts[0]) {
-                    self.refuse(&call, "a vector of vectors", "write `vec![value; rows * columns]`, or `vec![[value; N]; rows]`");
-                }
-                *expr = Expr::Verbatim(quote_spanned!(span=> ::std::vec![#value; #len]));
-                Ok(Kind::Scratch(parts))
-            }),
+            "vec" => self.vector_macro(expr, &call, span),
             // Those of `nalgebra`.
             "vector" | "point" => call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).map(|parts| {
                 let (runtime, len) = (self.runtime(span), parts.len());
@@ -103,17 +95,12 @@ impl Lowering<'_> {
                 .parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)
                 .and_then(|args| self.assertion(expr, &name, args.into_iter().collect(), span)),
             _ => {
-                let help = "the macros that work here are `assert!`, `panic!` and their kin, `matches!`, `cfg!` and `vec![value; n]`";
+                let help = "the macros that work here are `assert!`, `panic!` and their kin, `matches!`, `cfg!` and `vec!`";
                 return self.refuse(&call.path, &format!("`{name}!`"), help);
             }
         };
         lowered.unwrap_or_else(|_| {
-            let help = if name == "vec" {
-                "write `vec![value; n]`, or a fixed array"
-            } else {
-                "write it in its usual form"
-            };
-            self.refuse(&call, &format!("this form of `{name}!`"), help)
+            self.refuse(&call, &format!("this form of `{name}!`"), "write it in its usual form")
         })
     }
 

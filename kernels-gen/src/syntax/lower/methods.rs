@@ -15,12 +15,12 @@ use syn::{
     Expr, Token, ext::IdentExt, parse_quote_spanned, punctuated::Punctuated, spanned::Spanned,
 };
 
-/// Whether `expr` is `iter::successors(..)` or `iter::repeat_with(..)`, or an adaptor of one.
+/// Whether `expr` is a call such as `iter::successors(..)`, or an adaptor of one.
 fn is_generated(expr: &Expr) -> bool {
     match bare(expr) {
         Expr::Call(call) if let Expr::Path(function) = bare(&call.func) => {
             let names: Vec<_> = function.path.segments.iter().map(|it| &it.ident).collect();
-            matches!(names[..], [.., module, name] if module == "iter" && (name == "successors" || name == "repeat_with"))
+            matches!(names[..], [.., module, name] if module == "iter" && ["once", "repeat", "repeat_n", "repeat_with", "successors"].iter().any(|it| name == it))
         }
         Expr::MethodCall(call) => {
             let method = Method::named(&call.method.to_string());
@@ -46,7 +46,7 @@ impl Lowering<'_> {
             ) => 1,
             Some(
                 Map | MapOr | MapOrElse | MapErr | Mapv | MapvInplace | ForEach | All | Any
-                | FromFn | AndThen | IsSomeAnd,
+                | FromFn | MapWhile | Retain | AndThen | IsSomeAnd,
             ) => 1,
             Some(
                 IsNoneOr | Filter | FilterMap | FlatMap | FindMap | Position | MinByKey | MaxByKey,
@@ -80,6 +80,12 @@ impl Lowering<'_> {
         let Expr::MethodCall(call) = expr else { return Kind::Unit };
         if let Some(push) = self.push(call) {
             return push;
+        }
+        if let Some((rewritten, proof)) =
+            crate::syntax::chains::inner_zip(call, &self.runtime(span))
+        {
+            self.questions.typed.extend(self.among_items(proof));
+            *call = rewritten;
         }
         let name = call.method.unraw().to_string();
         let (method, on_iterator) = (Method::named(&name), is_iterator(&call.receiver));

@@ -25,6 +25,7 @@ mod proofs;
 mod stretches;
 mod updates;
 mod variants;
+mod vectors;
 
 pub(super) use calls::operator_function;
 pub use choices::{Choice, Outcome};

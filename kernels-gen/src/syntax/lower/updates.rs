@@ -218,19 +218,7 @@ impl Lowering<'_> {
         if call.method != "push" || call.args.len() != 1 {
             return None;
         }
-        let Some(path) =
-            FieldPath::exactly(&call.receiver).filter(|path| self.is_from_outside(path))
-        else {
-            // Anything else may have a routine of this name.
-            let local = FieldPath::exactly(&call.receiver).and_then(|path| self.lookup(&path.root));
-            local.filter(|local| self.vectors.contains(local))?;
-            let help = "a private vector has a fixed length: make it with `vec![value; n]`";
-            return Some(self.refuse(
-                &call.method,
-                "`push` to anything but a vector named in `append`",
-                help,
-            ));
-        };
+        let path = FieldPath::exactly(&call.receiver).filter(|path| self.is_from_outside(path))?;
         let value = self.boxed(&mut call.args[0]);
         let Some(at) = self.roles.appended.iter().position(|named| *named == path) else {
             let problem = format!("every iteration of this loop can push to `{path}`");

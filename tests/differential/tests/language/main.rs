@@ -8,6 +8,7 @@
 mod arrays;
 mod bodies;
 mod clauses;
+mod collections;
 mod field_views;
 mod grouping;
 mod heads;
