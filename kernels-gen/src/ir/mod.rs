@@ -30,6 +30,8 @@ pub struct Unit {
     pub lines: Vec<u32>,
     /// A routine's parameters.
     pub parameters: Vec<(Pat, Passing)>,
+    /// For a routine that may call itself, the fact that may give the type of its result.
+    pub result: Option<Slot>,
     /// For each position that is subscripted, dereferenced or has a field taken, the fact that gives
     /// its type. The type decides whether that calls a routine.
     pub bases: Vec<Option<Slot>>,

@@ -1,6 +1,6 @@
 //! Calls: routines and closures are inlined, and built-ins go to the code for their receiver.
 
-use super::{Closure, Frame, Linked, Linker, impls::routine, values::Value};
+use super::{Closure, Frame, Instance, Linked, Linker, impls::routine, values::Value};
 use crate::{
     builtins::{Effect, Method as M, Owner},
     ir::{self, Describe, Fact, Kind, Passing, Slot, Trait},
@@ -26,16 +26,16 @@ impl<'a> Linker<'a> {
     }
 
     /// Inlines a routine whose arguments have been evaluated.
-    pub(super) fn enter(&mut self, describe: Describe, args: Vec<Value>) -> Linked {
-        let instance = self.instance(describe);
+    pub(super) fn expand(&mut self, instance: &'a Instance, args: Vec<Value>) -> Linked {
         let unit = &instance.unit;
         if instance.description.is_hidden {
             return self.refuse(format!("an inherent method hides the trait's routine `{}`; mark that one `#[offload(routine)]` too, or rename it", unit.name));
         }
-        if self.calls.iter().any(|outer| std::ptr::eq(*outer, instance))
-            || self.calls.len() >= DEEPEST_CALLS
-        {
-            return self.refuse(format!("`{}` is recursive, or calls nest more than {DEEPEST_CALLS} deep, and a kernel has no call stack; write it as a loop", unit.name));
+        if self.calls.len() >= DEEPEST_CALLS {
+            return self.refuse(format!(
+                "calls nest more than {DEEPEST_CALLS} deep at `{}`; merge some of the routines",
+                unit.name
+            ));
         }
         self.frames.push(Frame { instance, locals: vec![None; unit.locals.len()] });
         let caller = std::mem::replace(&mut self.frame, self.frames.len() - 1);

@@ -132,6 +132,9 @@ impl Linker<'_> {
         self.within(&mut stmts, |this| {
             this.each(iter, "", UNNAMED, None, &mut |this, item, _| step(this, &mut result, item))
         })?;
+        if !typed && self.lacks_a_result() {
+            return Err(Stop::Diverged);
+        }
         if !typed {
             return self.refuse(format!("this `{name}` never gets an item"));
         }

@@ -147,7 +147,7 @@ impl Value {
     }
 
     /// Whether `value` can be stored in this form of a join.
-    fn takes(&self, value: &Self) -> bool {
+    pub(super) fn takes(&self, value: &Self) -> bool {
         match (self, value) {
             (Self::Data(_) | Self::Nothing(_), Self::Nothing(_))
             | (Self::Range(..), Self::Range(..)) => true,

@@ -26,6 +26,7 @@ mod integers;
 mod iterators;
 mod joins;
 mod layouts;
+mod lessons;
 mod ndarrays;
 mod nest;
 mod numbers;
@@ -36,10 +37,12 @@ mod owned;
 mod passed_over;
 mod patterns;
 mod places;
+mod recursion;
 mod refusals;
 mod regrouping;
 mod remote;
 mod results;
+mod resumption;
 mod roots;
 mod selections;
 mod sequences;
@@ -66,6 +69,7 @@ use crate::{
     types::{Scalar, Shape, Ty},
 };
 use joins::Join;
+use lessons::Lessons;
 use std::{
     collections::{HashMap, HashSet},
     rc::Rc,
@@ -99,21 +103,6 @@ enum Stop {
     /// It has added to its [`Lessons`]: link again.
     Again,
     Refusal(Refusal),
-}
-
-/// What earlier attempts to link a loop have found that it needs.
-#[derive(Default)]
-struct Lessons {
-    /// Whether the arrays bring their strides on the host too.
-    host_strides: bool,
-    /// The lines whose new arrays must be stored, and cannot be formulas.
-    stored: Vec<u32>,
-    /// The lines whose new vectors change their length.
-    growing: Vec<u32>,
-    /// The values in tables that it writes, each by its table's input and its part of a descriptor.
-    columns: Vec<(usize, usize)>,
-    /// The variables of patterns that are written through, and so are references and no copies.
-    references: Vec<patterns::Binding>,
 }
 
 /// Why a loop has no kernel.
@@ -208,6 +197,9 @@ struct Linker<'a> {
     states: Vec<VarId>,
     vectors: Vec<vectors::Vector>,
     capacities: Vec<capacities::Capacity>,
+    recursions: Vec<recursion::Recursion>,
+    /// Whether a recursion may outgrow its stack.
+    has_stack: bool,
 }
 
 /// Links the loop that `describe` describes, for captures of these shapes.
@@ -284,6 +276,8 @@ impl<'a> Linker<'a> {
             states: Vec::new(),
             vectors: Vec::new(),
             capacities: Vec::new(),
+            recursions: Vec::new(),
+            has_stack: false,
         }
     }
 

@@ -2,7 +2,6 @@
 
 pub(crate) mod hiding;
 mod operators;
-mod recursion;
 mod signatures;
 mod subscripts;
 mod traits;
@@ -20,7 +19,6 @@ use offload_kernels_gen::{
 };
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, quote};
-use recursion::Home;
 use signatures::has_built_in_name;
 use syn::{
     Attribute, Block, FnArg, ImplItem, Item, Signature, Visibility, ext::IdentExt, parse_quote,
@@ -214,7 +212,6 @@ fn member(
 
 /// The sibling of a function that stands in an inherent `impl`.
 pub(crate) fn of_member(function: &mut syn::ImplItemFn, errors: &mut Errors) -> TokenStream {
-    recursion::refuse(&function.sig, &function.block, Home::InherentImpl, errors);
     member(function, &quote!(false), errors)
 }
 
@@ -266,9 +263,8 @@ fn mark_module(items: &mut [Item], traits: &mut Vec<Ident>) {
     let is_free = |attributes: &[Attribute]| {
         !attributes.iter().any(|it| Directive::is(it) || it.path().is_ident("test"))
     };
-    let is_routine = |signature: &Signature, body: &Block, home: Option<Home>| {
+    let is_routine = |signature: &Signature, body: &Block| {
         let mut errors = Errors::default();
-        home.into_iter().for_each(|home| recursion::refuse(signature, body, home, &mut errors));
         describer(&with_named_types(signature), &mut body.clone(), &quote!(false), &mut errors);
         errors.count() == 0
     };
@@ -281,9 +277,7 @@ fn mark_module(items: &mut [Item], traits: &mut Vec<Ident>) {
     let directive: Attribute = parse_quote!(#[#krate::offload(routine)]);
     for item in items {
         match item {
-            Item::Fn(it)
-                if is_free(&it.attrs) && is_routine(&it.sig, &it.block, Some(Home::Module)) =>
-            {
+            Item::Fn(it) if is_free(&it.attrs) && is_routine(&it.sig, &it.block) => {
                 it.attrs.push(directive.clone())
             }
             Item::Trait(it) if is_free(&it.attrs) => it.attrs.push(directive.clone()),
@@ -293,9 +287,10 @@ fn mark_module(items: &mut [Item], traits: &mut Vec<Ident>) {
             Item::Impl(it) if !is_free(&it.attrs) => {}
             Item::Impl(block) if let Some((_, path, _)) = &block.trait_ => {
                 let is_own = path.segments.last().is_some_and(|last| traits.contains(&last.ident));
-                let are_routines = block.items.iter().all(
-                    |it| !matches!(it, ImplItem::Fn(it) if !is_routine(&it.sig, &it.block, None)),
-                );
+                let are_routines = block
+                    .items
+                    .iter()
+                    .all(|it| !matches!(it, ImplItem::Fn(it) if !is_routine(&it.sig, &it.block)));
                 if is_own
                     || operators::is_standard(block)
                         && are_routines
@@ -306,10 +301,7 @@ fn mark_module(items: &mut [Item], traits: &mut Vec<Ident>) {
             }
             Item::Impl(block) => {
                 let siblings = block.items.iter_mut().filter_map(|item| match item {
-                    ImplItem::Fn(it)
-                        if is_free(&it.attrs)
-                            && is_routine(&it.sig, &it.block, Some(Home::InherentImpl)) =>
-                    {
+                    ImplItem::Fn(it) if is_free(&it.attrs) && is_routine(&it.sig, &it.block) => {
                         Some(of_member(it, &mut Errors::default()))
                     }
                     _ => None,
@@ -328,13 +320,11 @@ pub(crate) fn expand(item: &mut Item, errors: &mut Errors) -> TokenStream {
         Item::Fn(function)
             if mentions(function.sig.to_token_stream(), &|it| it == "self" || it == "Self") =>
         {
-            recursion::refuse(&function.sig, &function.block, Home::InherentImpl, errors);
             let signature = of_method(&function.sig);
             let describer = describer(&signature, &mut function.block, &quote!(false), errors);
             return sibling(&signature, &function.vis, Answer::Routine(describer), false);
         }
         Item::Fn(function) => {
-            recursion::refuse(&function.sig, &function.block, Home::Module, errors);
             return companion(function, quote!(::core::marker::PhantomData::<Self>), errors);
         }
         Item::Impl(block) if operators::is_standard(block) => {

@@ -78,6 +78,22 @@ pub fn plain_data_ty<T: Capture>(
         .map_or(Ty::opaque(type_name::<T>()), |fields| record_ty::<T>(name, fields, offsets, impls))
 }
 
+/// The struct `T`, which borrows values, within a kernel. It holds copies of those, and never crosses to the host.
+pub fn borrowing_ty<T>(
+    name: &'static str,
+    fields: Vec<(&'static str, Ty)>,
+    impls: fn() -> Vec<Impl>,
+) -> Ty {
+    let layout = Layout::of_c(fields.iter().map(|it| &it.1));
+    Ty::Record(Arc::new(Record {
+        name,
+        path: type_name::<T>(),
+        fields,
+        layout,
+        impls: Impls(impls),
+    }))
+}
+
 /// So many zeros, which stay for good.
 fn zeros(bytes: usize) -> *const u8 {
     static ZEROS: Mutex<&[u8]> = Mutex::new(&[]);

@@ -56,18 +56,4 @@ fn calls_a_refused_routine(a: &mut [f32]) {
     }
 }
 
-#[offload(routine)]
-fn factorial(n: u64) -> u64 {
-    if n == 0 { 1 } else { n * factorial(n - 1) } //~ calls itself
-}
-
-struct Ray(f64);
-
-#[offload(routine)]
-impl Ray {
-    fn bounces(&self, depth: u32) -> f64 {
-        if depth == 0 { self.0 } else { self.bounces(depth - 1) } //~ calls itself
-    }
-}
-
 fn main() {}

@@ -335,6 +335,14 @@ pub fn lower_routine(
     let mut body = body.clone();
     lowering.unit.body = lowering.block(&mut body, None);
     lowering.unit.name = signature.ident.to_string();
+    let is_own = |it: &ir::Expr| matches!(&it.kind, ir::Kind::Call { name, method: None, .. } if signature.ident == name);
+    if lowering.unit.body.any(&is_own) && !super::mentions(returns.clone(), &|it| it == "_") {
+        let (fact, slot) = lowering.slot(signature.ident.span(), quote!(Slot), |slot| {
+        quote!(#runtime::Fact::BuiltIn { result: #slot.made().ty(), owner: ::core::option::Option::None })
+    });
+        typed.extend(quote!(let _: #returns = #slot.tie(#runtime::any());));
+        lowering.unit.result = Some(fact);
+    }
     lowering.questions.typed.extend(quote!(#typed let _: #returns = #body;));
     super::rules::check_routine(&lowering.unit, &lowering.sources, lowering.errors);
     (lowering.unit, lowering.questions)

@@ -1,8 +1,8 @@
-//! Vectors that grow, iterators in variables, and integers of 128 bits.
+//! Vectors that grow, iterators in variables, recursion, and integers of 128 bits.
 
 use crate::inputs::integers;
 use ndarray::{Array2, Zip};
-use offload::{DeviceCopy, offload};
+use offload::{DeviceCopy, DeviceData, offload};
 use offload_differential::{agree, panics_under_every_schedule};
 use std::{iter, num::Wrapping};
 
@@ -176,4 +176,74 @@ fn wide_integers() {
         }
         out
     });
+}
+
+#[derive(Clone, Copy, DeviceData)]
+struct Visit<'a> {
+    node: &'a [usize; 2],
+    depth: i32,
+}
+
+#[offload(routine)]
+fn walk(tree: &[[usize; 2]], Visit { node, depth }: Visit, order: &mut Vec<i32>) -> i32 {
+    let children = node.iter().filter(|&&child| child != 0);
+    let below: i32 = children
+        .map(|&child| walk(tree, Visit { node: &tree[child], depth: depth + 1 }, order))
+        .sum();
+    order.push(depth);
+    order.len() as i32 + below
+}
+
+#[offload(routine)]
+fn quicksort(items: &mut [i32]) {
+    let Some(last) = items.len().checked_sub(1) else { return };
+    let mut less = 0;
+    for at in 0..=last {
+        if items[at] <= items[last] {
+            items.swap(less, at);
+            less += 1;
+        }
+    }
+    quicksort(&mut items[..less - 1]);
+    quicksort(&mut items[less..]);
+}
+
+#[offload(routine)]
+fn female(n: usize) -> usize {
+    if n == 0 { 1 } else { n - male(female(n - 1)) }
+}
+
+#[offload(routine)]
+fn male(n: usize) -> usize {
+    if n == 0 { 0 } else { n - female(male(n - 1)) }
+}
+
+#[offload]
+fn sequence(out: &mut [usize], first: usize) {
+    #[offload]
+    for (n, out) in out.iter_mut().enumerate() {
+        *out = female(first + n);
+    }
+}
+
+#[test]
+#[offload]
+fn recursion() {
+    agree(|| {
+        let tree: Vec<_> = (0..40)
+            .map(|at| [2 * at + 1, 2 * at + 2].map(|it| if it < 40 { it } else { 0 }))
+            .collect();
+        let (numbers, mut out, mut counts) = (integers(50), vec![[0; 3]; 40], [0; 12]);
+        #[offload]
+        for i in 0..tree.len() {
+            let (mut order, mut items) = (vec![], [0; 7]);
+            let total = walk(&tree, Visit { node: &tree[i], depth: 0 }, &mut order);
+            items.copy_from_slice(&numbers[i..i + 7]);
+            quicksort(&mut items);
+            out[i] = [total, digest(&order), digest(&items)];
+        }
+        sequence(&mut counts, 0);
+        (out, counts)
+    });
+    panics_under_every_schedule("a kernel's stack", || sequence(&mut [0], 600));
 }

@@ -2,24 +2,6 @@
 use crate::failure;
 use offload::{Device, offload};
 
-#[offload(routine)]
-fn factorial(n: u64) -> u64 {
-    if n == 0 { 1 } else { n * factorial_before(n) }
-}
-
-#[offload(routine)]
-fn factorial_before(n: u64) -> u64 {
-    factorial(n - 1)
-}
-
-#[offload]
-fn recursive(out: &mut [u64]) {
-    #[offload]
-    for i in 0..out.len() {
-        out[i] = factorial(i as u64);
-    }
-}
-
 /// Each routine calls the next four times.
 macro_rules! fan_out {
     ($last:ident) => {
@@ -89,7 +71,6 @@ fn large_block(out: &mut [u64]) {
 
 pub(crate) fn main() {
     let of_the_compiler: [(fn(&mut [u64]), _); _] = [
-        (recursive, "`factorial` is recursive"),
         (a_billion_statements, "more than 200000 statements; split it"),
         (large_variable, "more than 262144 bytes; make the large arrays `vec!"),
         (large_block, "from 1 to 1024"),
