@@ -112,6 +112,18 @@ impl Spellings {
                 *expr = parse_quote!(#chain);
             }
             Expr::MethodCall(call) if self.is_in_body => serialise(call),
+            // That is how `ndarray` defines it.
+            Expr::MethodCall(call)
+                if call.method == "map_axis"
+                    && call.args.len() == 2
+                    && sources::rival("map_axis").is_none() =>
+            {
+                let (array, axis, function, runtime) =
+                    (&call.receiver, &call.args[0], &call.args[1], crate::runtime());
+                let attributes = call.attrs.clone();
+                *call = parse_quote_spanned!(call.method.span()=> #runtime::chains::Zip::from(#array.lanes(#axis)).map_collect(#function));
+                call.attrs = attributes;
+            }
             // Only a `Vec` and its kin have this `append`.
             Expr::MethodCall(call)
                 if (call.method == "extend" || call.method == "par_extend")

@@ -4,8 +4,8 @@ pub use crate::{
     capture::{
         Behind, BehindPointer, Bytes, Capture, Captured, Collect, Collector, Described, Held,
         HostOnlyField, InParts, Moved, Object, Offer, Open, Parts, Place, Pointer, Registered,
-        RegisteredData, Remote, Spot, StackCopy, VariantLayout, array_ty, borrowing_ty,
-        collect_absent, data_shape, derived, enum_ty, holds, nearby, plain_data_ty, plain_enum_ty,
+        RegisteredData, Remote, Spot, StackCopy, VariantLayout, array_ty, collect_absent,
+        data_shape, derived, enum_ty, holds, local_ty, nearby, plain_data_ty, plain_enum_ty,
         record_like_c, record_ty, register, same_type, specimen, text, ty_or_opaque, value_ty,
         with_drop, within,
     },

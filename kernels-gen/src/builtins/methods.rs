@@ -212,7 +212,7 @@ methods! {
     ToVec => (Slice | Array: Shared Sweeps)
     Fill => (Slice | Array: Mutable Sweeps)
     Mapv Mean Pow2 Std Var => (Array: Shared Sweeps)
-    ToOwned => (ArrayHeader | Array: Shared Sweeps)
+    ToOwned => (Slice | ArrayHeader | Array: Shared Sweeps)
     Assign MapInplace MapvInplace ScaledAdd => (Array: Mutable Sweeps)
     Dot => (Factor: Shared Sweeps)
     Iter => (Slice | Array: Shared Iterates)
@@ -235,13 +235,13 @@ methods! {
     Zip => (Iterator: Value Adapts, Option: Value Computes)
     Chain Cycle FilterMap FlatMap Inspect MapWhile Peekable Scan SkipWhile TakeWhile => (Iterator: Value Streams)
     Filter Flatten => (Iterator: Value Streams, Option: Value Computes)
-    All Any Find FindMap Next Nth Position Rfind Rposition => (Iterator: Mutable Searches)
+    All Any Find FindMap Next Nth Position Rfind Rposition TryFold => (Iterator: Mutable Searches)
     Collect Count MaxBy MaxByKey MinBy MinByKey Reduce Rfold => (Iterator: Value Consumes)
     Fold ForEach Product Sum => (Iterator: Value Consumes, Array: Shared Sweeps)
 
     // Free functions, which have no owner.
     FromFn MemReplace MemSwap MemTake PtrEq Once Repeat RepeatN RepeatWith Successors ZipExact ZipIndexed => ()
-    NewVector AssignVector SwapVectors => ()
+    NewVector AssignVector SwapVectors Zeros => ()
 }
 
 static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {

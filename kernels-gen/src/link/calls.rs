@@ -120,6 +120,9 @@ impl<'a> Linker<'a> {
                 self.new_vector(self.ty(element)?, args)
             }
             (_, Some(M::SwapVectors)) => self.swap_vectors(args),
+            (_, Some(M::Zeros)) if let Some(element) = callee => {
+                self.zeros(self.ty(element)?, &args[0])
+            }
             (_, Some(M::AssignVector)) => self.assign_vector(args),
             (_, Some(method)) => self.built_in(method, fact, args),
             (_, None) => {

@@ -13,8 +13,8 @@ use std::collections::HashMap;
 
 /// How many elements a vector can gain in loops of an unknown length.
 const ALLOWANCE: usize = 512;
-/// How many it can start with, if an array element decides that.
-const FIRST_ALLOWANCE: usize = 4096;
+/// How many it can start with, if an array element decides that: in general, and for rows times columns.
+const FIRST_ALLOWANCE: (usize, usize) = (1 << 12, 1 << 16);
 /// The most bytes that it can gain without `with_capacity`.
 const MOST_GAINED_BYTES: usize = 1 << 20;
 /// The most nodes of an expression for a number of elements.
@@ -100,7 +100,17 @@ impl Definitions {
     /// What stands for the first length of a vector, if the analysis would not know that.
     fn estimate(&self, len: &Expr, most: usize) -> Option<Expr> {
         match self.is_data(len, &mut { LARGEST_BOUND }) {
-            true => Some(Expr::usize(FIRST_ALLOWANCE.min(most))),
+            true => {
+                let product = len.as_var().and_then(|var| self.values.get(&var)).unwrap_or(len);
+                let allowance = if product.op == Op::Binary(Binary::Mul)
+                    && product.args.iter().all(|it| it.constant().is_none())
+                {
+                    FIRST_ALLOWANCE.1
+                } else {
+                    FIRST_ALLOWANCE.0
+                };
+                Some(Expr::usize(allowance.min(most)))
+            }
             false => self.at_most(len, &mut { LARGEST_BOUND }),
         }
     }

@@ -57,6 +57,7 @@ impl Linker<'_> {
                 let view = self.vector(first.ty.clone(), count);
                 self.fill(&view, &mut item).map(|_| Value::View(view))
             }
+            M::TryFold => self.try_fold(&iter, args),
             M::Rfold => {
                 let iter = self.backwards(iter)?;
                 self.consume(M::Fold, iter, args, result)

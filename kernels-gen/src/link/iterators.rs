@@ -7,7 +7,7 @@ use super::{
     values::{Value, View},
 };
 use crate::{
-    builtins::{Intrinsic, Method as M},
+    builtins::Intrinsic,
     ir::{self, Binary, Reduce},
     program::{Expr, For, Label, Stmt},
     types::{Scalar, Ty},
@@ -174,7 +174,10 @@ impl<'a> Linker<'a> {
             Value::Data(own) if let Some(next) = routine(&own.ty, ir::Trait::Next) => {
                 Ok(Iter::Own(own, next))
             }
-            // A type that derefs to an array has an `IntoIterator` of its own.
+            option if self.sharing.is_in_body() && let Some((present, item)) = option.as_option() => {
+Ok(Iter::Same(item, self.keep("count", present.cast(Scalar::Usize))))
+}
+// A type that derefs to an array has an `IntoIterator` of its own.
             other if other.as_view().is_none() => self.refuse(
                 "a kernel cannot iterate over this value; iterate over an array in it, or mark its `Iterator` with `#[offload(routine)]`",
             ),
@@ -351,70 +354,6 @@ impl<'a> Linker<'a> {
         let it = For { vector, ..For::new(exit.label, var, [start, end], body) };
         self.emit(Stmt::For(Box::new(it)));
         Ok(())
-    }
-
-    pub(super) fn iterator_method(
-        &mut self,
-        name: M,
-        receiver: &Value,
-        args: &[Value],
-        result: Option<&Ty>,
-    ) -> Linked {
-        if let (M::Contains, Value::Range(start, end, inclusive)) = (name, receiver) {
-            let value = self.share("value", self.data(&args[0])?);
-            let above =
-                start.as_ref().map_or(Expr::bool(true), |start| start.binary(Binary::Le, &value));
-            let below = end.as_ref().map_or(Expr::bool(true), |end| {
-                value.binary(if *inclusive { Binary::Le } else { Binary::Lt }, end)
-            });
-            return Ok(Value::Data(above.and(&below)));
-        }
-        if let (M::Start | M::End, Value::Range(..)) = (name, receiver) {
-            return self.member(receiver, name.name());
-        }
-        let mut inner = Box::new(self.iterator(receiver.clone())?);
-        // The closure of a `map` runs for the items that are passed over too, and may draw random numbers.
-        if matches!(name, M::Skip | M::StepBy | M::Nth) && inner.maps() && self.sharing.is_in_body()
-        {
-            inner = Box::new(Iter::Sifted(inner, Sieve::All, Value::UNIT));
-        }
-        let mut number = || Ok(self.keep(name.name(), self.data(&args[0])?));
-        Ok(Value::Iter(Box::new(match name {
-            M::Enumerate => Iter::Enumerate(inner),
-            M::Rev => self.backwards(*inner)?,
-            M::Copied => Iter::Copied(inner),
-            M::Cloned => Iter::Cloned(inner),
-            M::Skip => Iter::Skip(inner, number()?),
-            M::Take => Iter::Take(inner, number()?),
-            M::StepBy => {
-                let step = number()?;
-                self.check(
-                    step.binary(Binary::Ne, &Expr::usize(0)),
-                    "assertion failed: step != 0",
-                    &[],
-                );
-                Iter::StepBy(inner, step)
-            }
-            M::Zip => self.zipped(inner, &args[0])?,
-            M::Scan => Iter::Scan(inner, self.first_state(&args[0])?, args[1].clone()),
-            M::Map => Iter::Map(inner, args[0].clone()),
-            M::Chain => Iter::Chain(inner, Box::new(self.iterator(args[0].clone())?)),
-            M::Flatten => Iter::Flatten(inner),
-            M::FlatMap | M::FilterMap => Iter::Flatten(Box::new(Iter::Map(inner, args[0].clone()))),
-            M::Filter => Iter::Sifted(inner, Sieve::Filter, args[0].clone()),
-            M::TakeWhile => Iter::Sifted(inner, Sieve::TakeWhile, args[0].clone()),
-            M::SkipWhile => Iter::Sifted(inner, Sieve::SkipWhile, args[0].clone()),
-            M::MapWhile => Iter::Sifted(inner, Sieve::MapWhile, args[0].clone()),
-            M::Inspect => Iter::Sifted(inner, Sieve::Inspect, args[0].clone()),
-            M::Peekable => *inner,
-            M::Cycle => self.count(&inner).map(|_| Iter::Cycle(inner))?,
-            M::Remainder => return self.remainder(&inner),
-            M::Len => return self.count(&inner).map(Value::Data),
-            M::IsEmpty => {
-                return Ok(Value::Data(self.count(&inner)?.binary(Binary::Eq, &Expr::usize(0))));
-            }
-            _ => return self.consume(name, *inner, args, result),
-        })))
     }
 
     /// The variables that a `vector` loop reduces, unless it stands inside another.

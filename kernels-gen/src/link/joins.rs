@@ -63,6 +63,7 @@ impl View {
             Store::Either(first, sides) => {
                 Store::Either(with(first), Rc::new(sides.each_ref().map(|it| it.rewritten(with))))
             }
+            Store::Rows(flat, width) => Store::Rows(flat.rewritten(with).into(), with(width)),
             Store::Owned(it) => Store::Owned(Rc::new(it.rewritten(with))),
             Store::List(items) => Store::List(items.iter().map(|it| it.rewritten(with)).collect()),
         };

@@ -4,6 +4,7 @@
 //! leave no trace in the program, so that every access names its array and the analysis sees
 //! through every call.
 
+mod adaptors;
 mod atomics;
 mod bisection;
 mod calls;
@@ -198,8 +199,8 @@ struct Linker<'a> {
     vectors: Vec<vectors::Vector>,
     capacities: Vec<capacities::Capacity>,
     recursions: Vec<recursion::Recursion>,
-    /// Whether a recursion may outgrow its stack.
-    has_stack: bool,
+    /// Whether it has a check that the serial loop has not, such as that of a stack.
+    may_stop_short: bool,
 }
 
 /// Links the loop that `describe` describes, for captures of these shapes.
@@ -277,7 +278,7 @@ impl<'a> Linker<'a> {
             vectors: Vec::new(),
             capacities: Vec::new(),
             recursions: Vec::new(),
-            has_stack: false,
+            may_stop_short: false,
         }
     }
 

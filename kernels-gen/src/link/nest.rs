@@ -155,7 +155,7 @@ impl<'a> Linker<'a> {
         self.review_states()?;
         let meets_nan = self.guard_against_nan();
         self.order_ties()?;
-        self.review_host_code(meets_nan || may_outgrow || self.has_stack)?;
+        self.review_host_code(meets_nan || may_outgrow || self.may_stop_short)?;
         self.narrow_copies();
         self.add_witnesses();
         self.peel_guard();

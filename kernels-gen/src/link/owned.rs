@@ -6,10 +6,12 @@
 
 use super::{
     Linked, Linker, Stop,
+    impls::parts,
     layouts::{Layout, same},
     values::{Store, Value, View},
 };
 use crate::{
+    ir,
     program::{ArrayId, Expr, Home, Stmt},
     types::Ty,
 };
@@ -96,7 +98,7 @@ impl View {
     }
 }
 
-impl Linker<'_> {
+impl<'a> Linker<'a> {
     /// The element of `view` that lies at `at` when it is broadcast to `shape`.
     pub(super) fn broadcast_element(&mut self, view: &View, shape: &[Expr], at: &[Expr]) -> Expr {
         let added = shape.len() - view.axes.len();
@@ -218,6 +220,21 @@ impl Linker<'_> {
             this.block.extend(stmts.take().into_iter().flatten());
             Ok(value.clone())
         })
+    }
+
+    /// `Array::zeros`.
+    pub(super) fn zeros(&mut self, element: Ty, shape: &'a ir::Expr) -> Linked {
+        let shape = self.eval_data(shape)?;
+        let shape = if shape.ty == Ty::USIZE { vec![shape] } else { parts(&shape) };
+        if !matches!(element, Ty::Scalar(_) | Ty::Complex(_))
+            || shape.iter().any(|it| it.ty != Ty::USIZE)
+        {
+            return self.refuse("a kernel has `zeros` for numbers, with the extents as a tuple");
+        }
+        let shape: Vec<_> = shape.into_iter().map(|len| self.keep("len", len)).collect();
+        _ = shape.iter().cloned().reduce(|all, len| self.area(&all, &len));
+        let (layout, zero) = (Layout::row_major(&shape), Expr::zero(element.clone()));
+        self.stored([layout.clone(), layout], element, &mut |_, _| Ok(zero.clone()))
     }
 
     /// A private array, whose elements `element` makes from their subscripts in `order`.

@@ -1,6 +1,6 @@
 //! `Result` and its methods, and `?`.
 
-use super::{Linked, Linker, values::Value};
+use super::{Linked, Linker, iterators::Iter, streams::UNNAMED, values::Value};
 use crate::{
     builtins::Method as M,
     ir::{self, Binary, Fact, Slot},
@@ -32,6 +32,36 @@ impl<'a> Linker<'a> {
         let error = self.only_when(&is_ok.negated(), "error", error)?;
         let ty = Ty::result(value.ty.clone(), error.ty.clone());
         Ok(Value::Data(Expr::new(Op::Aggregate, vec![is_ok, value, error], ty)))
+    }
+
+    /// `try_fold`, whose closure gives an `Option` or a `Result`.
+    pub(super) fn try_fold(&mut self, iter: &Iter, args: &[Value]) -> Linked {
+        let folded = self.declare("folded", self.owned(&args[0])?, true);
+        let (outcome, mut steps) =
+            (self.program.add_var("outcome", Ty::tuple(Vec::new()), true), Vec::new());
+        self.within(&mut steps, |this| {
+            this.each(iter, "", UNNAMED, None, &mut |this, item, done| {
+                let next = this.apply(&args[1], vec![Value::Data(folded.clone()), item])?;
+                let next = this.owned(&next)?;
+                this.program.vars[outcome].ty = next.ty.clone();
+                // Both types begin with whether they are a success, and its value.
+                let outcome = this.program.var(outcome);
+                this.assign(outcome.clone(), next)?;
+                this.stop_unless(&outcome.field(0), done);
+                this.assign(folded.clone(), outcome.field(1))
+            })
+        })?;
+        let ty = self.program.vars[outcome].ty.clone();
+        let first = match &ty {
+            Ty::Option(value) if **value == folded.ty => {
+                Expr::new(Op::Aggregate, vec![Expr::bool(true), folded], ty)
+            }
+            _ if ty.is_result() => result_of(&ty, true, folded),
+            _ => return self.unknown(M::TryFold, "this result"),
+        };
+        self.emit(Stmt::Let(outcome, Some(first)));
+        self.block.extend(steps);
+        Ok(Value::Data(self.program.var(outcome)))
     }
 
     /// What `link` gives if `holds`, and else zeros.

@@ -182,7 +182,7 @@ impl Linker<'_> {
             Stmt::set(resumes, returns_to.clone()),
         ]);
         self.emit(Stmt::Loop(machine.again, body));
-        self.has_stack = true;
+        self.may_stop_short = true;
         Ok(())
     }
 }

@@ -91,7 +91,7 @@ impl Linker<'_> {
                 };
                 return Ok(Value::Iter(Box::new(Iter::Over(view, Walk::Lanes, mutable))));
             }
-            M::ToVec | M::Clone => return self.copy_of(&view),
+            M::ToVec | M::ToOwned | M::Clone => return self.copy_of(&view),
             kind @ (M::SplitFirst | M::SplitLast) => {
                 let Value::Maybe(present, end) =
                     self.get(kind == M::SplitFirst, &view, None, mutable)?

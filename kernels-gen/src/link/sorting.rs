@@ -2,19 +2,43 @@
 
 use super::{
     Linked, Linker,
+    impls::parts,
     iterators::Iter,
+    layouts::all,
+    operators::equal,
     streams::UNNAMED,
     values::{Value, View},
 };
 use crate::{
-    builtins::Method as M,
+    builtins::{Intrinsic, Method as M},
     ir::{Binary, Trait},
     program::{Expr, Stmt},
-    types::Scalar,
+    types::{Scalar, Ty},
 };
 
 /// `std` sorts up to so many elements by insertion too, so its unstable sorts keep equal ones in order.
 const LONGEST_STABLE: i128 = 20;
+
+/// Whether two values are sure to have the same bits.
+fn is_identical(first: &Expr, second: &Expr) -> Expr {
+    match &first.ty {
+        Ty::Scalar(float) if float.is_float() => {
+            let bits = |it: &Expr| {
+                Expr::call(Intrinsic::ToBits, vec![it.clone()], Ty::Scalar(float.unsigned()))
+            };
+            equal(&bits(first), &bits(second))
+        }
+        Ty::Scalar(_) => equal(first, second),
+        Ty::Enum(of) => {
+            if of.is_plain() {
+                equal(first, second)
+            } else {
+                Expr::bool(false)
+            }
+        }
+        _ => all(parts(first).iter().zip(&parts(second)).map(|(a, b)| is_identical(a, b))),
+    }
+}
 
 impl Linker<'_> {
     /// Whether the sort `name` puts `first` before `second`.
@@ -47,12 +71,6 @@ impl Linker<'_> {
         let is_settled = matches!(name, M::Sort | M::SortBy | M::SortByKey)
             || name == M::SortUnstable && are_ties_alike
             || len.constant().is_some_and(|len| len <= LONGEST_STABLE);
-        if !is_settled {
-            let stable = name.name().replace("_unstable", "");
-            return self.refuse(format!(
-                "a kernel cannot leave equal elements where `{name}` would; use `{stable}`"
-            ));
-        }
         self.count_up(&len, &mut |this, next| {
             let steps = Iter::Range { start: Expr::usize(0), end: next.clone(), inclusive: false };
             this.each(&steps, "back", UNNAMED, None, &mut |this, back, done| {
@@ -64,6 +82,26 @@ impl Linker<'_> {
                 this.swap(&own, &before).map(drop)
             })
         })?;
+        if !is_settled {
+            self.require_alike_ties(name, view, args)?;
+        }
         Ok(Value::UNIT)
+    }
+
+    /// Checks that a sorted array has only one such order, unless it is short.
+    fn require_alike_ties(&mut self, name: M, view: &View, args: &[Value]) -> Linked<()> {
+        let (len, one, stable) = (view.len(), Expr::usize(1), name.name().replace("_unstable", ""));
+        let message =
+            format!("a kernel cannot leave equal elements where `{name}` would; use `{stable}`");
+        self.may_stop_short = true;
+        self.when(Expr::usize(LONGEST_STABLE as usize).below(&len), |this| {
+            this.count_up(&len.minus(&one), &mut |this, at| {
+                let (own, next) =
+                    (this.element_data(view, &at)?, this.element_data(view, &at.plus(&one))?);
+                let rises = this.precedes(name, [&own, &next], args)?;
+                this.check(rises.binary(Binary::Or, &is_identical(&own, &next)), &message, &[]);
+                Ok(())
+            })
+        })
     }
 }

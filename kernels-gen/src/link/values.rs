@@ -4,7 +4,7 @@ use super::{Linked, Linker, inputs::Entry, iterators::Iter, owned::Owned};
 use crate::{
     builtins::Intrinsic,
     ir::{self, Kind},
-    program::{ArrayId, Expr, Op, Stmt, VarId},
+    program::{ArrayId, Expr, Home, Op, Stmt, VarId},
     types::Ty,
 };
 use std::rc::Rc;
@@ -51,6 +51,8 @@ pub(super) enum Store {
     Either(Expr, Rc<[View; 2]>),
     /// A fixed array of slices or mutable references.
     List(Rc<[Value]>),
+    /// A private vector of vectors: all their elements, and the length of each.
+    Rows(Rc<View>, Expr),
     /// An `ndarray` that the loop has made.
     Owned(Rc<Owned>),
 }
@@ -196,7 +198,7 @@ impl Linker<'_> {
 
     /// The data of a value that is stored, so that it can no longer refer to anything.
     pub(super) fn owned(&self, value: &Value) -> Linked<Expr> {
-        if !value.is_plain() {
+        if !value.is_plain() && !matches!(value, Value::Struct(_)) {
             return self.refuse("a kernel cannot store a mutable reference, a slice or a closure; work with an index");
         }
         self.data(value)
@@ -373,6 +375,11 @@ impl Linker<'_> {
                 let parts = |view: &View| view.origin.iter().chain(view.axes.iter().map(|it| &it.1)).cloned().collect::<Vec<_>>();
                 let values: Vec<Expr> = parts(&view).into_iter().map(|part| self.keep("part", part)).collect();
                 parts(slots).into_iter().zip(values).try_for_each(|(slot, value)| self.assign(slot, value))
+            }
+            (Value::View(View { store: Store::Memory(to), .. }), Value::View(View { store: Store::Memory(from), .. }))
+                if [to, &from].map(|it| matches!(self.program.arrays[it.array].home, Home::Scratch(_))) == [false, true] =>
+            {
+                Err(self.as_written("it replaces an array from outside the loop by a new vector; write into it, as `copy_from_slice` does"))
             }
             (Value::Maybe(..) | Value::Struct(_), _) => Err(self.as_written("it assigns to an `Option`, an enum or a struct that is or lies in a `DeviceData`; keep such values in an array of their own, or assign their numbers")),
             _ => self.refuse("a kernel cannot make this variable refer to another array or place; choose with `let` and `if`, or work with an index"),

@@ -82,6 +82,29 @@ impl<'a> Linker<'a> {
         Ok(Value::View(self.growing(element, Expr::usize(0), reserved)))
     }
 
+    /// The number of elements in so many rows and columns.
+    pub(super) fn area(&mut self, rows: &Expr, columns: &Expr) -> Expr {
+        self.check(rows.fits(Binary::Mul, columns), "capacity overflow", &[]);
+        rows.times(columns)
+    }
+
+    /// `vec![row; count]`.
+    pub(super) fn rows(&mut self, row: &Value, count: &Value) -> Linked {
+        let row = self.view(row.clone())?;
+        let (width, count) = (self.keep("width", row.len()), self.keep("rows", self.data(count)?));
+        let (element, len) = (self.element_ty(&row)?, self.area(&count, &width));
+        self.require_plain_clone(&element)?;
+        let flat = self.vector(element, len);
+        let flat = self.view(Value::View(flat))?;
+        self.count_up(&count, &mut |this, at| {
+            this.fill(&flat.part(&at.times(&width), width.clone()), &mut |this, at| {
+                this.element_data(&row, at)
+            })
+            .map(drop)
+        })?;
+        Ok(Value::View(View::of(Store::Rows(flat.into(), width), count)))
+    }
+
     /// `collect` of an iterator without a count.
     pub(super) fn collect_in_turn(&mut self, iter: &Iter) -> Linked {
         let view = self.growing(Ty::BOOL, Expr::usize(0), None);
@@ -107,7 +130,7 @@ impl<'a> Linker<'a> {
                     return Err(Stop::Again);
                 }
                 None if !matches!(self.program.arrays[memory.array].home, Home::Scratch(_)) => {
-                    return self.refuse("a kernel cannot change the length of a vector from outside the loop; `append` to one vector, or give each iteration a part of fixed length");
+                    return Err(self.as_written("it changes the length of a vector from outside the loop; `append` to one vector, or give each iteration a part of fixed length"));
                 }
                 None => {}
             }

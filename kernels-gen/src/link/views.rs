@@ -119,6 +119,9 @@ impl Linker<'_> {
                 let at: Vec<Expr> = at.into_iter().map(|at| self.keep("at", at)).collect();
                 Value::either(first, self.element(&sides[0], &at), self.element(&sides[1], &at))
             }
+            Store::Rows(flat, width) => {
+                Value::View(flat.part(&self.keep("row", at.remove(0)).times(width), width.clone()))
+            }
             Store::Owned(owned) => self.owned_element(owned, &at),
             Store::List(items) => {
                 let at = self.keep("at", at.remove(0));
@@ -154,7 +157,7 @@ impl Linker<'_> {
                 _ => "",
             },
             Store::Either(..) | Store::List(_) => return "the chosen array".into(),
-            Store::Owned(_) => return "the new array".into(),
+            Store::Owned(_) | Store::Rows(..) => return "the new array".into(),
         };
         format!("`{name}`")
     }
@@ -235,6 +238,12 @@ impl Linker<'_> {
 
     /// A private array of `len` copies of `value`.
     pub(super) fn scratch(&mut self, value: &Value, len: &Value) -> Linked {
+        if let Value::View(row) = value
+            && row.axes.len() == 1
+            && !self.is_strided(row)
+        {
+            return self.rows(value, len);
+        }
         let value = self.keep("initial", self.owned(value)?);
         self.require_plain_clone(&value.ty)?;
         let view = self.vector(value.ty.clone(), self.data(len)?);

@@ -47,14 +47,14 @@ fn as_value(input: &DeriveInput) -> Option<(TokenStream, TokenStream)> {
     Some((condition, quote!(#runtime::plain_data_ty::<Self>(#name, #shapes, #offsets, #impls))))
 }
 
-/// For a struct with a lifetime, the statement that returns its type as a variable of a kernel.
-fn borrowing(input: &DeriveInput) -> Option<TokenStream> {
+/// The statement that returns its type as a variable of a kernel, if it is no value on the host.
+fn as_local(input: &DeriveInput) -> Option<TokenStream> {
     let Data::Struct(data) = &input.data else { return None };
-    input.generics.lifetimes().next()?;
+
     let (runtime, name, impls) = (runtime(), input.ident.unraw().to_string(), impls(input));
     let fields = described(&data.fields, |ty| quote!(<#ty as #runtime::Described>::ty()));
     Some(quote!(if !<Self as #runtime::Capture>::VALUE && !::core::mem::needs_drop::<Self>() {
-        return #runtime::borrowing_ty::<Self>(#name, #fields, #impls);
+        return #runtime::local_ty::<Self>(#name, #fields, #impls);
     }))
 }
 
@@ -151,7 +151,7 @@ pub(crate) fn device_data(input: DeriveInput) -> syn::Result<TokenStream> {
     let (generics, arguments, bounds) = generics.split_for_impl();
     let as_described = value.as_ref().map(|ty| {
         let bounds = &of_values.where_clause;
-let local = borrowing(&input);
+let local = as_local(&input);
         quote!(impl #generics #runtime::Described for #ident #arguments #bounds { fn ty() -> #runtime::types::Ty { #local #ty } })
     });
     let condition = condition.map(|it| quote!(const VALUE: bool = #it;));

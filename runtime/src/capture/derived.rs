@@ -78,8 +78,8 @@ pub fn plain_data_ty<T: Capture>(
         .map_or(Ty::opaque(type_name::<T>()), |fields| record_ty::<T>(name, fields, offsets, impls))
 }
 
-/// The struct `T`, which borrows values, within a kernel. It holds copies of those, and never crosses to the host.
-pub fn borrowing_ty<T>(
+/// The struct `T` within a kernel, where it holds copies of the values that it borrows. It never crosses to the host so.
+pub fn local_ty<T>(
     name: &'static str,
     fields: Vec<(&'static str, Ty)>,
     impls: fn() -> Vec<Impl>,

@@ -19,8 +19,8 @@ mod values;
 pub use closures::{BehindPointer, Moved, Offer};
 pub use containers::Pointer;
 pub use derived::{
-    Held, HostOnlyField, borrowing_ty, collect_absent, data_shape, derived, plain_data_ty,
-    record_ty, same_type, with_drop, within,
+    Held, HostOnlyField, collect_absent, data_shape, derived, local_ty, plain_data_ty, record_ty,
+    same_type, with_drop, within,
 };
 pub(crate) use enums::with_specimen;
 pub use enums::{VariantLayout, enum_ty, plain_enum_ty, specimen};

@@ -70,7 +70,7 @@ pub mod macros {
     #[cfg(feature = "nalgebra")]
     pub use nalgebra::{ArrayStorage, Point, SMatrix, SVector, matrix, point, vector};
     #[cfg(feature = "ndarray")]
-    pub use ndarray::s;
+    pub use ndarray::{Array, s};
     pub use std::{
         assert, assert_eq, assert_ne, cfg, debug_assert, debug_assert_eq, debug_assert_ne, matches,
         panic, todo, unimplemented, unreachable, vec,

@@ -33,6 +33,14 @@ impl<T> Slot<Vec<T>> {
     }
 }
 
+#[cfg(feature = "ndarray")]
+impl<T, D> Slot<ndarray::Array<T, D>> {
+    /// The same for a new `ndarray`.
+    pub fn element(self) -> TyOf<T> {
+        TyOf::NEW
+    }
+}
+
 /// Stands for a type, at one step of the chain.
 pub struct TyOf<T, const STEP: u8 = 0>(PhantomData<fn() -> T>);
 

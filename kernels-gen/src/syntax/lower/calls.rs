@@ -209,11 +209,17 @@ impl Lowering<'_> {
     pub(super) fn call(&mut self, expr: &mut Expr, span: Span) -> Kind {
         let Expr::Call(call) = expr else { return Kind::Unit };
         let Expr::Path(path) = bare(&call.func).clone() else {
-            return self.refuse(
-                &call.func,
-                "a call of this expression",
-                "name the closure with `let`, and call that",
-            );
+            if !matches!(bare(&call.func), Expr::Closure(_)) {
+                return self.refuse(
+                    &call.func,
+                    "a call of this expression",
+                    "name the closure with `let`, and call that",
+                );
+            }
+            let (name, closure, args) =
+                (Ident::new("called", Span::mixed_site()), bare(&call.func), &call.args);
+            *expr = syn::parse_quote_spanned!(span=> ({ let mut #name = #closure; #name(#args) }));
+            return self.expr(expr).kind;
         };
         let names: Vec<String> =
             path.path.segments.iter().map(|part| part.ident.unraw().to_string()).collect();
@@ -264,6 +270,9 @@ impl Lowering<'_> {
                 if call.args.is_empty() =>
             {
                 self.by_path(expr, name, None, span)
+            }
+            (Some("Array" | "Array1" | "Array2" | "Array3"), "zeros") if call.args.len() == 1 => {
+                self.new_array(expr, span)
             }
             (Some("Vec"), "new" | "with_capacity") => self.new_vector(expr, name, span),
             // Such as `T::PI()`.

@@ -40,7 +40,9 @@ impl Lowering<'_> {
     ) -> Vec<ir::Expr> {
         use Method::*;
         let arity = match method {
-            Some(Fold | Rfold | Scan | Reduce | MinBy | MaxBy | SortBy | SortUnstableBy) => 2,
+            Some(
+                Fold | TryFold | Rfold | Scan | Reduce | MinBy | MaxBy | SortBy | SortUnstableBy,
+            ) => 2,
             Some(
                 BinarySearchBy | BinarySearchByKey | Successors | SortByKey | SortUnstableByKey,
             ) => 1,
@@ -102,7 +104,7 @@ impl Lowering<'_> {
                 args.push(self.head(other))
             }
             // A kernel has no text.
-            (Some(Method::Expect), Some(Expr::Lit(_))) => {}
+            (Some(Method::Expect), Some(Expr::Lit(_) | Expr::Path(_))) => {}
             _ => args.extend(self.arguments(method, call.args.iter_mut())),
         }
         let takes_iterator = |method: Method| {

@@ -6,7 +6,7 @@ use crate::{
     ir::{self, Kind},
     syntax::path::bare_mut,
 };
-use proc_macro2::{Ident, Span};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::{Expr, Token, parse::ParseStream, parse_quote_spanned, punctuated::Punctuated};
 
@@ -28,18 +28,45 @@ impl Lowering<'_> {
 
     /// `Vec::new` or `Vec::with_capacity`, which `name` says.
     pub(super) fn new_vector(&mut self, expr: &mut Expr, name: &str, span: Span) -> Kind {
+        let function = Ident::new(name, span);
+        self.made_by(
+            expr,
+            Method::NewVector,
+            quote_spanned!(span=> ::std::vec::Vec::#function),
+            span,
+        )
+    }
+
+    /// `Array::zeros` of `ndarray`.
+    pub(super) fn new_array(&mut self, expr: &mut Expr, span: Span) -> Kind {
+        let runtime = self.runtime(span);
+        self.made_by(
+            expr,
+            Method::Zeros,
+            quote_spanned!(span=> #runtime::macros::Array::zeros),
+            span,
+        )
+    }
+
+    /// A call that must be one of `function`, with the type of the elements that it makes.
+    fn made_by(
+        &mut self,
+        expr: &mut Expr,
+        method: Method,
+        function: TokenStream,
+        span: Span,
+    ) -> Kind {
         let Expr::Call(call) = expr else { return Kind::Unit };
-        let (args, runtime, function) =
-            (self.each(&mut call.args), self.runtime(span), Ident::new(name, span));
+        let (args, runtime) = (self.each(&mut call.args), self.runtime(span));
         self.edit(
             Edition::Typed,
             bare_mut(&mut call.func),
-            |it| quote_spanned!(span=> #runtime::same_item(#it, ::std::vec::Vec::#function)),
+            |it| quote_spanned!(span=> #runtime::same_item(#it, #function)),
         );
         let (element, slot) =
             self.slot(span, quote!(Slot), |slot| quote_spanned!(span=> #slot.element().fact()));
         self.edit(Edition::Typed, expr, |it| quote_spanned!(span=> #slot.tie(#it)));
-        built_in(Method::NewVector, Some(element), args)
+        built_in(method, Some(element), args)
     }
 
     /// `vec![..]`.
@@ -55,7 +82,7 @@ impl Lowering<'_> {
                 let (mut value, _, mut len): (Expr, Token![;], Expr) =
                     (input.parse()?, input.parse()?, input.parse()?);
                 let parts = Box::new([self.expr(&mut value), self.expr(&mut len)]);
-                self.refuse_nested(&parts[0], call);
+
                 *expr = Expr::Verbatim(quote_spanned!(span=> ::std::vec![#value; #len]));
                 Ok(Kind::Scratch(parts))
             });
@@ -65,19 +92,15 @@ impl Lowering<'_> {
             return Ok(self.new_vector(expr, "new", span));
         }
         let lowered = self.each(&mut items);
-        self.refuse_nested(&lowered[0], call);
-        *expr = Expr::Verbatim(quote_spanned!(span=> ::std::vec![#items]));
-        Ok(built_in(Method::ToVec, None, vec![self.node(Kind::Array(lowered), span)]))
-    }
-
-    fn refuse_nested(&mut self, element: &ir::Expr, call: &syn::Macro) {
-        if self.is_vector(element) {
+        if self.is_vector(&lowered[0]) {
             self.refuse(
                 call,
-                "a vector of vectors",
-                "write `vec![value; rows * columns]`, or `vec![[value; N]; rows]`",
+                "a list of vectors",
+                "write `vec![vec![value; columns]; rows]`, or make the rows fixed arrays",
             );
         }
+        *expr = Expr::Verbatim(quote_spanned!(span=> ::std::vec![#items]));
+        Ok(built_in(Method::ToVec, None, vec![self.node(Kind::Array(lowered), span)]))
     }
 
     /// `place = value`.

@@ -1,7 +1,7 @@
 //! Vectors that grow, iterators in variables, recursion, and integers of 128 bits.
 
 use crate::inputs::integers;
-use ndarray::{Array2, Zip};
+use ndarray::{Array1, Array2, Axis, Zip};
 use offload::{DeviceCopy, DeviceData, offload};
 use offload_differential::{agree, panics_under_every_schedule};
 use std::{iter, num::Wrapping};
@@ -34,7 +34,7 @@ fn tail(row: &[i32]) -> &[i32] {
 #[offload]
 fn vectors() {
     agree(|| {
-        let (rows, mut out) = (rows(), vec![[0; 5]; 200]);
+        let (rows, mut out) = (rows(), vec![[0; 7]; 200]);
         #[offload]
         for i in 0..rows.len() {
             let (row, mut stack) = (&rows[i], vec![3, 1]);
@@ -64,7 +64,24 @@ fn vectors() {
             }
             let ends =
                 i32::from(row.starts_with(&[1])) + 2 * i32::from(row.ends_with(tail(&edited)));
-            out[i] = [digest(&seen), digest(&edited), swapped, digest(&layer), ends];
+            let mut table = vec![vec![1; row.len() + 1]; 3];
+            for (level, at) in (1..3).flat_map(|level| (0..row.len()).map(move |at| (level, at))) {
+                table[level][at + 1] = table[level - 1][at] + table[level][at] * row[at];
+            }
+            seen[3..].sort_unstable_by(|a, b| b.cmp(a));
+            let checked = row
+                .iter()
+                .chain(row.first())
+                .try_fold(9u32, |left, &it| left.checked_add_signed(-it));
+            out[i] = [
+                digest(&seen),
+                digest(&edited),
+                swapped,
+                digest(&layer),
+                ends,
+                digest(&table[2]),
+                checked.map_or(-1, |it| it as i32),
+            ];
         }
         out
     });
@@ -103,6 +120,8 @@ fn iterators() {
                 }
             }
             let pairs = row.chunks_exact(2);
+            let mut weights = Array1::<i32>::zeros(4);
+            weights += &table.row(2);
             let mut first = None;
             let closed = row.iter().zip(row.iter().cycle().skip(1)).map(|(a, b)| a * b);
             let padded = iter::once(4).chain(closed).chain(iter::repeat(2)).take(6);
@@ -114,13 +133,15 @@ fn iterators() {
                 padded.inspect(|&it| *first.get_or_insert(it) += 1).fold(0, |all, it| 3 * all + it),
                 row.iter().map_while(|&it| (it != 2).then_some(it)).sum::<i32>() + first.unwrap(),
                 nearest.map_or(0, |(at, it)| (at + it.len()) as i32) + least.map_or(9, digest),
-                Zip::from(table.row(i % 9)).and(table.row(2)).fold(0, |all, a, b| 2 * all + a * b),
+                Zip::from(table.row(i % 9)).and(&weights).fold(0, |all, a, b| 2 * all + a * b),
             ];
         }
         let mut sums = vec![0];
         #[offload]
         sums.extend(out.iter().map(|it| it[0] + it[1]));
-        (out, sums)
+        #[offload]
+        let totals = table.map_axis(Axis(0), |column| column.sum());
+        (out, sums, totals)
     });
 }
 
@@ -209,20 +230,20 @@ fn quicksort(items: &mut [i32]) {
 }
 
 #[offload(routine)]
-fn female(n: usize) -> usize {
-    if n == 0 { 1 } else { n - male(female(n - 1)) }
+fn fibonacci(n: usize) -> usize {
+    if n < 2 { n } else { before(n) + fibonacci(n - 2) }
 }
 
 #[offload(routine)]
-fn male(n: usize) -> usize {
-    if n == 0 { 0 } else { n - female(male(n - 1)) }
+fn before(n: usize) -> usize {
+    fibonacci(n - 1)
 }
 
 #[offload]
 fn sequence(out: &mut [usize], first: usize) {
     #[offload]
     for (n, out) in out.iter_mut().enumerate() {
-        *out = female(first + n);
+        *out = fibonacci(first + n);
     }
 }
 
