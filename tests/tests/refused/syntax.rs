@@ -29,7 +29,7 @@ fn unsupported(a: &mut [f32], n: usize) {
     for i in 0..n {
         println!("{i}"); //~ `println!`
         let name = "cell"; //~ text
-        let rows = vec![vec![1.0; n], vec![2.0; n]]; //~ a list of vectors
+        let _rows = vec![vec![1.0; n], vec![2.0; n]]; //~ a list of vectors
         a[i] += (0..name.len()).fuse().count() as f32; //~ `fuse`
     }
 }
