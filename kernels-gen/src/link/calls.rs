@@ -227,7 +227,9 @@ impl<'a> Linker<'a> {
                 Ok(Value::Iter(self.iterator(receiver.clone())?.into()))
             }
             (M::Clone, Value::Range(..), _) => Ok(receiver.clone()),
-            (M::Clone, _, Some(_)) => self.cloned(receiver.clone()),
+            (M::Clone, Value::Struct(_), _) | (M::Clone, _, Some(_)) => {
+                self.cloned(receiver.clone())
+            }
             (M::From | M::Into, _, Some(ty)) if result == Some(ty) => Ok(receiver.clone()),
             (M::From | M::Into, _, Some(from))
                 if let Some(to) = result

@@ -133,6 +133,16 @@ impl Value {
         }
     }
 
+    /// Whether it is or has a struct that the host has taken apart.
+    fn holds_struct(&self) -> bool {
+        match self {
+            Self::Tuple(items) => items.iter().any(Self::holds_struct),
+            Self::Maybe(_, payload) => payload.holds_struct(),
+            Self::Either(_, sides) => sides.iter().any(Self::holds_struct),
+            other => matches!(other, Self::Struct(_)),
+        }
+    }
+
     pub(super) fn is_stable(&self) -> bool {
         match self {
             Self::Data(expr) => expr.stable,
@@ -191,14 +201,14 @@ impl Linker<'_> {
     pub(super) fn data(&self, value: &Value) -> Linked<Expr> {
         match value.data() {
             Some(data) => Ok(data),
-            None if matches!(value, Value::Struct(_)) => Err(self.as_written("it moves a whole struct that owns an array or text; work with its fields, or with an index")),
+            None if value.holds_struct() => Err(self.as_written("it moves a whole struct that owns an array or text; work with its fields, or with an index")),
             None => self.refuse("a kernel cannot hold this as a value; name its parts with `let`"),
         }
     }
 
     /// The data of a value that is stored, so that it can no longer refer to anything.
     pub(super) fn owned(&self, value: &Value) -> Linked<Expr> {
-        if !value.is_plain() && !matches!(value, Value::Struct(_)) {
+        if !value.is_plain() && !value.holds_struct() {
             return self.refuse("a kernel cannot store a mutable reference, a slice or a closure; work with an index");
         }
         self.data(value)

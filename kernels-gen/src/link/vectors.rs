@@ -7,8 +7,8 @@ use super::{
     values::{Store, Value, View},
 };
 use crate::{
-    builtins::Method as M,
-    ir::{self, Binary, Kind},
+    builtins::{Effect, Method as M},
+    ir::{self, Binary, Fact, Kind},
     program::{ArrayId, Expr, Home},
     types::Ty,
 };
@@ -21,24 +21,6 @@ pub(super) struct Vector {
     pub(super) line: u32,
     /// Its length. If that can change it is a mutable variable, which only a view of the whole vector holds.
     pub(super) len: Expr,
-}
-
-/// Whether the variable `local` of `body` may be moved, so that another name has its memory.
-fn is_moved(body: &ir::Expr, local: ir::Local) -> bool {
-    let is_own = |part: &&ir::Expr| matches!(part.kind, Kind::Local(own) if own == local);
-    body.any(&|parent| {
-        let lent = match parent.kind {
-            Kind::Call { method: Some(M::AssignVector), .. } => 2,
-            Kind::Call { method: Some(method), .. } => {
-                usize::from(method != M::IntoIter && !method.signatures().is_empty())
-            }
-            Kind::Index(_) | Kind::Borrow(..) | Kind::Return(_) => 1,
-            // Nothing follows the value of a routine.
-            Kind::Block(..) if std::ptr::eq(parent, body) => usize::MAX,
-            _ => 0,
-        };
-        parent.children().iter().skip(lent).any(is_own)
-    })
 }
 
 impl<'a> Linker<'a> {
@@ -165,10 +147,39 @@ impl<'a> Linker<'a> {
         })
     }
 
+    /// Whether the variable `local` may be moved, so that another name has its memory.
+    fn is_moved(&self, local: ir::Local) -> bool {
+        let body = &self.current().unit.body;
+        let is_own = |part: &ir::Expr| matches!(part.kind, Kind::Local(own) if own == local);
+        let returns_it =
+            |part: &ir::Expr| matches!(&part.kind, Kind::Return(value) if is_own(value));
+        body.any(&|parent| {
+            // How many of its first operands it only borrows.
+            let lent = match parent.kind {
+                Kind::Moved(_) => return parent.any(&is_own),
+                Kind::Closure(..) if parent.any(&returns_it) => return true,
+                Kind::Call { method: Some(M::AssignVector), .. } => 2,
+                Kind::Call { method: Some(method), callee: Some(callee), .. }
+                    if matches!(self.fact(callee), Fact::BuiltIn { .. }) =>
+                {
+                    usize::from(
+                        method == M::Clone
+                            || method.may(Effect::ON_ELEMENTS)
+                            || method.may(&[Effect::Measures]),
+                    )
+                }
+                // Nothing follows the result of a routine.
+                Kind::Index(_) | Kind::Borrow(..) | Kind::Return(_) => 1,
+                Kind::Block(..) if std::ptr::eq(parent, body) => usize::MAX,
+                _ => 0,
+            };
+            parent.children().into_iter().skip(lent).any(is_own)
+        })
+    }
+
     /// `vector = value`, which copies the elements.
     pub(super) fn assign_vector(&mut self, args: &'a [ir::Expr]) -> Linked {
-        if matches!(args[0].kind, Kind::Local(local) if is_moved(&self.current().unit.body, local))
-        {
+        if matches!(args[0].kind, Kind::Local(local) if self.is_moved(local)) {
             return self.refuse("a kernel cannot assign to a vector that is also moved elsewhere; lend it there with `&`, or use `mem::swap`");
         }
         let (from, to) = self.pair(&args[1], &args[0])?;

@@ -105,6 +105,22 @@ fn a_vector_that_outgrows_its_memory_is_a_panic() {
 }
 
 #[test]
+#[should_panic = "also moved elsewhere"]
+#[offload]
+fn a_vector_that_a_closure_owns_is_not_overwritten() {
+    let mut out = [0; 2];
+    offload::with_device(offload::Device::Cpu, || {
+        #[offload]
+        for out in &mut out {
+            let mut list = vec![1];
+            let first = move || list[0];
+            list = vec![2];
+            *out = first() + list[0];
+        }
+    });
+}
+
+#[test]
 #[offload]
 fn iterators() {
     agree(|| {
