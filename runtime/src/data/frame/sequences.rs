@@ -3,6 +3,7 @@
 use super::kind::{Answer, Class, Kind, Sequence, answers::Nested};
 use crate::capture::HostArray;
 use std::{
+    any::TypeId,
     mem::needs_drop,
     ops::{
         Bound, Range, RangeBounds, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive,
@@ -168,20 +169,25 @@ pub(super) enum Pick {
     Unknown,
 }
 
-/// `value` as a `U`, if it is one.
-#[inline]
-fn cast<T, U: 'static>(value: &T) -> Option<&U> {
-    // SAFETY: the two types are the same, and `U` has no lifetimes in which they could differ.
-    (typeid::of::<T>() == std::any::TypeId::of::<U>())
-        .then(|| unsafe { &*std::ptr::from_ref(value).cast() })
-}
-
 impl Pick {
     #[inline]
     pub(super) fn of<I>(subscript: &I) -> Self {
+        // SAFETY: it is a value of that type.
+        unsafe { Self::of_type(typeid::of::<I>(), std::ptr::from_ref(subscript).cast()) }
+    }
+
+    /// # Safety
+    ///
+    /// `subscript` must point to a value of the type `ty`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    unsafe fn of_type(ty: TypeId, subscript: *const ()) -> Self {
         macro_rules! known {
             ($($ty:ty, $pattern:pat => $pick:expr;)*) => {
-                $(if let Some($pattern) = cast::<I, $ty>(subscript) { return $pick; })*
+                $(if ty == TypeId::of::<$ty>() {
+                    // SAFETY: the caller's promise, and the type has no lifetimes.
+                    let $pattern = unsafe { &*subscript.cast::<$ty>() };
+                    return $pick;
+                })*
             };
         }
         let range =
