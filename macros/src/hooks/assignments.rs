@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     quiet,
-    sources::{has_own_clone, rival},
+    sources::{has_function, has_own_clone, rival},
 };
 use offload_kernels_gen::syntax::FieldPath;
 use proc_macro2::TokenStream;
@@ -27,9 +27,11 @@ fn with_value(value: Expr, name: TokenStream, statements: Vec<Stmt>) -> Expr {
 
 /// Whether it is simple, but for methods that numbers have.
 fn is_arithmetic(expr: &Expr) -> bool {
+    let is_of_numbers =
+        |name: &str| methods::on_element(name) == Effect::Numeric && !has_function(name);
     match bare(expr) {
         Expr::Binary(it) => is_arithmetic(&it.left) && is_arithmetic(&it.right),
-        Expr::MethodCall(it) if methods::on_element(&it.method.to_string()) == Effect::Numeric => {
+        Expr::MethodCall(it) if is_of_numbers(&it.method.to_string()) => {
             it.args.iter().chain([&*it.receiver]).all(is_arithmetic)
         }
         _ => is_simple(expr),

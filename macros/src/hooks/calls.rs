@@ -172,7 +172,8 @@ impl Hooks {
         Some(quote!(#name.is_of_ndarray()))
     }
 
-    pub(super) fn function_call(&mut self, call: &mut ExprCall) {
+    /// Visits a call, and returns its number if it has one.
+    pub(super) fn function_call(&mut self, call: &mut ExprCall) -> Option<usize> {
         let (written, outside, line) =
             (*call.func.clone(), self.context().outside, self.context().line);
         let is_item = matches!(bare(&call.func), Expr::Path(_)) && !self.is_followed(&call.func);
@@ -210,12 +211,19 @@ impl Hooks {
                 }
             }
             *call.func = callee;
-            return;
+            return None;
         }
         let is_followed =
             last_name(&written).is_some_and(|name| name == "swap") && self.swap_names(&arguments);
         let (number, is_plain) = self.record(
-            Call { line, method: String::new(), effects: Use::WRITE, arguments, is_followed },
+            Call {
+                line,
+                method: String::new(),
+                effects: Use::WRITE,
+                arguments,
+                is_followed,
+                result: None,
+            },
             0,
         );
         let (name, handle) = (self.declare_callee(), self.handle.clone());
@@ -232,6 +240,7 @@ impl Hooks {
             }
         }
         *call.func = callee;
+        Some(number.into())
     }
 
     /// Makes each of two variables that are swapped a name for the other, if they are references.
@@ -255,7 +264,14 @@ impl Hooks {
         let (arguments, line) = (places.map(Argument::Unique).to_vec(), self.context().line);
         let is_followed = self.swap_names(&arguments);
         let (number, is_plain) = self.record(
-            Call { line, method: String::new(), effects: Use::WRITE, arguments, is_followed },
+            Call {
+                line,
+                method: String::new(),
+                effects: Use::WRITE,
+                arguments,
+                is_followed,
+                result: None,
+            },
             0,
         );
         let (number, handle) = (short(number), &self.handle);
@@ -335,8 +351,10 @@ impl Hooks {
         }
         arguments.insert(0, Argument::Bare(receiver));
         let is_followed = sequel == Sequel::Followed;
-        let (number, is_plain) =
-            self.record(Call { line, method: name.clone(), effects, arguments, is_followed }, 1);
+        let (number, is_plain) = self.record(
+            Call { line, method: name.clone(), effects, arguments, is_followed, result: None },
+            1,
+        );
         let known = if is_candidate {
             Use::Each([Effect::Write, Effect::Write, Effect::Write, Effect::None])
         } else {
@@ -356,13 +374,14 @@ impl Hooks {
             quote!(#handle.unless(#slot.ignores(#effects) && #is_plain #is_ready).method(#short_number)),
         );
         if sequel == Sequel::Unknown {
-            return Flows::other();
+            return Flows { call: Some(number), ..Flows::other() };
         }
         let place = self.table.add_place(Step::Result(receiver, number));
         let mode =
             if !is_candidate && !name.contains("_mut") { Mode::Shared } else { Mode::Unique };
         Flows {
             list: vec![Flow { place, mode, is_whole: false, is_lasting: true }],
+            call: Some(number),
             ..Flows::default()
         }
     }

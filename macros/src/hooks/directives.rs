@@ -4,7 +4,7 @@ use super::{
     Hooks, line_of,
     methods::Sequel,
     patterns::is_by_value,
-    places::{Mode, bare_mut},
+    places::{Mode, bare},
     sinks::{self, Sinks, take},
     table::{PlaceId, Use, short},
 };
@@ -18,11 +18,13 @@ pub(super) fn has_any(attributes: &[Attribute]) -> bool {
 }
 
 /// Whether a `let` with these attributes binds one name to what an offloaded chain collects.
-pub(super) fn binds_collection(local: &mut syn::Local, attributes: &[Attribute]) -> bool {
-    let Some(Expr::MethodCall(call)) = local.init.as_mut().map(|it| bare_mut(&mut it.expr)) else {
-        return false;
-    };
-    is_by_value(&local.pat) && is_collection(call) && (has_any(attributes) || has_any(&call.attrs))
+pub(super) fn binds_collection(local: &syn::Local, attributes: &[Attribute]) -> bool {
+    is_by_value(&local.pat) && local.init.as_ref().is_some_and(|it| collects(&it.expr, attributes))
+}
+
+/// Whether it is an offloaded chain that collects, if its statement has these attributes.
+pub(super) fn collects(value: &Expr, attributes: &[Attribute]) -> bool {
+    matches!(bare(value), Expr::MethodCall(call) if is_collection(call) && (has_any(attributes) || has_any(&call.attrs)))
 }
 
 /// Whether it is the last call of a chain whose value may be the very vector of its items.

@@ -155,7 +155,9 @@ impl Hooks {
                 let borrows = call.args.iter().any(|it| matches!(bare(it), Expr::Reference(_)));
                 return (flows, !borrows && !call.args.iter().all(is_constant));
             }
-            Expr::Call(call) => (self.function_call(call), true).1,
+            Expr::Call(call) => {
+                return (Flows { call: self.function_call(call), ..Flows::other() }, true);
+            }
             Expr::MethodCall(call) => {
                 let was_discarded = self.is_discarded;
                 self.is_discarded |= methods::ends_chain(&call.method.to_string());
@@ -218,6 +220,7 @@ impl Hooks {
                 (it.rest.iter_mut().for_each(|rest| self.value(rest)), false).1
             }
             Expr::Return(it) => {
+                it.expr.iter().for_each(|value| self.departing(value));
                 let outer =
                     (mem::replace(&mut self.is_tail, true), mem::take(&mut self.is_discarded));
                 it.expr

@@ -158,7 +158,11 @@ impl Hooks {
     fn framed(&mut self, body: Block, is_optional: bool) -> Vec<Stmt> {
         let (runtime, quiet, mut slots, mut answers) = (runtime(), quiet(), Vec::new(), Vec::new());
         for (id, place) in self.table.places.iter().enumerate().filter(|(_, it)| it.is_named) {
-            let slot = slot(id);
+            let (like, slot) = (place.like.map(slot), slot(id));
+            if let Some(like) = like {
+                slots.push(quote!(let #slot = #like;));
+                continue;
+            }
             if place.tie.as_ref().is_none_or(|cfgs| !cfgs.is_empty()) {
                 slots.push(
                     quote!(let #slot = #runtime::Slot::<#runtime::Untied, #runtime::Untied>::NEW;),
@@ -330,6 +334,7 @@ pub(crate) fn add_hooks(signature: &Signature, body: &mut Block, position: Posit
     let patterns: Vec<_> = parameters.iter().cloned().map(Pat::Type).collect();
     let line = line_of(&signature.ident);
     let mut hooked = body.clone();
+    super::arrivals::name_result(&mut hooked, result);
     hooks.in_context(line, |this| {
         this.bind_parameters(patterns.iter(), binding);
         this.table.places.iter_mut().for_each(|place| place.has_known_head = true);

@@ -32,6 +32,8 @@ pub(super) struct Flows {
     pub is_closure: bool,
     /// Whether it is a place that is only matched, and has had no hook yet.
     pub is_matched: bool,
+    /// The call whose very result it is.
+    pub call: Option<usize>,
 }
 
 impl Flows {

@@ -175,6 +175,10 @@ impl Hooks {
                 (this.directive(expr, &mut attributes), Flows::other()).1
             }
             Stmt::Expr(expr, _) => {
+                // The function's body has a context, and so has each statement in it.
+                if is_last && this.contexts.len() == 2 {
+                    this.departing(expr);
+                }
                 if this.whole_assignment(expr) {
                     return Flows::other();
                 }
@@ -269,6 +273,7 @@ impl Hooks {
         if is_optional && !self.is_flat {
             return Survey::of(&local.pat).bindings.into_iter().map(|it| it.ident).collect();
         }
+        let is_stored = cannot_fail && is_by_value(&local.pat);
         for (pattern, value, blank) in pairs {
             for variable in self.bind(pattern, &value, binding, cannot_fail) {
                 let variable = &mut self.table.variables[variable];
@@ -277,6 +282,9 @@ impl Hooks {
                     matches!(blank, Some(Blank::Vec));
                 variable.origins.retain(|_| local.init.is_some());
                 bound = Some(variable.place);
+                if let Some(call) = value.flows.call.filter(|_| is_stored) {
+                    self.table.calls[call].result = bound;
+                }
                 if collects {
                     variable.is_held = true;
                     let (place, number) = (variable.place, super::table::short(variable.place));

@@ -84,6 +84,8 @@ pub(super) struct Place {
     pub has_known_head: bool,
     /// Whether that may depend on the default type of a number, which rustc applies only afterwards.
     pub is_late: bool,
+    /// An earlier place whose slot it shares.
+    pub like: Option<PlaceId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -160,6 +162,8 @@ pub(super) struct Call {
     pub effects: Use,
     pub arguments: Vec<Argument>,
     pub is_followed: bool,
+    /// The variable that takes its result.
+    pub result: Option<PlaceId>,
 }
 
 #[derive(Default)]
@@ -198,6 +202,7 @@ impl Table {
             is_hooked,
             has_known_head,
             is_late,
+            like: None,
         });
         self.places.len() - 1
     }
@@ -311,7 +316,7 @@ impl Table {
         });
         let count = self.calls.len();
         let calls =
-            self.calls.iter().map(|Call { line, method, effects, arguments, is_followed }| {
+            self.calls.iter().map(|Call { line, method, effects, arguments, is_followed, result }| {
                 let arguments = arguments.iter().map(|argument| match *argument {
                     Argument::Other => quote!(Argument::Other),
                     Argument::Closure => quote!(Argument::Closure),
@@ -319,7 +324,8 @@ impl Table {
                     Argument::Unique(place) => tuple("Argument::Unique", &[place]),
                     Argument::Bare(place) => tuple("Argument::Bare", &[place]),
                 });
-                quote!(Call::new(#line, #method, #effects, &[#(#arguments),*], #is_followed))
+                let result = result.filter(|&it| self.variables[self.variable_of(it)].is_held).map(short).into_iter();
+                quote!(Call::new(#line, #method, #effects, &[#(#arguments),*], #is_followed)#(.stored_in(#result))*)
             });
         let links = self.links.iter().map(|link| {
             let link = link.iter().map(|&it| short(it));

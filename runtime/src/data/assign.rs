@@ -152,7 +152,7 @@ pub fn copy<A: DeviceData + ?Sized, B: DeviceData + ?Sized>(to: &mut A, from: &B
     for (to, from) in targets.iter().zip(&sources).filter(|(to, _)| to.len() * to.element_size > 0)
     {
         // SAFETY: the borrows keep the two apart and live, and they are alike.
-        unsafe { copy_anywhere((&frame, 0), to, from, &site) };
+        unsafe { copy_anywhere((&frame, 0), (to, false), from, &site) };
     }
 }
 
@@ -176,7 +176,7 @@ pub(super) unsafe fn copy_resident(
     }
     if is_resident {
         // SAFETY: the caller's promise, and the elements of a resident are plain values.
-        unsafe { copy_anywhere(within, to, from, site) };
+        unsafe { copy_anywhere(within, (to, false), from, site) };
     }
     is_resident
 }
@@ -194,10 +194,17 @@ fn source(array: &HostArray, site: &Site) -> Option<(Located, bool)> {
     Some((Located::pinned(context, memory, copy), has_results))
 }
 
+/// An array that `is_new` goes to the device that has `from`, even if the host has that too.
+///
 /// # Safety
 ///
 /// The arrays must be live, alike and apart. `to` must lie in that place and be the caller's to write.
-pub(super) unsafe fn copy_anywhere(within: Within, to: &HostArray, from: &HostArray, site: &Site) {
+pub(super) unsafe fn copy_anywhere(
+    within: Within,
+    (to, is_new): (&HostArray, bool),
+    from: &HostArray,
+    site: &Site,
+) {
     let source = source(from, site);
     let (source, has_results) = source.as_ref().map_or((None, false), |(at, has)| (Some(at), *has));
     // SAFETY: the caller's promise, and the host's `Write` is the copy that follows it.
@@ -210,7 +217,9 @@ pub(super) unsafe fn copy_anywhere(within: Within, to: &HostArray, from: &HostAr
             return copy_array((to, target.as_ref()), (from, source), site);
         }
         let on_device = |target: &Located| copy_array((to, Some(target)), (from, source), site);
-        if source.is_none() || !overwrite_on_device(within, (to, has_results), site, on_device) {
+        if source.is_none()
+            || !overwrite_on_device(within, (to, has_results || is_new), site, on_device)
+        {
             host::acquire(host::holding(), to, Access::Write, site);
             copy_array((to, None), (from, source.filter(|_| has_results)), site);
         }

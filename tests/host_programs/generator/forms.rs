@@ -91,6 +91,8 @@ pub(crate) const RESIZES: &[&str] = &[
     "$X = vec![$k; 64];",
     "$X = numbered(56, $k);",
     "$X = $x.clone();",
+    "$X = mixed(&$X, $k);",
+    "{ let $r = mixed(&$X, $k); mix(&mut $X, &$r); log.see(&mixed(&$r, 1)); $X = $r; }",
     "{ let mut $r = vec![$k; 64]; mix(&mut $r, &$X); $X = $r; }",
     "{ let $r = $x.clone(); stir(&mut $X, $k); mix(&mut $X, &$r); }",
     "{ let mut $r = std::mem::take(&mut $X); stir(&mut $r, $k); $X = $r; }",

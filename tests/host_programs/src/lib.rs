@@ -189,6 +189,14 @@ impl Pair {
     }
 }
 
+/// A new array, which a loop has written.
+#[offload(data)]
+pub fn mixed(from: &[i64], k: i64) -> Vec<i64> {
+    let mut to = vec![k; 64];
+    mix(&mut to, from);
+    to
+}
+
 /// Reads an array as it is dropped.
 pub struct Witness<'a>(pub &'a mut [i64], pub &'a mut i64);
 

@@ -139,7 +139,7 @@ impl Frame<'_> {
         let site = self.function.site_at(line);
         self.overwrite(place, &site);
         // SAFETY: the caller's promise.
-        unsafe { assign::copy_anywhere((self, place), to, from, &site) }
+        unsafe { assign::copy_anywhere((self, place), (to, true), from, &site) }
     }
 }
 

@@ -261,6 +261,8 @@ pub struct Call {
     pub(super) arguments: &'static [Argument],
     /// Whether a borrow that it returns is followed in turn.
     pub(super) is_followed: bool,
+    /// The variable that takes its result.
+    pub(super) result: Option<u16>,
     pub(super) cache: Cache,
     /// How often marked functions below it have had to move arrays, and how many bytes in all.
     pub(super) round_trips: AtomicUsize,
@@ -283,10 +285,16 @@ impl Call {
             effects,
             arguments,
             is_followed,
+            result: None,
             cache: Cache::new(),
             round_trips,
             moved,
         }
+    }
+
+    /// The same, if its result goes to the variable with this place.
+    pub const fn stored_in(self, place: u16) -> Self {
+        Self { result: Some(place), ..self }
     }
 }
 

@@ -1,7 +1,8 @@
 //! Swaps and moves of values, whose arrays stay where they are and get other holders.
 
 use super::{
-    Answer, Argument, Call, Frame, Handle, Slot, Step, host, kind::Class, meet, resolve::Part,
+    Answer, Argument, Call, Frame, Handle, Slot, Step, Use, host, kind::Class, leaving, meet,
+    resolve::Part,
 };
 use crate::{
     data::blanks,
@@ -19,9 +20,42 @@ impl<T: ?Sized, A: Answer<T>> Slot<T, A> {
         handle
             .unless(frame.is_some_and(|it| !host::is_all_home() && it.follow_move(from, to, line)))
     }
+
+    /// The same for a variable that only waits with a value, whose arrays come back if they cannot move.
+    #[inline]
+    pub fn move_on(self, handle: Handle<'_>, from: u16, to: u16, line: u32) -> Handle<'_> {
+        let handle = self.move_to(handle, from, to, line);
+        self.touch(handle.unless(!A::kind().is_owner), from, Use::WRITE, line);
+        handle
+    }
+
+    /// Comes before the function returns its value.
+    #[inline]
+    pub fn return_value(self, handle: Handle, place: u16, line: u32) {
+        if let Some(frame) = handle.unless(!A::kind().is_owner).frame() {
+            frame.return_value(place, line);
+        }
+    }
 }
 
 impl Frame<'_> {
+    /// Gives the arrays of a variable that is returned to the one in which a marked caller stores them.
+    #[inline(never)]
+    fn return_value(&self, place: u16, line: u32) {
+        let Some((caller, call)) = self.lender.filter(|_| !host::is_all_home()) else { return };
+        // SAFETY: the caller's frame outlives this call.
+        let (caller, kind): (&Frame, _) = (unsafe { caller.cast().as_ref() }, self.kind(place));
+        let is_alike = |&to: &u16| kind.name == caller.kind(to).name && caller.kind(to).is_owner;
+        let to = call.result.filter(is_alike).and_then(|to| caller.swapped(Argument::Unique(to)));
+        let Some((from, to)) = self.swapped(Argument::Unique(place)).zip(to) else { return };
+        // A panic may free the value on its way. So only what would then be discarded can go along.
+        host::send_home(host::holding(), &self.function.site_at(line), |it| {
+            let is_kept = leaving(it, Some(&from), &kind) == Leaving::Discarded;
+            (meet(&it.holders, &[from]) && !is_kept).then_some(Leaving::Evicted)
+        });
+        self.exchange(from, to, line);
+    }
+
     /// The one variable or field that an argument of `swap` points to, if that is known.
     fn swapped(&self, argument: Argument) -> Option<Holder> {
         let (place, mut all) = (argument.place()?, Vec::new());

@@ -40,6 +40,19 @@ fn blend(to: &mut [f64], from: &[f64]) {
     }
 }
 
+#[offload(data)]
+fn blended(from: &[f64]) -> Vec<f64> {
+    let mut to = vec![1.0; N];
+    blend(&mut to, from);
+    to
+}
+
+#[offload]
+fn halved(from: &[f64]) -> Vec<f64> {
+    #[offload]
+    from.iter().map(|it| 0.5 * it).collect()
+}
+
 #[derive(Clone)]
 struct Level {
     u: Vec<f64>,
@@ -79,6 +92,9 @@ fn stays(steps: usize) -> f64 {
         blend(&mut next, &old);
         blend(&mut v, &next);
         u = next;
+        u = blended(&u);
+        let next = halved(&u);
+        v = #[offload] v.iter().zip(&next).map(|(a, b)| a - 0.25 * b).collect();
         let other = u;
         u = v;
         v = other;
