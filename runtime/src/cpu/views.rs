@@ -15,6 +15,7 @@ use std::{
 /// An array.
 #[diagnostic::on_unimplemented(
     message = "a `{Self}` cannot be indexed in an offloaded loop",
+    label = "it is no array, and has no marked `Index`",
     note = "arrays are slices, `Vec`, `Box<[T]>`, fixed arrays, `ndarray` arrays and views, and `offload::Field`"
 )]
 pub trait Viewable {
@@ -33,6 +34,7 @@ pub trait Viewable {
 /// A type whose marked `Deref` leads to an array, or a pointer to one.
 #[diagnostic::on_unimplemented(
     message = "a `{Self}` cannot be indexed in an offloaded loop",
+    label = "it is no array, and has no marked `Index`",
     note = "arrays are slices, `Vec`, `Box<[T]>`, fixed arrays, `ndarray` arrays and views, and `offload::Field`",
     note = "a type of your own needs `#[offload(routine)]` on its `impl` of `Index` or `Deref`"
 )]

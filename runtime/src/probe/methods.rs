@@ -23,7 +23,6 @@ use std::{
 pub trait Is<Owner> {}
 
 /// No type has this. A sibling that is bounded by it gives rustc these words where it finds no other.
-/// For a reference, rustc only quotes its name.
 #[diagnostic::on_unimplemented(
     message = "this method of `{Self}` is neither built in nor a routine",
     label = "a kernel cannot call it",
@@ -193,13 +192,14 @@ mod first_rival {
         }
     }
 
-    impl<R: ?Sized, T: ?Sized> Rivals<R, T, ByReference<T>, 1> {
-        pub fn first(&self) -> Sure {
-            Sure
-        }
-    }
+    /// A routine of `T` itself. With one impl of `first` for each way to take `self`, an unmarked method
+    /// would get a second error.
+    pub trait Of<T: ?Sized> {}
 
-    impl<R: ?Sized, T: ?Sized> Rivals<R, T, ByValue<T>, 1> {
+    impl<T: ?Sized> Of<T> for ByReference<T> {}
+    impl<T: ?Sized> Of<T> for ByValue<T> {}
+
+    impl<R: ?Sized, T: ?Sized, S: Of<T>> Rivals<R, T, S, 1> {
         pub fn first(&self) -> Sure {
             Sure
         }

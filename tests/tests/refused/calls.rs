@@ -44,6 +44,7 @@ fn methods(a: &mut [f64], points: &mut [Point]) {
         a[i] = points[i].length(); //~ offload_routine //~ neither the built-in
         a[i] = points[i].abs(); //~ offload_routine
         points[i] = Point::at(a[i]); //~ offload_routine
+        a[i] = (&mut points[i]).length(); //~ neither built in nor a routine
     }
 }
 

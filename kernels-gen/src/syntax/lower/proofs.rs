@@ -16,13 +16,14 @@ impl Lowering<'_> {
     }
 
     /// Declares a `sibling` that fits no type. If rustc finds no other, its error then says what to do.
+    /// With `&self`, a receiver that is a reference would get rustc's own words.
     pub(super) fn explain_if_unmarked(&mut self, sibling: &Ident) {
         let runtime = &self.around.runtime;
         let [name, sibling] = [format!("Offload_{sibling}"), sibling.to_string()]
             .map(|it| Ident::new(&it, Span::call_site()));
         if self.proved.insert(name.to_string()) {
             self.questions.typed.extend(quote! {
-                trait #name { fn #sibling(&self) {} }
+                trait #name { fn #sibling(&mut self) {} }
                 impl<T: #runtime::MarkedAsRoutineOrDescribedByRemote + ?Sized> #name for T {}
             });
         }
