@@ -11,9 +11,14 @@ use crate::{
 type Pass = fn(&mut Program, &Variant);
 
 /// The passes, in their order.
-const PASSES: [(&str, Pass); 24] = [
-    // First, as the schedule has named loops and levels in the program that this leaves.
+const PASSES: [(&str, Pass); 27] = [
+    // These four come first, as the schedule has named loops and levels in the program that they leave.
+    ("fold_sizes", |program, variant| program.fold_sizes(&variant.schedule.sizes)),
     ("set_depth", |program, variant| program.set_depth(variant.schedule.depth)),
+    ("promote_elements", |program, variant| {
+        _ = variant.schedule.promotes && program.promote_elements(None)
+    }),
+    ("pad_to_box", |program, variant| _ = variant.schedule.padded.map(|_| program.pad_to_box())),
     // While all checks are there, as a proof may rest on a test that the count leaves out.
     ("count_pushes", count_pushes),
     // While the program is the one that the schedule has seen.

@@ -12,6 +12,9 @@ pub(crate) const SECTOR_BYTES: u64 = 32;
 pub(crate) const LINE_BYTES: u64 = 128;
 /// The shared memory that a kernel declares for a block, such that a multiprocessor still holds several.
 pub(crate) const STATIC_SHARED_BYTES: u64 = 32 << 10;
+/// The most that it can declare, and what a second user may take of the rest.
+pub(crate) const MAX_STATIC_BYTES: u64 = 48 << 10;
+pub(crate) const SPARE_SHARED_BYTES: u64 = 8 << 10;
 /// The words that the parameters of one kernel can take.
 pub(crate) const PARAMETER_WORDS: usize = 500;
 

@@ -265,14 +265,15 @@ fn on_cores(
         )
     });
     let names = |name, count| (0..count).map(|at| numbered(name, at)).collect::<Vec<_>>();
+    let scan = directive.scan.iter().map(|target| (ir::Reduce::Sum, target));
+    let reduced = directive.reductions.iter().map(|(op, target)| (*op, target)).chain(scan);
     let [totals, partials, terms, joined] =
-        ["total", "partial", "terms", "joined"].map(|name| names(name, directive.reductions.len()));
+        ["total", "partial", "terms", "joined"].map(|name| names(name, reduced.clone().count()));
     let [likes, pushed] = ["like", "pushed"].map(|name| names(name, directive.append.len()));
-    let (targets, vectors) =
-        (directive.reductions.iter().map(|(_, target)| target), &directive.append);
+    let (targets, vectors) = (reduced.clone().map(|(_, target)| target), &directive.append);
     // If a variable can take no reduction, these calls fail as `reducible` does, and rustc says it once.
     let calls = |function: &str, rest: &dyn Fn(usize) -> TokenStream| -> Vec<_> {
-        let each = directive.reductions.iter().enumerate().map(|(at, (op, target))| {
+        let each = reduced.clone().enumerate().map(|(at, (op, target))| {
             let (span, op) = (target.span(), format_ident!("{op:?}"));
             let (runtime, function) = (region::runtime_at(span), Ident::new(function, span));
             let (total, rest) = (in_place_of(&totals[at], span), rest(at));
@@ -282,10 +283,18 @@ fn on_cores(
         });
         each.collect()
     };
-    let gatherers = calls("terms_of", &|_| quote!(&#part));
+    let [gatherers, scans] = ["terms_of", "scan_of"].map(|it| calls(it, &|_| quote!(&#part)));
     let starts = calls("start_partial", &|at| {
         let own = &terms[at];
         quote!(&#own)
+    });
+    let shares_of_part = (0..totals.len()).map(|at| {
+        let [terms, partial] = [&terms[at], &partials[at]];
+        let [gatherer, start, scan] = [&gatherers[at], &starts[at], &scans[at]];
+        match at < directive.reductions.len() {
+            true => quote!(let mut #terms = #gatherer; let mut #partial = #start;),
+            false => quote!(let (mut #terms, mut #partial) = #scan;),
+        }
     });
     let additions = calls("add_partials", &|at| joined[at].to_token_stream());
     let (head, spared) = if may_retry { heads::sparing(head) } else { (head.clone(), Vec::new()) };
@@ -325,7 +334,7 @@ fn on_cores(
             let #results = #runtime::on_cores(&#launched, #head, #shares, #inline |mut #part| {
                 let #checked = #part.checked();
                 #(#locals)*
-                #(let mut #terms = #gatherers; let mut #partials = #starts;)*
+                #(#shares_of_part)*
                 #(let mut #pushed = #likes();)*
                 #body
                 (#(#terms.finish(&mut #partials),)* #(#pushed,)* #winners)

@@ -15,7 +15,7 @@ pub use crate::{
     cpu::{
         At, Dereferenced, Indexed, Interleaved, Launched, Own, RawIndex, Skippable, Subscripted,
         Terms, Tiles, ViaDeref, Viewable, add_partials, counted, empty_like, keep, mapped,
-        next_batch, on_cores, pairs, reducible, room_for_lanes, start_partial, terms_of,
+        next_batch, on_cores, pairs, reducible, room_for_lanes, scan_of, start_partial, terms_of,
         update_atomically,
     },
     data::{Clause, Holders, MapKind, Region},

@@ -1,4 +1,4 @@
-//! Finds the elements that an iteration fills whole, whether at once or part by part.
+//! Finds the elements that an iteration fills whole or mostly updates, whether at once or part by part.
 
 use crate::program::{ArrayId, Expr, Op, Program, Stmt, any_stmt, each_stmt, flow};
 use std::ops::Range;
@@ -6,11 +6,13 @@ use std::ops::Range;
 /// The most stores that are followed.
 const MAX_STORES: usize = 256;
 
-/// An element of which the body stores every number, and reads none.
+/// The one element of an array that the body reaches, and of which it stores much.
 pub(crate) struct Filled {
     pub(crate) element: Expr,
-    /// The statements of the body from the first that stores to it up to the last.
+    /// The statements of the body from the first that reaches it up to the last.
     pub(crate) stores: Range<usize>,
+    /// Whether it reads some of the element, or leaves some as it is.
+    pub(crate) is_update: bool,
 }
 
 /// The offset of a place in its element, given the values of some loops' variables.
@@ -65,35 +67,48 @@ fn stored(
     }
 }
 
-/// The one element of an array that the body fills, if that is all that it does with the array.
+/// The one element of an array that the body reaches, if it surely stores a third of that.
 pub(crate) fn filled_element(program: &Program, array: ArrayId) -> Option<Filled> {
     let (body, is_own) =
         (&program.nest.body, |part: &Expr| matches!(part.op, Op::Load(it) if it.array == array));
-    let (mut places, mut mentions) = (Vec::new(), 0);
+    let (mut mentions, mut targets) = (Vec::new(), 0);
+    let mut everywhere = 0;
     program
         .nest
-        .each_expr(&mut |expr| expr.each(&mut |part| mentions += usize::from(is_own(part))));
-    each_stmt(body, &mut |stmt| match stmt {
-        Stmt::Assign(place, _) if is_own(place.root()) => places.push(place.root()),
-        _ => {}
+        .each_expr(&mut |expr| expr.each(&mut |part| everywhere += usize::from(is_own(part))));
+    each_stmt(body, &mut |stmt| {
+        for expr in stmt.exprs() {
+            expr.each(&mut |part| mentions.extend(is_own(part).then_some(part)));
+        }
+        targets += usize::from(matches!(stmt, Stmt::Assign(place, _) if is_own(place.root())))
     });
-    let element = *places
-        .first()
-        .filter(|first| places.len() == mentions && places.iter().all(|it| it == *first))?;
-    let fills = |stmt: &Stmt| {
-        any_stmt(std::slice::from_ref(stmt), &|it| {
-            it.target().is_some_and(|place| is_own(place.root()))
-        })
+    let element = *mentions.first().filter(|first| mentions.iter().all(|it| it == *first))?;
+    let reaches = |stmt: &Stmt| {
+        any_stmt(std::slice::from_ref(stmt), &|it| it.exprs().iter().any(|it| it.any(&is_own)))
     };
-    let stores = body.iter().position(fills)?..body.iter().rposition(fills)? + 1;
-    let block = &body[stores.clone()];
-    let jumps = any_stmt(block, &|stmt| matches!(stmt, Stmt::Break(_) | Stmt::Continue(_)));
+    let stores = body.iter().position(reaches)?..body.iter().rposition(reaches)? + 1;
+    let (block, mut found) = (&body[stores.clone()], Vec::new());
+    stored(program, block, element, &mut Vec::new(), &mut found);
+    let (mut bytes, mut is_update) = (0, targets < mentions.len());
+    element.ty.for_each_scalar(0, &mut |offset, number| match found
+        .iter()
+        .any(|bytes| bytes.contains(&offset))
+    {
+        true => bytes += number.size(),
+        false => is_update = true,
+    });
+    // An update loads the element first, which a check that is yet to come might forbid.
+    let interferes = |stmt: &Stmt| match stmt {
+        Stmt::Check(..) => is_update,
+        Stmt::Atomic { place, .. } => is_own(place.root()),
+        other => matches!(other, Stmt::Break(_) | Stmt::Continue(_)),
+    };
     let stays = element.args.iter().all(|arg| arg.stable)
         && !flow::mentions(element, &flow::declared(block));
-    let (mut found, mut is_whole) = (Vec::new(), stays && !jumps && !element.ty.holds_enum());
-    stored(program, block, element, &mut Vec::new(), &mut found);
-    element.ty.for_each_scalar(0, &mut |offset, _| {
-        is_whole &= found.iter().any(|bytes| bytes.contains(&offset))
-    });
-    is_whole.then(|| Filled { element: element.clone(), stores })
+    let suits = stays && !any_stmt(block, &interferes) && !element.ty.holds_enum();
+    (suits && everywhere == mentions.len() && 3 * bytes >= element.ty.size()).then(|| Filled {
+        element: element.clone(),
+        stores,
+        is_update,
+    })
 }

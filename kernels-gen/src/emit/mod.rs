@@ -14,6 +14,7 @@ mod types;
 use crate::{
     program::{Origin, Program},
     schedule::{Mapping, Variant},
+    target::MAX_STATIC_BYTES,
     target::PARAMETER_WORDS,
     types::Ty,
 };
@@ -126,8 +127,11 @@ impl Emitter<'_> {
         let interleaved =
             program.vars.iter().filter(|var| matches!(var.origin, Origin::Interleaved(_)));
         let private: usize = interleaved.map(|var| var.ty.size().next_multiple_of(8)).sum();
+        let shared = program.vars.iter().filter(|var| var.origin == Origin::Shared);
+        let large = shared.map(|var| var.ty.size() as u64).find(|&it| it > MAX_STATIC_BYTES);
+        let shared_bytes = private as u32 * schedule.threads + large.unwrap_or(0) as u32;
         self.definitions
-            .extend((private > 0).then(|| "extern __shared__ u64 shared_pool[];\n".into()));
+            .extend((shared_bytes > 0).then(|| "extern __shared__ u64 shared_pool[];\n".into()));
 
         let mut text: String =
             self.definitions.iter().map(|definition| format!("\n{definition}")).collect();
@@ -147,7 +151,7 @@ impl Emitter<'_> {
             capacity,
             cooperative: self.cooperative,
             starts_early,
-            shared_bytes: private as u32 * schedule.threads,
+            shared_bytes,
         }
     }
 }

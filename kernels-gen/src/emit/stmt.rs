@@ -7,6 +7,7 @@ use super::{
 use crate::{
     ir::{Binary, Unary},
     program::{Expr, For, Label, Op, Origin, Stmt, VarId},
+    target::MAX_STATIC_BYTES,
     types::{Scalar, Ty},
 };
 
@@ -86,6 +87,9 @@ impl Emitter<'_> {
         let declared = &self.program.vars[var];
         let (ty, name) = (self.variable_type(var), self.var(var));
         let line = match (&declared.origin, &declared.ty, value) {
+            (Origin::Shared, of, _) if of.size() as u64 > MAX_STATIC_BYTES => {
+                format!("{ty}& {name} = *({ty}*)shared_pool;")
+            }
             (Origin::Shared, ..) => format!("__shared__ __align__(16) {ty} {name};"),
             (Origin::Interleaved(words), Ty::Array(element, _), _) => {
                 let (ty, threads) = (self.ty(element), self.variant.schedule.threads as usize);

@@ -9,7 +9,7 @@ use crate::{
     analysis::{Analysis, Findings},
     ir::Binary::{Add, Mul, Sub},
     program::{
-        Access, Array, ArrayId, Expr, Home, Label, Nest, Op, Origin, Program, Stmt, VarId,
+        Access, Array, ArrayId, Expr, Home, Label, Nest, Op, Origin, Program, Sizes, Stmt, VarId,
         any_stmt, flow, rewrite,
     },
     schedule::{ImplicitArg, Mapping, Variant, certain_loads},
@@ -34,8 +34,17 @@ pub struct Fusion {
     equal_words: Vec<[usize; 2]>,
 }
 
+/// The program with the parallel loops that a launch has, if that can be fused.
+pub fn fusable(program: &Program, variant: &Variant) -> Option<Program> {
+    (variant.schedule.sizes == Sizes::default()).then_some(())?;
+    let mut program = program.clone();
+    program.count_labels();
+    program.set_depth(variant.schedule.depth);
+    can_fuse(&program, variant).then_some(program)
+}
+
 /// Whether a launch is of a plain loop that cannot fail. One that reduces can only be the last.
-pub fn can_fuse(program: &Program, Variant { schedule, implicit, .. }: &Variant) -> bool {
+fn can_fuse(program: &Program, Variant { schedule, implicit, .. }: &Variant) -> bool {
     use ImplicitArg::{Done, Partials, Result};
     let nest = &program.nest;
     let mut head = Nest { body: Vec::new(), ..nest.clone() };
@@ -246,7 +255,7 @@ impl Fusion {
         }
     }
 
-    /// The loops of these launches as one, if that does the same. Each must be one that [`can_fuse`].
+    /// The loops of these launches as one, if that does the same. Each must be [`fusable`].
     pub fn of(launches: &[(&Program, &[u64])]) -> Option<Self> {
         let each =
             launches.iter().map(|(program, words)| Analysis::of(program).run(program, words).ok());

@@ -43,8 +43,9 @@ pub(super) fn lower_pushes(
     block: &mut Vec<Stmt>,
     position: &Expr,
 ) {
-    let (mut start, [counters, apart]) = (Vec::new(), PUSH_COUNTERS);
-    let counter = Primitive::BlockIndex(Axis::X).read().modulo(counters).times_by(apart);
+    let (mut start, [counters, apart, blocks]) = (Vec::new(), PUSH_COUNTERS);
+    let counter =
+        Primitive::BlockIndex(Axis::X).read().over(blocks).modulo(counters).times_by(apart);
     let next = program.counts_pushes.then(|| {
         let first = program.element_at(&variant.arg(program, ImplicitArg::First), position);
         program.bind_mut(&mut start, "slot", first)

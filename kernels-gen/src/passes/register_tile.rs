@@ -4,10 +4,7 @@
 
 use crate::{
     program::{Expr, For, Program, Stmt, VarId, any_stmt, flow, rewrite},
-    schedule::{
-        Variant,
-        register_tiles::{hold_updated_elements, varying},
-    },
+    schedule::{Variant, register_tiles::varying},
     target::WARP,
     types::Ty,
 };
@@ -97,7 +94,6 @@ pub(super) fn load_before_stores(program: &mut Program) {
 /// Makes the body that of a whole tile, of which the counters name the first point.
 pub(crate) fn register_tile(program: &mut Program, variant: &Variant) {
     let Some(tile) = &variant.schedule.register_tile else { return };
-    hold_updated_elements(program);
     load_before_stores(program);
     let varying = varying(program, tile.levels);
     let point = program.add_var("point", Ty::USIZE, false);

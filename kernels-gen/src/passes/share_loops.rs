@@ -13,7 +13,7 @@ use crate::{
         recurrences::{Split, free_accumulators, split},
     },
     ir::{Binary, Reduce},
-    program::{Axis, Expr, For, Primitive, Program, Stmt, VarId, any_stmt},
+    program::{Axis, Expr, For, Primitive, Program, Stmt, VarId, any_stmt, flow},
     schedule::{SharedLoop, Sharing, Variant},
     types::{Scalar, Ty},
 };
@@ -155,13 +155,19 @@ impl Group<'_> {
             None => self.barrier(&mut out),
         }
         let (var, slot) = self.program.fresh("slot", Ty::Scalar(Scalar::U32));
-        let mut body = crate::program::flow::with_lets([&declare(&slot)], self.replicated(serial));
+        // Under a condition each, the steps would wait for their terms one by one.
+        let is_first_alone = stores.is_empty()
+            && !has_checks(&serial)
+            && flow::carried(&serial).iter().all(|&it| self.counts_updates(&self.program.var(it)));
+        let serial = if is_first_alone { serial } else { self.replicated(serial) };
+        let mut body = flow::with_lets([&declare(&slot)], serial);
         use_terms(&mut body, &rooms, &slot);
-        out.push(
-            For::new(it.label, var, [Expr::u32(0), len.clone()], body)
-                .unrolled(SERIAL_STEPS)
-                .into(),
-        );
+        let steps =
+            For::new(it.label, var, [Expr::u32(0), len.clone()], body).unrolled(SERIAL_STEPS);
+        match is_first_alone {
+            true => self.once(vec![steps.into()], &mut out),
+            false => out.push(steps.into()),
+        }
         self.barrier(&mut out);
         if !stores.is_empty() {
             out.extend(last);

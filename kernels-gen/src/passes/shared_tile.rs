@@ -2,15 +2,16 @@
 //!
 //! Each thread takes its points through the steps in their serial order, so no sum is regrouped.
 //! There are two buffers: the next tile is on its way from memory while this one is used. No thread
-//! leaves early, as all must reach the barriers.
+//! leaves before its block, as all must reach the barriers.
 
 use super::register_tile::{Together, load_before_stores};
 use crate::{
+    ir::Binary,
     program::{Axis, Expr, For, Origin, Primitive, Program, Stmt, VarId, each_stmt, flow, rewrite},
     schedule::{
         SharedTile, Variant,
         operands::{Operand, all_lets, operands},
-        register_tiles::{hold_updated_elements, varying},
+        register_tiles::varying,
     },
     target::WARP,
     types::{Scalar, Ty},
@@ -227,7 +228,6 @@ impl Tiler<'_> {
 
 pub(crate) fn shared_tile(program: &mut Program, variant: &Variant) {
     let Some(how) = &variant.schedule.shared_tile else { return };
-    hold_updated_elements(program);
     load_before_stores(program);
     let (varying, lets, mut found) = (varying(program, how.levels), all_lets(program), Vec::new());
     each_stmt(&program.nest.body, &mut |stmt| match stmt {
@@ -261,6 +261,16 @@ pub(crate) fn shared_tile(program: &mut Program, variant: &Variant) {
     for level in &mut program.nest.levels {
         let differs = |stmt: &mut Stmt| flow::defined(stmt).is_some_and(|it| varying.contains(&it));
         indices.extend(level.inside.extract_if(.., differs));
+    }
+    if let Some(mask) = variant.schedule.padded.filter(|_| tiler.threads() > WARP) {
+        let has_any = program.bind_mut(&mut out, "has_any", Expr::bool(false));
+        let own = Stmt::set(&has_any, has_any.binary(Binary::BitOr, &program.var(mask)));
+        let points = [0, (how.points[0] * how.points[1]) as usize];
+        let each = flow::with_lets(&indices, vec![own]);
+        out.push(For::new(program.fresh_label(), point, points.map(Expr::usize), each).into());
+        let is_needed = Primitive::Any(tiler.threads()).on([&has_any]);
+        let is_needed = program.bind(&mut out, "is_needed", is_needed);
+        out.push(Stmt::require(&is_needed, program.nest.label));
     }
     let registers = tiler.staged.iter().map(|Staged { operand, own, .. }| {
         let (at, run) = (&along[operand.side], tiler.sides[operand.side].run);

@@ -2,10 +2,11 @@
 //!
 //! Each of those branches for operands of an extreme size, and the CUDA compiler moves nothing across.
 //! Here a group of steps takes its operands to be usual. If one was not, the group is made again as written.
+//! So is one in which a test such as `j != i` fails.
 
 use crate::{
     ir::Binary,
-    program::{Expr, For, Primitive, Program, Stmt, flow, rewrite},
+    program::{Expr, For, Op, Primitive, Program, Stmt, flow, rewrite},
     schedule::{Variant, speculation::usual_form},
     types::Ty,
 };
@@ -16,6 +17,29 @@ fn without_branches(expr: &Expr, extremity: &Expr) -> Expr {
         let args = || [extremity.clone()].into_iter().chain(operands).collect::<Vec<_>>();
         Some(usual_form(part)?.of(args(), part.ty.clone()))
     })
+}
+
+/// Takes the tests like `j != i` out of a step, as if they had their usual outcome. Returns when they do.
+fn take_rare_tests(it: &For, body: &mut Vec<Stmt>) -> Option<Expr> {
+    let (own, mut usual) = (flow::declared(body), None::<Expr>);
+    let is_rare = |test: &Expr| {
+        matches!(test.op, Op::Binary(Binary::Eq | Binary::Ne))
+            && test.args.iter().any(|arg| arg.as_var() == Some(it.var))
+            && test.stable
+            && !test.loads()
+            && !flow::mentions(test, &own)
+    };
+    for stmt in std::mem::take(body) {
+        match stmt {
+            Stmt::If(test, then, otherwise) if is_rare(&test) => {
+                let differs = test.args[0].binary(Binary::Ne, &test.args[1]);
+                body.extend(if differs == test { then } else { otherwise });
+                usual = Some(usual.map_or(differs.clone(), |all| all.and(&differs)));
+            }
+            other => body.push(other),
+        }
+    }
+    usual
 }
 
 /// The `steps` steps from `first` on, as far as they are below `count`.
@@ -35,11 +59,16 @@ fn group(program: &mut Program, it: &For, steps: u32, [first, count]: [&Expr; 2]
     let restore: Vec<_> = restore.collect();
     let (extremity, mut body) =
         (program.bind_mut(&mut attempt, "extremity", Expr::u32(0)), it.body.clone());
+    let is_whole = program.bind_mut(&mut out, "is_whole", len.is(steps));
+    if let Some(usual) = take_rare_tests(it, &mut body) {
+        let test = Stmt::set(&is_whole, is_whole.binary(Binary::BitAnd, &usual));
+        out.push(each(&width, &[test]).unrolled(steps).into());
+    }
     rewrite(&mut body, &|expr| without_branches(expr, &extremity));
     attempt.push(each(&width, &body).unrolled(steps).into());
     attempt.push(Stmt::set(&is_done, Primitive::IsUsual.of([extremity], Ty::BOOL)));
     attempt.push(Stmt::when(is_done.negated(), restore));
-    out.push(Stmt::when(len.is(steps), attempt));
+    out.push(Stmt::when(is_whole, attempt));
     out.push(Stmt::when(is_done.negated(), [each(&len, &it.body).unrolled(1).into()]));
     out
 }

@@ -1,4 +1,4 @@
-//! Has a thread fill a large struct in registers, and its warp store their structs together.
+//! Has a thread fill or update a large struct in registers, and its warp store their structs together.
 //!
 //! Left to itself, each thread would store a number at a time, into a sector of its own.
 
@@ -10,12 +10,14 @@ use crate::{
 
 pub(crate) fn stage_stores(program: &mut Program, variant: &Variant) {
     for &array in &variant.schedule.staged {
-        let Some(Filled { element, stores }) = filled_element(program, array) else { continue };
+        let Some(Filled { element, stores, is_update }) = filled_element(program, array) else {
+            continue;
+        };
         let var = program.add_var(&program.name_after(&element, "new"), element.ty.clone(), true);
         let (held, body) = ([(element.clone(), program.var(var))], &mut program.nest.body);
         rewrite(&mut body[stores.clone()], &|expr: &Expr| expr.substitute(&held));
         let store = Primitive::StoreTogether(variant.schedule.threads);
-        body.insert(stores.end, store.run([element, held[0].1.clone()]));
-        body.insert(stores.start, Stmt::Let(var, None));
+        body.insert(stores.end, store.run([element.clone(), held[0].1.clone()]));
+        body.insert(stores.start, Stmt::Let(var, is_update.then_some(element)));
     }
 }

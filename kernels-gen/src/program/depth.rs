@@ -9,22 +9,28 @@ fn is_remark(stmt: &Stmt) -> bool {
 }
 
 impl Program {
+    /// Whether each iteration of a loop inside can evaluate a statement's own expressions again.
+    fn can_repeat(&self, stmt: &Stmt) -> bool {
+        let is_written =
+            |part: &Expr| part.access().is_some_and(|it| self.arrays[it.array].written);
+        !stmt.exprs().iter().any(|expr| expr.any(&is_written))
+    }
+
+    pub(super) fn can_stand_between_loops(&self, stmt: &Stmt) -> bool {
+        match stmt {
+            Stmt::Let(var, _) if self.vars[*var].ty.size() > 64 => false,
+            Stmt::Let(_, Some(_)) | Stmt::Check(..) => self.can_repeat(stmt),
+            other => is_remark(other),
+        }
+    }
+
     /// The loop that the body ends with, and what stands before it, if that could stand between parallel loops.
     pub(crate) fn nested_loop(&self) -> Option<(&[Stmt], &For)> {
         let body = &self.nest.body;
         let at = body.iter().rposition(|stmt| !is_remark(stmt))?;
         let Stmt::For(it) = &body[at] else { return None };
-        let is_written =
-            |part: &Expr| part.access().is_some_and(|it| self.arrays[it.array].written);
-        let can_repeat = |stmt: &Stmt| match stmt {
-            Stmt::Let(var, _) if self.vars[*var].ty.size() > 64 => false,
-            Stmt::Let(_, Some(_)) | Stmt::Check(..) | Stmt::For(_) => {
-                !stmt.exprs().iter().any(|expr| expr.any(&is_written))
-            }
-            other => is_remark(other),
-        };
-        let is_perfect = body[..at].iter().all(|stmt| stmt.blocks().is_empty())
-            && body[..=at].iter().all(can_repeat)
+        let is_perfect = body[..at].iter().all(|stmt| self.can_stand_between_loops(stmt))
+            && self.can_repeat(&body[at])
             && flow::exits(&it.body).iter().all(|&exit| exit == (it.label, false));
         (is_perfect && self.nest.guard.is_none() && it.vector.is_none())
             .then_some((&body[..at], it))
@@ -70,7 +76,10 @@ impl Program {
 
     /// Gives it this many parallel loops. With none, it has one of a single iteration.
     pub(crate) fn set_depth(&mut self, depth: usize) {
-        (self.nest.levels.len()..depth).for_each(|_| self.collapse_nested_loop());
+        for _ in self.nest.levels.len()..depth {
+            self.bring_loop_to_front();
+            self.collapse_nested_loop();
+        }
         (depth..self.nest.levels.len()).for_each(|_| _ = self.serialise_level());
         if depth == 0 {
             let counter = self.add_var("once", Ty::USIZE, false);

@@ -9,11 +9,15 @@ mod check;
 mod depth;
 mod expr;
 pub(crate) mod flow;
+mod interchange;
 mod interior;
 mod nest;
+mod padding;
 mod primitive;
 mod print;
+mod promotion;
 mod push_bounds;
+mod sizes;
 mod verify;
 
 pub use check::{Check, CheckKind};
@@ -21,6 +25,7 @@ pub use expr::{Access, Expr, Node, Op, fold};
 pub(crate) use interior::Question;
 pub use nest::{Level, Nest};
 pub use primitive::{Axis, Primitive};
+pub use sizes::Sizes;
 
 use crate::{
     ir::{Binary, Reduce},

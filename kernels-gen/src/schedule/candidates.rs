@@ -1,16 +1,17 @@
 //! Lists the legal ways to run a launch, the likely fastest first. All give the same results.
 
 use super::{
-    Grouping, Interior, Plan, Sharing,
+    Grouping, Plan, Sharing,
     choose::{Choice, choose, pairings, tilings},
     cost::{LAUNCH_CYCLES, cycles},
-    interior, refill,
+    forms::{Form, forms},
+    refill,
     sharing::{Finder, as_directed},
-    speculation,
+    sizes, speculation,
 };
 use crate::{
-    analysis::{Analysis, Findings, MANY_ITERATIONS},
-    program::{Home, Label, Program, Stmt, each_stmt, flow},
+    analysis::Findings,
+    program::{Home, Program, Sizes},
     target::Target,
 };
 
@@ -19,16 +20,20 @@ const MARGIN: f64 = 1.2;
 const SHARING_MARGIN: f64 = 1.4;
 /// By about how much a thread beats the model if its points share their loads, or it loads far ahead.
 const REUSE_GAIN: f64 = 4.0;
+/// The same if its warp stores large structs together.
+const STAGING_GAIN: f64 = 2.0;
 /// By about how much steps gain from overlapping their divisions, where threads are too few to hide them.
 const SPECULATION_GAIN: f64 = 1.6;
 /// By how much threads that refill are taken to gain, where they are likely to. Only the data tell.
 const REFILL_GAIN: f64 = 1.5;
 /// By about how much the interior of a stencil gains from being plain.
 const INTERIOR_GAIN: f64 = 1.3;
+/// About the share of a box's tiles that its triangle meets.
+const TRIANGLE: f64 = 0.6;
 /// A stencil of more arrays waits for memory either way, and several points of it leave too few registers.
 const FEW_ARRAYS: usize = 6;
-/// The most loops that join those that the directive names.
-const MAX_COLLAPSED: usize = 4;
+/// From so many statements on, a launch is worth a kernel for the lengths of its short loops.
+const SPECIALISED_WORK: u64 = 1 << 24;
 
 /// What a schedule depends on beside the footprint.
 #[derive(Clone, Copy)]
@@ -40,17 +45,9 @@ pub struct Request<'a> {
     pub span: u64,
     /// Whether every array in a table starts at a multiple of the widest access.
     pub has_packed_tables: bool,
+    /// Whether the loop has had so many kernels for particular sizes that it gets no more.
+    pub is_general: bool,
     pub target: Target,
-}
-
-/// A nest with one number of parallel loops, without the checks that are proved.
-pub(super) struct Form {
-    pub(super) program: Program,
-    pub(super) findings: Findings,
-    /// The inner loops whose steps touch no element that another writes, as far as anyone has asked.
-    independent: Vec<Label>,
-    /// Where it lies in the whole nest, if it is only that one's interior.
-    pub(super) interior: Option<Interior>,
 }
 
 /// The ways to run one launch.
@@ -59,46 +56,6 @@ pub struct Candidates<'a> {
     forms: Vec<Form>,
     /// Each with the index of its form, and its cycles.
     choices: Vec<(usize, Choice, f64)>,
-}
-
-impl Form {
-    fn new(mut program: Program, findings: Findings, independent: Vec<Label>) -> Self {
-        program.nest.drop_proved(&findings.unproved, &[]);
-        Self { program, findings, independent, interior: None }
-    }
-
-    /// Its interior, if it has a border. Unless it `is_eager`, that must be large, and most of the nest.
-    fn interior(&self, words: &[u64], is_eager: bool) -> Option<Self> {
-        let cells = self.findings.iterations().filter(|_| is_eager || is_large(self))?;
-        let interior = interior::find(&self.program, &self.findings, words)?;
-        let mut program = self.program.clone();
-        program.narrow_to_interior(&interior.margins, &interior.answers);
-        let (findings, _) = Analysis::of_form(&program, words, &self.findings, &[]);
-        let inner =
-            findings.iterations().filter(|&it| it > 0 && findings.counts == findings.extents)?;
-        (is_eager || inner >= cells - cells / 4).then(|| Self {
-            program,
-            findings,
-            independent: Vec::new(),
-            interior: Some(interior),
-        })
-    }
-
-    fn cycles(&self, target: &Target) -> f64 {
-        cycles(&self.program, &self.findings, target, 1, &[])
-    }
-}
-
-fn is_large(form: &Form) -> bool {
-    form.findings.iterations().is_some_and(|it| it >= MANY_ITERATIONS)
-}
-
-fn inner_loops(program: &Program) -> Vec<Label> {
-    let mut labels = Vec::new();
-    each_stmt(&program.nest.body, &mut |stmt| {
-        labels.extend(stmt.label().filter(|_| matches!(stmt, Stmt::For(_))))
-    });
-    labels
 }
 
 /// Whether inner loops can be parallel at all. Each thread of a scan, with private vectors or with pushes
@@ -111,75 +68,6 @@ fn admits_inner_parallelism(program: &Program) -> bool {
         && program.arrays.iter().all(|it| !matches!(it.home, Home::Scratch(_)))
 }
 
-/// Whether the loop that the body ends with can join the parallel ones.
-fn can_collapse(program: &Program, independent: &[Label]) -> bool {
-    let is_free = |var: &usize| {
-        let mut reductions = program.reductions.iter().enumerate();
-        reductions.any(|(at, it)| {
-            it.accumulator == *var
-                && !program.is_selected(at)
-                && (program.fast_math || !program.is_ordered(it))
-        })
-    };
-    program.nested_loop().is_some_and(|(_, it)| {
-        independent.contains(&it.label)
-            && flow::carried(&it.body).iter().all(is_free)
-            && !flow::keeps_order(&it.body)
-    })
-}
-
-/// Whether the innermost parallel loop fills the box of its extents, or a triangle of it.
-fn fills_its_box(findings: &Findings) -> bool {
-    let level = findings.counts.len() - 1;
-    findings.counts[level].is_some()
-        || findings.extents[level].is_some()
-            && findings.triangles.iter().any(|it| it.inner == level)
-}
-
-/// The nest as the order of its reductions needs it, and if it `looks_inside` each deeper form too.
-fn forms(
-    program: &Program,
-    findings: &Findings,
-    request: &Request,
-    looks_inside: bool,
-) -> Vec<Form> {
-    let (mut program, mut findings) = (program.clone(), findings.clone());
-    let levels = program.nest.levels.len();
-    program.count_labels();
-    let depth = Grouping::of(&program, &findings).map_or(levels, |it| it.depth);
-    // These were parallel, by proof or by the user's claim.
-    let serialised: Vec<Label> = (depth..levels).map(|_| program.serialise_level()).collect();
-    let mut independent = Vec::new();
-    if looks_inside || depth < levels {
-        let (own, found) =
-            Analysis::of_form(&program, request.words, &findings, &inner_loops(&program));
-        findings = Findings { unproved: findings.unproved, ..own };
-        independent = [found, serialised].concat();
-    }
-    let mut forms = vec![Form::new(program.clone(), findings.clone(), independent.clone())];
-    let is_box = !findings.extents.contains(&None);
-    while looks_inside
-        && is_box
-        && depth == levels
-        && forms.len() <= MAX_COLLAPSED
-        && can_collapse(&program, &independent)
-    {
-        program.collapse_nested_loop();
-        let (deeper, _) = Analysis::of_form(&program, request.words, &findings, &[]);
-        let is_whole =
-            Grouping::of(&program, &deeper).is_none_or(|it| it.depth == deeper.counts.len());
-        if !fills_its_box(&deeper)
-            || !is_whole
-            || deeper.unproved != findings.unproved
-            || deeper.iterations().is_none_or(|it| it == 0 || it > super::choose::MAX_ITERATIONS)
-        {
-            break;
-        }
-        forms.push(Form::new(program.clone(), deeper, independent.clone()));
-    }
-    forms
-}
-
 /// The ways to run a launch that has iterations. With `all`, also those that only a larger launch would
 /// take. The last of them has the parallel loops that the directive names.
 pub fn candidates<'a>(
@@ -188,13 +76,39 @@ pub fn candidates<'a>(
     request: Request<'a>,
     all: bool,
 ) -> Candidates<'a> {
-    let (target, run) = (&request.target, Grouping::of(program, findings).map_or(1, |it| it.run));
     let is_deep = !findings.loops.is_empty() || findings.counts.iter().skip(1).any(Option::is_none);
     let is_long = || {
-        findings.is_open_ended || cycles(program, findings, target, 1, &[]) > MARGIN * LAUNCH_CYCLES
+        findings.is_open_ended
+            || cycles(program, findings, &request.target, 1, &[]) > MARGIN * LAUNCH_CYCLES
     };
     let looks_inside = is_deep && admits_inner_parallelism(program) && (all || is_long());
-    let mut forms = forms(program, findings, &request, looks_inside);
+    let work = findings.iterations().map_or(0, |cells| cells.saturating_mul(findings.work));
+    let pays = work >= SPECIALISED_WORK && !request.is_general;
+    let sizes = |has_constants| match looks_inside {
+        true => sizes::find(program, findings, request.words, has_constants),
+        false => Sizes::default(),
+    };
+    let with = |sizes| priced(program, findings, request, sizes, [looks_inside, all]);
+    let mut own = with(sizes(pays));
+    if let Some(sizes) = (all && !pays).then(|| sizes(true)).filter(|it| !it.constants.is_empty()) {
+        let Candidates { mut forms, mut choices, .. } = with(sizes);
+        let (form, choice, _) = choices.swap_remove(0);
+        own.choices.insert(1, (own.forms.len(), choice, own.choices[0].2));
+        own.forms.push(forms.swap_remove(form));
+    }
+    own
+}
+
+/// The same, where these sizes are taken for granted.
+fn priced<'a>(
+    program: &Program,
+    findings: &Findings,
+    request: Request<'a>,
+    sizes: Sizes,
+    [looks_inside, all]: [bool; 2],
+) -> Candidates<'a> {
+    let (target, run) = (&request.target, Grouping::of(program, findings).map_or(1, |it| it.run));
+    let mut forms = forms((program, findings), sizes, request.words, looks_inside);
     let marked = program.nest.levels.len();
     let (mut priced, mut interiors) = (Vec::new(), Vec::new());
     for (at, form) in forms.iter().enumerate() {
@@ -212,11 +126,22 @@ pub fn candidates<'a>(
             paired: None,
         };
         let mut alone = form.cycles(target);
+        if form.padded.is_some() {
+            // Only blocks with a shared tile skip the padding.
+            let each = tilings(form, &plain, &request, all)
+                .into_iter()
+                .filter(|it| it.0.has_shared_tile());
+            let time = |time: f64| (alone * time * TRIANGLE / REUSE_GAIN).min(f32::MAX.into());
+            priced.extend(each.map(|(choice, own)| (at, choice, time(own))));
+            continue;
+        }
         if looks_inside {
             let schedule = choose(form, &plain, &request).map(|plan| plan.variant.schedule);
-            if schedule.is_ok_and(|it| it.register_tile.is_some() || !it.unrolled.is_empty()) {
-                alone /= REUSE_GAIN;
-            }
+            alone /= match schedule {
+                Ok(it) if it.register_tile.is_some() || !it.unrolled.is_empty() => REUSE_GAIN,
+                Ok(it) if !it.staged.is_empty() => STAGING_GAIN,
+                _ => 1.0,
+            };
         }
         // A `block` clause says how many threads the user wants for what.
         if looks_inside && request.block.is_none() && run == 1 {
@@ -257,8 +182,8 @@ pub fn candidates<'a>(
                 .map(move |(choice, time)| (at, choice, (alone * time).min(f32::MAX.into())))
         };
         priced.extend(tiled(form, at, alone));
-        if let Some(inner) = form.interior(request.words, all) {
-            let (at, is_small) = (forms.len() + interiors.len(), !is_large(form));
+        if let Some(inner) = form.interior(request.words, all).filter(|_| !request.is_general) {
+            let (at, is_small) = (forms.len() + interiors.len(), !form.is_large());
             let time = match program.arrays.iter().filter(|it| it.read).count() {
                 _ if is_small => f32::MAX.into(),
                 ..=FEW_ARRAYS => alone / INTERIOR_GAIN,

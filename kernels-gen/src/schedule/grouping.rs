@@ -4,7 +4,11 @@
 //! gives a *term*: its updates, in order, from the identity. Terms are combined in aligned pairs,
 //! those again in pairs, and so on, and the variable's start value comes last. So any aligned power
 //! of two of terms can be left to a thread, a warp, a block or a core, and neighbours meet first.
+//!
+//! A scan has the same terms. A *row* of 32 is scanned as Kogge and Stone do, a *strip* of 16 rows in
+//! order, a *tile* of 16 strips as a row is, and the tiles in order from the start value.
 
+use super::scan;
 use crate::{analysis::Findings, program::Program};
 
 /// Accumulators of up to this many bytes cost little to restart and to combine.
@@ -20,19 +24,21 @@ pub struct Grouping {
 }
 
 impl Grouping {
-    /// That of a launch, if it has a reduction whose order shows.
+    /// That of a launch, if it has a reduction or a scan whose order shows.
     ///
-    /// A scan brings its own order. So do pushes from loops of varying length, which are not run in order.
+    /// One thread's scan has the serial order. Pushes from loops of varying length are not run in order.
     pub fn of(program: &Program, findings: &Findings) -> Option<Self> {
-        let ordered = program.reductions.iter().filter(|it| program.is_ordered(it));
+        let ordered =
+            program.reductions.iter().filter(|it| program.is_ordered(it) || scan::rounds(it));
         let bytes: u64 = ordered.map(|it| it.ty.size() as u64).sum();
+        let scans = program.reductions.iter().any(|it| it.scan);
         let depth = 1 + findings.counts.iter().skip(1).take_while(|count| count.is_some()).count();
         let is_whole = depth == findings.counts.len();
         let has_order = bytes > 0
-            && program.reductions.iter().all(|it| !it.scan)
             && depth >= program.nest.outermost
+            && (!scans || scan::is_parallel(program, findings, depth))
             && (is_whole && findings.extents[0].is_some() || program.appends.is_empty());
-        let run = match bytes > SMALL_BYTES && is_whole {
+        let run = match bytes > SMALL_BYTES && is_whole && !scans {
             true => (bytes / 8 / findings.work.max(1)).next_power_of_two(),
             false => 1,
         };

@@ -1,21 +1,24 @@
 //! How the iterations of a launch map to threads, as data.
 //!
-//! A [`Variant`] is all that the kernel's text depends on, and it holds no size but a short
-//! window's: sizes travel as [`ImplicitArg`]s, so a new one needs no new kernel.
+//! A [`Variant`] is all that the kernel's text depends on, and it holds no size but that of a
+//! short loop: sizes travel as [`ImplicitArg`]s, so a new one needs no new kernel.
 #![allow(missing_docs)]
 
 mod candidates;
 mod choose;
 mod cost;
+mod forms;
 mod grouping;
 mod interior;
 pub(crate) mod operands;
 mod plan;
 mod ragged;
+mod ranges;
 mod refill;
 pub(crate) mod register_tiles;
 mod scan;
 mod sharing;
+mod sizes;
 pub(crate) mod speculation;
 mod stages;
 pub(crate) mod stencil;
@@ -25,13 +28,13 @@ pub use choose::SMALL_LIST;
 pub use grouping::Grouping;
 pub use plan::{ImplicitArg, PARTIALS_OFFSET, PUSH_COUNTERS, Plan};
 pub(crate) use ragged::Rows;
-pub(crate) use scan::addend;
+pub(crate) use scan::{addend, rounds};
 pub(crate) use sharing::bring_to_top;
 pub(crate) use stages::{Stages, certain_loads, take_first_checks};
 
 use crate::{
     ir::Binary,
-    program::{ArrayId, Label, VarId},
+    program::{ArrayId, Label, Sizes, VarId},
     types::Scalar,
 };
 
@@ -67,6 +70,11 @@ pub struct Assumptions {
 /// The choices that decide a kernel's speed. Each of the later fields drives one pass.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Schedule {
+    pub sizes: Sizes,
+    /// Whether the elements that inner loops update stay in variables meanwhile.
+    pub promotes: bool,
+    /// If a triangle is padded to a box, the variable that tells its own iterations.
+    pub padded: Option<VarId>,
     /// How many loops are parallel, which may be more or fewer than the directive names.
     pub depth: usize,
     pub mapping: Mapping,
@@ -267,4 +275,10 @@ pub struct Privatised {
     pub op: Binary,
     pub scalar: Scalar,
     pub len: u32,
+}
+
+impl Privatised {
+    pub(crate) fn bytes(&self) -> u64 {
+        u64::from(self.len) * self.scalar.size() as u64
+    }
 }

@@ -6,9 +6,9 @@ use crate::program::ArrayId;
 /// Where the blocks' shares start in [`ImplicitArg::Partials`], in bytes.
 pub const PARTIALS_OFFSET: usize = 256;
 
-/// How many counters share the count of an append's pushes, so that few blocks meet at each, and the
-/// words from one to the next.
-pub const PUSH_COUNTERS: [u32; 2] = [16, 16];
+/// How many counters share the count of an append's pushes, so that few blocks meet at each, the words
+/// from one to the next, and the blocks in a row that take the same.
+pub const PUSH_COUNTERS: [u32; 3] = [128, 16, 4];
 
 /// A parameter that the schedule adds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

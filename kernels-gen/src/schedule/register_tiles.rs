@@ -1,6 +1,6 @@
 //! Whether a thread can take a tile of iterations through the inner loops together, as in a matrix product.
 
-use crate::program::{Expr, For, Op, Program, Stmt, VarId, any_stmt, each_stmt, flow, rewrite};
+use crate::program::{Expr, For, Program, Stmt, VarId, any_stmt, each_stmt, flow};
 use std::collections::HashSet;
 
 /// The variables that may differ between iterations that differ in these two loops.
@@ -14,53 +14,6 @@ pub(crate) fn varying(program: &Program, levels: [usize; 2]) -> HashSet<VarId> {
         _ => {}
     });
     flow::dependents(program.nest.blocks(), sources)
-}
-
-/// Collects the elements that a loop surely assigns to, if it and the loops in it make a step.
-fn sure_stores(it: &For, places: &mut Vec<Expr>) {
-    for stmt in &it.body {
-        match stmt {
-            Stmt::For(inner) => sure_stores(inner, places),
-            Stmt::Assign(place, _) if matches!(place.op, Op::Load(_)) => places.push(place.clone()),
-            _ => {}
-        }
-    }
-}
-
-/// Keeps an element that an inner loop updates, as in `c[[i, j]] += ..`, in a variable meanwhile.
-///
-/// Every inner loop must make a step, or the element may not exist.
-pub(crate) fn hold_updated_elements(program: &mut Program) {
-    for stmt in std::mem::take(&mut program.nest.body) {
-        let (mut places, mut own, mut stores) = (Vec::new(), HashSet::new(), Vec::new());
-        if let Stmt::For(it) = &stmt {
-            sure_stores(it, &mut places);
-        }
-        let mut whole = [stmt];
-        each_stmt(&whole, &mut |inner| match inner {
-            Stmt::For(it) => own.extend([it.var]),
-            _ => own.extend(flow::defined(inner)),
-        });
-        for place in places {
-            let is_other = |part: &Expr| {
-                matches!(part.op, Op::Load(_)) && part.access() == place.access() && *part != place
-            };
-            let has_other = |inner: &Stmt| inner.exprs().iter().any(|it| it.any(&is_other));
-            if !place.args.iter().all(|arg| arg.stable)
-                || flow::mentions(&place, &own)
-                || any_stmt(&whole, &has_other)
-                || stores.iter().any(|store: &Stmt| store.target() == Some(&place))
-            {
-                continue;
-            }
-            let var = program.add_var(&program.name_after(&place, "held"), place.ty.clone(), true);
-            let held = program.var(var);
-            rewrite(&mut whole, &|it| it.replace(&|part| (*part == place).then(|| held.clone())));
-            program.nest.body.push(Stmt::Let(var, Some(place.clone())));
-            stores.push(Stmt::Assign(place, held));
-        }
-        program.nest.body.extend(whole.into_iter().chain(stores));
-    }
 }
 
 /// The bytes of the variables that each point changes.

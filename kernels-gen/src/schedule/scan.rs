@@ -2,10 +2,27 @@
 
 use crate::program::flow::{defined, dependents, keep_needed, retain, uses};
 use crate::{
-    program::{Op, Program, Stmt, any_stmt, each_stmt},
+    analysis::Findings,
+    program::{Home, Op, Program, Reduction, Stmt, any_stmt, each_stmt},
     types::Ty,
 };
 use std::collections::HashSet;
+
+/// Whether a reduction is a scan of floats.
+pub(crate) fn rounds(reduction: &Reduction) -> bool {
+    reduction.scan && matches!(reduction.ty, Ty::Scalar(it) | Ty::Complex(it) if it.is_float())
+}
+
+/// Whether threads can share a scan, with this many of its loops parallel.
+pub(super) fn is_parallel(program: &Program, findings: &Findings, depth: usize) -> bool {
+    let mut program = program.clone();
+    program.count_labels();
+    program.set_depth(depth);
+    program.nest.drop_proved(&findings.unproved, &[]);
+    findings.extents[0].is_some()
+        && program.arrays.iter().all(|it| !matches!(it.home, Home::Scratch(_)))
+        && addend(&program).is_some()
+}
 
 /// The body without its effects, which leaves the addend in the scan's variable if that starts at zero.
 ///

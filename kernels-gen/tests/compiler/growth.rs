@@ -30,6 +30,7 @@ fn cost(statement: &str, count: usize) -> [u64; 2] {
             block: None,
             span: 1_000_000,
             has_packed_tables: false,
+            is_general: false,
             target: Target::H100,
         };
         let plan = candidates(program, &findings, request, false).plan(0).unwrap();

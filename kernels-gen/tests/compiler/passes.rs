@@ -23,8 +23,14 @@ fn check(
         _ => vec![64],
     });
     let findings = Analysis::of(&linked.program).run(&linked.program, words).unwrap();
-    let request =
-        Request { words, block: None, span: 4096, has_packed_tables: false, target: Target::H100 };
+    let request = Request {
+        words,
+        block: None,
+        span: 4096,
+        has_packed_tables: false,
+        is_general: false,
+        target: Target::H100,
+    };
     let all = candidates(&linked.program, &findings, request, true);
     let plans = (0..all.count()).map(|rank| all.plan(rank).unwrap());
     let plans = plans.flat_map(|plan| [Some(plan.clone()), plan.counting()]).flatten();
@@ -49,6 +55,30 @@ fn is_plain(_: &Program, schedule: &mut Schedule) -> bool {
 fn set_depth() {
     let source = "for i in 0..n { let row = i * n; for j in 1..n { line[row + j] = j; } }";
     check("set_depth", "", source, |_, it| it.depth == 2);
+}
+
+#[test]
+fn set_depth_by_interchange() {
+    let source = "for i in 0..n { for k in 0..n { let a = table[k]; for j in 0..n { grid[[i, j]] ^= a; } } }";
+    check("set_depth_by_interchange", "", source, |_, it| it.depth == 2);
+}
+
+#[test]
+fn fold_sizes() {
+    let source = "for i in 0..n { let mut sum = 0; for k in 0..8.min(2 * n - i) { sum += table[i + k]; } line[i] = sum; }";
+    check("fold_sizes", "", source, is_plain);
+}
+
+#[test]
+fn promote_elements() {
+    let source = "for i in 0..n { for k in 0..n { if k != i { line[i] += table[k]; } } }";
+    check("promote_elements", "", source, is_plain);
+}
+
+#[test]
+fn pad_to_box() {
+    let source = "for i in 0..n { for j in i..n { let mut sum = 0; for k in 0..n { sum += table[k * n + i] * table[k * n + j]; } grid[[i, j]] = sum; } }";
+    check("pad_to_box", "collapse = 2", source, |_, it| it.padded.is_some());
 }
 
 #[test]

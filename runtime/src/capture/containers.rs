@@ -30,8 +30,8 @@ unsafe impl<T: Capture> Capture for [T] {
             if T::VALUE {
                 return leaves.leaf(Leaf::Array(HostArray::of_slice(first, this.len())));
             }
-            leaves.leaf(Leaf::Table(this.len()));
-            (0..this.len()).for_each(|at| T::collect(first.add(at), leaves));
+            let len = this.len();
+            leaves.table(len, |leaves| (0..len).for_each(|at| T::collect(first.add(at), leaves)));
         }
     }
 }

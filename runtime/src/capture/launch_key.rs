@@ -15,7 +15,7 @@ struct Words {
 impl Words {
     const LOST: usize = MAX_WORDS + 1;
 
-    /// StackCopy for `count` more, which the caller must fill.
+    /// Room for `count` more, which the caller must fill.
     #[inline(always)]
     fn grow(&mut self, count: usize) -> Option<&mut [MaybeUninit<u64>]> {
         let first = self.len;
@@ -31,10 +31,12 @@ impl Words {
     }
 }
 
-/// What the short way of a launch looks at. Tables and fields have no key.
+/// What the short way of a launch looks at. Fields have no key.
 pub struct LaunchKey {
     key: Words,
     values: Words,
+    entries: Vec<u64>,
+    is_in_table: bool,
 }
 
 /// The words of a key.
@@ -44,19 +46,23 @@ pub(crate) struct KeyWords<'a> {
     pub key: &'a [u64],
     /// The bytes of the values and fixed arrays, each in whole words.
     pub values: &'a [u64],
+    /// All that the entries of tables hold.
+    pub entries: &'a [u64],
 }
 
 impl LaunchKey {
     #[inline(always)]
     pub(crate) fn new() -> Self {
         let empty = || Words { len: 0, words: [const { MaybeUninit::uninit() }; _] };
-        Self { key: empty(), values: empty() }
+        Self { key: empty(), values: empty(), entries: Vec::new(), is_in_table: false }
     }
 
     /// Adds to the key.
     #[inline(always)]
     pub(crate) fn note<const N: usize>(&mut self, words: [u64; N]) {
-        if let Some(room) = self.key.grow(N) {
+        if self.is_in_table {
+            self.entries.extend(words);
+        } else if let Some(room) = self.key.grow(N) {
             room.write_copy_of_slice(&words);
         }
     }
@@ -64,7 +70,7 @@ impl LaunchKey {
     /// Its words, if the captures have a key.
     #[inline(always)]
     pub(crate) fn words(&self) -> Option<KeyWords<'_>> {
-        Some(KeyWords { key: self.key.get()?, values: self.values.get()? })
+        Some(KeyWords { key: self.key.get()?, values: self.values.get()?, entries: &self.entries })
     }
 
     /// # Safety
@@ -72,7 +78,12 @@ impl LaunchKey {
     /// The bytes must be live.
     #[inline(always)]
     unsafe fn copy(&mut self, from: *const u8, bytes: usize) {
-        if let Some(room @ [.., _]) = self.values.grow(bytes.div_ceil(8)) {
+        if self.is_in_table {
+            let first = self.entries.len();
+            self.entries.resize(first + bytes.div_ceil(8), 0);
+            // SAFETY: the caller's promise, and there is room for them.
+            unsafe { copy_frozen(from, self.entries[first..].as_mut_ptr().cast(), bytes) }
+        } else if let Some(room @ [.., _]) = self.values.grow(bytes.div_ceil(8)) {
             room[room.len() - 1].write(0);
             // SAFETY: the caller's promise, and there is room for them.
             unsafe { copy_frozen(from, room.as_mut_ptr().cast(), bytes) }
@@ -81,7 +92,11 @@ impl LaunchKey {
 
     #[inline(always)]
     fn array(&mut self, &HostArray { base, rank, shape, strides, .. }: &HostArray) {
-        if let Some([address, dimensions, axes @ ..]) = self.key.grow(2 + 2 * rank) {
+        if self.is_in_table {
+            self.entries.push(base.addr() as u64);
+            (0..rank)
+                .for_each(|axis| self.entries.extend([shape[axis] as u64, strides[axis] as u64]));
+        } else if let Some([address, dimensions, axes @ ..]) = self.key.grow(2 + 2 * rank) {
             address.write(base.addr() as u64);
             dimensions.write(rank as u64);
             for axis in 0..rank {
@@ -111,6 +126,15 @@ impl Collector for LaunchKey {
             }
             _ => self.key.len = Words::LOST,
         }
+    }
+
+    #[inline(always)]
+    fn table(&mut self, len: usize, collect: impl FnOnce(&mut Self)) {
+        let outer = std::mem::replace(&mut self.is_in_table, true);
+        self.entries.reserve(3 * len);
+        self.note([len as u64]);
+        collect(self);
+        self.is_in_table = outer;
     }
 
     #[inline(always)]

@@ -254,6 +254,14 @@ pub trait Collector {
     /// As for `value`, if it is a fixed array.
     unsafe fn leaf(&mut self, leaf: Leaf);
 
+    /// Adds a table of `len` entries, whose leaves `collect` adds.
+    #[inline(always)]
+    fn table(&mut self, len: usize, collect: impl FnOnce(&mut Self)) {
+        // SAFETY: it points to nothing.
+        unsafe { self.leaf(Leaf::Table(len)) };
+        collect(self);
+    }
+
     /// Adds what `collect` does, with its arrays as read-only.
     fn read_only(&mut self, collect: impl FnOnce(&mut Self));
 }

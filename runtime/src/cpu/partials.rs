@@ -43,6 +43,11 @@ pub struct Partial {
 }
 
 impl Partial {
+    /// The variable's new value.
+    pub(super) fn replacing<T>(value: &T) -> Self {
+        Self { end: 1, heights: vec![0], values: bytes_of(value).to_vec(), replaces: true }
+    }
+
     /// Adds a branch at the right, and joins each pair that this completes.
     fn push(&mut self, combiner: &Combiner, mut height: u32, value: &[Byte]) {
         self.values.extend_from_slice(value);

@@ -5,6 +5,7 @@ use crate::{
     capture::{HostArray, Leaf, copy_frozen},
     context::State,
     memory::{Access, DeviceArray, Presence, absent_message},
+    queue::Touch,
     transfer::TransferPlan,
 };
 use offload_kernels_gen::{
@@ -53,13 +54,15 @@ pub(super) struct Arguments<'a> {
     next_leaf: usize,
 }
 
-/// What a schedule may rely on for the arrays in tables.
+/// What is known of the arrays in tables.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Tables {
     /// The most elements that one spans.
     pub span: u64,
     /// Whether any starts between two multiples of the widest access.
     pub are_unaligned: bool,
+    /// All that lies between the arrays and descriptors that are read, and between those that are written.
+    pub hulls: [Option<Touch>; 2],
 }
 
 impl Drop for Arguments<'_> {
@@ -106,8 +109,10 @@ impl<'a> Arguments<'a> {
             (&self.request.instance.program, mem::take(&mut self.lists.words));
         words.clear();
         words.resize(program.words, 0);
-        if let (launches, Some(memory)) = Launches::of(self.state) {
-            launches.descriptors.make_room(memory);
+        if let (launches, Some(memory)) = Launches::of(self.state)
+            && launches.descriptors.make_room(memory)
+        {
+            launches.repeats.iter_mut().flatten().for_each(|it| it.forget_tables());
         }
         let gathered = self.inputs(&program.inputs, &mut words, true);
         self.lists.words = words;
@@ -170,7 +175,7 @@ impl<'a> Arguments<'a> {
         let (Launches { descriptors, .. }, memory) = Launches::with_memory(self.state);
         let touch =
             descriptors.table(memory, words, &table.name, request.instance.site, request.queue)?;
-        self.lists.touches.push(touch);
+        self.touch_table(touch);
         Ok([touch.start, len as u64])
     }
 
@@ -259,6 +264,14 @@ impl<'a> Arguments<'a> {
             && (array.required || program.default_present && array.read && array.is_array())
     }
 
+    fn touch_table(&mut self, touch: Touch) {
+        self.lists.touches.push(touch);
+        if touch.start < touch.end {
+            let hull = self.tables.hulls[usize::from(touch.write)].get_or_insert(touch);
+            (hull.start, hull.end) = (hull.start.min(touch.start), hull.end.max(touch.end));
+        }
+    }
+
     /// Readies an array of a table, all of which may be used.
     fn bind_entry(&mut self, bound: &mut Bound) -> Result<(), String> {
         self.provide(bound, None)?;
@@ -270,7 +283,7 @@ impl<'a> Arguments<'a> {
         let touch = bound.copy.touch(host, array.written);
         self.tables.span = self.tables.span.max(touch.end.wrapping_sub(touch.start));
         self.tables.are_unaligned |= !bound.copy.ptr.is_multiple_of(PACK_BYTES);
-        self.lists.touches.push(touch);
+        self.touch_table(touch);
         Ok(())
     }
 

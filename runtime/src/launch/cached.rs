@@ -85,8 +85,9 @@ fn generations(state: &State) -> [u64; 2] {
 }
 
 struct CachedLaunch {
-    /// That of its key.
+    /// Those of its key.
     key: Vec<u64>,
+    entries: Vec<u64>,
     arrays: Vec<Seen>,
     /// The parts of those that must be ready, and for what.
     used: Vec<(HostArray, Access)>,
@@ -116,6 +117,13 @@ pub(super) struct CachedLaunches {
     unused: usize,
 }
 
+impl CachedLaunches {
+    /// Drops those that use the descriptors of tables.
+    pub(super) fn forget_tables(&mut self) {
+        self.recent.retain(|it| it.entries.is_empty());
+    }
+}
+
 impl CachedLaunch {
     /// Whether a device that has changed still has its arrays ready where they were.
     #[inline(never)]
@@ -133,8 +141,8 @@ impl CachedLaunch {
 
     /// Takes the scalars of a launch, if that is one more of this.
     #[inline(always)]
-    fn takes(&mut self, KeyWords { key, values }: KeyWords) -> bool {
-        if self.key != key {
+    fn takes(&mut self, KeyWords { key, values, entries }: KeyWords) -> bool {
+        if self.key != key || !entries.is_empty() && self.entries != entries {
             return false;
         }
         let words = &mut self.words[..];
@@ -276,24 +284,30 @@ fn cover(uses: Vec<Use>) -> Cover {
     })
 }
 
+/// Whether a key tells all that a launch needs to know of these inputs.
+fn are_plain(inputs: &[Input], on_host: bool) -> bool {
+    inputs.iter().all(|input| match &input.kind {
+        // A large value may hold a resident, and its address is not in the key.
+        InputKind::Value(bytes) => on_host || *bytes <= MAX_PLAIN_BYTES,
+        InputKind::Array { .. } => true,
+        InputKind::Table { entry, .. } => are_plain(entry, on_host),
+        InputKind::Whole(_) => false,
+    })
+}
+
 impl Arguments<'_> {
     /// Keeps a launch that has just gone the long way, if it needed no more than its words.
     pub(super) fn keep(&mut self, proof: &Proof, outcome: Outcome) {
         static LOOPS: AtomicUsize = AtomicUsize::new(0);
         let (request, on_host) = (self.request, matches!(outcome, Outcome::Host(_)));
         let stays = |source| source == Source::Resident || on_host && source == Source::Host;
-        // A large value may hold a resident, and its address is not in the key.
-        let is_plain = |input: &Input| match input.kind {
-            InputKind::Value(bytes) => on_host || bytes <= MAX_PLAIN_BYTES,
-            InputKind::Array { .. } => true,
-            InputKind::Whole(_) | InputKind::Table { .. } => false,
-        };
-        let mut inputs = request.instance.program.inputs.iter();
+        let program = &request.instance.program;
         if is_checked()
             || super::schedules::is_forced_for_now()
             || !proof.findings.lists.is_empty()
             || !self.lists.bound.iter().all(|bound| stays(bound.source))
-            || !inputs.all(is_plain)
+            || !program.columns.is_empty()
+            || !are_plain(&program.inputs, on_host)
         {
             return;
         }
@@ -315,7 +329,7 @@ impl Arguments<'_> {
     fn repeat(&self, proof: &Proof, outcome: Outcome) -> Option<CachedLaunch> {
         let (instance, lists, state) = (self.request.instance, &*self.lists, &*self.state);
         let (program, mut key) = (&instance.program, LaunchKey::new());
-        let KeyWords { key, values: all_values } = self.request.call.draw(&mut key)?;
+        let KeyWords { key, values: all_values, entries } = self.request.call.draw(&mut key)?;
         let (mut values, mut next) = (Vec::new(), 0);
         for input in &program.inputs {
             let InputKind::Value(bytes) = input.kind else { continue };
@@ -328,7 +342,11 @@ impl Arguments<'_> {
         let is_scalar = |limit: &&Limit| values.iter().any(|&(_, word)| word == limit.word);
         let arrays = lists.leaves.0.iter().enumerate().filter_map(|(at, leaf)| {
             let (array, is_value) = (*leaf.array()?, matches!(leaf, Leaf::Fixed(_)));
-            let copy = lists.bound.iter().find(|bound| bound.leaf == at).map(|bound| bound.copy);
+            let copy = lists
+                .bound
+                .binary_search_by_key(&at, |it| it.leaf)
+                .ok()
+                .map(|it| lists.bound[it].copy);
             Some(Seen { array, presence: state.present().find(&array), copy, is_value })
         });
         let written = lists.bound.iter().filter(|bound| program.arrays[bound.array].written);
@@ -337,15 +355,21 @@ impl Arguments<'_> {
         uses.extend(still);
         Some(CachedLaunch {
             key: key.to_vec(),
+            entries: entries.to_vec(),
             arrays: arrays.collect(),
             used: self.used.iter().map(|&(.., part, access)| (part, access)).collect(),
             generations: generations(state),
             limits: proof.limits.iter().filter(is_scalar).copied().collect(),
             words: lists.words.clone(),
-            touches: uses.iter().map(|used| used.touch(&lists.words)).collect(),
+            touches: uses
+                .iter()
+                .map(|used| used.touch(&lists.words))
+                .chain(self.tables.hulls.into_iter().flatten())
+                .collect(),
             written: written.filter_map(|bound| bound.copy.slot).collect(),
             reporter: instance.reporter,
             rising: separating_scalar(&uses, &lists.words)
+                .filter(|_| entries.is_empty())
                 .map(|(word, mask)| (word, mask, cover(uses.clone()))),
             uses,
             moving,

@@ -59,10 +59,11 @@ pub(super) struct Descriptors {
 }
 
 impl Descriptors {
-    /// Called between launches, as it may drop what a launch has been given.
+    /// Called between launches, as it may drop what a launch has been given. Says whether it has.
     #[inline]
-    pub(super) fn make_room(&mut self, memory: &mut Memory) {
-        if self.bytes > MAX_BYTES {
+    pub(super) fn make_room(&mut self, memory: &mut Memory) -> bool {
+        let is_full = self.bytes > MAX_BYTES;
+        if is_full {
             self.bytes = 0;
             let rows = mem::take(&mut self.countings).into_values().map(|counting| counting.rows);
             mem::take(&mut self.tables)
@@ -70,6 +71,7 @@ impl Descriptors {
                 .chain(rows)
                 .for_each(|buffer| memory.release(buffer));
         }
+        is_full
     }
 
     /// A read of device memory that holds `words`.

@@ -50,12 +50,15 @@ pub(super) fn fuse(members: &[Member], is_early: bool) -> Option<(usize, &'stati
     let loops = members.iter().map_while(|it| (it.0 as &dyn Any).downcast_ref::<Compiled>());
     let mut loops: Vec<&'static Compiled> = loops.collect();
     let (fusion, plan, text) = with_deep_stack(|| {
-        let launches =
-            loops.iter().zip(members).map(|(it, own)| (&it.instance.program, &own.1[..]));
+        let launches = loops
+            .iter()
+            .zip(members)
+            .map_while(|(it, own)| Some((it.fusable.as_ref()?, &own.1[..])));
         let launches: Vec<_> = launches.collect();
-        let longer =
-            (2..=launches.len()).map_while(|len| Some((len, Fusion::of(&launches[..len])?)));
-        let (len, fusion) = longer.last()?;
+        // Two loops that share no array may still both feed the third.
+        let each = (2..=launches.len()).map(|len| (len, Fusion::of(&launches[..len])));
+        let longer = each.take_while(|(len, fusion)| fusion.is_some() || *len == 2);
+        let (len, fusion) = longer.filter_map(|(len, fusion)| Some((len, fusion?))).last()?;
         loops.truncate(len);
         let words = &joined(&loops, members);
         let request = Request {
@@ -63,6 +66,7 @@ pub(super) fn fuse(members: &[Member], is_early: bool) -> Option<(usize, &'stati
             block: None,
             span: fusion.span(words),
             has_packed_tables: false,
+            is_general: false,
             target: loops[0].target(),
         };
         let plan = candidates(&fusion.program, &fusion.findings, request, false).plan(0).ok()?;

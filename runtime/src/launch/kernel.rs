@@ -13,11 +13,13 @@ use crate::{
 };
 use offload_kernels_gen::{
     emit::{Parameter, Text},
-    fusion::can_fuse,
+    fusion::fusable,
     pipeline,
+    program::Program,
     schedule::Variant,
     target::Target,
 };
+use rustc_hash::FxHashSet;
 use std::sync::{Mutex, PoisonError};
 
 /// The most launches that wait for each other. The device idles while the first ones do.
@@ -25,6 +27,9 @@ const BATCH: usize = 512;
 
 /// A kernel with a variable of more bytes may not fit the GPU, which its first launch must say at once.
 const MAX_USUAL_VARIABLE: usize = 4096;
+
+/// The most sets of sizes for which one loop gets kernels of their own.
+const MAX_PARTICULAR: usize = 4;
 
 /// The last two words of a launch.
 pub(super) fn geometry(grid: [u32; 3], block: [u32; 3]) -> [u64; 2] {
@@ -45,7 +50,8 @@ pub(super) struct Compiled {
     context: &'static Context,
     driver: &'static dyn Driver,
     pub variant: Variant,
-    can_fuse: bool,
+    /// The program in the form in which it can be fused, if it has one.
+    pub fusable: Option<Program>,
     pub text: Text,
     pub compilation: Compilation,
     merged: Mutex<Merged>,
@@ -82,6 +88,13 @@ pub(super) fn target_of(driver: &dyn Driver) -> Target {
 }
 
 impl Kernels {
+    /// Whether so many are for particular sizes that those seem to keep changing.
+    pub(super) fn are_many(&self) -> bool {
+        let each = self.0.iter().map(|it| &it.variant.schedule);
+        let kinds: FxHashSet<_> = each.map(|it| (&it.sizes.constants, &it.interior)).collect();
+        kinds.len() > MAX_PARTICULAR
+    }
+
     /// The kernel of a variant. On a GPU it may still be compiling.
     pub(super) fn compiled(
         &mut self,
@@ -109,9 +122,10 @@ impl Kernels {
         };
         let compilation = compilation.map_err(|log| refusal(instance, &log))?;
         let (variant, merged) = (variant.clone(), Mutex::default());
-        let can_fuse = is_usual && block.is_none() && !is_checked() && can_fuse(program, &variant);
+        let may_fuse = is_usual && block.is_none() && !is_checked();
+        let fusable = may_fuse.then(|| with_deep_stack(|| fusable(program, &variant))).flatten();
         let compiled =
-            Compiled { instance, context, driver, variant, can_fuse, text, compilation, merged };
+            Compiled { instance, context, driver, variant, fusable, text, compilation, merged };
         Ok(self.0.push_mut(Box::leak(Box::new(compiled))))
     }
 }
@@ -189,7 +203,7 @@ impl Kernel for Compiled {
     }
 
     fn can_fuse(&self) -> bool {
-        self.can_fuse && !text::is_recorded()
+        self.fusable.is_some() && !text::is_recorded()
     }
 
     fn fuse(&self, members: &[Member], is_early: bool) -> Option<(usize, &'static dyn Fused)> {

@@ -19,6 +19,7 @@ use offload_kernels_gen::{
 
 /// The most plans that one proof keeps.
 const MAX_PLANS: usize = 64;
+const MAX_TUNED_ARRAYS: usize = 512;
 /// The cells that are assumed of a loop whose length only the device knows.
 const USUAL_CELLS: u64 = 256;
 
@@ -274,7 +275,7 @@ impl Proof {
         &mut self,
         launch: &LaunchRequest,
         kernels: &mut Kernels,
-        Lists { words, key, .. }: &mut Lists,
+        Lists { words, key, bound, .. }: &mut Lists,
         tables: Tables,
     ) -> Result<&mut LaunchPlan, String> {
         let &LaunchRequest { instance, context, block, .. } = launch;
@@ -298,8 +299,13 @@ impl Proof {
             return Ok(&mut self.plans[at]);
         }
         let target = target_of(context.driver.expect("a device has a driver"));
-        let request = Request { words, block, span, has_packed_tables, target };
-        let is_tuned = tuning::is_on(context) && !is_checked() && !text::is_dumped();
+        let is_general = kernels.are_many() && schedules::forced_rank().is_none();
+        let request = Request { words, block, span, has_packed_tables, is_general, target };
+        // Until the search is over each launch looks up all its arrays, which for so many outlasts any schedule.
+        let is_tuned = tuning::is_on(context)
+            && !is_checked()
+            && !text::is_dumped()
+            && bound.len() <= MAX_TUNED_ARRAYS;
         let (main, rivals) = self.schedule(instance, request, is_tuned)?;
         let counting = main.counting().map(|it| Step::new(launch, kernels, it)).transpose()?;
         let main = Step::new(launch, kernels, main)?;

@@ -21,7 +21,6 @@ use offload_kernels_gen::{
     schedule::{PUSH_COUNTERS, SCAN_CELLS, SCAN_THREADS},
 };
 
-const COUNTER_BYTES: usize = 8 * (PUSH_COUNTERS[0] * PUSH_COUNTERS[1]) as usize;
 /// A list of fewer bytes is on the host as soon as its length is.
 const MIN_KEPT_BYTES: usize = 1 << 10;
 
@@ -32,6 +31,8 @@ pub(super) struct Pushes {
     pub values: DevicePtr,
     pub marks: DevicePtr,
     pub counters: DevicePtr,
+    /// The words that the counters of this launch span.
+    counter_words: usize,
     /// That of the words through which the blocks of the second kernel hand on their sums.
     sums: DevicePtr,
     /// How many elements wait beyond the end of the vector.
@@ -83,13 +84,29 @@ impl Kernel for Compact {
 }
 
 impl Arguments<'_> {
-    pub(super) fn room_for_pushes(&mut self, slots: u64, to: &Append) -> Result<Pushes, String> {
+    pub(super) fn room_for_pushes(
+        &mut self,
+        slots: u64,
+        blocks: u64,
+        to: &Append,
+    ) -> Result<Pushes, String> {
+        let [most, apart, in_a_row] = PUSH_COUNTERS.map(u64::from);
+        let words = blocks.div_ceil(in_a_row).min(most) * apart;
         let values =
             self.temporary(slots.saturating_mul(to.element.size() as u64), false, &to.name)?;
-        let before_marks = COUNTER_BYTES as u64 + 8 * (1 + 2 * tiles(slots));
+        let before_marks = 8 * words + 8 * (1 + 2 * tiles(slots));
         let counters = self.temporary(slots.saturating_add(before_marks), true, &to.name)?;
-        let (sums, marks) = (counters + COUNTER_BYTES as u64, counters + before_marks);
-        Ok(Pushes { slots, values, marks, counters, sums, fetched: 0, failure: None })
+        let (sums, marks) = (counters + 8 * words, counters + before_marks);
+        Ok(Pushes {
+            slots,
+            values,
+            marks,
+            counters,
+            counter_words: words as usize,
+            sums,
+            fetched: 0,
+            failure: None,
+        })
     }
 
     /// Queues the kernel that copies the pushes of `size` bytes each to follow each other.
@@ -118,7 +135,7 @@ impl Arguments<'_> {
         index: usize,
         vector: &mut dyn Appended,
     ) -> Result<(), String> {
-        let (request, mut counts) = (self.request, [0u64; COUNTER_BYTES / 8]);
+        let (request, mut counts) = (self.request, vec![0u64; pushes.counter_words]);
         let (site, queue, options) = (request.instance.site, request.queue, request.call.options);
         let to = HostArray::of_slice(counts.as_mut_ptr().cast_const(), counts.len());
         let from = DeviceArray::unlisted(pushes.counters, to.strides);

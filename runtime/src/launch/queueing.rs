@@ -200,7 +200,7 @@ impl Arguments<'_> {
             ImplicitArg::Slots(at) => {
                 let append = &program.appends[at];
                 let slots = self.cells(step, rows).saturating_mul(append.pushes as u64);
-                let pushes = self.room_for_pushes(slots, append)?;
+                let pushes = self.room_for_pushes(slots, plan.blocks(), append)?;
                 Ok(due.get_or_insert_default().pushes.push_mut(pushes).values)
             }
             ImplicitArg::Marks(at) => Ok(due.get_or_insert_default().pushes[at].marks),

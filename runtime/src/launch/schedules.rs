@@ -7,10 +7,12 @@ use offload_kernels_gen::{
     program::Program,
     schedule::{Candidates, ImplicitArg, Mapping, Plan, Request, candidates},
 };
-use std::{cell::Cell, sync::LazyLock};
+use std::{cell::Cell, mem::discriminant, sync::LazyLock};
 
 /// The most schedules that are timed beside the model's choice.
 const MAX_RIVALS: usize = 3;
+/// They are among so many of the likeliest.
+const MAX_RANKS: usize = 10;
 /// None of them is expected to take more than so many times as long as that.
 const MAX_ODDS: f64 = 4.5;
 
@@ -102,14 +104,24 @@ fn rivals(
         candidates(program, findings, request, false).plan(0)
     });
     let near = (1..all.count()).take_while(|&rank| all.cycles(rank) <= MAX_ODDS * all.cycles(0));
-    let mut rivals: Vec<Plan> = Vec::new();
-    for plan in plain.into_iter().chain(near.map(|rank| all.plan(rank))).flatten() {
-        if can_race(&plan) && rivals.iter().chain([own]).all(|it| it.variant != plan.variant) {
-            rivals.push(plan);
+    let (mut rivals, mut alike): (Vec<Plan>, Vec<Plan>) = Default::default();
+    for plan in plain.into_iter().chain(near.take(MAX_RANKS).map(|rank| all.plan(rank))).flatten() {
+        let entrants = || rivals.iter().chain([own]);
+        if !can_race(&plan) || entrants().any(|it| it.variant == plan.variant) {
+            continue;
         }
+        // The model errs more between kinds of schedule than within one, so no kind gets over two places.
+        let is_full = entrants().filter(|it| kind(it) == kind(&plan)).count() >= 2;
+        if is_full { &mut alike } else { &mut rivals }.push(plan);
         if rivals.len() == MAX_RIVALS {
             break;
         }
     }
-    rivals
+    rivals.into_iter().chain(alike).take(MAX_RIVALS).collect()
+}
+
+/// What tells schedules apart, beside their sizes.
+fn kind(plan: &Plan) -> impl PartialEq {
+    let it = &plan.variant.schedule;
+    (it.depth, it.sharing.as_ref().map(discriminant), it.shared_tile.is_some(), it.march.is_some())
 }

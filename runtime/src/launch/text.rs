@@ -155,6 +155,7 @@ pub(super) fn offer_nominal(
             block,
             span: proof.span,
             has_packed_tables: true,
+            is_general: false,
             target: Target::H100,
         };
         let Ok((main, _)) = proof.schedule(instance, request, false) else { return };

@@ -50,6 +50,21 @@ impl Tape {
         })
     }
 
+    #[inline]
+    pub(super) fn has_function_at(&self, at: usize, command: &Command) -> bool {
+        self.nodes.get(at).is_some_and(|node| node.function == command.function)
+    }
+
+    /// Has a graph of these commands run those of `new`, which has the same functions, and swaps the two.
+    pub(super) fn update(&mut self, new: &mut Self, driver: &dyn Driver, graph: Graph) {
+        for (node, (old, new)) in self.commands().zip(new.commands()).enumerate() {
+            if old != new {
+                driver.update_graph(graph, node, &new);
+            }
+        }
+        mem::swap(self, new);
+    }
+
     pub(super) fn commands(&self) -> impl Iterator<Item = Command<'_>> {
         self.nodes.iter().map(|&Node { function, grid, block, words: (start, end) }| Command {
             function,
@@ -59,7 +74,7 @@ impl Tape {
         })
     }
 
-    fn has_functions_of(&self, other: &Self) -> bool {
+    pub(super) fn has_functions_of(&self, other: &Self) -> bool {
         self.len() == other.len()
             && self.nodes.iter().zip(&other.nodes).all(|(a, b)| a.function == b.function)
     }
@@ -114,12 +129,7 @@ impl Graphs {
             && let Some(oldest) = self.0.iter().position(is_alike)
         {
             let mut cached = self.0.remove(oldest);
-            for (node, (old, new)) in cached.tape.commands().zip(tape.commands()).enumerate() {
-                if old != new {
-                    driver.update_graph(cached.graph, node, &new);
-                }
-            }
-            mem::swap(&mut cached.tape, tape);
+            cached.tape.update(tape, driver, cached.graph);
             return cached;
         }
         if self.0.len() == CACHED {

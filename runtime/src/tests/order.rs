@@ -207,11 +207,12 @@ fn small_launches_that_repeat_become_a_graph_and_none_is_lost() {
             assert!(log.steps[&job(launches - 1)].precedes(&log.steps[&9999]));
             (log.graphs_built(), log.replays)
         };
-        assert_eq!(run(2000, |at| at), (0, 0));
         // A stretch is 66 launches. The first 16 and two stretches go out singly.
         assert_eq!(run(1000, |at| at % 3), (1, 12));
         assert_eq!(run(1000, |at| at % 3), (1, 26));
         assert_eq!(run(101, |at| if at == 100 { 7 } else { at % 3 }), (1, 27));
+        // Words that keep changing update the nodes.
+        assert_eq!(run(16 + 10 * 66, |at| 100 + at), (1, 37));
     });
 }
 

@@ -52,6 +52,20 @@ const PRODUCTS: &[&str] = &[
     "let mut sum = L;\nfor k in 0..d { sum = STEP(line_T[k * p + i] MIX other_T[j * d + k + s]); }\nHERE MIX= sum;",
     "let (mut sum, own) = (L, L);\nfor k in 0..d { if own != line_T[k] { sum = STEP(own MIX other_T[k + s]); } }\nHERE = sum;",
     "for k in 0..d { let sum = HERE; HERE = STEP(line_T[i * d + k] MIX line_T[k * w + j]); }",
+    "for k in 0..d { if ? { let sum = HERE; HERE = STEP(other_T[k * w + j]); } }",
+    "let mut sum = line_T[j];\nfor k in 0..d.min(n + d - i) { sum = STEP(line_T[k * p + i] MIX line_T[k * w + j]); }\nHERE = sum;",
+];
+
+/// Loops along the row `i` that may become one, around all else. `OWN` is the element of the step `j`.
+const INTERCHANGED: &[&str] = &[
+    "for j in 0..q { OWN = line_T[j]; }",
+    "for j in 0..q { if ? { continue; } OWN MIX= L; }",
+    "for k in 0..d { let own = other_T[i * d + k]; for j in 0..q { let sum = OWN; OWN = STEP(own MIX line_T[k * w + j]); } }",
+    "for k in starts[i]..starts[i + 1].min(starts[i] + 3) { if flags[i] { continue; } for j in 0..q { OWN MIX= other_T[shuffled[k % n] / 2 + j]; } }",
+    "let mut own = line_T[i];\nfor k in 0..d { own MIX= other_T[k]; }\nfor j in 0..q { OWN MIX= own; }",
+    "let own = out[i * w + s + q / 2];\nfor j in 0..q { OWN MIX= own; }",
+    "for j in 0..q { OWN MIX= out[i * w + s + j / 2]; }",
+    "if !flags[i] { continue; }",
 ];
 
 /// `LEN` elements are too many for registers and the cache.
@@ -97,6 +111,8 @@ const FLOAT_STEPS: &[&str] = &[
     "sum += L as u8 as T * 0.37;",
     "sum += (L as i8 as T - 90.0) * 1e-3;",
     "let ratio = L / L.abs().sqrt(); if ratio.is_finite() { sum = ratio - sum / 2.0; }",
+    "if j != i { sum += 1.0 / ((L as u8) as T + 0.7); }",
+    "if j == i { continue; }\nsum -= (L.abs().min(9.0) + 0.5).sqrt();",
     "at = at.wrapping_mul(3) ^ (1.0 / (L / L) < L.sqrt()) as usize;",
 ];
 const UNEVEN: &str = "0..q.min(starts[i + 1] - starts[i])";
@@ -116,6 +132,7 @@ impl Generator {
         let bits = ty[1..].parse().unwrap_or(usize::BITS);
         let template = (self.random.pick(templates).replace("HERE", head.place))
             .replace("SIDE", &side)
+            .replace("OWN", "out[i * w + s + j]")
             .replace("STEP", step)
             .replace("ONE_ZERO", if is_float(ty) && !self.has_exact_zeros { "+ 0.0" } else { "" })
             .replace("LEN", &(8 * 640 / bits).to_string());
@@ -187,6 +204,14 @@ impl Generator {
         }
         self.follow(1);
         body + &after + &self.body(&["HERE MIX= sum MIX at as T;"], head, ty)
+    }
+
+    pub(crate) fn interchanged(&mut self, head: &Head, ty: &'static str) -> String {
+        self.follow(2);
+        let parts = (0..=self.random.below(3)).map(|_| self.body(INTERCHANGED, head, ty));
+        let body = parts.collect::<String>() + &self.body(&INTERCHANGED[1..3], head, ty);
+        self.follow(1);
+        body
     }
 
     /// A `vector` loop among other statements, which reduces into `lanes`.

@@ -16,6 +16,7 @@ enum Body {
     PrivateArray,
     Row,
     UnmarkedRow,
+    Interchanged,
     Long,
 }
 
@@ -38,7 +39,7 @@ const BODIES: [Body; 18] = [
     Short,
     PrivateArray,
     UnmarkedRow,
-    Short,
+    Interchanged,
 ];
 
 const BLOCKS: [&str; 8] = ["1", "7", "33", "96", "1000", "(5, 3)", "(32, 4)", "(3, 5, 7)"];
@@ -51,7 +52,8 @@ impl Generator {
 
     fn head(&mut self, body: Body) -> Head {
         match body {
-            Row | UnmarkedRow => ROW,
+            Row | UnmarkedRow | Interchanged => ROW,
+            Product if self.one_in(3) => self.random.pick(PLANES),
             Window | Product => self.random.pick(BOXES),
             _ => self.random.pick(&[LINES, BOXES, PLANES, CUBES].concat()),
         }
@@ -75,6 +77,7 @@ impl Generator {
             PrivateArray => Self::private_array,
             Row => Self::row,
             UnmarkedRow => Self::unmarked_row,
+            Interchanged => Self::interchanged,
             Long => Self::long,
         };
         body += &write(self, &head, ty);

@@ -3,7 +3,7 @@
 use offload::Kernel;
 
 /// Each schedule, and text that only it gives.
-const MARKS: [(&str, &str); 41] = [
+const MARKS: [(&str, &str); 46] = [
     ("merged", "independent launches are merged"),
     ("looped", "cell < cells; cell +="),
     ("grid", "threadIdx.y"),
@@ -15,6 +15,11 @@ const MARKS: [(&str, &str); 41] = [
     ("append", "_pushed"),
     ("tree", "combined in pairs of neighbours"),
     ("collapsed inner loop", "joins the parallel ones"),
+    ("interchanged loops", "moves around the rest of the body"),
+    ("constant lengths", "in the kernel's text"),
+    ("promoted elements", "updates stay in registers"),
+    ("padded triangle", "padded to whole tiles"),
+    ("rare tests", "is_whole = bool("),
     ("balanced rows", "each block deals out"),
     ("long runs", "rs::add_runs<"),
     ("refilled threads", "takes another iteration"),

@@ -175,7 +175,10 @@ template <u32 Lanes> __device__ bool any(bool holds) {
 #ifdef __CUDA_ARCH__
   else return __syncthreads_or(holds);
 #else
-  else return rs::group_total<rs::Or, Lanes>(u32(holds));
+  __shared__ bool found;
+  __syncthreads(), found = false, __syncthreads();
+  if (holds) found = true;
+  return __syncthreads(), found;
 #endif
 }
 //# ballot

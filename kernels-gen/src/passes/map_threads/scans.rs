@@ -4,8 +4,8 @@ use super::Mapper;
 use crate::{
     ir::Reduce,
     passes::effects::silence_checks,
-    program::{Axis, Expr, For, Op, Primitive, Stmt, rewrite},
-    schedule::{ImplicitArg, SCAN_CELLS, addend},
+    program::{Axis, Expr, For, Op, Primitive, Stmt, VarId, flow, rewrite},
+    schedule::{ImplicitArg, SCAN_CELLS, addend, rounds},
     target::WARP,
     types::{Scalar, Ty},
 };
@@ -14,13 +14,29 @@ use crate::{
 pub(super) struct Tile {
     pub(super) number: Expr,
     sums: Expr,
+    /// The variable that numbers the thread's cells.
+    step: VarId,
+}
+
+/// Has `sum` hold only what the iteration adds, and all other statements read that plus the sum `before`
+/// it. Returns what it starts from.
+fn keep_term(iteration: &mut Vec<Stmt>, sum: &Expr, before: &Expr) -> Expr {
+    let running = [(sum.clone(), before.plus(sum))];
+    flow::expand(iteration, &mut |mut stmt, out| {
+        if flow::defined(&stmt) != sum.as_var() {
+            stmt.exprs_mut().into_iter().for_each(|expr| *expr = expr.substitute(&running));
+        }
+        out.push(stmt);
+    });
+    Expr::identity(Reduce::Sum, &sum.ty)
 }
 
 impl Mapper<'_> {
     pub(super) fn take_tile(&mut self, ty: &Ty, out: &mut Vec<Stmt>) -> Tile {
         let next = Primitive::NextTile.on([&self.arg(ImplicitArg::Tiles)]);
         let number = self.program.bind(out, "tile", next).cast(self.variant.index_type());
-        Tile { number, sums: self.program.bind_array(out, "sums", ty, SCAN_CELLS) }
+        let step = self.program.add_var("step", number.ty.clone(), false);
+        Tile { number, step, sums: self.program.bind_array(out, "sums", ty, SCAN_CELLS) }
     }
 
     /// A loop over the thread's cells. `body` gets the number of each, and its sum.
@@ -29,10 +45,8 @@ impl Mapper<'_> {
         tile: &Tile,
         body: impl FnOnce(&mut Self, &Expr, &Expr) -> Vec<Stmt>,
     ) -> Stmt {
-        let ((var, step), thread) = (
-            self.program.fresh("step", tile.number.ty.clone()),
-            self.read(Primitive::ThreadIndex(Axis::X)),
-        );
+        let (step, thread) =
+            (self.program.var(tile.step), self.read(Primitive::ThreadIndex(Axis::X)));
         let warp = tile
             .number
             .times(&self.read(Primitive::BlockSize(Axis::X)))
@@ -46,7 +60,7 @@ impl Mapper<'_> {
         out.extend(body(self, &cell, &tile.sums.element(&step)));
         For::new(
             self.program.fresh_label(),
-            var,
+            tile.step,
             [0, SCAN_CELLS].map(|it| step.constant_like(it)),
             out,
         )
@@ -88,18 +102,23 @@ impl Mapper<'_> {
             vec![
                 Stmt::Let(scan.accumulator, Some(zero)),
                 Stmt::Block(this.label, iteration),
-                Stmt::set(own, sum),
+                Stmt::set(own, sum.clone()),
             ]
         }));
         self.program.nest = nest;
         let total = self.program.element_at(&self.arg(ImplicitArg::Result(at)), &Expr::u32(0));
         out.push(self.sum_before(&tile, scan.start.clone(), total));
+        let (restarts, totals) = self.chunk_totals(&self.program.var(tile.step), true, &mut out);
         out.push(self.each_cell(&tile, |this, cell, own| {
-            vec![
-                Stmt::Let(scan.accumulator, Some(own.clone())),
-                Stmt::Block(this.label, this.cell(cell, body)),
-            ]
+            let mut iteration = this.cell(cell, body);
+            let first =
+                if rounds(&scan) { keep_term(&mut iteration, &sum, own) } else { own.clone() };
+            let run =
+                [Stmt::Let(scan.accumulator, Some(first)), Stmt::Block(this.label, iteration)];
+            [&restarts, &run[..], &totals].concat()
         }));
+        let is_first_lane = Primitive::ThreadIndex(Axis::X).read().modulo(WARP).is(0);
+        out.extend((!restarts.is_empty()).then(|| Stmt::when(is_first_lane.negated(), restarts)));
         // Blocks take tiles as they come, so the shares of reductions go by the tile.
         let is_block = |part: &Expr| part.op == Op::Primitive(Primitive::BlockIndex(Axis::X));
         rewrite(&mut self.program.nest.finish, &|expr| {

@@ -3,12 +3,49 @@
 use super::Mapper;
 use crate::{
     passes::{combine_shares::restart, jam::room_for_terms},
-    program::{Axis, Expr, For, Primitive, Stmt},
+    program::{Axis, Expr, For, Primitive, Reduction, Stmt},
     schedule::ImplicitArg,
     target::WARP,
 };
 
 impl Mapper<'_> {
+    fn ordered(&self) -> Vec<Reduction> {
+        self.program.reductions.iter().filter(|it| self.program.is_ordered(it)).cloned().collect()
+    }
+
+    /// What begins the terms of a chunk, and what then leaves the warp's total so far in the accumulators.
+    /// That `is_stacked` unless there is one chunk.
+    pub(super) fn chunk_totals(
+        &mut self,
+        chunk: &Expr,
+        is_stacked: bool,
+        out: &mut Vec<Stmt>,
+    ) -> (Vec<Stmt>, Vec<Stmt>) {
+        let (mut restarts, mut totals) = (Vec::new(), Vec::new());
+        for reduction in &self.ordered() {
+            let (own, name) = (
+                self.program.var(reduction.accumulator),
+                &self.program.vars[reduction.accumulator].name,
+            );
+            let name = format!("{name}_stack");
+            let stack =
+                is_stacked.then(|| self.program.bind_mut(out, &name, Expr::zero(own.ty.clone())));
+            restarts.extend(restart(self.program, reduction, &own));
+            totals.extend(self.program.each_number(&own.ty, &|number| {
+                let total = match &stack {
+                    Some(stack) => Primitive::ChunkTotal(reduction.op).on([
+                        &number(stack),
+                        &number(&own),
+                        chunk,
+                    ]),
+                    None => Primitive::GroupTotal(reduction.op, WARP).on([&number(&own)]),
+                };
+                vec![Stmt::Assign(number(&own), total)]
+            }));
+        }
+        (restarts, totals)
+    }
+
     pub(super) fn tree(&mut self, is_open_ended: bool, body: Vec<Stmt>) -> Vec<Stmt> {
         let (lanes, mut out) = (self.variant.schedule.lanes(), Vec::new());
         let (warp, lane) =
@@ -39,42 +76,14 @@ impl Mapper<'_> {
             self.program.fresh("cell", warp.ty.clone()),
         );
 
-        let (mut restarts, mut totals) = (Vec::new(), Vec::new());
-        let ordered: Vec<_> = self
-            .program
-            .reductions
-            .iter()
-            .filter(|it| self.program.is_ordered(it))
-            .cloned()
-            .collect();
-        for reduction in &ordered {
-            let (own, name) = (
-                self.program.var(reduction.accumulator),
-                &self.program.vars[reduction.accumulator].name,
-            );
-            let (name, is_stacked) = (format!("{name}_stack"), chunks.constant() != Some(1));
-            let stack = is_stacked
-                .then(|| self.program.bind_mut(&mut out, &name, Expr::zero(own.ty.clone())));
-            restarts.extend(restart(self.program, reduction, &own));
-            totals.extend(self.program.each_number(&own.ty, &|number| {
-                let total = match &stack {
-                    Some(stack) => Primitive::ChunkTotal(reduction.op).on([
-                        &number(stack),
-                        &number(&own),
-                        &chunk,
-                    ]),
-                    None => Primitive::GroupTotal(reduction.op, WARP).on([&number(&own)]),
-                };
-                vec![Stmt::Assign(number(&own), total)]
-            }));
-        }
+        let (restarts, totals) = self.chunk_totals(&chunk, chunks.constant() != Some(1), &mut out);
         let term = warp.times(&chunks).plus(&chunk).times_by(WARP / lanes).plus(&lane.over(lanes));
         let (iteration, mut each) = (self.cell(&cell, body), restarts.clone());
         match (refill, run) {
             // The terms wait in shared memory until all the warp's iterations have ended.
             (Some(how), _) => {
                 let (thread, len) = (Primitive::ThreadIndex(Axis::X).read(), how.share * WARP);
-                let accumulators: Vec<_> = ordered.iter().map(|it| it.accumulator).collect();
+                let accumulators: Vec<_> = self.ordered().iter().map(|it| it.accumulator).collect();
                 let (sizes, group) =
                     ([self.variant.schedule.threads / WARP, len], thread.over(WARP));
                 let rooms = room_for_terms(self.program, &accumulators, sizes, &group);

@@ -5,12 +5,14 @@ use crate::{
     ir::{Binary, Reduce},
     program::{Expr, Home, Op, Stmt, VarId, each_stmt},
     schedule::Privatised,
-    target::STATIC_SHARED_BYTES,
-    types::Ty,
+    target::{MAX_STATIC_BYTES, MAX_THREADS, SPARE_SHARED_BYTES, STATIC_SHARED_BYTES},
+    types::{Scalar, Ty},
 };
 
-/// A copy pays for clearing and adding it up from this many iterations for each element on.
-const ITERATIONS_EACH: u64 = 256;
+/// A copy pays for clearing and adding it up from this many updates for each element on.
+const UPDATES_EACH: u64 = 256;
+/// The most bytes of one copy that has the block's dynamic shared memory to itself.
+const MAX_BYTES: u64 = 128 << 10;
 
 /// The operator of `place = place op value`, if `place` is an element of the variable.
 fn update_of(stmt: &Stmt, var: VarId) -> Option<(Binary, &Expr)> {
@@ -78,15 +80,34 @@ impl Chooser<'_> {
     }
 
     pub(super) fn find_privatised(&mut self) {
-        let arrays = (0..self.program.arrays.len()).filter_map(|id| self.copy_of_array(id));
-        let arrays =
-            arrays.filter(|copy| self.assumed_cells() >= ITERATIONS_EACH * u64::from(copy.len));
-        let sums = (0..self.program.reductions.len()).filter_map(|at| self.copy_of_reduction(at));
+        let pays = |id: usize, copy: &Privatised| {
+            let trips = self.patterns().filter(|it| it.array == id).map(|it| it.trips).max();
+            self.assumed_cells().saturating_mul(trips.unwrap_or(1))
+                >= UPDATES_EACH * u64::from(copy.len)
+        };
+        let arrays = (0..self.program.arrays.len())
+            .filter_map(|id| self.copy_of_array(id).filter(|copy| pays(id, copy)));
+        let is_shared = self.schedule.sharing.is_some();
+        let sums = (0..self.program.reductions.len()).filter(|_| !is_shared);
+        let sums = sums.filter_map(|at| self.copy_of_reduction(at));
         let (mut copies, mut bytes): (Vec<_>, _) = (sums.chain(arrays).collect(), 0);
-        copies.retain(|copy| {
-            let with = bytes + u64::from(copy.len) * copy.scalar.size() as u64;
-            (with <= STATIC_SHARED_BYTES).then(|| bytes = with).is_some()
-        });
+        // Threads that share or refill have declared their part of the shared memory already.
+        let is_alone = !is_shared && self.schedule.refill.is_none();
+        let room = if is_alone { STATIC_SHARED_BYTES } else { SPARE_SHARED_BYTES };
+        let may_widen =
+            is_alone && self.request.block.is_none() && self.program.reductions.is_empty();
+        let most = MAX_BYTES.min(self.request.target.shared_bytes.into());
+        if let [only] = &copies[..]
+            && may_widen
+            && (MAX_STATIC_BYTES + 1..=most).contains(&only.bytes())
+        {
+            self.schedule.threads = MAX_THREADS;
+        } else {
+            copies.retain(|copy| {
+                let with = bytes + copy.bytes();
+                (with <= room).then(|| bytes = with).is_some()
+            });
+        }
         for copy in &copies {
             self.note(format!(
                 "each block updates a copy of `{}` in shared memory",
@@ -94,6 +115,13 @@ impl Chooser<'_> {
             ));
         }
         self.schedule.privatised = copies;
+    }
+
+    /// Whether an atomic update is of an integer in shared memory, which is quick however many threads meet.
+    pub(super) fn is_quick(&self, place: &Expr) -> bool {
+        let pointer = place.access().and_then(|it| self.program.arrays[it.array].pointer);
+        place.ty.scalar().is_some_and(Scalar::is_integer)
+            && self.schedule.privatised.iter().any(|it| Some(it.var) == pointer)
     }
 
     /// Finds the atomic additions at which neighbouring threads may well meet.
@@ -106,11 +134,7 @@ impl Chooser<'_> {
             let Some(access) = place.access().filter(|_| place.ty.size() >= 4) else { return };
             let pattern = self.findings.patterns[access.id].as_ref();
             let may_meet = pattern.is_none_or(|it| it.byte_steps[self.schedule.order[0]] == 0);
-            // Shared memory adds integers quickly, however many threads meet.
-            let pointer = self.program.arrays[access.array].pointer;
-            let is_quick = place.scalar().is_integer()
-                && self.schedule.privatised.iter().any(|it| Some(it.var) == pointer);
-            found.extend((may_meet && !is_quick).then_some(access.id));
+            found.extend((may_meet && !self.is_quick(place)).then_some(access.id));
         });
         if !found.is_empty() {
             self.note("threads of a warp that add to one element add up first");

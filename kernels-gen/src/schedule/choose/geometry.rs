@@ -2,8 +2,8 @@
 
 use super::{Chooser, LIGHT_WORK, MAX_SCRATCH};
 use crate::{
-    schedule::{ImplicitArg, Mapping, SCAN_CELLS, SCAN_THREADS, Sharing},
-    target::WARP,
+    schedule::{ImplicitArg, Mapping, Privatised, SCAN_CELLS, SCAN_THREADS, Sharing},
+    target::{STATIC_SHARED_BYTES, Target, WARP},
 };
 
 /// A warp that takes several chunks needs a second accumulator, for which a larger one leaves no memory.
@@ -73,6 +73,12 @@ impl Chooser<'_> {
         let is_uneven = self.findings.work > LIGHT_WORK || has_rows || is_long_tree;
         let fixed =
             resident * if is_uneven && scratch == 0 && self.choice.run == 1 { 4 } else { 1 };
+        // Each block adds up its copies, and large ones leave room for few blocks.
+        let copied: u64 = self.schedule.privatised.iter().map(Privatised::bytes).sum();
+        let Target { multiprocessors, shared_bytes } = self.request.target;
+        let fitting = u64::from(multiprocessors) * (u64::from(shared_bytes) / copied.max(1)).max(1);
+        let fixed =
+            fixed.min(if copied > STATIC_SHARED_BYTES { resident.min(fitting) } else { fitting });
         let fixed = fixed.min((MAX_SCRATCH.1 / scratch.max(1) / threads).max(1));
         let blocks = match mapping {
             Mapping::Serial => 1,

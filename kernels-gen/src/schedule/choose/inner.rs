@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// The most steps of a window along one loop.
-const WIDEST_WINDOW: u64 = 11;
+pub(super) const WIDEST_WINDOW: u64 = 11;
 /// The greatest [`weight`] of a whole window, and of a body for all points of a tile.
 pub(super) const MAX_WEIGHT: u64 = 4096;
 /// The greatest weight of a step that waits for memory more than it computes.
@@ -219,9 +219,8 @@ impl Chooser<'_> {
         let shares = |&&level: &&usize| self.extents[level] >= 4 && self.is_shared(order[0], level);
         let is_even = self.findings.triangles.is_empty() && self.is_regular();
         let Some(&other) = order[1..].iter().find(shares).filter(|_| is_even) else { return false };
-        let (levels, mut program) = ([order[0], other], self.program.clone());
-        register_tiles::hold_updated_elements(&mut program);
-        if let Some(why) = register_tiles::obstacle(&program, levels) {
+        let (levels, program) = ([order[0], other], self.program);
+        if let Some(why) = register_tiles::obstacle(program, levels) {
             self.note(format!("the points of a thread cannot share their inner loops: {why}"));
             return false;
         }
@@ -229,7 +228,7 @@ impl Chooser<'_> {
         if self.inner_loops().iter().any(|it| any_stmt(&it.body, &computes)) {
             return false;
         }
-        let Some([across, down]) = self.tile_shape(levels, register_tiles::held_bytes(&program))
+        let Some([across, down]) = self.tile_shape(levels, register_tiles::held_bytes(program))
         else {
             return false;
         };

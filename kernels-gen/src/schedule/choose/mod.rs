@@ -17,7 +17,7 @@ pub(super) use tiled::tilings;
 
 use super::{
     Assumptions, Grouping, ImplicitArg, Mapping, Plan, Refill, Request, Rows, Schedule, SharedLoop,
-    Sharing, Variant, addend, candidates::Form, refill,
+    Sharing, Variant, addend, forms::Form, refill,
 };
 use crate::{
     analysis::{AccessPattern, Findings, MANY_ITERATIONS},
@@ -56,6 +56,7 @@ pub(super) struct Choice {
 struct Chooser<'a> {
     /// The program without the checks that are proved.
     program: &'a Program,
+    interchanged: &'a [usize],
     findings: &'a Findings,
     request: &'a Request<'a>,
     choice: &'a Choice,
@@ -74,16 +75,20 @@ pub(super) fn choose(form: &Form, choice: &Choice, request: &Request) -> Result<
 }
 
 fn chooser<'a>(form: &'a Form, choice: &'a Choice, request: &'a Request<'a>) -> Chooser<'a> {
-    let Form { program, findings, interior, .. } = form;
+    let Form { program, findings, interior, sizes, promotes, padded, interchanged, .. } = form;
     let depth = program.nest.levels.len();
     Chooser {
         program,
+        interchanged,
         findings,
         request,
         choice,
         extents: findings.extents.iter().map_while(|extent| *extent).collect(),
         assumptions: Assumptions::default(),
         schedule: Schedule {
+            sizes: sizes.clone(),
+            promotes: *promotes,
+            padded: *padded,
             depth,
             order: (0..depth).rev().collect(),
             sharing: choice.sharing.clone(),
@@ -175,14 +180,14 @@ impl Chooser<'_> {
             self.note("one thread runs the scan, as what it adds depends on the sum or on a store, or its loops on data");
             (self.schedule.depth, self.schedule.sharing) = (0, None);
             Mapping::Serial
-        } else if scans {
+        } else if scans && Grouping::of(program, self.findings).is_none() {
             Mapping::Scan
         } else if Grouping::of(program, self.findings).is_some() {
             // A term's place in the tree follows from the counts, whatever a guard leaves of them.
             let inner = self.findings.counts[1..].iter().map(|count| count.unwrap_or(1).max(1));
             self.extents =
                 [self.findings.extents[0].unwrap_or(1)].into_iter().chain(inner).collect();
-            Mapping::Tree { is_open_ended: rows == 0 }
+            if scans { Mapping::Scan } else { Mapping::Tree { is_open_ended: rows == 0 } }
         } else if self.schedule.refill.is_some() {
             Mapping::Tree { is_open_ended: false }
         } else if is_ragged {
@@ -232,11 +237,7 @@ impl Chooser<'_> {
             // Left to aim for more blocks, the compiler saves registers by waiting for each load in turn.
             self.schedule.min_blocks = Some((512 / self.schedule.threads).clamp(1, 16));
         }
-        if !scans
-            && !is_shared
-            && self.schedule.refill.is_none_or(|_| !reduces)
-            && (reduces || !is_small)
-        {
+        if !scans && self.schedule.refill.is_none_or(|_| !reduces) && (reduces || !is_small) {
             self.find_privatised();
         }
         self.map(reduces || !self.schedule.privatised.is_empty(), scratch > 0)?;

@@ -5,15 +5,15 @@
 
 use super::{
     Choice, Chooser, chooser,
-    inner::{MAX_WEIGHT, MIN_THREADS, TILE_BYTES},
+    inner::{MAX_WEIGHT, MIN_THREADS, TILE_BYTES, WIDEST_WINDOW},
 };
 use crate::{
     analysis::AccessPattern,
     program::{For, Stmt, any_stmt},
     schedule::{
         RegisterTile, Request, Unrolled,
-        candidates::Form,
         cost::{is_long, weight},
+        forms::Form,
         register_tiles,
     },
     target::WARP,
@@ -48,7 +48,7 @@ pub(in crate::schedule) fn pairings(
 impl Chooser<'_> {
     /// About the time with so many points a thread over that with one, if they can share their partners.
     fn time_of_pairs(&self, points: u32, is_eager: bool) -> Option<f64> {
-        let (fastest, mut program) = (self.schedule.order[0], self.program.clone());
+        let (fastest, program) = (self.schedule.order[0], self.program);
         let is_walked = |it: &&AccessPattern| {
             it.loop_steps.first().is_some_and(|outermost| outermost.1 != 0)
                 && (is_eager || it.trips >= MANY_PARTNERS)
@@ -57,10 +57,14 @@ impl Chooser<'_> {
         // An operand that follows another loop makes it a contraction.
         let is_common =
             |it: &&AccessPattern| !it.gathers && it.byte_steps.iter().all(|&it| it == 0);
-        (!partners.is_empty() && partners.iter().all(is_common)).then_some(())?;
-        register_tiles::hold_updated_elements(&mut program);
-        let fits = register_tiles::held_bytes(&program) * u64::from(points) <= TILE_BYTES;
-        (fits && register_tiles::obstacle(&program, [fastest; 2]).is_none()).then_some(())?;
+        // A filter that is too long for a window slides over its input, and its points share only the taps.
+        let is_wide = self.inner_loops().iter().any(|it| self.steps(it) > WIDEST_WINDOW);
+        let slides = |it: &&AccessPattern| is_wide && it.slides(fastest) && it.steps[fastest] == 1;
+        let shares =
+            partners.iter().any(is_common) && partners.iter().all(|it| is_common(it) || slides(it));
+        shares.then_some(())?;
+        let fits = register_tiles::held_bytes(program) * u64::from(points) <= TILE_BYTES;
+        (fits && register_tiles::obstacle(program, [fastest; 2]).is_none()).then_some(())?;
 
         let (width, threads) = (self.extents[fastest], self.cells() / u64::from(points));
         let waste = width.next_multiple_of(u64::from(points * WARP)) as f64 / width as f64;

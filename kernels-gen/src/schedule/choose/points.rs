@@ -107,7 +107,8 @@ impl Chooser<'_> {
             && self.patterns().all(|it| it.trips < BUSY_TRIPS || it.steps[schedule.order[0]] == 0)
             && !any_stmt(&nest.body, &|stmt| match stmt {
                 Stmt::For(it) => it.end.minus(&it.start).constant().is_none(),
-                other => matches!(other, Stmt::Loop(..) | Stmt::Atomic { .. }),
+                Stmt::Atomic { place, .. } => !self.is_quick(place),
+                other => matches!(other, Stmt::Loop(..)),
             });
         let mapping = schedule.mapping;
         if !header_is_plain {

@@ -30,7 +30,20 @@ impl Chooser<'_> {
                 self.loop_name(level)
             )
         });
-        let mut notes: Vec<String> = joined.collect();
+        let moved = self.interchanged.iter().map(|&level| {
+            format!("one loop over `{}` moves around the rest of the body", self.loop_name(level))
+        });
+        let mut notes: Vec<String> = moved.chain(joined).collect();
+        let constants = self.schedule.sizes.constants.iter();
+        notes.extend(constants.map(|&(var, value)| {
+            format!("`{}` is {value} in the kernel's text", self.var_name(var))
+        }));
+        notes.extend(
+            self.schedule
+                .promotes
+                .then(|| "the elements that an inner loop updates stay in registers".into()),
+        );
+        notes.extend(self.schedule.padded.map(|_| "the triangle is padded to whole tiles".into()));
         notes.extend(
             self.schedule.interior.as_ref().map(|_| {
                 "the interior runs without the clamps, wraps and tests of the border".into()

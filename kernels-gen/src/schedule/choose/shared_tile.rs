@@ -8,13 +8,11 @@ use crate::{
         SharedTile,
         cost::{is_long, weight},
         operands::{only_adds_products, operands},
-        register_tiles::{hold_updated_elements, obstacle},
+        register_tiles::obstacle,
     },
-    target::PACK_BYTES,
+    target::{MAX_STATIC_BYTES, PACK_BYTES},
 };
 
-/// The most shared memory that a kernel can declare.
-const MAX_SHARED_BYTES: u32 = 48 << 10;
 /// The most bytes of variables for all points of a thread, and for all of a block.
 const MAX_HELD_BYTES: (u32, u32) = (512, 128 << 10);
 /// With up to so many, a multiprocessor holds 512 threads. Only tensor cores are busy with fewer.
@@ -48,8 +46,7 @@ impl Chooser<'_> {
             });
             loops.map(|it| it.label).max_by_key(|&label| trips(label))?
         };
-        let mut program = self.program.clone();
-        hold_updated_elements(&mut program);
+        let program = self.program;
         let (mut found, mut held) = (None, 0);
         each_stmt(&program.nest.body, &mut |stmt| match stmt {
             Stmt::For(it) if it.label == label => found = Some(it),
@@ -61,9 +58,9 @@ impl Chooser<'_> {
         let (it, fastest) = (found?, self.schedule.order[0]);
         let legal = self.schedule.order[1..].iter().filter_map(|&other| {
             let levels = [fastest, other];
-            let (operands, are_all) = operands(&program, levels, it);
+            let (operands, are_all) = operands(program, levels, it);
             let has_both = (0..2).all(|side| operands.iter().any(|it| it.side == side));
-            (are_all && has_both && obstacle(&program, levels).is_none())
+            (are_all && has_both && obstacle(program, levels).is_none())
                 .then_some((levels, operands))
         });
         let (levels, operands) = legal.max_by_key(|(levels, _)| self.extents[levels[1]])?;
@@ -72,7 +69,7 @@ impl Chooser<'_> {
         let on_tensor_cores = program.fast_math
             && threads[0] >= 4
             && threads[1] >= 8
-            && only_adds_products(&program, it, &operands);
+            && only_adds_products(program, it, &operands);
         let (all, lens) = (threads[0] * threads[1], [0, 1].map(|at| threads[at] * points[at]));
         let sizes = operands.iter().map(|it| (it.load.ty.size() as u32, lens[it.side]));
         let step_bytes: u32 = sizes
@@ -80,7 +77,7 @@ impl Chooser<'_> {
             .map(|(size, len)| size * len + SharedTile::padding(on_tensor_cores))
             .sum();
         let steps = [16, 8].into_iter().find(|&steps| {
-            2 * steps * step_bytes <= MAX_SHARED_BYTES
+            u64::from(2 * steps * step_bytes) <= MAX_STATIC_BYTES
                 && u64::from(steps) <= self.steps(it)
                 && lens.iter().all(|len| steps * len >= all)
         })?;

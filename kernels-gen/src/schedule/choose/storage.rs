@@ -3,7 +3,7 @@
 use super::{Chooser, MAX_SCRATCH};
 use crate::{
     analysis::{coverage::filled_element, is_large_array},
-    program::{Expr, Home, Op, Stmt, VarId, each_stmt},
+    program::{ArrayId, Expr, Home, Op, Stmt, VarId, each_stmt},
     schedule::ImplicitArg,
     target::{SECTOR_BYTES, STATIC_SHARED_BYTES},
 };
@@ -40,7 +40,23 @@ impl Chooser<'_> {
         Ok(bytes)
     }
 
-    /// Finds the arrays of large structs of which neighbouring threads fill neighbouring elements.
+    /// Whether no two iterations reach the same element of an array, not even in different fields.
+    fn owns(&self, array: ArrayId) -> bool {
+        self.patterns().filter(|it| it.array == array).all(|it| {
+            let mut levels: Vec<_> =
+                it.steps.iter().map(|it| it.abs()).zip(&self.extents).collect();
+            levels.sort_unstable();
+            let wider = |span: i128, (step, &extent): (i128, &u64)| {
+                (extent == 1 || step > span).then(|| span + step * i128::from(extent - 1))
+            };
+            it.regular
+                && it.inner.is_empty()
+                && !it.gathers
+                && levels.into_iter().try_fold(0, wider).is_some()
+        })
+    }
+
+    /// Finds the arrays of large structs of which neighbouring threads store neighbouring elements.
     pub(super) fn stage_structs(&mut self) {
         // The loads of a search are many, and need the cache more than the stores need its memory.
         if self.findings.is_open_ended {
@@ -56,7 +72,7 @@ impl Chooser<'_> {
                 && array.element.align() >= 4
                 && bytes <= room
                 && self.patterns().all(|it| it.array != id || it.steps[fastest] == 1)
-                && filled_element(self.program, id).is_some()
+                && filled_element(self.program, id).is_some_and(|it| !it.is_update || self.owns(id))
             {
                 room -= bytes;
                 self.schedule.staged.push(id);

@@ -3,7 +3,7 @@
 use super::{Choice, Chooser, MAX_ITERATIONS, chooser};
 use crate::{
     program::{Home, Stmt, any_stmt},
-    schedule::{Plan, Request, Variant, candidates::Form},
+    schedule::{Plan, Request, Variant, forms::Form},
 };
 
 /// With fewer iterations, no tiling leaves blocks enough.
@@ -25,6 +25,12 @@ const TILINGS: [Tiling; 6] = [
     Tiling::March(16),
     Tiling::March(4),
 ];
+
+impl Choice {
+    pub(in crate::schedule) fn has_shared_tile(&self) -> bool {
+        matches!(self.tiling, Some(Tiling::Shared(_)))
+    }
+}
 
 /// The tilings that a launch admits, each with about its time over that of the `plain` choice.
 /// With `all`, also those that do not pay.

@@ -162,7 +162,10 @@ impl Lowering<'_> {
                 self.expr(expr).kind
             }
             Expr::Binary(_) | Expr::Assign(_) => {
-                self.atomic_update(expr).unwrap_or_else(|| self.binary(expr, hint))
+                let scan = self.scan_updated_by(expr);
+                let kind = self.atomic_update(expr).unwrap_or_else(|| self.binary(expr, hint));
+                scan.into_iter().for_each(|scan| Self::update_term(expr, scan));
+                kind
             }
             Expr::Cast(_) => self.cast(expr, span),
             Expr::Range(range) => Kind::Range {

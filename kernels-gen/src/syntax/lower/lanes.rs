@@ -68,7 +68,8 @@ impl Lowering<'_> {
             return;
         }
         let is_loop = |part: &ir::Expr| matches!(part.kind, Kind::For { .. } | Kind::While(..));
-        if is_innermost && !body.any(&is_loop) && count(body, &|_| true) <= MAX_NODES {
+        let scans = self.unit.clauses.reductions.iter().any(|it| it.scan);
+        if is_innermost && !scans && !body.any(&is_loop) && count(body, &|_| true) <= MAX_NODES {
             let [checked, rest, len, slot] =
                 ["checked", "rest", "len", "slot"].map(|name| hidden(name, Span::call_site()));
             let (ExprForLoop { label, pat, body, expr, .. }, runtime) =

@@ -324,7 +324,7 @@ pub fn lower_loop(
             None
         },
         cores: match &device {
-            Expr::ForLoop(nest) if directive.scan.is_none() => Some(((*nest.expr).clone(), copy)),
+            Expr::ForLoop(nest) => Some(((*nest.expr).clone(), copy)),
             _ => None,
         },
         serial,

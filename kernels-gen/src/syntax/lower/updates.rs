@@ -21,6 +21,15 @@ pub(super) struct Roles {
     pub(super) appended: Vec<FieldPath>,
 }
 
+/// The left side of an assignment of either kind.
+fn assigned(expr: &Expr) -> Option<&Expr> {
+    match expr {
+        Expr::Assign(assign) => Some(&assign.left),
+        Expr::Binary(binary) if operator(&binary.op)?.1 => Some(&binary.left),
+        _ => None,
+    }
+}
+
 /// Takes `place op= value` or `place = place op value` apart.
 fn as_update(expr: &Expr) -> Option<(&Expr, Binary, &Expr)> {
     let (place, op, [first, second]) = match expr {
@@ -114,13 +123,26 @@ impl Lowering<'_> {
         })
     }
 
+    /// The number of the scan among the reductions, if `expr` updates its variable in the copy for all cores.
+    pub(super) fn scan_updated_by(&self, expr: &Expr) -> Option<usize> {
+        let at = self.unit.clauses.reductions.iter().position(|it| it.scan)?;
+        let path = FieldPath::of_place(assigned(expr).filter(|_| self.edition == Edition::Cores)?)?;
+        let variable = FieldPath::exactly(self.roles.reduced.get(at)?)?;
+        (self.is_from_outside(&path) && variable.contains(&path)).then_some(at)
+    }
+
+    /// Has such an update change the iteration's term, from which the running sum then follows.
+    pub(super) fn update_term(update: &mut Expr, scan: usize) {
+        let [terms, partial] =
+            ["terms", "partial"].map(|it| hidden(format_args!("{it}{scan}"), Span::call_site()));
+        *update = Expr::Verbatim(
+            quote!(({ #terms.before_update(&mut #partial); #update; #terms.after_update(&mut #partial) })),
+        );
+    }
+
     /// Lowers `expr` if it assigns to a place that `atomic` names.
     pub(super) fn atomic_update(&mut self, expr: &mut Expr) -> Option<Kind> {
-        let assigned = match &*expr {
-            Expr::Assign(assign) => &assign.left,
-            Expr::Binary(binary) if operator(&binary.op)?.1 => &binary.left,
-            _ => return None,
-        };
+        let assigned = assigned(expr)?;
         if !self.is_atomic(assigned) {
             return None;
         }
