@@ -123,5 +123,6 @@ fn rivals(
 /// What tells schedules apart, beside their sizes.
 fn kind(plan: &Plan) -> impl PartialEq {
     let it = &plan.variant.schedule;
-    (it.depth, it.sharing.as_ref().map(discriminant), it.shared_tile.is_some(), it.march.is_some())
+    let tiles = [it.register_tile.is_some(), it.shared_tile.is_some(), it.march.is_some()];
+    (it.depth, it.sharing.as_ref().map(discriminant), tiles)
 }

@@ -5,10 +5,10 @@ use crate::{
     ir::{Binary, Kind},
     syntax::{
         FieldPath, hidden,
-        path::{bare, bare_mut, same},
+        path::{bare, bare_mut, mentions, same},
     },
 };
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Expr, Token, punctuated::Punctuated, spanned::Spanned};
 
@@ -28,6 +28,25 @@ fn assigned(expr: &Expr) -> Option<&Expr> {
         Expr::Binary(binary) if operator(&binary.op)?.1 => Some(&binary.left),
         _ => None,
     }
+}
+
+fn operand(at: usize) -> Ident {
+    hidden(format_args!("addend{at}"), Span::call_site())
+}
+
+/// Moves the parts of an update that do not name `variable` to `values`, and leaves a name for each.
+fn take_operands(part: &mut Expr, variable: &Ident, values: &mut Vec<Expr>) {
+    if !mentions(part.to_token_stream(), &|it| it == variable) {
+        let name = Expr::Verbatim(operand(values.len()).into_token_stream());
+        return values.push(std::mem::replace(part, name));
+    }
+    let parts = match bare_mut(part) {
+        Expr::Binary(it) => vec![&mut *it.left, &mut *it.right],
+        Expr::Assign(it) => vec![&mut *it.right],
+        Expr::MethodCall(it) => [&mut *it.receiver].into_iter().chain(&mut it.args).collect(),
+        _ => Vec::new(),
+    };
+    parts.into_iter().for_each(|it| take_operands(it, variable, values));
 }
 
 /// Takes `place op= value` or `place = place op value` apart.
@@ -135,9 +154,13 @@ impl Lowering<'_> {
     pub(super) fn update_term(update: &mut Expr, scan: usize) {
         let [terms, partial] =
             ["terms", "partial"].map(|it| hidden(format_args!("{it}{scan}"), Span::call_site()));
-        *update = Expr::Verbatim(
-            quote!(({ #terms.before_update(&mut #partial); #update; #terms.after_update(&mut #partial) })),
-        );
+        // An operand may jump away, so all are evaluated first.
+        let mut values = Vec::new();
+        take_operands(update, &partial, &mut values);
+        let names = (0..values.len()).map(operand);
+        *update = Expr::Verbatim(quote!((match (#(#values,)*) {
+            (#(#names,)*) => { #terms.before_update(&mut #partial); #update; #terms.after_update(&mut #partial) }
+        })));
     }
 
     /// Lowers `expr` if it assigns to a place that `atomic` names.
@@ -219,7 +242,7 @@ impl Lowering<'_> {
                     quote_spanned!(span=> { let _ = (#types.left(#first), #types.right(#second)); #new })
                 }
                 None => {
-                    let sibling = super::calls::sibling(&syn::Ident::new(op.symbol(), span));
+                    let sibling = super::calls::sibling(&Ident::new(op.symbol(), span));
                     quote_spanned!(span=> { #runtime::is_built_in(#runtime::compared(#old).number().#sibling()); #new })
                 }
             };

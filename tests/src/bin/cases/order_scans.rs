@@ -12,7 +12,9 @@ fn running(x: &[f32]) -> Vec<f64> {
             continue;
         }
         sum += term;
-        sum -= 0.1 * term;
+        for step in 0..2 {
+            sum = sum - if step == 1 { break } else { 0.1 * term };
+        }
         out[1] = sum;
         squares += term * term;
     }
