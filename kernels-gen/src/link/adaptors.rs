@@ -35,7 +35,15 @@ impl Linker<'_> {
             M::Rev => self.backwards(*inner)?,
             M::Copied => Iter::Copied(inner),
             M::Cloned => Iter::Cloned(inner),
-            M::Skip => Iter::Skip(inner, number()?),
+            M::Skip => {
+                let mut skipped = number()?;
+                // Whole rounds change nothing, and with them the positions could wrap.
+                if let Iter::Cycle(round) = &*inner {
+                    let len = self.count(round)?.binary(Binary::Max, &Expr::usize(1));
+                    skipped = self.keep("skipped", skipped.binary(Binary::Rem, &len));
+                }
+                Iter::Skip(inner, skipped)
+            }
             M::Take => Iter::Take(inner, number()?),
             M::StepBy => {
                 let step = number()?;

@@ -87,6 +87,13 @@ impl Definitions {
                 .or_else(|| self.at_most(self.values.get(&var)?, budget));
         }
         let args: Vec<_> = expr.args.iter().map(|it| self.at_most(it, budget)).collect();
+        // These fall as their second operand rises, and never exceed their first.
+        if let (Op::Binary(Binary::Sub | Binary::Div | Binary::Rem | Binary::Shr), [first, second]) =
+            (&expr.op, &args[..])
+            && (second.is_some() || first.is_some() && expr.op == Op::Binary(Binary::Rem))
+        {
+            return Some(first.clone().unwrap_or(expr.args[0].clone()));
+        }
         args.iter().any(Option::is_some).then(|| {
             expr.with_args(
                 args.into_iter()
@@ -111,7 +118,7 @@ impl Definitions {
                 };
                 Some(Expr::usize(allowance.min(most)))
             }
-            false => self.at_most(len, &mut { LARGEST_BOUND }),
+            false => self.at_most(len, &mut { LARGEST_BOUND }).map(|it| saturated(&it)),
         }
     }
 
@@ -146,6 +153,15 @@ impl Definitions {
         }
         (known, has_others)
     }
+}
+
+/// A length whose differences do not wrap, as the loop may never reach it with these numbers.
+fn saturated(len: &Expr) -> Expr {
+    len.replace(&|part| {
+        (part.op == Op::Binary(Binary::Sub) && part.ty == Ty::USIZE).then_some(())?;
+        let [first, second] = [0, 1].map(|at| saturated(&part.args[at]));
+        Some(first.binary(Binary::Max, &second).minus(&second))
+    })
 }
 
 /// The condition of a check. The host's vectors have no such limit, so no proof may rest on it, and none follows floats.
@@ -258,11 +274,13 @@ impl Linker<'_> {
         let Capacity { lengths, checks: [at_once, pushes], .. } = vector;
         let scope = self.program.nest.blocks().find_map(|block| scope_of(block, vector.var))?;
         let (gain, has_others) = definitions.pushes(scope, pushes, &Expr::usize(most));
-        let exact = lengths.iter().filter(|it| definitions.known(it).is_some()).count();
+        let is_exact = |len: &&Expr| definitions.known(len).is_some_and(|it| saturated(&it) == it);
+        let exact = lengths.iter().filter(is_exact).count();
         let bounds = lengths
             .iter()
             .map(|it| definitions.at_most(it, &mut { LARGEST_BOUND }).unwrap_or(it.clone()));
-        let known: Vec<_> = bounds.filter_map(|it| definitions.known(&it)).collect();
+        let known: Vec<_> =
+            bounds.filter_map(|it| Some(saturated(&definitions.known(&it)?))).collect();
         let is_open = has_others || exact < lengths.len() && !at_once.is_empty();
 
         let longest = known.iter().fold(first, |longest, it| longest.binary(Binary::Max, it));

@@ -70,6 +70,9 @@ impl Linker<'_> {
             M::RepeatN => self.keep("count", self.data(&args[1])?),
             _ => Expr::usize(if name == M::Once { 1 } else { usize::MAX }),
         };
+        if name == M::RepeatN && count == Expr::usize(usize::MAX) {
+            return self.refuse("a kernel takes so many items for no end; use `repeat`");
+        }
         // Each clone of a vector would need memory of its own.
         if name != M::Once && !item.is_plain() {
             return self.refuse("a kernel can repeat only values; repeat an index");

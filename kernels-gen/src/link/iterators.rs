@@ -96,6 +96,19 @@ fn steps(count: &Expr, step: &Expr) -> Expr {
 }
 
 impl Iter {
+    /// Whether it comes from `repeat` or `cycle`, so that dropping items leaves as many.
+    fn repeats(&self) -> bool {
+        match self {
+            Self::Copied(inner)
+            | Self::Cloned(inner)
+            | Self::Map(inner, _)
+            | Self::StepBy(inner, _)
+            | Self::Skip(inner, _) => inner.repeats(),
+            Self::Same(_, count) => *count == Expr::usize(usize::MAX),
+            other => matches!(other, Self::Repeat | Self::Cycle(_)),
+        }
+    }
+
     /// The number of its items, if any of them can be had without those before it.
     pub(super) fn count(&self) -> Option<Expr> {
         Some(match self {
@@ -122,6 +135,7 @@ impl Iter {
             | Self::Copied(inner)
             | Self::Cloned(inner)
             | Self::Map(inner, _) => inner.count()?,
+            Self::StepBy(inner, _) | Self::Skip(inner, _) if inner.repeats() => inner.count()?,
             Self::StepBy(inner, step) => steps(&inner.count()?, step),
             Self::Skip(inner, skipped) => distance(skipped, &inner.count()?, false),
             Self::Take(inner, taken) => inner.count()?.binary(Binary::Min, taken),
