@@ -119,8 +119,15 @@ impl Hooks {
         may_be_lent_to: bool,
     ) -> (Vec<Argument>, bool) {
         let is_certain = !all.iter_mut().any(|it| self.has_attributes(it)) && !self.is_flat;
-        let arguments: Vec<_> =
-            all.iter_mut().map(|it| self.argument(it, may_be_lent_to && is_certain)).collect();
+        let mut arguments = Vec::new();
+        for expr in all.iter_mut() {
+            let is_reference = matches!(bare(expr), Expr::Reference(_));
+            let argument = *arguments.push_mut(self.argument(expr, may_be_lent_to && is_certain));
+            // Its coercion may run any code, as that of a `LazyLock` does.
+            if is_reference && is_certain && argument == Argument::Other {
+                self.sequence_point(expr);
+            }
+        }
         for argument in &arguments {
             if let Argument::Unique(place) = *argument
                 && let Step::Variable(variable) = self.table.places[place].step

@@ -172,6 +172,10 @@ impl Frame<'_> {
         }
         let callee = receiver.map_or(callee, |(_, kind)| Callee::named(kind.name));
         match call.cache.find(callee, call.method) {
+            _ if self.may_run_code_first(call) => {
+                through.into_iter().for_each(|place| self.apply(place, Use::WRITE, call.line));
+                self.hand_over(call, 0);
+            }
             Found::Marked(function) if function.parameters.len() == call.arguments.len() => {
                 self.lend(call, Some(function));
                 if function.returns_view {
@@ -200,6 +204,17 @@ impl Frame<'_> {
                 }
             }
         }
+    }
+
+    /// Whether rustc may coerce an argument by a `Deref` that runs any code. That comes after the hook,
+    /// and could call the callee itself and so take the loan.
+    fn may_run_code_first(&self, call: &Call) -> bool {
+        let mut kinds = call.arguments.iter().filter_map(|it| Some(self.kind(it.place()?)));
+        kinds.any(|kind| match kind.class {
+            Class::Pointer => kind.name.contains("::Lazy") || self.function.leaves_on_host(&kind),
+            Class::Plain => kind.mentions(self.function.unfollowed),
+            _ => false,
+        })
     }
 
     /// Whether the hook of a call would find nothing to do, as it has before.

@@ -138,7 +138,32 @@ fn moves_with_its_owner() -> [f64; 5] {
     [all[0].0[1], all[1].0[1], before[1], ones[1], before[0]]
 }
 
+#[offload]
+fn sum_of(u: &[u32], v: &[u32]) -> Vec<u32> {
+    let mut sums = vec![0; u.len()];
+    #[offload]
+    for i in 0..u.len() {
+        sums[i] = u[i] + v[i];
+    }
+    sums
+}
+
+/// The initialiser of an argument calls the callee too.
+#[offload(data)]
+fn lends_after_a_coercion() {
+    use std::sync::LazyLock;
+    fn table() -> Vec<u32> {
+        sum_of(&[3; 1000], &[4; 1000])
+    }
+    static TABLE: LazyLock<Vec<u32>> = LazyLock::new(table);
+    let (ones, local) = (vec![1; 1000], LazyLock::<Vec<u32>>::new(table));
+    let first = sum_of(&ones, &TABLE);
+    let second = sum_of(&first, &local);
+    assert_eq!([TABLE[9], local[9], first[9], second[9]], [7, 7, 8, 15]);
+}
+
 pub(crate) fn main() {
+    lends_after_a_coercion();
     assert_eq!(moves_with_its_owner(), [1.5, 4.75, 2.5, 3.25, 1.0]);
     let moved = [4, 8].map(|steps| {
         let expected = with_device(Device::Serial, || stays(steps));
