@@ -1,5 +1,8 @@
 // Work-arounds for faults of NVRTC and its ptxas. Each says in which of 12.0, 12.9, 13.0 and 13.5 the fault
 // was seen. The sections are written into a kernel as those of the prelude are.
+//
+// A value is hidden by a `mov`, never by an empty `asm` that ties its output to its input. Where paths
+// with one of those each meet, NVRTC 12.0 to 13.5 can take the first path's value for all.
 
 //# chosen
 // NVRTC 13.0 crashes on a choice between two structs that stands directly within braces.
@@ -13,7 +16,9 @@ __constant__ u32 zero = 0;
 template <class T> __device__ T low(u64 wide) {
   if constexpr (sizeof(T) > 2) return T(wide);
   u32 word = u32(wide);
-  asm("" : "+r"(word));
+#ifdef __CUDA_ARCH__
+  asm("mov.b32 %0, %1;" : "=r"(word) : "r"(word));
+#endif
   return T(word);
 }
 //# neg
@@ -44,8 +49,8 @@ template <class T> __device__ T unfused(T extreme) {
 // comparison of floats goes through here, so that it is not what a choice gives.
 template <class T> __device__ T compared(T x) {
 #ifdef __CUDA_ARCH__
-  if constexpr (sizeof(T) == 4) asm("" : "+f"(x));
-  else asm("" : "+d"(x));
+  if constexpr (sizeof(T) == 4) asm("mov.f32 %0, %1;" : "=f"(x) : "f"(x));
+  else asm("mov.f64 %0, %1;" : "=d"(x) : "d"(x));
 #endif
   return x;
 }
@@ -58,12 +63,12 @@ template <class T> __device__ T fresh(T value) {
   if constexpr (sizeof(T) % 8 == 0 && alignof(T) >= 8) {
     u64 words[sizeof(T) / 8];
     memcpy(words, &value, sizeof(T));
-    for (u64& word : words) asm("" : "+l"(word));
+    for (u64& word : words) asm("mov.b64 %0, %1;" : "=l"(word) : "l"(word));
     memcpy(&value, words, sizeof(T));
   } else {
     u32 words[(sizeof(T) + 3) / 4] = {};
     memcpy(words, &value, sizeof(T));
-    for (u32& word : words) asm("" : "+r"(word));
+    for (u32& word : words) asm("mov.b32 %0, %1;" : "=r"(word) : "r"(word));
     memcpy(&value, words, sizeof(T));
   }
 #endif

@@ -124,13 +124,13 @@ fn inner_loops_that_points_cannot_share() {
         c
     });
     check(REGISTER_TILE, false, || {
-        let mut c = vec![0.0; 15 * n];
+        let mut c = vec![0.0; 30 * n];
         #[offload(collapse = 2)]
         for i in 0..15 {
             for j in 0..n {
                 for k in 0..16 {
-                    if c[i * n + j] < a[i * 16 + k] {
-                        c[i * n + j] += b[k * n + j];
+                    if c[(i * n + j) * 2] < a[i * 16 + k] {
+                        c[(i * n + j) * 2 + k % 2] += b[k * n + j];
                     }
                 }
             }
