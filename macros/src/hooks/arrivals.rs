@@ -12,7 +12,7 @@ use super::{
     sinks::{self, take},
     table::{Origin, PlaceId, short},
 };
-use crate::sources::{has_own_clone, rival};
+use crate::sources::rival;
 use offload_kernels_gen::syntax::{FieldPath, mentions};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
@@ -125,7 +125,7 @@ impl Hooks {
         let place = is_clone(call).then(|| self.path(&call.receiver))??;
         let (condition, elements) = self.elements(place, &call.receiver)?;
         let slot = self.table.named(place);
-        let is_copy = has_own_clone().then(|| quote!(&& #slot.has_numbers()));
+        let is_copy = super::assignments::if_clones_copy(&slot);
         Some((quote!(#condition #is_copy), elements))
     }
 

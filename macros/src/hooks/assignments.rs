@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     quiet,
-    sources::{has_function, has_own_clone, rival},
+    sources::{has_function, own_clones, rival},
 };
 use offload_kernels_gen::syntax::FieldPath;
 use proc_macro2::TokenStream;
@@ -36,6 +36,12 @@ fn is_arithmetic(expr: &Expr) -> bool {
         }
         _ => is_simple(expr),
     }
+}
+
+/// Ends a condition with the test that a clone of an element of the slot's array is a copy.
+pub(super) fn if_clones_copy(slot: &impl ToTokens) -> Option<TokenStream> {
+    let types: Vec<_> = own_clones().collect();
+    (!types.is_empty()).then(|| quote!(&& #slot.clones_by_copy(&[#(#types),*])))
 }
 
 impl Hooks {
@@ -247,7 +253,7 @@ impl Hooks {
                         quote!(#handle.copy((#place, #line), #local, #value_slot.elements(&#value)))
                     }
                 };
-                let is_copy = (has_own_clone() && method != "copy_from_slice").then(|| quote!(&& #slot.has_numbers()));
+                let is_copy = (method != "copy_from_slice").then(|| if_clones_copy(&slot));
                 quote!(#condition && #is_standard #is_copy && { let #local = #to; unsafe { #done } })
             });
         let types = quote! {

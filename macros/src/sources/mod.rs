@@ -59,7 +59,8 @@ struct Declarations {
     constants: HashSet<String>,
     functions: HashSet<String>,
     has_packed_type: bool,
-    has_own_clone: bool,
+    /// The names of the types whose `Clone` is not derived, and of those that hold one.
+    own_clones: BTreeSet<String>,
     /// The names of structs and enums.
     types: HashSet<String>,
     /// The name and the source of each trait, and whether it is marked as a routine.
@@ -149,7 +150,6 @@ impl Declarations {
             for (keyword, name) in files::words(text).zip(files::words(text).skip(1)) {
                 match keyword {
                     "macro_rules" => _ = all.macros.insert(name.into()),
-                    "Clone" if name == "for" => all.has_own_clone = true,
                     "fn" => _ = all.functions.insert(name.into()),
                     "const" => _ = all.constants.insert(name.into()),
                     _ if name == "packed" => all.has_packed_type = true,
@@ -187,6 +187,20 @@ impl Declarations {
         all.unfollowed.retain(|it| !foreign.imported.contains(it) || all.types.contains(it));
         all.unfollowed.extend(foreign.unfollowed);
         all.unfollowed.extend(foreign.is_unread.then(|| derefs::ANY_TYPE.into()));
+        let clones = all.impls.iter().filter(|it| it.0 == "Clone");
+        all.own_clones = clones
+            .map(|(_, ty)| {
+                if all.types.contains(ty) && !ty.starts_with('$') {
+                    ty.clone()
+                } else {
+                    derefs::ANY_TYPE.into()
+                }
+            })
+            .collect();
+        if !all.own_clones.is_empty() {
+            all.own_clones =
+                derefs::with_holders(all.own_clones, &derefs::definitions(texts.values()));
+        }
         all.overlaid = overlays::overlaid(texts.values());
         all.files = texts.into_iter().map(|(path, text)| (path, (text, OnceLock::new()))).collect();
         all
@@ -367,9 +381,9 @@ pub(crate) fn has_packed_type() -> bool {
     DECLARED.has_packed_type
 }
 
-/// Whether the program may have a `Clone` that is not derived, and so need not be a copy.
-pub(crate) fn has_own_clone() -> bool {
-    DECLARED.has_own_clone
+/// The names of the types whose clones need not be copies.
+pub(crate) fn own_clones() -> impl Iterator<Item = &'static String> {
+    DECLARED.own_clones.iter()
 }
 
 /// The names of the program's types that have an inherent function of this name, which is no routine.

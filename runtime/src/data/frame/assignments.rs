@@ -37,10 +37,11 @@ impl<T: ?Sized, A: Answer<T>> Slot<T, A> {
         }
     }
 
-    /// Whether its elements are numbers, whose `Clone` is nobody's own.
+    /// Whether a clone of one of its elements is a copy, given the types that have a `Clone` of their own.
     #[inline]
-    pub fn has_numbers(self) -> bool {
-        A::kind().element.is_some_and(is_number)
+    pub fn clones_by_copy(self, own: &[&str]) -> bool {
+        let kind = A::kind();
+        kind.element.is_some_and(is_number) || !own.contains(&"*") && !kind.mentions(own)
     }
 
     /// Whether a method that is called on it is the one of `std` or `ndarray`, given what the same call
