@@ -210,7 +210,13 @@ impl Frame<'_> {
     /// and could call the callee itself and so take the loan.
     fn may_run_code_first(&self, call: &Call) -> bool {
         let mut kinds = call.arguments.iter().filter_map(|it| Some(self.kind(it.place()?)));
+        // The `Deref` of a field or a view runs nothing of the user's.
+        let is_known = |name: &str| {
+            let name = name.trim_start_matches('&').trim_start_matches("mut ");
+            name.starts_with("offload::") || name.starts_with("ndarray::")
+        };
         kinds.any(|kind| match kind.class {
+            Class::Pointer | Class::Plain if is_known(kind.name) => false,
             Class::Pointer => kind.name.contains("::Lazy") || self.function.leaves_on_host(&kind),
             Class::Plain => kind.mentions(self.function.unfollowed),
             _ => false,
